@@ -1,0 +1,111 @@
+use std::fmt::{self, Debug};
+use std::marker::PhantomData;
+
+use ndarray::{ArrayBase, ArrayD, ArrayRef, Data, Dimension};
+
+use crate::{Buffer, Device, Real, Result, Shape, Span, host};
+
+/// A picture, or a batch of them, in a device's memory.
+pub struct DeviceArray<T: Real> {
+    pub(crate) device: Device,
+    pub(crate) buffer: Box<dyn Buffer>,
+    shape: Shape,
+    sample: PhantomData<T>,
+}
+
+impl Device {
+    /// An array of zeros on this device.
+    pub fn zeros<T: Real>(&self, shape: impl Into<Shape>) -> Result<DeviceArray<T>> {
+        let shape = shape.into();
+        shape.check()?;
+        let buffer = self.backend().allocate(shape.samples() * size_of::<T>())?;
+        Ok(DeviceArray { device: self.clone(), buffer, shape, sample: PhantomData })
+    }
+
+    /// Copies an array of two or three axes, with any strides, to this device.
+    /// NaN and infinity are refused.
+    pub fn upload<T: Real, D: Dimension>(&self, array: &ArrayRef<T, D>) -> Result<DeviceArray<T>> {
+        let mut uploaded = self.zeros(Shape::from_dims(array.shape())?)?;
+        uploaded.assign(array)?;
+        Ok(uploaded)
+    }
+}
+
+impl<T: Real> DeviceArray<T> {
+    /// Its size.
+    pub fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    /// Where it is.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// Overwrites it with a host array of the same shape. NaN and infinity are refused.
+    pub fn assign<D: Dimension>(&mut self, array: &ArrayRef<T, D>) -> Result<()> {
+        host::check_shape("the picture", Shape::from_dims(array.shape())?, self.shape)?;
+        self.write(&host::checked_samples(array)?)
+    }
+
+    pub(crate) fn write(&mut self, samples: &[T]) -> Result<()> {
+        self.buffer.write(Span::whole(size_of_val(samples)), bytemuck::cast_slice(samples))
+    }
+
+    /// Waits for queued work and copies it to the host.
+    pub fn to_ndarray(&self) -> Result<ArrayD<T>> {
+        host::download(
+            &*self.buffer,
+            Span::whole(self.shape.samples() * size_of::<T>()),
+            self.shape,
+        )
+    }
+}
+
+impl<T: Real> Debug for DeviceArray<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "DeviceArray({} {} on {})", self.shape, T::DTYPE, self.device.info())
+    }
+}
+
+/// What a plan takes as input: an ndarray of two or three axes, or a [`DeviceArray`].
+pub trait Image<T: Real>: sealed::Locate<T> {}
+
+pub(crate) mod sealed {
+    use std::borrow::Cow;
+
+    use super::{DeviceArray, Real, Result, Shape};
+
+    pub enum Located<'a, T: Real> {
+        Host(Cow<'a, [T]>),
+        Device(&'a DeviceArray<T>),
+    }
+
+    pub trait Locate<T: Real> {
+        fn locate(&self) -> Result<(Shape, Located<'_, T>)>;
+    }
+}
+
+use sealed::{Locate, Located};
+
+impl<T: Real> Image<T> for DeviceArray<T> {}
+impl<T: Real, D: Dimension> Image<T> for ArrayRef<T, D> {}
+impl<T: Real, S: Data<Elem = T>, D: Dimension> Image<T> for ArrayBase<S, D> {}
+
+impl<T: Real> Locate<T> for DeviceArray<T> {
+    fn locate(&self) -> Result<(Shape, Located<'_, T>)> {
+        Ok((self.shape, Located::Device(self)))
+    }
+}
+
+impl<T: Real, D: Dimension> Locate<T> for ArrayRef<T, D> {
+    fn locate(&self) -> Result<(Shape, Located<'_, T>)> {
+        Ok((Shape::from_dims(self.shape())?, Located::Host(host::checked_samples(self)?)))
+    }
+}
+
+impl<T: Real, S: Data<Elem = T>, D: Dimension> Locate<T> for ArrayBase<S, D> {
+    fn locate(&self) -> Result<(Shape, Located<'_, T>)> {
+        (**self).locate()
+    }
+}

@@ -1,0 +1,130 @@
+use std::fmt::{self, Debug};
+use std::marker::PhantomData;
+
+use ndarray::{ArrayD, ArrayRef, Dimension};
+
+use crate::{
+    Band, Bands, Buffer, Device, DeviceArray, Layout, Plan, Plane, Program, Real, Result, Shape,
+    Span, host,
+};
+
+/// The bands of a transformed picture, in a device's memory.
+///
+/// They remember their transform and the picture's size, so the inverse needs no arguments.
+pub struct Coefficients<T: Real> {
+    pub(crate) device: Device,
+    pub(crate) buffers: Vec<Box<dyn Buffer>>,
+    planes: Bands<Plane>,
+    layout: Layout,
+    sample: PhantomData<T>,
+}
+
+impl<T: Real> Coefficients<T> {
+    /// All zeros, to be filled by [`Self::set_band`] or [`Plan::forward_into`].
+    pub fn zeros(device: &Device, layout: &Layout) -> Result<Self> {
+        let mut values = Program::new(T::DTYPE, layout.shape().batch());
+        let planes = layout.planes(|samples| values.output(samples));
+        let buffers = values.outputs().map(|value| device.backend().allocate(values.bytes(value)));
+        let buffers = buffers.collect::<Result<_>>()?;
+        Ok(Self {
+            device: device.clone(),
+            buffers,
+            planes,
+            layout: layout.clone(),
+            sample: PhantomData,
+        })
+    }
+
+    /// The transform, and the sizes of the picture and the bands.
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// Where they are.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// Waits for queued work and copies one band to the host.
+    pub fn band(&self, band: Band) -> Result<ArrayD<T>> {
+        let (buffer, span, shape) = self.find(band)?;
+        host::download(&*self.buffers[buffer], span, shape)
+    }
+
+    /// Overwrites one band with an array of its shape. NaN and infinity are refused.
+    pub fn set_band<D: Dimension>(&mut self, band: Band, array: &ArrayRef<T, D>) -> Result<()> {
+        let (buffer, span, shape) = self.find(band)?;
+        host::check_shape(format_args!("band {band}"), Shape::from_dims(array.shape())?, shape)?;
+        self.buffers[buffer].write(span, bytemuck::cast_slice(&host::checked_samples(array)?))
+    }
+
+    fn find(&self, band: Band) -> Result<(usize, Span, Shape)> {
+        let shape = self.layout.band_shape(band)?;
+        let plane = self.planes.get(band).expect("the planes were made from the layout");
+        let [offset, bytes, stride] =
+            [plane.offset, plane.samples(), plane.value.samples].map(|n| n * size_of::<T>());
+        Ok((plane.value.index, Span::strided(offset, bytes, stride, shape.batch()), shape))
+    }
+
+    /// Zeroes all but the `count` coefficients of largest magnitude, the lowpass included, in each
+    /// picture of the batch. Of equal ones the first are kept. The selection runs on the host.
+    pub fn keep_largest(&mut self, count: usize) -> Result<()> {
+        let batch = self.layout.shape().batch();
+        if count >= self.layout.coefficients() / batch {
+            return Ok(());
+        }
+        let mut groups = Vec::new();
+        for buffer in &self.buffers {
+            let mut samples = host::zeros::<T>(buffer.bytes() / size_of::<T>())?;
+            buffer.read(Span::whole(buffer.bytes()), bytemuck::cast_slice_mut(&mut samples))?;
+            groups.push(samples);
+        }
+        for item in 0..batch {
+            let shares = groups.iter_mut().map(|group| {
+                let samples = group.len() / batch;
+                &mut group[item * samples..][..samples]
+            });
+            keep_largest(&mut shares.collect::<Vec<_>>(), count);
+        }
+        self.buffers.iter_mut().zip(&groups).try_for_each(|(buffer, samples)| {
+            buffer.write(Span::whole(size_of_val(&samples[..])), bytemuck::cast_slice(samples))
+        })
+    }
+
+    /// The inverse transform. In a loop, keep a [`Plan`] instead: this one plans on every call.
+    pub fn reconstruct(&self) -> Result<DeviceArray<T>> {
+        Plan::new(&self.device, self.layout.clone()).inverse(self)
+    }
+}
+
+/// `count` is less than the number of samples.
+fn keep_largest<T: Real>(groups: &mut [&mut [T]], count: usize) {
+    let magnitude = |sample: &T| f64::abs((*sample).into());
+    let mut magnitudes: Vec<f64> =
+        groups.iter().flat_map(|group| group.iter().map(magnitude)).collect();
+    let (kept, &mut threshold, _) = magnitudes.select_nth_unstable_by(count, |a, b| b.total_cmp(a));
+    let mut ties = kept.iter().filter(|&&kept| kept == threshold).count();
+    for sample in groups.iter_mut().flat_map(|group| group.iter_mut()) {
+        if magnitude(sample) == threshold && ties > 0 {
+            ties -= 1;
+        } else if magnitude(sample) <= threshold {
+            *sample = T::default();
+        }
+    }
+}
+
+impl<T: Real> Debug for Coefficients<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Coefficients({:?}, {} on {})", self.layout, T::DTYPE, self.device.info())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn ties_go_to_the_first() {
+        let (mut a, mut b) = ([1.0, -3.0, 2.0], [-2.0, 5.0, 2.0]);
+        super::keep_largest::<f32>(&mut [&mut a, &mut b], 4);
+        assert_eq!((a, b), ([0.0, -3.0, 2.0], [-2.0, 5.0, 0.0]));
+    }
+}

@@ -1,0 +1,65 @@
+//! Host arrays on their way to and from a device.
+
+use std::borrow::Cow;
+
+use ndarray::{ArrayD, ArrayRef, Dimension};
+
+use crate::{Buffer, Error, Real, Result, Shape, Span};
+
+/// The samples in row-major order, all finite. They are copied only if their strides demand it.
+pub(crate) fn checked_samples<T: Real, D: Dimension>(
+    array: &ArrayRef<T, D>,
+) -> Result<Cow<'_, [T]>> {
+    let samples = match array.as_slice() {
+        Some(samples) => Cow::Borrowed(samples),
+        None => {
+            let mut samples = zeros(array.len())?;
+            samples.iter_mut().zip(array.iter()).for_each(|(to, from)| *to = *from);
+            Cow::Owned(samples)
+        }
+    };
+    // With no early exit inside a chunk, the check vectorises.
+    let finite = |chunk: &[T]| chunk.iter().fold(true, |all, sample| all & sample.is_finite());
+    if samples.chunks(4096).all(finite) {
+        return Ok(samples);
+    }
+    let at = samples.iter().position(|sample| !sample.is_finite()).unwrap_or(0);
+    let cols = array.shape().last().copied().unwrap_or(1);
+    let place = match *array.shape() {
+        [_, rows, _] => format!("plane {}, row {}", at / (rows * cols), at / cols % rows),
+        _ => format!("row {}", at / cols),
+    };
+    Err(Error::NotFinite(format!(
+        "the sample at {place}, column {} is {:?}, which is not finite: replace or mask it first",
+        at % cols,
+        samples[at]
+    )))
+}
+
+pub(crate) fn zeros<T: Real>(samples: usize) -> Result<Vec<T>> {
+    bytemuck::try_zeroed_vec(samples).map_err(|()| {
+        Error::OutOfMemory(format!("the host has too little memory for {samples} samples"))
+    })
+}
+
+pub(crate) fn download<T: Real>(
+    buffer: &dyn Buffer,
+    span: Span,
+    shape: Shape,
+) -> Result<ArrayD<T>> {
+    let mut samples = zeros(shape.samples())?;
+    buffer.read(span, bytemuck::cast_slice_mut(&mut samples))?;
+    ArrayD::from_shape_vec(shape.dims(), samples).map_err(|error| Error::Invalid(error.to_string()))
+}
+
+pub(crate) fn check_shape(
+    what: impl std::fmt::Display,
+    found: Shape,
+    expected: Shape,
+) -> Result<()> {
+    let axes = |shape: Shape| (shape.batch(), shape.rows(), shape.cols());
+    if axes(found) == axes(expected) {
+        return Ok(());
+    }
+    Err(Error::Invalid(format!("{what} is {found}, but must be {expected}")))
+}

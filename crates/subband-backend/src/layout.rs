@@ -1,0 +1,112 @@
+use std::fmt::{self, Debug};
+use std::sync::Arc;
+
+use crate::{Band, Bands, DType, Error, Plane, Program, Result, Shape, Transform, Value};
+
+/// A transform with the size of its input, and so the size of every band. It needs no device.
+#[derive(Clone)]
+pub struct Layout(Arc<Parts>);
+
+struct Parts {
+    transform: Box<dyn Transform>,
+    identity: String,
+    shape: Shape,
+    sizes: Bands<(usize, usize)>,
+}
+
+impl Layout {
+    /// Checks that `transform` applies to pictures of `shape`.
+    pub fn new(transform: impl Transform, shape: impl Into<Shape>) -> Result<Self> {
+        let shape = shape.into();
+        shape.check()?;
+        let sizes = transform.band_sizes(shape.rows(), shape.cols())?;
+        sizes.iter().try_for_each(|(_, &(rows, cols))| shape.resized(rows, cols).check())?;
+        let identity = format!("{transform:?}");
+        Ok(Self(Arc::new(Parts { transform: Box::new(transform), identity, shape, sizes })))
+    }
+
+    /// The transform. Cast it to `&dyn Any` to get its own type back.
+    pub fn transform(&self) -> &dyn Transform {
+        &*self.0.transform
+    }
+
+    /// The shape of the input, and of what the inverse returns.
+    pub fn shape(&self) -> Shape {
+        self.0.shape
+    }
+
+    /// The `(rows, cols)` of every band.
+    pub fn sizes(&self) -> &Bands<(usize, usize)> {
+        &self.0.sizes
+    }
+
+    /// Every band: the scales from the finest, then the lowpass.
+    pub fn bands(&self) -> impl Iterator<Item = Band> {
+        self.sizes().iter().map(|(band, _)| band)
+    }
+
+    /// The shape of `band`, with a batch axis if the input has one.
+    pub fn band_shape(&self, band: Band) -> Result<Shape> {
+        let &(rows, cols) = self.sizes().get(band).ok_or_else(|| {
+            let names: Vec<String> = self.bands().map(|band| band.to_string()).collect();
+            Error::Invalid(format!("there is no band {band}: choose from {}", names.join(", ")))
+        })?;
+        Ok(self.shape().resized(rows, cols))
+    }
+
+    /// The number of coefficients, over all bands and the whole batch.
+    pub fn coefficients(&self) -> usize {
+        self.groups().map(samples).sum::<usize>() * self.shape().batch()
+    }
+
+    /// The forward transform: one input, an output for each scale, and one for the lowpass.
+    pub fn forward_program(&self, dtype: DType) -> Result<Program> {
+        let mut program = Program::new(dtype, self.shape().batch());
+        let image = self.image(|samples| program.input(samples));
+        let bands = self.planes(|samples| program.output(samples));
+        self.transform().forward(&mut program, image, &bands)?;
+        program.check_complete().map(|()| program)
+    }
+
+    /// The inverse transform, whose inputs are the forward one's outputs.
+    pub fn inverse_program(&self, dtype: DType) -> Result<Program> {
+        let mut program = Program::new(dtype, self.shape().batch());
+        let bands = self.planes(|samples| program.input(samples));
+        let image = self.image(|samples| program.output(samples));
+        self.transform().inverse(&mut program, &bands, image)?;
+        program.check_complete().map(|()| program)
+    }
+
+    fn image(&self, declare: impl FnOnce(usize) -> Value) -> Plane {
+        let (rows, cols) = (self.shape().rows(), self.shape().cols());
+        declare(rows * cols).plane(0, rows, cols)
+    }
+
+    /// The bands, in values that `declare` makes: one for each scale, then one for the lowpass.
+    pub(crate) fn planes(&self, mut declare: impl FnMut(usize) -> Value) -> Bands<Plane> {
+        let mut scales: Vec<_> = self.groups().map(|g| declare(samples(g)).planes(g)).collect();
+        let lowpass = self.sizes().lowpass.and_then(|_| scales.pop()?.pop());
+        Bands::new(lowpass, scales)
+    }
+
+    fn groups(&self) -> impl Iterator<Item = &[(usize, usize)]> {
+        let lowpass = self.sizes().lowpass.iter().map(std::slice::from_ref);
+        self.sizes().scales.iter().map(Vec::as_slice).chain(lowpass)
+    }
+}
+
+fn samples(sizes: &[(usize, usize)]) -> usize {
+    sizes.iter().map(|(rows, cols)| rows * cols).sum()
+}
+
+impl PartialEq for Layout {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.shape == other.0.shape && self.0.identity == other.0.identity
+    }
+}
+
+impl Debug for Layout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} of {}", self.0.identity, self.0.shape)
+    }
+}

@@ -1,0 +1,41 @@
+//! The seam between subband's algorithms and its devices.
+//!
+//! A [`Transform`] appends [ops](op) to a [`Program`]. A [`Backend`] compiles the program into an
+//! [`Executable`]. Users meet neither: they ask a [`Device`] for a [`Plan`], and run it.
+//!
+//! ```
+//! use subband_backend::{DType, Program, op::Resize};
+//!
+//! // Mirror-pad a batch of three 5x7 pictures to 8x8.
+//! let mut program = Program::new(DType::F32, 3);
+//! let picture = program.input(5 * 7).plane(0, 5, 7);
+//! let padded = program.output(8 * 8).plane(0, 8, 8);
+//! program.push(Resize::new(picture, padded))?;
+//! program.check_complete()?;
+//! # Ok::<(), subband_backend::Error>(())
+//! ```
+
+mod array;
+mod backend;
+mod coefficients;
+mod device;
+mod element;
+mod host;
+mod layout;
+pub mod op;
+mod plan;
+mod program;
+mod shape;
+mod transform;
+
+pub use array::{DeviceArray, Image};
+pub use backend::{Backend, Buffer, DeviceInfo, Executable, Input, Output, Span};
+pub use coefficients::Coefficients;
+pub use device::Device;
+pub use element::{DType, Real};
+pub use layout::Layout;
+pub use plan::Plan;
+pub use program::{Plane, Program, Role, Value};
+pub use shape::Shape;
+pub use subband_signal::{Error, Result};
+pub use transform::{Band, Bands, Transform};

@@ -1,0 +1,72 @@
+use subband_signal::Bank;
+
+use super::{Direction, share_a_value};
+use crate::Plane;
+
+/// A [`Bank`] along both axes, on the ordinary torus.
+///
+/// Band `k` has filter `k % n` along the row index and filter `k / n` along the column index,
+/// where `n` is the number of filters. A split is the bank's analysis, and a merge its synthesis.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Separable {
+    /// Whether `image` is read or written.
+    pub direction: Direction,
+    /// The filters.
+    pub bank: Bank,
+    /// The full-size array. Its sides are even.
+    pub image: Plane,
+    /// One or four arrays of half the size. All but the first share a value.
+    pub bands: Vec<Plane>,
+    /// What the result is added to, if the bank has one filter.
+    pub base: Option<Base>,
+}
+
+/// Makes an op write `plane + factor · result` in place of its result.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct Base {
+    /// An array of the result's size.
+    pub plane: Plane,
+    /// The weight of the result.
+    pub factor: f64,
+}
+
+impl Separable {
+    /// Splits `image` into `bands`, or merges them into it.
+    pub fn new(direction: Direction, bank: Bank, image: Plane, bands: Vec<Plane>) -> Self {
+        Self { direction, bank, image, bands, base: None }
+    }
+
+    /// Writes `plane + factor · result`.
+    pub fn onto(self, plane: Plane, factor: f64) -> Self {
+        Self { base: Some(Base { plane, factor }), ..self }
+    }
+
+    pub(super) fn side(&self, bands: bool) -> Vec<Plane> {
+        if bands { self.bands.clone() } else { vec![self.image] }
+    }
+
+    pub(super) fn check(&self) -> Result<(), String> {
+        let (count, size) = (self.bank.filters().len().pow(2), self.image.size());
+        let halves = self.bands.iter().all(|band| (2 * band.rows, 2 * band.cols) == size);
+        if self.bands.len() != count || !halves {
+            return Err(format!(
+                "an image of {size:?} needs {count} bands of exactly half its size"
+            ));
+        }
+        let [low, details @ ..] = &self.bands[..] else { return Ok(()) };
+        if !share_a_value(details) || details.iter().any(|band| band.value == low.value) {
+            return Err("the detail bands must share a value, and the lowpass have another".into());
+        }
+        let result = if self.direction == Direction::Split { low.size() } else { size };
+        match self.base {
+            Some(base) if count != 1 || base.plane.size() != result || !base.factor.is_finite() => {
+                Err(format!(
+                    "a base needs a bank of one filter, a finite factor and size {result:?}"
+                ))
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,32 @@
+use std::path::PathBuf;
+
+/// The result of anything in subband that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Every failure of every subband crate. The message names the cause and, where there are any,
+/// the valid choices.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An argument is out of range, or does not fit another one.
+    #[error("{0}")]
+    Invalid(String),
+    /// Host data holds NaN or infinity.
+    #[error("{0}")]
+    NotFinite(String),
+    /// A device cannot be opened: its driver, a library or the hardware is missing.
+    #[error("{0}")]
+    Unavailable(String),
+    /// The device cannot do this job: its precision, an op or a size is past the device's limits.
+    #[error("{0}")]
+    Unsupported(String),
+    /// There is too little memory.
+    #[error("{0}")]
+    OutOfMemory(String),
+    /// The device or its driver failed.
+    #[error("{0}")]
+    Device(String),
+    /// A file could not be read or written, and why.
+    #[error("{path}: {1}", path = .0.display())]
+    File(PathBuf, String),
+}

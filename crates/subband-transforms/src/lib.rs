@@ -1,0 +1,27 @@
+//! The Laplacian pyramid, the directional filter bank and the contourlet transform, each written
+//! once for every device.
+//!
+//! ```
+//! use subband_transforms::{Band, Contourlet};
+//!
+//! let image = ndarray::Array2::from_shape_fn((50, 70), |(r, c)| (r * c % 7) as f32);
+//! let mut plan = subband_cpu::Cpu::new().open()?.plan(Contourlet::new([3, 2]), image.dim())?;
+//! let coefficients = plan.forward(&image)?;
+//! assert_eq!(coefficients.band(Band::Detail(0, 0))?.shape(), [13, 36]);
+//!
+//! let restored = plan.inverse(&coefficients)?.to_ndarray()?;
+//! assert!((restored - &image).iter().all(|error| error.abs() < 1e-4));
+//! # Ok::<(), subband_transforms::Error>(())
+//! ```
+
+mod contourlet;
+mod dfb;
+mod padding;
+mod pyramid;
+mod tree;
+
+pub use contourlet::Contourlet;
+pub use dfb::DirectionalBank;
+pub use pyramid::Pyramid;
+pub use subband_backend::{Band, Error, Result};
+pub use subband_signal::{Boundary, DirectionalFilter, PyramidFilter};

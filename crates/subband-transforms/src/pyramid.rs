@@ -1,0 +1,124 @@
+use subband_backend::op::Direction::{Merge, Split};
+use subband_backend::op::Separable;
+use subband_backend::{Bands, Error, Plane, Program, Result, Transform};
+use subband_signal::PyramidFilter;
+
+use crate::padding::{self, Size};
+
+/// The Laplacian pyramid, with the dual-frame reconstruction.
+///
+/// Each scale has one band, the bandpass picture. Sides are padded to multiples of `2^scales`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Pyramid {
+    scales: usize,
+    filter: PyramidFilter,
+}
+
+impl Pyramid {
+    /// A pyramid of 1 to 16 scales with the `9-7` filter.
+    pub fn new(scales: usize) -> Self {
+        Self { scales, filter: PyramidFilter::default() }
+    }
+
+    /// Chooses the filter.
+    pub fn with_filter(self, filter: PyramidFilter) -> Self {
+        Self { filter, ..self }
+    }
+
+    /// The number of scales.
+    pub fn scales(&self) -> usize {
+        self.scales
+    }
+
+    /// The filter.
+    pub fn filter(&self) -> PyramidFilter {
+        self.filter
+    }
+
+    fn padded(&self, size: Size) -> Result<Size> {
+        padding::check_scales(self.scales)?;
+        padding::admissible(size, 1 << self.scales, 1)
+    }
+}
+
+impl Transform for Pyramid {
+    fn band_sizes(&self, rows: usize, cols: usize) -> Result<Bands<Size>> {
+        let (rows, cols) = self.padded((rows, cols))?;
+        let size = |scale: usize| (rows >> scale, cols >> scale);
+        Ok(Bands::new(Some(size(self.scales)), (0..self.scales).map(|j| vec![size(j)]).collect()))
+    }
+
+    fn forward(&self, program: &mut Program, image: Plane, bands: &Bands<Plane>) -> Result<()> {
+        check_bands(self, image, bands)?;
+        let image = padding::pad(program, image, self.padded(image.size())?)?;
+        for (scale, [fine, coarse]) in ladder(program, image, bands).into_iter().enumerate() {
+            split(program, self.filter, fine, coarse, bands.scales[scale][0])?;
+        }
+        Ok(())
+    }
+
+    fn inverse(&self, program: &mut Program, bands: &Bands<Plane>, image: Plane) -> Result<()> {
+        check_bands(self, image, bands)?;
+        padding::cropped(program, image, self.padded(image.size())?, |program, image| {
+            for (scale, [fine, coarse]) in
+                ladder(program, image, bands).into_iter().enumerate().rev()
+            {
+                merge(program, self.filter, fine, coarse, bands.scales[scale][0])?;
+            }
+            Ok(())
+        })
+    }
+}
+
+/// Checks that `bands` are what `transform` makes of `image`.
+pub(crate) fn check_bands(
+    transform: &impl Transform,
+    image: Plane,
+    bands: &Bands<Plane>,
+) -> Result<()> {
+    let sizes = transform.band_sizes(image.rows, image.cols)?;
+    let found = bands.iter().map(|(band, plane)| (band, plane.size()));
+    if bands.scales.len() == sizes.scales.len()
+        && found.eq(sizes.iter().map(|(band, size)| (band, *size)))
+    {
+        return Ok(());
+    }
+    Err(Error::Invalid(format!("{transform:?} of {:?} has the bands {sizes:?}", image.size())))
+}
+
+/// The picture and its lowpass at each scale, from `image` down to the lowpass of `bands`.
+pub(crate) fn ladder(program: &mut Program, image: Plane, bands: &Bands<Plane>) -> Vec<[Plane; 2]> {
+    let mut planes = vec![image];
+    for scale in 1..bands.scales.len() {
+        planes.push(program.temporary_plane(image.rows >> scale, image.cols >> scale));
+    }
+    planes.extend(bands.lowpass);
+    planes.windows(2).map(|pair| [pair[0], pair[1]]).collect()
+}
+
+/// `coarse = down(fine)` and `detail = fine - up(coarse)`.
+pub(crate) fn split(
+    program: &mut Program,
+    filter: PyramidFilter,
+    fine: Plane,
+    coarse: Plane,
+    detail: Plane,
+) -> Result<()> {
+    program.push(Separable::new(Split, filter.analysis(), fine, vec![coarse]))?;
+    program.push(Separable::new(Merge, filter.synthesis(), detail, vec![coarse]).onto(fine, -1.0))
+}
+
+/// `fine = detail + up(coarse - down(detail))`. Unlike `detail + up(coarse)`, this discards the
+/// part of an edit that no picture could have produced.
+pub(crate) fn merge(
+    program: &mut Program,
+    filter: PyramidFilter,
+    fine: Plane,
+    coarse: Plane,
+    detail: Plane,
+) -> Result<()> {
+    let rest = program.temporary_plane(coarse.rows, coarse.cols);
+    program
+        .push(Separable::new(Split, filter.analysis(), detail, vec![rest]).onto(coarse, -1.0))?;
+    program.push(Separable::new(Merge, filter.synthesis(), fine, vec![rest]).onto(detail, 1.0))
+}
