@@ -1,0 +1,73 @@
+use bytemuck::{cast_slice, cast_slice_mut};
+use memmap2::MmapMut;
+use subband_backend::{Buffer, Error, Result, Span};
+
+/// From this size on, huge pages save more in TLB misses than they cost.
+const HUGE: usize = 4 << 20;
+
+/// Zeroed host memory, aligned for any sample type.
+pub(crate) enum HostBuffer {
+    Heap(Vec<u64>, usize),
+    Mapped(MmapMut),
+}
+
+impl HostBuffer {
+    pub fn zeros(bytes: usize) -> Result<Self> {
+        let refusal = || {
+            Error::OutOfMemory(format!(
+                "the host has too little memory for an array of {} MiB",
+                bytes.div_ceil(1 << 20)
+            ))
+        };
+        if bytes < HUGE {
+            return Ok(Self::Heap(
+                bytemuck::try_zeroed_vec(bytes.div_ceil(8)).map_err(|()| refusal())?,
+                bytes,
+            ));
+        }
+        let map = MmapMut::map_anon(bytes).map_err(|_| refusal())?;
+        // Only a hint: the memory works without it.
+        #[cfg(target_os = "linux")]
+        let _ = map.advise(memmap2::Advice::HugePage);
+        Ok(Self::Mapped(map))
+    }
+
+    pub fn data(&self) -> &[u8] {
+        match self {
+            Self::Heap(words, bytes) => &cast_slice(words)[..*bytes],
+            Self::Mapped(map) => map,
+        }
+    }
+
+    pub fn data_mut(&mut self) -> &mut [u8] {
+        match self {
+            Self::Heap(words, bytes) => &mut cast_slice_mut(words)[..*bytes],
+            Self::Mapped(map) => map,
+        }
+    }
+}
+
+impl Buffer for HostBuffer {
+    fn bytes(&self) -> usize {
+        self.data().len()
+    }
+
+    fn write(&mut self, span: Span, data: &[u8]) -> Result<()> {
+        for (own, host) in span.runs(self.bytes(), data.len())? {
+            self.data_mut()[own].copy_from_slice(&data[host]);
+        }
+        Ok(())
+    }
+
+    fn read(&self, span: Span, data: &mut [u8]) -> Result<()> {
+        for (own, host) in span.runs(self.bytes(), data.len())? {
+            data[host].copy_from_slice(&self.data()[own]);
+        }
+        Ok(())
+    }
+
+    fn copy_from(&mut self, source: &dyn Buffer) -> Result<()> {
+        let target = self.data_mut().get_mut(..source.bytes());
+        source.read(Span::whole(source.bytes()), target.unwrap_or_default())
+    }
+}

@@ -1,0 +1,118 @@
+//! subband's CPU device: SIMD chosen at run time, and threads.
+//!
+//! ```
+//! let device = subband_cpu::Cpu::new().with_threads(2).open()?;
+//! assert_eq!(device.info().backend, "cpu");
+//! # Ok::<(), subband_backend::Error>(())
+//! ```
+
+mod buffer;
+mod executable;
+mod lower;
+mod memory;
+mod pipeline;
+mod port;
+mod simd;
+mod sweep;
+
+use std::num::NonZero;
+use std::sync::Arc;
+
+use fearless_simd::Level;
+use subband_backend::{
+    Backend, Buffer, DType, Device, DeviceInfo, Error, Executable, Program, Result,
+};
+
+use crate::buffer::HostBuffer;
+use crate::executable::Compiled;
+
+const MAX_THREADS: usize = 1024;
+
+/// The options of a CPU device.
+#[derive(Debug, Clone, Default)]
+pub struct Cpu {
+    threads: Option<usize>,
+    simd: Option<String>,
+}
+
+impl Cpu {
+    /// All cores, and the widest SIMD that they have.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets the size of the device's own pool. With 1, work runs on the calling thread.
+    pub fn with_threads(self, threads: usize) -> Self {
+        Self { threads: Some(threads), ..self }
+    }
+
+    /// Uses one of [`Self::simd_levels`].
+    pub fn with_simd(self, level: &str) -> Self {
+        Self { simd: Some(level.to_owned()), ..self }
+    }
+
+    /// The instruction sets that this machine can use, the widest first.
+    pub fn simd_levels() -> Vec<&'static str> {
+        simd::levels().into_iter().map(|(name, _)| name).collect()
+    }
+
+    /// Makes the device. Its threads start with the first job that is worth sharing out.
+    pub fn open(&self) -> Result<Device> {
+        let threads = self.threads.unwrap_or_else(|| cores().min(MAX_THREADS));
+        if !(1..=MAX_THREADS).contains(&threads) {
+            return Err(Error::Invalid(format!(
+                "{threads} threads are out of range: choose 1 to {MAX_THREADS}"
+            )));
+        }
+        let wanted = |name: &str| self.simd.as_deref().is_none_or(|wanted| wanted == name);
+        let (simd, level) =
+            simd::levels().into_iter().find(|(name, _)| wanted(name)).ok_or_else(|| {
+                let (asked, choices) =
+                    (self.simd.as_deref().unwrap_or_default(), Self::simd_levels().join(", "));
+                Error::Invalid(format!(
+                    "this machine has no SIMD level '{asked}': choose from {choices}"
+                ))
+            })?;
+        Ok(Device::new(CpuBackend { simd, level, pool: Arc::new(executable::Pool::new(threads)) }))
+    }
+}
+
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZero::get)
+}
+
+struct CpuBackend {
+    simd: &'static str,
+    level: Level,
+    pool: Arc<executable::Pool>,
+}
+
+impl Backend for CpuBackend {
+    fn info(&self) -> DeviceInfo {
+        let threads = self.pool.threads;
+        DeviceInfo::new(
+            "cpu",
+            format!("{threads} thread{}, {}", if threads == 1 { "" } else { "s" }, self.simd),
+        )
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<Box<dyn Buffer>> {
+        Ok(Box::new(HostBuffer::zeros(bytes)?))
+    }
+
+    fn compile(&self, program: &Program) -> Result<Box<dyn Executable>> {
+        match program.dtype() {
+            DType::F32 => Ok(Box::new(Compiled::<f32>::new(program, self.level, &self.pool)?)),
+            DType::F64 => Ok(Box::new(Compiled::<f64>::new(program, self.level, &self.pool)?)),
+            other => Err(Error::Unsupported(format!("the CPU device has no {other}"))),
+        }
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn uses_host_memory(&self) -> bool {
+        true
+    }
+}

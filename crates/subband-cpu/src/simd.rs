@@ -1,0 +1,148 @@
+//! The three loops that all arithmetic goes through, written once for every instruction set.
+//! They are inlined into a caller that `dispatch!` has compiled for one of them.
+#![allow(unsafe_code)]
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, Simd, SimdFloatElement};
+use subband_backend::Real;
+
+/// A multiple of every vector's length. Rows of the workspace start and end on it.
+pub(crate) const ALIGN: usize = 16;
+/// The most terms of one [`weighted_sum`].
+pub(crate) const MAX_TERMS: usize = 13;
+
+pub(crate) trait Sample: Real + SimdFloatElement {
+    type Vector<S: Simd>: SimdFloat<S, Element = Self>;
+}
+
+impl Sample for f32 {
+    type Vector<S: Simd> = S::f32s;
+}
+
+impl Sample for f64 {
+    type Vector<S: Simd> = S::f64s;
+}
+
+/// The levels of this machine, the widest first.
+pub(crate) fn levels() -> Vec<(&'static str, Level)> {
+    let best = Level::new();
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    let known = [
+        ("avx512", best.as_avx512().map(Level::Avx512)),
+        ("avx2", best.as_avx2().map(Level::Avx2)),
+        ("sse4.2", best.as_sse4_2().map(Level::Sse4_2)),
+        ("sse2", best.as_sse2().map(Level::Sse2)),
+    ];
+    #[cfg(target_arch = "aarch64")]
+    let known = [("neon", best.as_neon().map(Level::Neon))];
+    #[cfg(not(any(target_arch = "x86", target_arch = "x86_64", target_arch = "aarch64")))]
+    let known: [(&str, Option<Level>); 0] = [];
+    let levels: Vec<_> =
+        known.into_iter().filter_map(|(name, level)| Some((name, level?))).collect();
+    if levels.is_empty() { vec![("portable", best)] } else { levels }
+}
+
+/// `data[to + x] = Σ weights[k] · data[from[k] + x]` for `x < len`, a multiple of [`ALIGN`].
+/// One of `from` may equal `to`.
+#[inline(always)]
+pub(crate) fn weighted_sum<S: Simd, T: Sample, const N: usize>(
+    simd: S,
+    data: &mut [T],
+    to: usize,
+    from: [usize; N],
+    weights: &[T; N],
+    len: usize,
+) {
+    let lanes = T::Vector::<S>::LEN;
+    assert!(
+        len.is_multiple_of(lanes)
+            && from.iter().fold(to, |most, &at| most.max(at)) + len <= data.len()
+    );
+    let data = data.as_mut_ptr();
+    let mut x = 0;
+    // Four independent sums hide the latency of a long chain of multiply-adds.
+    while x + 4 * lanes <= len {
+        // SAFETY: the assertion keeps `len` samples of every row within `data`.
+        unsafe { sum_vectors::<S, T, N, 4>(simd, data.add(x), to, &from, weights) };
+        x += 4 * lanes;
+    }
+    while x < len {
+        // SAFETY: as above.
+        unsafe { sum_vectors::<S, T, N, 1>(simd, data.add(x), to, &from, weights) };
+        x += lanes;
+    }
+}
+
+/// # Safety
+/// `COUNT` vectors at `to` and at each of `from` lie within the allocation of `data`.
+#[inline(always)]
+unsafe fn sum_vectors<S: Simd, T: Sample, const N: usize, const COUNT: usize>(
+    simd: S,
+    data: *mut T,
+    to: usize,
+    from: &[usize; N],
+    weights: &[T; N],
+) {
+    let lanes = T::Vector::<S>::LEN;
+    let mut sums = [T::Vector::<S>::splat(simd, T::default()); COUNT];
+    for k in 0..N {
+        let weight = T::Vector::<S>::splat(simd, weights[k]);
+        for (n, sum) in sums.iter_mut().enumerate() {
+            // SAFETY: in bounds by the contract, and the slice is gone before anything is stored.
+            let samples =
+                unsafe { std::slice::from_raw_parts(data.add(from[k] + n * lanes), lanes) };
+            let samples = T::Vector::<S>::from_slice(simd, samples);
+            *sum = if k == 0 { samples * weight } else { samples.mul_add(weight, *sum) };
+        }
+    }
+    for (n, sum) in sums.iter().enumerate() {
+        // SAFETY: in bounds by the contract, and no other reference to `data` is alive.
+        sum.store_slice(unsafe { std::slice::from_raw_parts_mut(data.add(to + n * lanes), lanes) });
+    }
+}
+
+/// Deals `pairs` out to `even` and `odd`.
+#[inline(always)]
+pub(crate) fn deinterleave<S: Simd, T: Sample>(
+    simd: S,
+    pairs: &[T],
+    even: &mut [T],
+    odd: &mut [T],
+) {
+    let lanes = T::Vector::<S>::LEN;
+    let whole = pairs.len() / (2 * lanes) * lanes;
+    let vectors = even.chunks_exact_mut(lanes).zip(odd.chunks_exact_mut(lanes));
+    for (pair, (even, odd)) in pairs.chunks_exact(2 * lanes).zip(vectors) {
+        let (low, high) = pair.split_at(lanes);
+        let (a, b) = T::Vector::<S>::from_slice(simd, low)
+            .deinterleave(T::Vector::<S>::from_slice(simd, high));
+        a.store_slice(even);
+        b.store_slice(odd);
+    }
+    for x in whole..pairs.len() / 2 {
+        (even[x], odd[x]) = (pairs[2 * x], pairs[2 * x + 1]);
+    }
+}
+
+/// The inverse of [`deinterleave`], with a gain for each side.
+#[inline(always)]
+pub(crate) fn interleave<S: Simd, T: Sample>(
+    simd: S,
+    pairs: &mut [T],
+    even: &[T],
+    odd: &[T],
+    gains: [T; 2],
+) {
+    let lanes = T::Vector::<S>::LEN;
+    let whole = pairs.len() / (2 * lanes) * lanes;
+    let vectors = even.chunks_exact(lanes).zip(odd.chunks_exact(lanes));
+    for (pair, (even, odd)) in pairs.chunks_exact_mut(2 * lanes).zip(vectors) {
+        let even = T::Vector::<S>::from_slice(simd, even) * gains[0];
+        let (low, high) = even.interleave(T::Vector::<S>::from_slice(simd, odd) * gains[1]);
+        low.store_slice(&mut pair[..lanes]);
+        high.store_slice(&mut pair[lanes..]);
+    }
+    for x in whole..pairs.len() / 2 {
+        (pairs[2 * x], pairs[2 * x + 1]) = (even[x] * gains[0], odd[x] * gains[1]);
+    }
+}

@@ -1,0 +1,91 @@
+//! A warp marches down a strip, four columns to a lane, with its window of rows in registers.
+
+use subband_backend::op::Direction;
+use subband_backend::{DType, Plane};
+
+use super::{Binding, Constant, Field, Launch, Record, Target, tuned};
+use crate::March;
+
+pub(super) fn launch(march: &March, target: &Target<'_>) -> Launch {
+    let March { fine, coarse, detail, levels, phases, .. } = *march;
+    let split = march.direction == Direction::Split;
+    let lanes = target.hardware.lanes.unwrap_or(32);
+    let halo = march.lag().next_multiple_of(4);
+    let strips = fine.cols.div_ceil(4 * lanes - 2 * halo);
+    let resident = if target.dtype == DType::F64 { 8 } else { tuned("RESIDENT", 16) };
+    let warps = target.hardware.processors * resident;
+    let threads = target.hardware.march_threads;
+    let rows = tuned("ROWS", rows_per_warp(fine.rows, strips * target.batch, warps));
+
+    let aligned = |plane: Plane, to: usize| (plane.offset | plane.value.samples) % to == 0;
+    let wide = fine.cols % 4 == 0
+        && aligned(fine, 4)
+        && aligned(coarse, 2)
+        && aligned(detail, if levels == 0 { 4 } else { 2 })
+        && phases.iter().all(|phase| phase.offset % 2 == 0);
+    let binding = |name, plane: Plane, writes, width| Binding {
+        name,
+        value: plane.value,
+        writes,
+        width,
+        aligned: wide,
+    };
+    // The kernel declares arrays of these, which may not be empty.
+    let steps = if levels == 0 { &[(subband_signal::Coset::Even, 0.0)] } else { &march.steps[..] };
+    let phase_at =
+        |k: usize| Field::offset(if levels == 0 { detail.offset } else { phases[k].offset });
+    Launch {
+        kernel: "march",
+        constants: vec![
+            ("SPLIT", Constant::Flag(split)),
+            ("WIDE", Constant::Flag(wide)),
+            ("LIFTS", Constant::Flag(levels > 0)),
+            ("LANES", Constant::Int(lanes)),
+            ("HALO", Constant::Int(halo)),
+            ("RESIDENT", Constant::Int(resident)),
+            ("AHEAD", Constant::Int(tuned("AHEAD", 2))),
+            (
+                "UNROLL",
+                Constant::Int(tuned("UNROLL", if levels == 0 { 4 } else { march.lag() / 2 + 2 })),
+            ),
+            ("DOWN_REACH", Constant::Int(march.down.len() - 1)),
+            ("DOWN", Constant::Reals(march.down.clone())),
+            ("UP_REACH", Constant::Int(march.up.len() - 1)),
+            ("UP", Constant::Reals(march.up.clone())),
+            ("LEVELS", Constant::Int(levels)),
+            ("STEPS", Constant::Int(steps.len())),
+            ("TARGETS", Constant::Ints(steps.iter().map(|step| step.0 as usize).collect())),
+            ("FACTORS", Constant::Reals(steps.iter().map(|step| step.1).collect())),
+            ("GAINS", Constant::Reals(phases.iter().map(|phase| phase.gain).collect())),
+        ],
+        threads,
+        blocks: (strips * fine.rows.div_ceil(rows)).div_ceil(threads / lanes),
+        shared_samples: 0,
+        bindings: vec![
+            binding("fine", fine, !split, 4),
+            binding("coarse", coarse, split, 2),
+            binding("detail", detail, split, if levels == 0 { 4 } else { 2 }),
+        ],
+        args: Record(vec![
+            ("height", Field::int(fine.rows)),
+            ("width", Field::int(fine.cols)),
+            ("strips", Field::int(strips)),
+            ("rows", Field::int(rows)),
+            ("pitch", Field::int(march.pitch)),
+            ("fine_at", Field::offset(fine.offset)),
+            ("coarse_at", Field::offset(coarse.offset)),
+            ("phase0_at", phase_at(0)),
+            ("phase1_at", phase_at(1)),
+            ("phase2_at", phase_at(2)),
+            ("phase3_at", phase_at(3)),
+        ]),
+        tables: Vec::new(),
+    }
+}
+
+/// Tall runs waste less on their halo, but the warps should fill the device a whole number of times.
+fn rows_per_warp(height: usize, strips: usize, resident_warps: usize) -> usize {
+    let waves = (height * strips).div_ceil(tuned("TALLEST", 64) * resident_warps);
+    let runs = (waves * resident_warps / strips).max(1);
+    height.div_ceil(runs).next_multiple_of(2).max(tuned("SHORTEST", 4))
+}

@@ -1,0 +1,77 @@
+//! Named data for kernels, from which a backend makes both the declaration and the bytes.
+
+/// A value fixed when the kernel is compiled.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Constant {
+    /// Also usable with `#if`.
+    Flag(bool),
+    Int(usize),
+    Ints(Vec<usize>),
+    Reals(Vec<f64>),
+}
+
+/// A value given when the kernel runs.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Field {
+    Int(i64),
+    /// An index within one picture's share of a value, which may need 64 bits.
+    Offset(i64),
+    Real(f64),
+}
+
+impl Field {
+    pub(super) fn int(value: usize) -> Self {
+        Self::Int(value as i64)
+    }
+
+    pub(super) fn offset(value: usize) -> Self {
+        Self::Offset(value as i64)
+    }
+}
+
+/// The sizes in bytes, 4 or 8, of the fields whose type varies.
+#[derive(Debug, Clone, Copy)]
+pub struct Widths {
+    pub offset: usize,
+    pub real: usize,
+}
+
+/// A struct.
+#[derive(Debug, Clone, Default)]
+pub struct Record(pub Vec<(&'static str, Field)>);
+
+impl Record {
+    /// Appends the fields as C lays them out, padded to a multiple of 16 bytes.
+    pub fn pack(&self, widths: Widths, bytes: &mut Vec<u8>) {
+        let mut put = |data: &[u8]| {
+            bytes.resize(bytes.len().next_multiple_of(data.len()), 0);
+            bytes.extend_from_slice(data);
+        };
+        for &(_, field) in &self.0 {
+            match field {
+                Field::Offset(value) if widths.offset == 8 => put(&value.to_le_bytes()),
+                Field::Int(value) | Field::Offset(value) => put(&(value as i32).to_le_bytes()),
+                Field::Real(value) if widths.real == 8 => put(&value.to_le_bytes()),
+                Field::Real(value) => put(&(value as f32).to_le_bytes()),
+            }
+        }
+        bytes.resize(bytes.len().next_multiple_of(16), 0);
+    }
+}
+
+/// An array of structs in device memory.
+#[derive(Debug, Clone)]
+pub struct Table {
+    pub name: &'static str,
+    pub type_name: &'static str,
+    /// At least one, all with the same fields.
+    pub rows: Vec<Record>,
+}
+
+impl Table {
+    pub fn pack(&self, widths: Widths) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        self.rows.iter().for_each(|row| row.pack(widths, &mut bytes));
+        bytes
+    }
+}

@@ -1,0 +1,59 @@
+//! A thread filters one column in registers, and the block then filters along its rows.
+
+use subband_backend::op::{Direction, Separable};
+
+use super::{Binding, Constant, Field, Launch, Record};
+
+const THREADS: usize = 256;
+/// Rows of a block's result.
+const ROWS: usize = 8;
+
+pub(super) fn launch(op: &Separable) -> Launch {
+    let split = op.direction == Direction::Split;
+    let (channels, low) = (op.bank.filters().len(), op.bands[0]);
+    // An even start and length give both phases of a merge the same number of taps.
+    let lead = if split { 0 } else { op.bank.first().rem_euclid(2) as usize };
+    let taps = (lead + op.bank.taps()).next_multiple_of(2);
+    let padded = |filter: &Vec<f64>| -> Vec<f64> {
+        (0..taps).map(|t| filter.get(t.wrapping_sub(lead)).copied().unwrap_or(0.0)).collect()
+    };
+    let (result, cols) =
+        if split { (low, (THREADS - taps) / 2 + 1) } else { (op.image, 2 * THREADS + 2 - taps) };
+    let strips = result.cols.div_ceil(cols);
+
+    let mut bindings =
+        vec![Binding::new("image", op.image.value, !split), Binding::new("low", low.value, split)];
+    bindings.extend(op.bands.get(1).map(|band| Binding::new("details", band.value, split)));
+    bindings.extend(op.base.map(|base| Binding::new("base", base.plane.value, false)));
+    let band_at = |k: usize| Field::offset(op.bands.get(k).map_or(0, |band| band.offset));
+    Launch {
+        kernel: if split { "analysis" } else { "synthesis" },
+        constants: vec![
+            ("CHANNELS", Constant::Int(channels)),
+            ("TAPS", Constant::Int(taps)),
+            ("FILTERS", Constant::Reals(op.bank.filters().iter().flat_map(padded).collect())),
+            ("ROWS", Constant::Int(ROWS)),
+            ("COLS", Constant::Int(cols)),
+            ("HAS_DETAILS", Constant::Flag(channels == 2)),
+            ("HAS_BASE", Constant::Flag(op.base.is_some())),
+        ],
+        threads: THREADS,
+        blocks: strips * result.rows.div_ceil(ROWS),
+        shared_samples: channels * ROWS * THREADS,
+        bindings,
+        args: Record(vec![
+            ("strips", Field::int(strips)),
+            ("band_rows", Field::int(low.rows)),
+            ("band_cols", Field::int(low.cols)),
+            ("first", Field::Int(i64::from(op.bank.first()) - lead as i64)),
+            ("image_at", Field::offset(op.image.offset)),
+            ("band0_at", band_at(0)),
+            ("band1_at", band_at(1)),
+            ("band2_at", band_at(2)),
+            ("band3_at", band_at(3)),
+            ("base_at", Field::offset(op.base.map_or(0, |base| base.plane.offset))),
+            ("factor", Field::Real(op.base.map_or(1.0, |base| base.factor))),
+        ]),
+        tables: Vec::new(),
+    }
+}

@@ -1,0 +1,46 @@
+//! What subband's own backends share: which ops run as one kernel, where intermediate results
+//! live, and the geometry of GPU launches.
+//!
+//! **This crate is internal.** It has no stable interface, and the backends depend on its exact
+//! version. A backend of your own needs only `subband-backend`.
+#![doc(hidden)]
+#![allow(missing_docs)]
+
+mod cover;
+mod frame;
+mod fuse;
+pub mod gpu;
+mod place;
+
+pub use cover::{Patch, cover};
+pub use frame::{Frame, Pass, coordinates, offset};
+pub use fuse::{March, Phase, Step};
+pub use place::{Operand, Placement};
+
+use subband_backend::{Program, Result};
+
+/// What a backend wants of its schedule.
+#[derive(Debug, Clone, Copy)]
+pub struct Policy {
+    /// The longest reach, down and up together, of pyramid filters that are fused.
+    pub march_reach: usize,
+    /// The widest halo of a fused step, lifting included. 0 fuses nothing.
+    pub march_halo: usize,
+    /// Whether to spend scratch so that independent steps share no buffer and can overlap.
+    pub overlap: bool,
+}
+
+/// A program's kernels in order, with a buffer for each value that they store.
+pub struct Schedule {
+    pub steps: Vec<Step>,
+    pub placement: Placement,
+}
+
+impl Schedule {
+    pub fn new(program: &Program, policy: Policy) -> Result<Self> {
+        program.check_complete()?;
+        let steps = fuse::fuse(program, policy);
+        let placement = Placement::new(program, &steps, policy.overlap);
+        Ok(Self { steps, placement })
+    }
+}

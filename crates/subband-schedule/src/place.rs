@@ -1,0 +1,143 @@
+//! Gives each stored value a buffer. Temporaries take turns, and borrow outputs until those are due.
+
+use std::cmp::Reverse;
+
+use subband_backend::op::Op;
+use subband_backend::{Buffer, Error, Input, Output, Program, Result, Role, Value};
+
+use crate::Step;
+
+/// Buffers are numbered as slots: the inputs, then the outputs, then the scratch.
+#[derive(Debug, Clone)]
+pub struct Placement {
+    slots: Vec<usize>,
+    bytes: Vec<usize>,
+    inputs: usize,
+    outputs: usize,
+}
+
+/// An output or scratch buffer while it is being filled with tenants, from the last to the first.
+struct Home {
+    bytes: usize,
+    taken_from: usize,
+    scratch: bool,
+    tenants: Vec<Value>,
+}
+
+impl Placement {
+    pub(crate) fn new(program: &Program, steps: &[Step], overlap: bool) -> Self {
+        // A padded inverse needs two padded pictures, which leaves nothing to spend on overlap.
+        let overlap = overlap && !program.ops().iter().any(|op| matches!(op, Op::Resize(_)));
+        let mut lives: Vec<Option<(usize, usize)>> = vec![None; program.values().len()];
+        for (at, step) in steps.iter().enumerate() {
+            for value in step.values().concat() {
+                lives[value.index].get_or_insert((at, at)).1 = at;
+            }
+        }
+        let life = |value: &Value| lives[value.index].unwrap_or_default();
+        let home = |value: Value, scratch| Home {
+            bytes: program.bytes(value),
+            taken_from: life(&value).0,
+            scratch,
+            tenants: vec![value],
+        };
+        let mut homes: Vec<Home> = program.outputs().map(|value| home(value, false)).collect();
+
+        let mut temporaries = program.values().to_vec();
+        temporaries.retain(|value| value.role == Role::Temporary && lives[value.index].is_some());
+        temporaries.sort_by_key(|value| (Reverse(life(value).1), Reverse(value.samples)));
+        for value in temporaries {
+            let (bytes, (first, last)) = (program.bytes(value), life(&value));
+            let fits = |home: &Home| {
+                if overlap { home.bytes == bytes } else { home.scratch || home.bytes >= bytes }
+            };
+            let free = homes.iter_mut().filter(|home| home.taken_from > last && fits(home));
+            match free
+                .min_by_key(|home| (bytes.saturating_sub(home.bytes), home.scratch, home.bytes))
+            {
+                Some(home) => {
+                    (home.bytes, home.taken_from) = (home.bytes.max(bytes), first);
+                    home.tenants.push(value);
+                }
+                None => homes.push(home(value, true)),
+            }
+        }
+
+        let (inputs, outputs) = (program.inputs().count(), program.outputs().count());
+        homes[outputs..].sort_by_key(|home| Reverse(home.bytes));
+        let homes: Vec<Home> =
+            program.inputs().map(|value| home(value, false)).chain(homes).collect();
+        let mut slots = vec![usize::MAX; program.values().len()];
+        for (slot, home) in homes.iter().enumerate() {
+            home.tenants.iter().for_each(|value| slots[value.index] = slot);
+        }
+        Self { slots, bytes: homes.iter().map(|home| home.bytes).collect(), inputs, outputs }
+    }
+
+    /// The buffer of a value that some step reads or writes.
+    pub fn slot(&self, value: Value) -> usize {
+        self.slots[value.index]
+    }
+
+    /// The number of slots.
+    pub fn buffers(&self) -> usize {
+        self.bytes.len()
+    }
+
+    pub fn scratch(&self) -> &[usize] {
+        &self.bytes[self.inputs + self.outputs..]
+    }
+
+    /// A run's memory in the order of the slots, once it is known to be enough.
+    pub fn gather<'a>(
+        &self,
+        inputs: &'a [Input<'_>],
+        outputs: &'a mut [Output<'_>],
+        scratch: &'a mut [Box<dyn Buffer>],
+        mut each: impl FnMut(Operand<'a>) -> Result<()>,
+    ) -> Result<()> {
+        let short =
+            || Error::Invalid(format!("the program needs buffers of {:?} bytes", self.bytes));
+        if (inputs.len(), outputs.len()) != (self.inputs, self.outputs)
+            || scratch.len() < self.scratch().len()
+        {
+            return Err(short());
+        }
+        let inputs = inputs.iter().map(|input| match *input {
+            Input::Buffer(buffer) => Some((buffer.bytes(), Operand::Buffer(buffer))),
+            Input::Host(data) => Some((data.len(), Operand::Host(data))),
+            _ => None,
+        });
+        let outputs = outputs.iter_mut().map(|output| match output {
+            Output::Buffer(buffer) => Some((buffer.bytes(), Operand::BufferMut(&mut **buffer))),
+            Output::Host(data) => Some((data.len(), Operand::HostMut(data))),
+            _ => None,
+        });
+        let scratch = scratch
+            .iter_mut()
+            .map(|buffer| Some((buffer.bytes(), Operand::BufferMut(&mut **buffer))));
+        inputs.chain(outputs).chain(scratch).zip(&self.bytes).try_for_each(|(operand, &needed)| {
+            each(operand.filter(|(bytes, _)| *bytes >= needed).ok_or_else(short)?.1)
+        })
+    }
+}
+
+/// The memory of one slot.
+pub enum Operand<'a> {
+    Buffer(&'a dyn Buffer),
+    BufferMut(&'a mut dyn Buffer),
+    Host(&'a [u8]),
+    HostMut(&'a mut [u8]),
+}
+
+impl<'a> Operand<'a> {
+    /// The buffer as its backend's own type.
+    pub fn downcast<B: Buffer>(self) -> Option<&'a B> {
+        let buffer: &dyn std::any::Any = match self {
+            Self::Buffer(buffer) => buffer,
+            Self::BufferMut(buffer) => buffer,
+            Self::Host(_) | Self::HostMut(_) => return None,
+        };
+        buffer.downcast_ref()
+    }
+}
