@@ -1,0 +1,80 @@
+use std::sync::Arc;
+
+use cudarc::driver::{CudaSlice, DevicePtr};
+use subband_backend::{Buffer, Error, Result, Span};
+use subband_schedule::Operand;
+
+use crate::context::{Context, failure};
+
+pub(crate) struct CudaBuffer {
+    memory: CudaSlice<u8>,
+    pub address: u64,
+    context: Arc<Context>,
+}
+
+impl CudaBuffer {
+    pub fn zeros(context: &Arc<Context>, bytes: usize) -> Result<Self> {
+        let memory = context.stream.alloc_zeros(bytes).map_err(|error| match failure(error) {
+            Error::OutOfMemory(_) => {
+                let (free, total) = context.stream.context().mem_get_info().unwrap_or_default();
+                Error::OutOfMemory(format!(
+                    "{} has too little memory: an array of {} MiB is needed, and {} of {} MiB are free. \
+                     Use a smaller picture or batch, or the CPU",
+                    context.info,
+                    bytes.div_ceil(1 << 20),
+                    free >> 20,
+                    total >> 20
+                ))
+            }
+            other => other,
+        })?;
+        let address = memory.device_ptr(&context.stream).0;
+        Ok(Self { memory, address, context: context.clone() })
+    }
+
+    /// `operand`, if it is a buffer of `context`.
+    pub fn own<'a>(context: &Arc<Context>, operand: Operand<'a>) -> Result<&'a Self> {
+        let own = operand.downcast::<Self>().filter(|buffer| Arc::ptr_eq(&buffer.context, context));
+        own.ok_or_else(|| {
+            Error::Invalid(format!("{} was given memory that is not its own", context.info))
+        })
+    }
+}
+
+impl Buffer for CudaBuffer {
+    fn bytes(&self) -> usize {
+        self.memory.len()
+    }
+
+    fn write(&mut self, span: Span, data: &[u8]) -> Result<()> {
+        for (own, host) in span.runs(self.bytes(), data.len())? {
+            self.context
+                .stream
+                .memcpy_htod(&data[host], &mut self.memory.slice_mut(own))
+                .map_err(failure)?;
+        }
+        // If the caller's memory happens to be pinned, the copy is still reading it.
+        self.context.synchronize()
+    }
+
+    fn read(&self, span: Span, data: &mut [u8]) -> Result<()> {
+        for (own, host) in span.runs(self.bytes(), data.len())? {
+            self.context
+                .stream
+                .memcpy_dtoh(&self.memory.slice(own), &mut data[host])
+                .map_err(failure)?;
+        }
+        self.context.synchronize()
+    }
+
+    fn copy_from(&mut self, source: &dyn Buffer) -> Result<()> {
+        let source = Self::own(&self.context, Operand::Buffer(source))?;
+        for (range, _) in Span::whole(source.bytes()).runs(self.bytes(), source.bytes())? {
+            self.context
+                .stream
+                .memcpy_dtod(&source.memory, &mut self.memory.slice_mut(range))
+                .map_err(failure)?;
+        }
+        Ok(())
+    }
+}

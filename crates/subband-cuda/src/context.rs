@@ -1,0 +1,183 @@
+//! The driver, one GPU's stream, and the kernels loaded on it.
+#![allow(unsafe_code)]
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use cudarc::driver::sys::CUdevice_attribute as Attribute;
+use cudarc::driver::sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+use cudarc::driver::{CudaContext, CudaStream, DriverError, result, sys};
+use subband_backend::{DeviceInfo, Error, Result};
+use subband_schedule::gpu::Hardware;
+
+use crate::cache::Cache;
+use crate::nvrtc::{self, Compiler};
+
+/// The graph calls used here came with CUDA 12.0.
+const OLDEST_DRIVER: i32 = 12000;
+
+pub(crate) fn failure(error: DriverError) -> Error {
+    let cause = error.error_string().map_or("no description".into(), |text| text.to_string_lossy());
+    let message = format!("CUDA failed: {cause} ({:?})", error.0);
+    if error.0 == sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY {
+        Error::OutOfMemory(message)
+    } else {
+        Error::Device(message)
+    }
+}
+
+/// cudarc panics on a missing library or symbol, so this comes before any other call.
+fn start_driver() -> Result<()> {
+    // SAFETY: this only tries to load NVIDIA's library, whose initialisers are harmless.
+    if !unsafe { sys::is_culib_present() } {
+        return Err(Error::Unavailable("the NVIDIA driver (libcuda) is not installed".into()));
+    }
+    let mut version = 0;
+    // SAFETY: the pointer is valid, and every driver has this symbol.
+    unsafe { sys::cuDriverGetVersion(&mut version) }
+        .result()
+        .and_then(|()| result::init())
+        .map_err(|error| {
+            Error::Unavailable(format!("the NVIDIA driver has no usable GPU: {}", failure(error)))
+        })?;
+    if version < OLDEST_DRIVER {
+        let (major, minor) = (version / 1000, version % 1000 / 10);
+        return Err(Error::Unavailable(format!(
+            "the NVIDIA driver supports CUDA {major}.{minor}, and 12.0 or later is needed"
+        )));
+    }
+    Ok(())
+}
+
+pub(crate) fn list() -> Result<Vec<DeviceInfo>> {
+    start_driver()?;
+    nvrtc::version()?;
+    let name = |index| result::device::get(index).and_then(result::device::get_name);
+    let count = result::device::get_count().map_err(failure)?;
+    (0..count).map(|index| Ok(DeviceInfo::new("cuda", name(index).map_err(failure)?))).collect()
+}
+
+pub(crate) fn hardware(shared_bytes: usize, processors: usize) -> Hardware {
+    Hardware {
+        threads: 1024,
+        shared_bytes,
+        lanes: Some(32),
+        march_threads: 32,
+        processors,
+        overlap: true,
+    }
+}
+
+/// A loaded module and its one function.
+#[derive(Clone, Copy)]
+pub(crate) struct Kernel {
+    module: sys::CUmodule,
+    pub function: sys::CUfunction,
+}
+
+// SAFETY: these are handles, which the driver lets any thread use.
+unsafe impl Send for Kernel {}
+// SAFETY: as above.
+unsafe impl Sync for Kernel {}
+
+pub(crate) struct Context {
+    pub info: DeviceInfo,
+    pub stream: Arc<CudaStream>,
+    pub hardware: Hardware,
+    compiler: Compiler,
+    cache: Cache,
+    /// By source. A cell for each lets threads compile different kernels at once.
+    kernels: Mutex<HashMap<String, Arc<OnceLock<Result<Kernel>>>>>,
+}
+
+impl Context {
+    pub fn open(index: usize) -> Result<Self> {
+        let devices = list()?;
+        let info = devices.get(index).cloned().ok_or_else(|| {
+            Error::Unavailable(format!(
+                "there is no cuda:{index}: this machine has {} NVIDIA GPUs, numbered from 0",
+                devices.len()
+            ))
+        })?;
+        let context = CudaContext::new(index).map_err(failure)?;
+        // SAFETY: all work goes to one stream, so buffers need no events to order their uses.
+        unsafe { context.disable_event_tracking() };
+        let attribute =
+            |which| context.attribute(which).map(|value| value as usize).map_err(failure);
+        let (major, minor) = context.compute_capability().map_err(failure)?;
+        let opened = Self {
+            info,
+            stream: context.new_stream().map_err(failure)?,
+            hardware: hardware(
+                attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
+                attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+            ),
+            compiler: Compiler::new((10 * major + minor) as u32)?,
+            cache: Cache::for_user(),
+            kernels: Mutex::default(),
+        };
+        // Finds an NVRTC that is incomplete or too new for the driver while `auto` can still fall back.
+        opened.kernel(r#"extern "C" __global__ void run() {}"#, 0).map_err(|error| {
+            Error::Unavailable(format!(
+                "{} and this driver cannot build a kernel together: {error}",
+                opened.compiler
+            ))
+        })?;
+        Ok(opened)
+    }
+
+    /// Makes this GPU current on the calling thread, which raw driver calls need.
+    pub fn bind(&self) -> Result<()> {
+        self.stream.context().bind_to_thread().map_err(failure)
+    }
+
+    pub fn synchronize(&self) -> Result<()> {
+        self.stream.synchronize().map_err(failure)
+    }
+
+    /// The function `run` of `source`, which lives as long as this context.
+    pub fn kernel(&self, source: &str, shared_bytes: usize) -> Result<Kernel> {
+        let kernels = || self.kernels.lock().unwrap_or_else(PoisonError::into_inner);
+        let cell = kernels().entry(source.to_owned()).or_default().clone();
+        let kernel = cell.get_or_init(|| self.load(source, shared_bytes)).clone();
+        if kernel.is_err() {
+            // A lack of memory may pass.
+            kernels().remove(source);
+        }
+        kernel
+    }
+
+    fn load(&self, source: &str, shared_bytes: usize) -> Result<Kernel> {
+        let binary = self
+            .cache
+            .get_or_make(&[&self.compiler.to_string(), source], || self.compiler.compile(source))?;
+        self.bind()?;
+        // SAFETY: the binary is NVRTC's output, fresh or checked against its digest, and the
+        // handles come from the calls just before.
+        unsafe {
+            let module = result::module::load_data(binary.as_ptr().cast()).map_err(failure)?;
+            let function = result::module::get_function(module, c"run".into()).map_err(failure)?;
+            sys::cuFuncSetAttribute(
+                function,
+                CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                shared_bytes as i32,
+            )
+            .result()
+            .map_err(failure)?;
+            Ok(Kernel { module, function })
+        }
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        if self.synchronize().is_err() {
+            return;
+        }
+        let kernels = self.kernels.get_mut().unwrap_or_else(PoisonError::into_inner);
+        for kernel in kernels.values().filter_map(|cell| cell.get()?.as_ref().ok()) {
+            // SAFETY: the stream is idle, and every executable holds this context alive.
+            let _ = unsafe { result::module::unload(kernel.module) };
+        }
+    }
+}

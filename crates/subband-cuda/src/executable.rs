@@ -1,0 +1,121 @@
+//! A program's launches, replayed as a CUDA graph.
+
+use std::sync::Arc;
+
+use subband_backend::{Buffer, Executable, Input, Output, Program, Result, Span};
+use subband_schedule::Placement;
+use subband_schedule::gpu::{self, Launch, Widths};
+
+use crate::buffer::CudaBuffer;
+use crate::context::{Context, Kernel};
+use crate::graph::{Graph, Node};
+use crate::source;
+
+/// A graph records addresses, so one is kept for each of the latest sets of buffers. Beyond that
+/// the least recently used one is rewritten.
+const GRAPHS: usize = 16;
+/// The most that the grid's second axis holds.
+const PICTURES_PER_LAUNCH: usize = 65535;
+
+pub(crate) struct Compiled {
+    /// The most recently used first.
+    graphs: Vec<Graph>,
+    nodes: Vec<Node>,
+    addresses: Vec<u64>,
+    placement: Placement,
+    _tables: Vec<CudaBuffer>,
+    context: Arc<Context>,
+}
+
+impl Compiled {
+    pub fn new(context: &Arc<Context>, program: &Program, widths: Widths) -> Result<Self> {
+        let (launches, placement) = gpu::launches(program, &context.hardware)?;
+        let kernels = load_kernels(context, &launches, widths)?;
+        let (mut nodes, mut tables) = (Vec::<Node>::new(), Vec::new());
+        for (launch, kernel) in launches.iter().zip(kernels) {
+            let mut args = Vec::new();
+            for binding in &launch.bindings {
+                args.extend([0, binding.value.samples as u64].map(u64::to_le_bytes).concat());
+            }
+            for table in &launch.tables {
+                let bytes = table.pack(widths);
+                let mut buffer = CudaBuffer::zeros(context, bytes.len())?;
+                buffer.write(Span::whole(bytes.len()), &bytes)?;
+                args.extend(buffer.address.to_le_bytes());
+                tables.push(buffer);
+            }
+            launch.args.pack(widths, &mut args);
+
+            for first in (0..program.batch()).step_by(PICTURES_PER_LAUNCH) {
+                let pointer = |binding: &gpu::Binding| {
+                    (
+                        placement.slot(binding.value),
+                        (first * binding.value.samples * widths.real) as u64,
+                        binding.writes,
+                    )
+                };
+                nodes.push(Node {
+                    kernel,
+                    grid: [
+                        launch.blocks as u32,
+                        PICTURES_PER_LAUNCH.min(program.batch() - first) as u32,
+                    ],
+                    threads: launch.threads as u32,
+                    shared_bytes: (launch.shared_samples * widths.real) as u32,
+                    args: args.clone(),
+                    pointers: launch.bindings.iter().map(pointer).collect(),
+                });
+            }
+        }
+        let (graphs, addresses) =
+            (Vec::with_capacity(GRAPHS), Vec::with_capacity(placement.buffers()));
+        Ok(Self { graphs, nodes, addresses, placement, _tables: tables, context: context.clone() })
+    }
+}
+
+/// A kernel that is not cached takes up to seconds to compile, so they go side by side.
+fn load_kernels(context: &Context, launches: &[Launch], widths: Widths) -> Result<Vec<Kernel>> {
+    let load = |launch: &Launch| {
+        context.kernel(&source::render(launch, widths), launch.shared_samples * widths.real)
+    };
+    std::thread::scope(|scope| {
+        for launch in launches.iter().skip(1) {
+            // A thread that cannot start, or that fails, leaves its kernel to the pass below.
+            let _ = std::thread::Builder::new().spawn_scoped(scope, move || load(launch));
+        }
+        launches.iter().map(load).collect()
+    })
+}
+
+impl Executable for Compiled {
+    fn scratch(&self) -> &[usize] {
+        self.placement.scratch()
+    }
+
+    fn run(
+        &mut self,
+        inputs: &[Input<'_>],
+        outputs: &mut [Output<'_>],
+        scratch: &mut [Box<dyn Buffer>],
+    ) -> Result<()> {
+        self.addresses.clear();
+        self.placement.gather(inputs, outputs, scratch, |operand| {
+            self.addresses.push(CudaBuffer::own(&self.context, operand)?.address);
+            Ok(())
+        })?;
+        self.context.bind()?;
+        let found = match self.graphs.iter().position(|graph| graph.addresses() == self.addresses) {
+            Some(found) => found,
+            None if self.graphs.len() < GRAPHS => {
+                self.graphs.push(Graph::new(&self.context, &mut self.nodes, &self.addresses)?);
+                self.graphs.len() - 1
+            }
+            None => {
+                self.graphs[GRAPHS - 1].retarget(&mut self.nodes, &self.addresses)?;
+                GRAPHS - 1
+            }
+        };
+        self.graphs[..=found].rotate_right(1);
+        self.graphs[0].launch()
+    }
+}

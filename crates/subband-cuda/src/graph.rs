@@ -1,0 +1,158 @@
+//! A CUDA graph, built node by node so that independent launches overlap.
+#![allow(unsafe_code)]
+
+use std::ffi::c_void;
+use std::ptr::null_mut;
+use std::sync::Arc;
+
+use cudarc::driver::sys;
+use subband_backend::Result;
+
+use crate::context::{Context, Kernel, failure};
+
+/// One launch.
+pub(crate) struct Node {
+    pub kernel: Kernel,
+    pub grid: [u32; 2],
+    pub threads: u32,
+    pub shared_bytes: u32,
+    /// The kernel's `Args`, which starts with a pointer and a stride for each of `pointers`.
+    pub args: Vec<u8>,
+    /// The slot, the byte offset into it, and whether it is written.
+    pub pointers: Vec<(usize, u64, bool)>,
+}
+
+impl Node {
+    fn conflicts_with(&self, other: &Self) -> bool {
+        self.pointers.iter().any(|a| other.pointers.iter().any(|b| a.0 == b.0 && (a.2 || b.2)))
+    }
+
+    /// Calls the driver, which copies the parameters, with this launch on the given buffers.
+    fn submit(
+        &mut self,
+        addresses: &[u64],
+        call: impl FnOnce(&sys::CUDA_KERNEL_NODE_PARAMS) -> sys::CUresult,
+    ) -> Result<()> {
+        for (field, &(slot, offset, _)) in self.args.chunks_mut(16).zip(&self.pointers) {
+            field[..8].copy_from_slice(&(addresses[slot] + offset).to_le_bytes());
+        }
+        let mut args = self.args.as_mut_ptr().cast::<c_void>();
+        let params = sys::CUDA_KERNEL_NODE_PARAMS {
+            func: self.kernel.function,
+            gridDimX: self.grid[0],
+            gridDimY: self.grid[1],
+            gridDimZ: 1,
+            blockDimX: self.threads,
+            blockDimY: 1,
+            blockDimZ: 1,
+            sharedMemBytes: self.shared_bytes,
+            kernelParams: &mut args,
+            extra: null_mut(),
+            kern: null_mut(),
+            ctx: null_mut(),
+        };
+        call(&params).result().map_err(failure)
+    }
+}
+
+/// Its methods need the context to be bound.
+pub(crate) struct Graph {
+    graph: sys::CUgraph,
+    executable: sys::CUgraphExec,
+    handles: Vec<sys::CUgraphNode>,
+    addresses: Vec<u64>,
+    context: Arc<Context>,
+}
+
+// SAFETY: a graph may move between threads. It must not be shared, and is not `Sync`.
+unsafe impl Send for Graph {}
+
+impl Graph {
+    pub fn new(context: &Arc<Context>, nodes: &mut [Node], addresses: &[u64]) -> Result<Self> {
+        let mut made = Self {
+            graph: null_mut(),
+            executable: null_mut(),
+            handles: Vec::new(),
+            addresses: addresses.to_vec(),
+            context: context.clone(),
+        };
+        // SAFETY: the pointer is valid.
+        unsafe { sys::cuGraphCreate(&mut made.graph, 0) }.result().map_err(failure)?;
+        for (index, after) in dependencies(nodes).into_iter().enumerate() {
+            let after: Vec<_> = after.into_iter().map(|earlier| made.handles[earlier]).collect();
+            let mut handle = null_mut();
+            // SAFETY: the handles are this graph's, and the arguments match the kernel's preamble.
+            nodes[index].submit(addresses, |params| unsafe {
+                sys::cuGraphAddKernelNode_v2(
+                    &mut handle,
+                    made.graph,
+                    after.as_ptr(),
+                    after.len(),
+                    params,
+                )
+            })?;
+            made.handles.push(handle);
+        }
+        // SAFETY: the graph was made above.
+        unsafe { sys::cuGraphInstantiateWithFlags(&mut made.executable, made.graph, 0) }
+            .result()
+            .map_err(failure)?;
+        Ok(made)
+    }
+
+    pub fn addresses(&self) -> &[u64] {
+        &self.addresses
+    }
+
+    /// Points later launches at other buffers. Those already queued are not affected.
+    pub fn retarget(&mut self, nodes: &mut [Node], addresses: &[u64]) -> Result<()> {
+        // If this fails half-way, the graph must match no set of buffers.
+        self.addresses.clear();
+        for (node, &handle) in nodes.iter_mut().zip(&self.handles) {
+            // SAFETY: the handle is this graph's, and only the node's pointers have changed.
+            node.submit(addresses, |params| unsafe {
+                sys::cuGraphExecKernelNodeSetParams_v2(self.executable, handle, params)
+            })?;
+        }
+        self.addresses.extend(addresses);
+        Ok(())
+    }
+
+    pub fn launch(&mut self) -> Result<()> {
+        // SAFETY: the buffers at `addresses` are large enough, and are freed in this stream's order.
+        unsafe { sys::cuGraphLaunch(self.executable, self.context.stream.cu_stream()) }
+            .result()
+            .map_err(failure)
+    }
+}
+
+/// For each node, the fewest earlier ones to wait for.
+fn dependencies(nodes: &[Node]) -> Vec<Vec<usize>> {
+    let mut all: Vec<Vec<usize>> = Vec::new();
+    for (index, node) in nodes.iter().enumerate() {
+        let (mut direct, mut implied) = (Vec::new(), vec![false; index]);
+        for earlier in (0..index).rev() {
+            if !implied[earlier] && node.conflicts_with(&nodes[earlier]) {
+                direct.push(earlier);
+                implied[earlier] = true;
+            }
+            if implied[earlier] {
+                all[earlier].iter().for_each(|&before| implied[before] = true);
+            }
+        }
+        all.push(direct);
+    }
+    all
+}
+
+impl Drop for Graph {
+    fn drop(&mut self) {
+        if self.context.bind().is_ok() {
+            // SAFETY: the handles are ours or null, which the driver refuses. It lets launches finish.
+            unsafe {
+                sys::cuGraphExecDestroy(self.executable);
+                sys::cuGraphDestroy(self.graph);
+            }
+        }
+    }
+}

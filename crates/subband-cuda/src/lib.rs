@@ -1,0 +1,103 @@
+//! subband's CUDA device. It builds with no toolkit: the driver and NVRTC are loaded when a device
+//! is opened, and kernels are compiled for each plan's filters and cached on disk.
+//!
+//! ```
+//! match subband_cuda::Cuda::new().open() {
+//!     Ok(device) => println!("{}", device.info()),
+//!     Err(reason) => println!("no CUDA: {reason}"),
+//! }
+//! ```
+
+mod buffer;
+mod cache;
+mod context;
+mod executable;
+mod graph;
+mod nvrtc;
+mod source;
+
+use std::sync::Arc;
+
+use subband_backend::{Backend, Buffer, Device, DeviceInfo, Executable, Program, Result};
+
+use crate::buffer::CudaBuffer;
+use crate::context::Context;
+use crate::executable::Compiled;
+
+/// The options of a CUDA device.
+#[derive(Debug, Clone, Default)]
+pub struct Cuda {
+    index: usize,
+    wide_offsets: bool,
+}
+
+impl Cuda {
+    /// The first GPU.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The GPU with this place in [`Self::list`].
+    pub fn with_index(self, index: usize) -> Self {
+        Self { index, ..self }
+    }
+
+    /// Uses the 64-bit indexing of huge pictures for all of them, so that tests can reach it.
+    #[doc(hidden)]
+    pub fn with_wide_offsets(self) -> Self {
+        Self { wide_offsets: true, ..self }
+    }
+
+    /// The GPUs, or what is missing to use any.
+    pub fn list() -> Result<Vec<DeviceInfo>> {
+        context::list()
+    }
+
+    /// Starts the GPU.
+    pub fn open(&self) -> Result<Device> {
+        let context = Arc::new(Context::open(self.index)?);
+        Ok(Device::new(CudaBackend { context, wide_offsets: self.wide_offsets }))
+    }
+}
+
+/// The source of each kernel of `program` as an H100 would get it. This needs no GPU.
+#[doc(hidden)]
+pub fn sources(program: &Program) -> Result<Vec<String>> {
+    let (launches, _) =
+        subband_schedule::gpu::launches(program, &context::hardware(227 << 10, 132))?;
+    let widths = source::widths(program, false);
+    Ok(launches.iter().map(|launch| source::render(launch, widths)).collect())
+}
+
+/// Compiles a kernel for an architecture such as 90. This needs NVRTC but no GPU.
+#[doc(hidden)]
+pub fn compile(source: &str, architecture: u32) -> Result<Vec<u8>> {
+    nvrtc::Compiler::new(architecture)?.compile(source)
+}
+
+struct CudaBackend {
+    context: Arc<Context>,
+    wide_offsets: bool,
+}
+
+impl Backend for CudaBackend {
+    fn info(&self) -> DeviceInfo {
+        self.context.info.clone()
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<Box<dyn Buffer>> {
+        Ok(Box::new(CudaBuffer::zeros(&self.context, bytes)?))
+    }
+
+    fn compile(&self, program: &Program) -> Result<Box<dyn Executable>> {
+        Ok(Box::new(Compiled::new(
+            &self.context,
+            program,
+            source::widths(program, self.wide_offsets),
+        )?))
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        self.context.synchronize()
+    }
+}

@@ -1,0 +1,71 @@
+//! A launch's CUDA source: a generated preamble, then the kernel's file.
+
+use subband_backend::Program;
+use subband_schedule::gpu::{Constant, Field, Launch, Record, Widths};
+
+macro_rules! kernels {
+    ($($name:literal),+) => {
+        &[$(($name, include_str!(concat!("../kernels/", $name, ".cu")))),+]
+    };
+}
+
+const KERNELS: &[(&str, &str)] = kernels!("analysis", "lift", "march", "resize", "synthesis");
+const COMMON: &str = include_str!("../kernels/common.cuh");
+
+/// 32-bit offsets are faster, and enough while twice the largest one fits with room to spare.
+pub(crate) fn widths(program: &Program, always_wide: bool) -> Widths {
+    let wide = always_wide || program.values().iter().any(|value| value.samples > 1 << 29);
+    Widths { offset: if wide { 8 } else { 4 }, real: program.dtype().bytes() }
+}
+
+pub(crate) fn render(launch: &Launch, widths: Widths) -> String {
+    let mut lines = vec![
+        format!("using real = {};", if widths.real == 8 { "double" } else { "float" }),
+        format!("using offset_t = {};", if widths.offset == 8 { "long long" } else { "int" }),
+        format!("constexpr int THREADS = {};", launch.threads),
+    ];
+    lines.extend(launch.constants.iter().map(|(name, constant)| match constant {
+        Constant::Flag(flag) => format!("#define {name} {}", u8::from(*flag)),
+        Constant::Int(value) => format!("constexpr int {name} = {value};"),
+        Constant::Ints(values) => format!("__device__ constexpr int {name}[] = {};", list(values)),
+        Constant::Reals(values) => {
+            format!("__device__ constexpr real {name}[] = {};", list(values))
+        }
+    }));
+    lines.extend(launch.tables.iter().map(|table| {
+        format!("struct alignas(16) {} {{ {} }};", table.type_name, fields(&table.rows[0]))
+    }));
+    // `executable.rs` packs the arguments in this order.
+    lines.push("struct alignas(16) Args {".into());
+    lines.extend(launch.bindings.iter().map(|binding| {
+        format!(
+            "{}real* {name}; long long {name}_stride;",
+            if binding.writes { "" } else { "const " },
+            name = binding.name
+        )
+    }));
+    lines.extend(
+        launch.tables.iter().map(|table| format!("const {}* {};", table.type_name, table.name)),
+    );
+    lines.push(format!("{} }};", fields(&launch.args)));
+    lines.push(COMMON.into());
+    let (name, body) = KERNELS
+        .iter()
+        .find(|(name, _)| *name == launch.kernel)
+        .expect("every kernel has a CUDA file");
+    lines.push(format!("#line 1 \"{name}.cu\"\n{body}"));
+    lines.join("\n")
+}
+
+fn list(values: &[impl std::fmt::Debug]) -> String {
+    format!("{values:?}").replace('[', "{").replace(']', "}")
+}
+
+fn fields(record: &Record) -> String {
+    let declare = |(name, field): &(&str, Field)| match field {
+        Field::Int(_) => format!("int {name};"),
+        Field::Offset(_) => format!("offset_t {name};"),
+        Field::Real(_) => format!("real {name};"),
+    };
+    record.0.iter().map(declare).collect::<Vec<_>>().join(" ")
+}

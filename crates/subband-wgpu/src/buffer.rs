@@ -1,0 +1,163 @@
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, mpsc};
+
+use subband_backend::{Buffer, Error, Result, Span};
+use subband_schedule::Operand;
+use wgpu::BufferUsages;
+
+use crate::context::Context;
+
+/// Copies pass through host-visible memory, this much at a time.
+const STAGING_BYTES: usize = 32 << 20;
+
+pub(crate) struct WgpuBuffer {
+    pub buffer: wgpu::Buffer,
+    /// Never reused, unlike an address.
+    pub id: u64,
+    context: Arc<Context>,
+}
+
+impl WgpuBuffer {
+    pub fn zeros(context: &Arc<Context>, bytes: usize) -> Result<Self> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let limit = context.limits.max_buffer_size;
+        if bytes as u64 > limit {
+            return Err(Error::Unsupported(format!(
+                "an array of {bytes} bytes is past the max_buffer_size of {}, {limit} bytes: \
+                 use a smaller picture or batch, or another device",
+                context.info
+            )));
+        }
+        let usage = BufferUsages::STORAGE
+            | BufferUsages::UNIFORM
+            | BufferUsages::COPY_SRC
+            | BufferUsages::COPY_DST;
+        let buffer = context.guard(|| Ok(create(context, bytes, usage)))?;
+        Ok(Self { buffer, id: NEXT_ID.fetch_add(1, Ordering::Relaxed), context: context.clone() })
+    }
+
+    /// `operand`, if it is a buffer of `context`.
+    pub fn own<'a>(context: &Arc<Context>, operand: Operand<'a>) -> Result<&'a Self> {
+        let own = operand.downcast::<Self>().filter(|buffer| Arc::ptr_eq(&buffer.context, context));
+        own.ok_or_else(|| {
+            Error::Invalid(format!("{} was given memory that is not its own", context.info))
+        })
+    }
+
+    pub fn holding(context: &Arc<Context>, data: &[u8]) -> Result<Self> {
+        let mut buffer = Self::zeros(context, data.len())?;
+        buffer.write(Span::whole(data.len()), data).map(|()| buffer)
+    }
+
+    /// Calls `copy` for each stretch of the host data that fits the staging memory, with its
+    /// pieces: where each starts in the buffer, and its range within the stretch.
+    fn stretches(
+        &self,
+        span: Span,
+        bytes: usize,
+        mut copy: impl FnMut(Range<usize>, &[(u64, Range<usize>)]) -> Result<()>,
+    ) -> Result<()> {
+        let (mut start, mut pieces) = (0, Vec::new());
+        for (own, host) in span.runs(self.bytes(), bytes)? {
+            let mut at = host.start;
+            while at < host.end {
+                let end = host.end.min(start + STAGING_BYTES);
+                pieces.push(((own.start + at - host.start) as u64, at - start..end - start));
+                at = end;
+                if end == bytes.min(start + STAGING_BYTES) {
+                    copy(start..end, &std::mem::take(&mut pieces))?;
+                    start = end;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn create(context: &Context, bytes: usize, usage: BufferUsages) -> wgpu::Buffer {
+    context.device.create_buffer(&wgpu::BufferDescriptor {
+        label: None,
+        size: bytes as u64,
+        usage,
+        mapped_at_creation: false,
+    })
+}
+
+impl Buffer for WgpuBuffer {
+    fn bytes(&self) -> usize {
+        self.buffer.size() as usize
+    }
+
+    fn write(&mut self, span: Span, data: &[u8]) -> Result<()> {
+        let context = &self.context;
+        self.stretches(span, data.len(), |stretch, pieces| {
+            context.guard(|| {
+                for (at, piece) in pieces {
+                    context.queue.write_buffer(
+                        &self.buffer,
+                        *at,
+                        &data[stretch.clone()][piece.clone()],
+                    );
+                }
+                context.queue.submit([]);
+                Ok(())
+            })?;
+            // Waiting frees the staging memory before more is taken.
+            if stretch.end < data.len() { context.synchronize() } else { Ok(()) }
+        })
+    }
+
+    fn read(&self, span: Span, data: &mut [u8]) -> Result<()> {
+        let (context, usage) = (&self.context, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
+        let staging =
+            context.guard(|| Ok(create(context, data.len().min(STAGING_BYTES), usage)))?;
+        self.stretches(span, data.len(), |stretch, pieces| {
+            let (sender, mapped) = mpsc::channel();
+            context.guard(|| {
+                let mut encoder = context.device.create_command_encoder(&Default::default());
+                for (at, piece) in pieces {
+                    encoder.copy_buffer_to_buffer(
+                        &self.buffer,
+                        *at,
+                        &staging,
+                        piece.start as u64,
+                        piece.len() as u64,
+                    );
+                }
+                context.queue.submit([encoder.finish()]);
+                staging.map_async(wgpu::MapMode::Read, .., move |result| drop(sender.send(result)));
+                Ok(())
+            })?;
+            context.synchronize()?;
+            context.guard(|| {
+                mapped
+                    .recv()
+                    .map_err(|error| context.failure(error))?
+                    .map_err(|error| context.failure(error))?;
+                let view = staging.get_mapped_range(..).map_err(|error| context.failure(error))?;
+                data[stretch.clone()].copy_from_slice(&view[..stretch.len()]);
+                drop(view);
+                staging.unmap();
+                Ok(())
+            })
+        })
+    }
+
+    fn copy_from(&mut self, source: &dyn Buffer) -> Result<()> {
+        let (context, source) = (&self.context, Self::own(&self.context, Operand::Buffer(source))?);
+        context.guard(|| {
+            let mut encoder = context.device.create_command_encoder(&Default::default());
+            encoder.copy_buffer_to_buffer(&source.buffer, 0, &self.buffer, 0, source.buffer.size());
+            context.queue.submit([encoder.finish()]);
+            Ok(())
+        })
+    }
+}
+
+impl Drop for WgpuBuffer {
+    /// A plan's cached bind groups would otherwise keep the memory.
+    fn drop(&mut self) {
+        self.buffer.destroy();
+    }
+}

@@ -1,0 +1,40 @@
+// Comes after the generated preamble and before every shader. Each shader follows the CUDA kernel of
+// the same name, whose comments explain the method.
+//
+// The preamble defines THREADS, SHARED, the launch's constants, its buffers and tables, and `args`.
+// For each buffer it has a function, such as `input_start()`, for where the current picture starts.
+// Lines from `#if FLAG` to `#else` or `#endif` are dropped unless the flag is set.
+
+var<private> picture: i32;
+
+@compute @workgroup_size(THREADS)
+fn main(
+    @builtin(workgroup_id) group: vec3u,
+#if SUBGROUPS
+    @builtin(subgroup_id) subgroup: u32,
+    @builtin(subgroup_size) size: u32,
+    @builtin(subgroup_invocation_id) lane: u32,
+#else
+    @builtin(local_invocation_index) thread: u32,
+#endif
+) {
+#if SUBGROUPS
+    let thread = subgroup * size + lane;
+#endif
+    // Blocks past the limit of the first axis continue along the third.
+    let block = group.x + group.z * u32(args.blocks_across);
+    picture = i32(group.y);
+    if block < u32(args.blocks) {
+        run(block, thread);
+    }
+}
+
+// Drivers disagree on the remainder of a negative number.
+fn wrap(index: i32, length: i32) -> i32 {
+    let rest = i32(u32(max(index, ~index)) % u32(length));
+    return select(rest, length - 1 - rest, index < 0);
+}
+
+fn next(index: i32, length: i32) -> i32 {
+    return select(index + 1, 0, index + 1 == length);
+}
