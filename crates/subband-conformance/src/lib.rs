@@ -1,0 +1,79 @@
+//! One test suite for all backends.
+//!
+//! [`vectors`] holds the transforms to values computed elsewhere. [`programs`] holds a backend to a
+//! naive [`interpret`]er of the ops' definitions, on sizes chosen to reach every path of a kernel.
+
+pub mod devices;
+mod interpreter;
+pub mod plans;
+pub mod programs;
+pub mod vectors;
+
+pub use interpreter::interpret;
+use rayon::prelude::*;
+use subband_backend::{DType, Device};
+
+/// What a check returns. The message says what differed.
+pub type Outcome = Result<(), Box<dyn std::error::Error + Send + Sync>>;
+
+/// The result of a whole suite.
+#[derive(Debug, Default)]
+pub struct Report {
+    /// How many checks passed.
+    pub passed: usize,
+    /// The name and message of each that did not.
+    pub failures: Vec<String>,
+}
+
+/// Runs every check whose name contains `filter`.
+pub fn run_suite(device: &Device, precisions: &[DType], filter: &str) -> Report {
+    type Check<'a> = Box<dyn Fn() -> Outcome + Send + Sync + 'a>;
+    let mut checks: Vec<(String, Check<'_>)> = Vec::new();
+    for &dtype in precisions {
+        for case in vectors::cases() {
+            checks.push((
+                format!("vector {} {dtype}", case.file),
+                Box::new(move || case.check(device, dtype)),
+            ));
+        }
+        for (name, program) in programs::cases(dtype) {
+            checks.push((
+                format!("program {name} {dtype}"),
+                Box::new(move || programs::check(device, &program)),
+            ));
+        }
+    }
+    for (name, check) in plans::CHECKS {
+        checks.push((format!("plan {name}"), Box::new(move || check(device))));
+    }
+    checks.retain(|(name, _)| name.contains(filter));
+    let failure =
+        |(name, check): &(String, Check<'_>)| check().err().map(|error| format!("{name}: {error}"));
+    let failures: Vec<String> = checks.par_iter().filter_map(failure).collect();
+    Report { passed: checks.len() - failures.len(), failures }
+}
+
+/// Bounds the largest error. NaN never passes.
+pub fn compare(
+    what: impl std::fmt::Display,
+    found: &[f64],
+    expected: &[f64],
+    tolerance: f64,
+) -> Outcome {
+    if found.len() != expected.len() {
+        return Err(format!("{what} has {} samples, not {}", found.len(), expected.len()).into());
+    }
+    let close = |at: &usize| (found[*at] - expected[*at]).abs() <= tolerance;
+    let mut wrong = (0..found.len()).filter(|at| !close(at));
+    match wrong.next() {
+        None => Ok(()),
+        Some(at) => Err(format!(
+            "{what}[{at}] is {}, not {} within {tolerance:e}; {} more of {} differ",
+            found[at],
+            expected[at],
+            wrong.count(),
+            found.len()
+        )
+        .into()),
+    }
+}

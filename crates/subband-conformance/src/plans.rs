@@ -1,0 +1,122 @@
+//! What a plan promises on any device.
+
+use ndarray::{Array3, Axis, s};
+use subband_backend::{Band, Device, Span};
+use subband_signal::{DirectionalFilter, PyramidFilter};
+use subband_transforms::Contourlet;
+
+use crate::{Outcome, compare};
+
+/// A check with its name.
+pub type Check = (&'static str, fn(&Device) -> Outcome);
+
+/// Every check.
+pub const CHECKS: [Check; 5] = [
+    ("buffers copy", buffers_copy),
+    ("batches equal single pictures", batches_equal_single_pictures),
+    ("buffers may change between calls", buffers_may_change_between_calls),
+    ("scratch is within twice the picture", scratch_is_within_twice_the_picture),
+    ("large pictures equal the cpu", large_pictures_equal_the_cpu),
+];
+
+fn noise(shape: (usize, usize, usize)) -> Array3<f32> {
+    let mut random = fastrand::Rng::with_seed(shape.1 as u64);
+    Array3::from_shape_simple_fn(shape, || 2.0 * random.f32() - 1.0)
+}
+
+fn widen<'a>(samples: impl IntoIterator<Item = &'a f32>) -> Vec<f64> {
+    samples.into_iter().map(|&sample| sample.into()).collect()
+}
+
+fn buffers_copy(device: &Device) -> Outcome {
+    let (mut short, mut long) = (device.backend().allocate(8)?, device.backend().allocate(12)?);
+    short.write(Span::whole(8), &[1, 2, 3, 4, 5, 6, 7, 8])?;
+    long.copy_from(&*short)?;
+    let mut found = [9; 12];
+    long.read(Span::whole(12), &mut found)?;
+    if found != [1, 2, 3, 4, 5, 6, 7, 8, 0, 0, 0, 0] || short.copy_from(&*long).is_ok() {
+        return Err(format!("the copy is {found:?}, or one that does not fit was allowed").into());
+    }
+    Ok(())
+}
+
+fn batches_equal_single_pictures(device: &Device) -> Outcome {
+    // Colour as it is stored, interleaved, and upside down for a negative stride.
+    let stored = noise((21, 34, 3));
+    let planes = stored.slice(s![..;-1, .., ..]).permuted_axes([2, 0, 1]);
+    let together = device.plan(Contourlet::default(), planes.dim())?.forward(&planes)?;
+    let mut plan = device.plan(Contourlet::default(), (21, 34))?;
+    for (item, plane) in planes.outer_iter().enumerate() {
+        let alone = plan.forward(&plane.as_standard_layout())?;
+        for band in alone.layout().bands() {
+            compare(
+                band,
+                &widen(together.band(band)?.index_axis(Axis(0), item)),
+                &widen(&alone.band(band)?),
+                1e-5,
+            )?;
+        }
+    }
+    Ok(())
+}
+
+/// More sets of buffers than a backend keeps graphs or bind groups for, all queued before any is read.
+fn buffers_may_change_between_calls(device: &Device) -> Outcome {
+    let pictures = noise((40, 16, 16));
+    let mut plan = device.plan(Contourlet::new([2, 1]), (16, 16))?;
+    let uploaded = pictures
+        .outer_iter()
+        .map(|picture| device.upload(&picture))
+        .collect::<Result<Vec<_>, _>>()?;
+    let transformed =
+        uploaded.iter().map(|picture| plan.forward(picture)).collect::<Result<Vec<_>, _>>()?;
+    let restored =
+        transformed.iter().map(|bands| plan.inverse(bands)).collect::<Result<Vec<_>, _>>()?;
+    for (restored, picture) in restored.iter().zip(pictures.outer_iter()) {
+        compare("the round trip", &widen(&restored.to_ndarray()?), &widen(picture), 1e-5)?;
+    }
+    Ok(())
+}
+
+fn scratch_is_within_twice_the_picture(device: &Device) -> Outcome {
+    for depths in [&[4, 3, 2][..], &[2], &[3, 3, 3, 3], &[0, 0, 2], &[1, 2, 3], &[5, 4, 0, 0]] {
+        for side in [64, 61] {
+            let mut plan = device.plan(Contourlet::new(depths), (side, side))?;
+            let coefficients = plan.forward(&noise((1, side, side)))?;
+            plan.inverse(&coefficients)?;
+            let padded = coefficients.layout().band_shape(Band::Lowpass)?.rows() << depths.len();
+            let times = plan.scratch_bytes() as f64 / (4 * padded * padded) as f64;
+            if times > 2.0 {
+                return Err(format!(
+                    "{depths:?} on {side}x{side} takes {times} times the padded picture"
+                )
+                .into());
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Too large for the interpreter, but a GPU only takes its largest tiles at such sizes.
+fn large_pictures_equal_the_cpu(device: &Device) -> Outcome {
+    let cpu = subband_cpu::Cpu::new().with_threads(1).open()?;
+    let thesis = Contourlet::new([2])
+        .with_pyramid(PyramidFilter::Cdf53)
+        .with_directional(DirectionalFilter::Cdf97);
+    for (transform, shape) in [(Contourlet::default(), (1, 1000, 1400)), (thesis, (1, 1400, 1000))]
+    {
+        let picture = noise(shape);
+        let expected = cpu.plan(transform.clone(), shape)?.forward(&picture)?;
+        let found = device.plan(transform, shape)?.forward(&picture)?;
+        for band in found.layout().bands() {
+            compare(band, &widen(&found.band(band)?), &widen(&expected.band(band)?), 2e-5)?;
+        }
+        compare(
+            "the round trip",
+            &widen(&found.reconstruct()?.to_ndarray()?),
+            &widen(&picture),
+            2e-5,
+        )?;
+    }
+    Ok(())
+}

@@ -1,0 +1,99 @@
+//! Every kernel and shader that the suite generates, compiled without a GPU.
+
+use std::collections::BTreeSet;
+
+use naga::back::{hlsl, msl};
+use naga::valid::{Capabilities, ShaderStages, SubgroupOperationSet, ValidationFlags, Validator};
+use rayon::prelude::*;
+use subband_backend::{DType, Error, Program};
+use subband_conformance::{devices, programs};
+
+fn distinct(dtype: DType, sources: impl Fn(&Program) -> Vec<String>) -> BTreeSet<String> {
+    programs::cases(dtype).iter().flat_map(|(_, program)| sources(program)).collect()
+}
+
+/// Checks that each file of `folder` with `extension` is among `sources`, by its first line.
+fn assert_covers(folder: &str, extension: &str, sources: &BTreeSet<String>) {
+    for entry in
+        std::fs::read_dir(format!("{}/../../{folder}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+    {
+        let path = entry.unwrap().path();
+        let text = std::fs::read_to_string(&path).unwrap();
+        let line = text.lines().find(|line| !line.contains("BUFFER")).unwrap();
+        let used = sources.iter().any(|source| source.contains(line));
+        assert!(used || path.extension().unwrap() != extension, "no case uses {}", path.display());
+    }
+}
+
+#[test]
+fn nvrtc_compiles_every_kernel() {
+    let kernels = |dtype| distinct(dtype, |program| subband_cuda::sources(program).unwrap());
+    let (single, double) = (kernels(DType::F32), kernels(DType::F64));
+    assert_covers("kernels", "cu", &single);
+    if let Err(reason @ Error::Unavailable(_)) = subband_cuda::compile("", 90) {
+        return devices::skip("nvrtc", reason);
+    }
+    // Turing has no asynchronous copies, so it takes the kernels' other branch.
+    let jobs: Vec<_> = single
+        .iter()
+        .map(|source| (source, 90))
+        .chain(double.iter().map(|source| (source, 75)))
+        .collect();
+    jobs.par_iter().for_each(|(source, architecture)| {
+        let binary =
+            subband_cuda::compile(source, *architecture).unwrap_or_else(|error| panic!("{error}"));
+        assert!(binary.starts_with(b"\x7fELF"));
+    });
+}
+
+#[test]
+fn shaders_fit_webgpu_and_translate_to_msl_and_hlsl() {
+    for lanes in [None, Some(32)] {
+        let shaders =
+            distinct(DType::F32, |program| subband_wgpu::sources(program, lanes).unwrap());
+        if lanes.is_some() {
+            assert_covers("shaders", "wgsl", &shaders);
+        }
+        shaders.par_iter().for_each(|source| translate(source, lanes.is_some()));
+    }
+}
+
+fn translate(source: &str, subgroups: bool) {
+    let module = naga::front::wgsl::parse_str(source)
+        .unwrap_or_else(|error| panic!("{}", error.emit_to_string(source)));
+    let info = Validator::new(
+        ValidationFlags::all(),
+        if subgroups { Capabilities::SUBGROUP } else { Capabilities::empty() },
+    )
+    .subgroup_stages(ShaderStages::COMPUTE)
+    .subgroup_operations(SubgroupOperationSet::all())
+    .validate(&module)
+    .unwrap_or_else(|error| panic!("{}", error.emit_to_string(source)));
+
+    let in_space = |wanted: fn(naga::AddressSpace) -> bool| {
+        module.global_variables.iter().map(|(_, v)| v).filter(move |v| wanted(v.space))
+    };
+    let bytes =
+        |variable: &naga::GlobalVariable| module.types[variable.ty].inner.size(module.to_ctx());
+    assert!(
+        in_space(|space| space == naga::AddressSpace::WorkGroup).map(bytes).sum::<u32>() <= 16384
+    );
+    assert!(in_space(|space| matches!(space, naga::AddressSpace::Storage { .. })).count() <= 8);
+    assert!(module.entry_points[0].workgroup_size.iter().product::<u32>() <= 256);
+
+    let options =
+        msl::Options { lang_version: (2, 1), fake_missing_bindings: true, ..Default::default() };
+    let (metal, _) = msl::write_string(&module, &info, &options, &Default::default()).unwrap();
+    assert!(metal.contains("kernel void"));
+
+    let options = hlsl::Options {
+        shader_model: hlsl::ShaderModel::V6_0,
+        fake_missing_bindings: true,
+        ..Default::default()
+    };
+    let mut text = String::new();
+    hlsl::Writer::new(&mut text, &options, &Default::default())
+        .write(&module, &info, None)
+        .unwrap();
+    assert!(text.contains("[numthreads("));
+}
