@@ -1,0 +1,106 @@
+//! The `report` command: tables from the stored results alone.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use crate::Result;
+use crate::results::{self, Measurement, Speed};
+
+fn duration(seconds: f64) -> String {
+    let (value, unit) = if seconds < 5e-3 { (seconds * 1e6, "µs") } else { (seconds * 1e3, "ms") };
+    format!("{value:.*} {unit}", usize::from(value < 100.0))
+}
+
+fn column(measurement: &Measurement) -> String {
+    match (measurement.backend.as_str(), measurement.threads) {
+        ("cpu", 1) => "1 thread".into(),
+        ("cpu", threads) => format!("{threads} threads"),
+        (backend, _) => backend.into(),
+    }
+}
+
+fn cell(measurement: &Measurement) -> String {
+    format!(
+        "{} ({:.1}×)",
+        duration(measurement.seconds),
+        measurement.seconds / measurement.floor_seconds
+    )
+}
+
+/// One measurement, as progress.
+pub(crate) fn line(m: &Measurement) -> String {
+    format!(
+        "{:30} {:>4}x{:<4} {:10} {:>18}, floor {}",
+        m.case,
+        m.rows,
+        m.cols,
+        column(m),
+        cell(m),
+        duration(m.floor_seconds)
+    )
+}
+
+/// A row for each case and size, and a column for each device.
+fn table(measurements: &[&Measurement]) -> String {
+    let columns: BTreeSet<(usize, String)> =
+        measurements.iter().map(|m| (m.threads, column(m))).collect();
+    let row = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
+    let mut text = row(["case".into(), "size".into()]
+        .into_iter()
+        .chain(columns.iter().map(|(_, name)| name.clone()))
+        .collect());
+    text += &row(["---"; 2]
+        .into_iter()
+        .chain(columns.iter().map(|_| "---:"))
+        .map(String::from)
+        .collect());
+    for group in
+        measurements.chunk_by(|a, b| (&a.case, a.rows, a.cols) == (&b.case, b.rows, b.cols))
+    {
+        let cells = columns.iter().map(|(_, name)| {
+            group.iter().find(|m| column(m) == *name).map(|m| cell(m)).unwrap_or_default()
+        });
+        text += &row([group[0].case.clone(), format!("{}x{}", group[0].rows, group[0].cols)]
+            .into_iter()
+            .chain(cells)
+            .collect());
+    }
+    text
+}
+
+/// The report on every machine in `folder`.
+pub fn render(folder: &Path) -> Result<String> {
+    let entries = folder.read_dir().map_err(|error| format!("{}: {error}", folder.display()))?;
+    let machines: BTreeSet<_> = entries.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
+    let mut text = String::from(
+        "# Results\n\n`bench-harness report` makes this page from the JSON files beside it. Each time is followed by its \
+         multiple of the floor.\n[Speed](../docs/speed.md) explains the cases and how to measure them.\n",
+    );
+    for machine in machines.iter().filter(|machine| machine.join("speed.json").exists()) {
+        let speed = Speed::load(&machine.join("speed.json"))?;
+        text += &format!("\n## {}\n\n", machine.file_name().unwrap_or_default().display());
+        text.extend(
+            speed
+                .hardware
+                .iter()
+                .map(|(kind, name)| format!("- {kind}: `{}`\n", name.replace('`', "'"))),
+        );
+        let commits: BTreeSet<&str> =
+            speed.measurements.iter().map(|m| m.commit.as_str()).collect();
+        text +=
+            &format!("- commit: `{}`\n\n{}\n", Vec::from_iter(commits).join("`, `"), speed.method);
+        let (cpu, gpu): (Vec<_>, Vec<_>) =
+            speed.measurements.iter().partition(|m| m.backend == "cpu");
+        for (title, measurements) in
+            [("GPU", gpu), ("CPU", cpu)].iter().filter(|(_, measurements)| !measurements.is_empty())
+        {
+            text += &format!("\n### {title}\n\n{}", table(measurements));
+        }
+    }
+    Ok(text)
+}
+
+/// Writes `README.md` in `folder`.
+pub fn run(folder: &Path) -> Result<()> {
+    results::replace(&folder.join("README.md"), &render(folder)?)
+}

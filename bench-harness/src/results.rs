@@ -1,0 +1,105 @@
+//! `speed.json`. Fields may be added, with defaults, but never renamed or removed.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+
+/// The version of the format that is written.
+pub const FORMAT: u32 = 1;
+
+/// The measurements of one machine.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Speed {
+    /// The version of this format.
+    pub format: u32,
+    /// The machine's parts, by kind.
+    pub hardware: BTreeMap<String, String>,
+    /// How the times were taken.
+    pub method: String,
+    /// The latest for each case, size, device and number of threads.
+    pub measurements: Vec<Measurement>,
+}
+
+/// One case at one size on one device, in `f32`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Measurement {
+    /// Such as `contourlet-default-forward`.
+    pub case: String,
+    /// `cpu`, `cuda` or `wgpu`.
+    pub backend: String,
+    /// The device's own description.
+    pub device: String,
+    /// The CPU device's threads, and 1 for a GPU.
+    pub threads: usize,
+    /// The picture's height.
+    pub rows: usize,
+    /// The picture's width.
+    pub cols: usize,
+    /// The median time of a call.
+    pub seconds: f64,
+    /// The fastest and the slowest sample.
+    pub spread_seconds: [f64; 2],
+    /// The time to move the input and the output once, at the speed of a copy in the same run.
+    pub floor_seconds: f64,
+    /// The plan's scratch, for both directions.
+    pub scratch_bytes: usize,
+    /// subband's version.
+    pub version: String,
+    /// The commit that the harness was built from.
+    pub commit: String,
+}
+
+impl Speed {
+    /// Reads a file.
+    pub fn load(path: &Path) -> Result<Self> {
+        let parse = || -> Result<Self> {
+            let speed: Self = serde_json::from_slice(&std::fs::read(path)?)?;
+            if speed.format > FORMAT {
+                Err(format!("format {} is newer than this harness", speed.format).into())
+            } else {
+                Ok(speed)
+            }
+        };
+        parse().map_err(|error| format!("{}: {error}", path.display()).into())
+    }
+
+    /// Adds a measurement, in place of an earlier one of the same thing.
+    pub fn record(&mut self, new: Measurement) {
+        let key = |m: &Measurement| {
+            (
+                m.case.clone(),
+                m.rows * m.cols,
+                m.rows,
+                m.backend.clone(),
+                m.threads,
+                m.device.clone(),
+            )
+        };
+        self.measurements.retain(|old| key(old) != key(&new));
+        self.measurements.push(new);
+        self.measurements.sort_by_key(key);
+    }
+
+    /// Writes a file.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        replace(path, &(serde_json::to_string_pretty(self)? + "\n"))
+    }
+}
+
+/// Writes `text` whole or not at all.
+pub(crate) fn replace(path: &Path, text: &str) -> Result<()> {
+    let write = || -> std::io::Result<()> {
+        let folder = path.parent().unwrap_or(Path::new("."));
+        std::fs::create_dir_all(folder)?;
+        let mut partial =
+            tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
+        partial.write_all(text.as_bytes())?;
+        partial.persist(path)?;
+        Ok(())
+    };
+    write().map_err(|error| format!("{}: {error}", path.display()).into())
+}

@@ -1,0 +1,165 @@
+//! The `speed` command.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use subband::{Device, DeviceId, Selector};
+
+use crate::cases::{FAMILIES, Family, Size, Work};
+use crate::results::{FORMAT, Measurement, Speed};
+use crate::workload::{Problem, Workload, time, time_copy};
+use crate::{Result, machine, report};
+
+const METHOD: &str = "Random f32 data, already on the device. Each result is first checked against the CPU in f64. \
+    A time is the median of 11 warm samples, each of calls queued back to back through the public interface for \
+    at least 20 ms and ended by a wait for the device, so it includes the launches. From 4 MiB up, calls rotate \
+    through at least 128 MiB of inputs, so that none is cached. The floor is the input read once and the output \
+    written once, at the speed of a copy of the same picture, timed the same way in the same run.";
+
+/// What to time, and where the results go.
+#[derive(Debug, clap::Args)]
+pub struct Options {
+    /// Cases, or the starts of their names [default: all]
+    #[arg(value_name = "CASE")]
+    cases: Vec<String>,
+    /// cpu, cuda[:N] or wgpu[:N]; may be repeated [default: the CPU and each backend's first GPU]
+    #[arg(long = "device", value_name = "DEVICE")]
+    devices: Vec<DeviceId>,
+    /// The CPU's threads; may be repeated [default: powers of two up to all cores]
+    #[arg(long, value_name = "N")]
+    threads: Vec<usize>,
+    /// N or ROWSxCOLS; may be repeated [default: each case's own]
+    #[arg(long = "size", value_name = "SIZE", value_parser = size)]
+    sizes: Vec<Size>,
+    /// Results go to DIR/<machine>/speed.json
+    #[arg(long, value_name = "DIR", default_value = "results")]
+    out: PathBuf,
+}
+
+fn size(text: &str) -> std::result::Result<Size, std::num::ParseIntError> {
+    let (rows, cols) = text.split_once('x').unwrap_or((text, text));
+    Ok((rows.parse()?, cols.parse()?))
+}
+
+struct Subject {
+    device: Device,
+    id: DeviceId,
+    threads: usize,
+}
+
+impl Options {
+    /// Checks that each name stands for some case.
+    pub fn check(&self) -> std::result::Result<(), String> {
+        let all: Vec<String> = FAMILIES
+            .iter()
+            .flat_map(|family| family.works.iter().map(|&work| family.case(work)))
+            .collect();
+        match self.cases.iter().find(|wanted| !all.iter().any(|case| case.starts_with(*wanted))) {
+            Some(unknown) => {
+                Err(format!("unknown case '{unknown}': choose from {}", all.join(", ")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn works(&self, family: &Family) -> Vec<Work> {
+        let wanted = |work: &Work| {
+            self.cases.is_empty()
+                || self.cases.iter().any(|start| family.case(*work).starts_with(start))
+        };
+        family.works.iter().copied().filter(wanted).collect()
+    }
+
+    fn sizes<'a>(&'a self, family: &Family, subject: &Subject) -> &'a [Size] {
+        match subject.id {
+            _ if !self.sizes.is_empty() => &self.sizes,
+            DeviceId::Cpu => family.cpu_sizes,
+            _ => family.gpu_sizes,
+        }
+    }
+
+    fn subjects(&self) -> Result<Vec<Subject>> {
+        let cores = std::thread::available_parallelism()?.get();
+        let doubling =
+            (0..).map(|power| 1 << power).take_while(|&threads| threads < cores).chain([cores]);
+        let threads =
+            if self.threads.is_empty() { doubling.collect() } else { self.threads.clone() };
+        let mut subjects = Vec::new();
+        for id in if self.devices.is_empty() { at_hand() } else { self.devices.clone() } {
+            let id = Selector::new().with_device(id).open()?.id;
+            for &threads in if id == DeviceId::Cpu { &threads[..] } else { &[1] } {
+                subjects.push(Subject {
+                    device: Selector::new().with_device(id).with_threads(threads).open()?.device,
+                    id,
+                    threads,
+                });
+            }
+        }
+        Ok(subjects)
+    }
+}
+
+fn at_hand() -> Vec<DeviceId> {
+    let mut ids = Vec::new();
+    for offer in subband::devices() {
+        match offer.name {
+            Err(reason) => eprintln!("{} is not run: {reason}", offer.id.backend()),
+            Ok(_) if offer.software => {
+                eprintln!("{} is not run: it is a software adapter", offer.id)
+            }
+            Ok(_) => ids.push(offer.id),
+        }
+    }
+    ids.dedup_by_key(|id| id.backend());
+    ids
+}
+
+/// Times the cases, and saves each result as it comes.
+pub fn run(options: &Options) -> Result<()> {
+    const SAMPLE: Duration = Duration::from_millis(20);
+    let (subjects, hardware) = (options.subjects()?, machine::describe());
+    let path = options.out.join(machine::name(&hardware)).join("speed.json");
+    let measurements = if path.exists() { Speed::load(&path)?.measurements } else { Vec::new() };
+    let mut speed = Speed { format: FORMAT, hardware, method: METHOD.into(), measurements };
+    for family in FAMILIES.iter().filter(|family| !options.works(family).is_empty()) {
+        let mut sizes: Vec<Size> =
+            subjects.iter().flat_map(|subject| options.sizes(family, subject)).copied().collect();
+        sizes.sort_unstable();
+        sizes.dedup();
+        for (rows, cols) in sizes {
+            let problem = Problem::new((family.layout)((rows, cols))?)?;
+            for Subject { device, id, threads } in subjects
+                .iter()
+                .filter(|subject| options.sizes(family, subject).contains(&(rows, cols)))
+            {
+                let seconds_per_byte =
+                    time_copy(device, &problem, SAMPLE)? / (8 * rows * cols) as f64;
+                let mut workload = Workload::new(device, &problem).map_err(|error| {
+                    format!("{} at {rows}x{cols} on {id}: {error}", family.name)
+                })?;
+                for work in options.works(family) {
+                    let timing = time(device, SAMPLE, || workload.call(work))?;
+                    let measurement = Measurement {
+                        case: family.case(work),
+                        backend: id.backend().into(),
+                        device: device.info().name,
+                        threads: *threads,
+                        rows,
+                        cols,
+                        seconds: timing.median,
+                        spread_seconds: timing.spread,
+                        floor_seconds: seconds_per_byte * workload.bytes() as f64,
+                        scratch_bytes: workload.scratch_bytes(),
+                        version: env!("CARGO_PKG_VERSION").into(),
+                        commit: env!("SUBBAND_COMMIT").into(),
+                    };
+                    eprintln!("{}", report::line(&measurement));
+                    speed.record(measurement);
+                    speed.save(&path)?;
+                }
+            }
+        }
+    }
+    eprintln!("wrote {}", path.display());
+    Ok(())
+}

@@ -1,0 +1,179 @@
+//! A plan with its buffers on a device, checked and ready to be timed.
+
+use std::time::{Duration, Instant};
+
+use subband::backend::op::Resize;
+use subband::backend::{Buffer, Input, Output, Program};
+use subband::ndarray::{Array2, ArrayD, ArrayRef, IxDyn, Zip};
+use subband::{Coefficients, Cpu, DType, Device, DeviceArray, Layout, Plan};
+
+use crate::Result;
+use crate::cases::Work;
+
+/// The largest error allowed, for input within ±1.
+const TOLERANCE: f64 = 2e-5;
+
+/// A random picture, and its bands as the CPU computes them in `f64`.
+pub struct Problem {
+    layout: Layout,
+    picture: Array2<f32>,
+    bands: Vec<ArrayD<f64>>,
+}
+
+impl Problem {
+    /// Draws the picture, uniform within ±1 and the same every time.
+    pub fn new(layout: Layout) -> Result<Self> {
+        let mut random = fastrand::Rng::with_seed(0);
+        let picture =
+            Array2::from_shape_simple_fn((layout.shape().rows(), layout.shape().cols()), || {
+                2.0 * random.f32() - 1.0
+            });
+        let exact =
+            Plan::new(&Cpu::new().open()?, layout.clone()).forward(&picture.mapv(f64::from))?;
+        let bands = layout.bands().map(|band| exact.band(band)).collect::<subband::Result<_>>()?;
+        Ok(Self { layout, picture, bands })
+    }
+}
+
+/// Several sets of buffers, which the calls take in turn.
+pub struct Workload {
+    plan: Plan<f32>,
+    sets: Vec<(DeviceArray<f32>, Coefficients<f32>)>,
+    turn: usize,
+}
+
+impl Workload {
+    /// Uploads `problem`, and fails unless both directions give the right result.
+    pub fn new(device: &Device, problem: &Problem) -> Result<Self> {
+        let mut plan = Plan::new(device, problem.layout.clone());
+        let mut sets = Vec::new();
+        for _ in 0..rotation(4 * problem.picture.len()) {
+            let picture = device.upload(&problem.picture)?;
+            let coefficients = plan.forward(&picture)?;
+            sets.push((picture, coefficients));
+        }
+        for (band, exact) in problem.layout.bands().zip(&problem.bands) {
+            check(band, &sets[0].1.band(band)?, exact)?;
+        }
+        check(
+            "the inverse",
+            &plan.inverse(&sets[0].1)?.to_ndarray()?,
+            &problem.picture.view().into_dyn(),
+        )?;
+        Ok(Self { plan, sets, turn: 0 })
+    }
+
+    /// Queues one call.
+    pub fn call(&mut self, work: Work) -> Result<()> {
+        self.turn = (self.turn + 1) % self.sets.len();
+        let (picture, coefficients) = &mut self.sets[self.turn];
+        match work {
+            Work::Forward => self.plan.forward_into(picture, coefficients)?,
+            Work::Inverse => self.plan.inverse_into(coefficients, picture)?,
+        }
+        Ok(())
+    }
+
+    /// The bytes that a call must move: its input read once, and its output written once.
+    pub fn bytes(&self) -> usize {
+        let layout = self.plan.layout();
+        4 * (layout.shape().rows() * layout.shape().cols() + layout.coefficients())
+    }
+
+    /// The plan's scratch.
+    pub fn scratch_bytes(&self) -> usize {
+        self.plan.scratch_bytes()
+    }
+}
+
+fn check<T: Copy + Into<f64>>(
+    what: impl std::fmt::Display,
+    found: &ArrayD<f32>,
+    exact: &ArrayRef<T, IxDyn>,
+) -> Result<()> {
+    if Zip::from(found)
+        .and(exact)
+        .all(|&found, &exact| (f64::from(found) - exact.into()).abs() <= TOLERANCE)
+    {
+        return Ok(());
+    }
+    Err(format!("{what} is not within {TOLERANCE:e} of the right result").into())
+}
+
+/// Enough sets that no input is still in a cache when its turn comes. A small picture would be in
+/// one anyway, so it has a single set.
+fn rotation(bytes: usize) -> usize {
+    if bytes < 4 << 20 { 1 } else { (128usize << 20).div_ceil(bytes).clamp(2, 16) }
+}
+
+/// The time of a call over several samples, in seconds.
+#[derive(Debug, Clone, Copy)]
+pub struct Timing {
+    /// The median.
+    pub median: f64,
+    /// The fastest and the slowest sample.
+    pub spread: [f64; 2],
+}
+
+/// Times `call`. Each sample queues calls for about `sample`, and waits for the device.
+pub fn time(
+    device: &Device,
+    sample: Duration,
+    mut call: impl FnMut() -> Result<()>,
+) -> Result<Timing> {
+    const SAMPLES: usize = 11;
+    let mut run = |calls: u32| -> Result<f64> {
+        let start = Instant::now();
+        (0..calls).try_for_each(|_| call())?;
+        device.synchronize()?;
+        Ok(start.elapsed().as_secs_f64())
+    };
+    run(2)?;
+    let mut calls = 1;
+    while run(calls)? < sample.as_secs_f64() {
+        calls *= 2;
+    }
+    let mut times =
+        (0..SAMPLES).map(|_| Ok(run(calls)? / f64::from(calls))).collect::<Result<Vec<_>>>()?;
+    times.sort_by(f64::total_cmp);
+    Ok(Timing { median: times[SAMPLES / 2], spread: [times[0], times[SAMPLES - 1]] })
+}
+
+/// The time to copy a picture: the faster of the device's own copy and a copying kernel.
+pub fn time_copy(device: &Device, problem: &Problem, sample: Duration) -> Result<f64> {
+    let ((rows, cols), bytes) = (problem.picture.dim(), 4 * problem.picture.len());
+    let data: Vec<u8> = problem.picture.iter().flat_map(|sample| sample.to_ne_bytes()).collect();
+    let mut sets: Vec<[Box<dyn Buffer>; 2]> = Vec::new();
+    for _ in 0..rotation(bytes) {
+        let mut source = device.backend().allocate(bytes)?;
+        source.write(subband::backend::Span::whole(bytes), &data)?;
+        sets.push([source, device.backend().allocate(bytes)?]);
+    }
+    let mut program = Program::new(DType::F32, 1);
+    let op = Resize::new(
+        program.input(rows * cols).plane(0, rows, cols),
+        program.output(rows * cols).plane(0, rows, cols),
+    );
+    program.push(op)?;
+    let mut kernel = device.backend().compile(&program)?;
+
+    let mut fastest = f64::INFINITY;
+    for by_kernel in [false, true] {
+        let mut turns = (0..sets.len()).cycle();
+        let timing = time(device, sample, || {
+            let [source, sink] = &mut sets[turns.next().unwrap_or(0)];
+            if by_kernel {
+                kernel.run(
+                    &[Input::Buffer(&**source)],
+                    &mut [Output::Buffer(&mut **sink)],
+                    &mut [],
+                )?;
+            } else {
+                sink.copy_from(&**source)?;
+            }
+            Ok(())
+        })?;
+        fastest = fastest.min(timing.median);
+    }
+    Ok(fastest)
+}

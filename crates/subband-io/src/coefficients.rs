@@ -1,0 +1,146 @@
+//! Coefficient files: NumPy archives with an array for each band, and `meta`.
+
+use std::fmt::{self, Debug};
+use std::fs::File;
+use std::io::{BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use ndarray::ArrayD;
+use subband_backend::{Coefficients, DType, Device, Layout, Real, Result};
+use zip::result::ZipError;
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, ZipArchive, ZipWriter};
+
+use crate::file::{self, Fault};
+use crate::npy::{self, Header};
+use crate::{Origin, SampleType, meta};
+
+const MAX_META_BYTES: u64 = 1 << 20;
+
+/// Writes an `.npz` that NumPy can load and edit, and [`CoefficientFile`] can read.
+pub fn write_coefficients<T: Real>(
+    path: impl AsRef<Path>,
+    coefficients: &Coefficients<T>,
+    origin: &Origin,
+) -> Result<()> {
+    file::replace(path.as_ref(), |writer| {
+        let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
+        let json = meta::to_json(coefficients.layout(), origin)?;
+        let mut archive = ZipWriter::new(writer);
+        archive.start_file("meta.npy", options)?;
+        npy::write_samples(&mut archive, &[json.len()], json.into_iter())?;
+        for band in coefficients.layout().bands() {
+            let array = coefficients.band(band)?;
+            crate::picture::finite_extent(&array)
+                .map_err(|fault| format!("band {band} overflowed {}: {fault}", T::DTYPE))?;
+            archive.start_file(
+                format!("{band}.npy"),
+                options.large_file(array.len() * size_of::<T>() >= 1 << 31),
+            )?;
+            npy::write(&mut archive, &array)?;
+        }
+        archive.finish()?;
+        Ok(())
+    })
+}
+
+/// A coefficient file whose bands are all there and of the right shapes.
+pub struct CoefficientFile {
+    path: PathBuf,
+    archive: ZipArchive<BufReader<File>>,
+    layout: Layout,
+    origin: Origin,
+    precision: DType,
+}
+
+impl CoefficientFile {
+    /// Reads `meta` and the header of each band.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        file::about(path, || {
+            let archive = ZipArchive::new(file::open(path)?.0);
+            let mut archive = archive.map_err(|error| {
+                format!("it is truncated, or not an .npz coefficient file ({error})")
+            })?;
+            let json = entry(&mut archive, "meta", |header, reader, _| match header.sample_type {
+                SampleType::Uint8 => header.read_data(reader, MAX_META_BYTES),
+                _ => Err("it must hold JSON as uint8".into()),
+            })?;
+            let (layout, origin) = meta::from_json(&json)?;
+            let mut precision = DType::F32;
+            for band in layout.bands() {
+                let dims = layout.band_shape(band)?.dims();
+                entry(&mut archive, &band.to_string(), |header, _, _| {
+                    if header.sample_type.precision() == DType::F64 {
+                        precision = DType::F64;
+                    }
+                    if header.dims == dims {
+                        Ok(())
+                    } else {
+                        Err(format!("its shape is {:?}, but must be {dims:?}", header.dims).into())
+                    }
+                })?;
+            }
+            Ok(Self { path: path.to_owned(), archive, layout, origin, precision })
+        })
+    }
+
+    /// The transform, and the shape of the picture.
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// How the picture was stored.
+    pub fn origin(&self) -> Origin {
+        self.origin
+    }
+
+    /// The precision that holds every band exactly.
+    pub fn precision(&self) -> DType {
+        self.precision
+    }
+
+    /// Reads the bands onto `device`. NaN and infinity are refused.
+    pub fn load<T: Real>(&mut self, device: &Device) -> Result<Coefficients<T>> {
+        let mut coefficients = Coefficients::zeros(device, &self.layout)?;
+        for band in self.layout.bands() {
+            let dims = self.layout.band_shape(band)?.dims();
+            let array = file::about(&self.path, || {
+                entry(&mut self.archive, &band.to_string(), |header, reader, bytes| {
+                    if header.dims != dims {
+                        return Err("it changed while the file was open".into());
+                    }
+                    let data = header.read_data(reader, bytes)?;
+                    let raw = header.raw(&data, false);
+                    let mut samples = file::room_for::<T>(raw.samples())?;
+                    raw.unpack(&mut samples)?;
+                    let array = ArrayD::from_shape_vec(dims, samples)?;
+                    crate::picture::finite_extent(&array).map(|_| array)
+                })
+            })?;
+            coefficients.set_band(band, &array)?;
+        }
+        Ok(coefficients)
+    }
+}
+
+/// Gives `read` an array's header, its data and its size in the archive, and names it in any fault.
+fn entry<T>(
+    archive: &mut ZipArchive<BufReader<File>>,
+    name: &str,
+    read: impl FnOnce(Header, &mut dyn Read, u64) -> Result<T, Fault>,
+) -> Result<T, Fault> {
+    let mut entry = match archive.by_name(&format!("{name}.npy")) {
+        Err(ZipError::FileNotFound) => return Err(format!("the array '{name}' is missing").into()),
+        other => other?,
+    };
+    let bytes = entry.size();
+    let result = Header::read(&mut entry).and_then(|header| read(header, &mut entry, bytes));
+    result.map_err(|fault| format!("array '{name}': {fault}").into())
+}
+
+impl Debug for CoefficientFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "CoefficientFile({}: {:?})", self.path.display(), self.layout)
+    }
+}

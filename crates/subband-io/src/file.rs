@@ -1,0 +1,88 @@
+//! What all readers and writers share: errors that name the file, and all-or-nothing writes.
+
+use std::fs::File;
+use std::io::{BufReader, BufWriter};
+use std::path::Path;
+
+use subband_backend::{Error, Result};
+
+/// Why a file could not be used. [`about`] adds which file it was.
+pub(crate) type Fault = Box<dyn std::error::Error>;
+
+pub(crate) fn about<T>(path: &Path, action: impl FnOnce() -> Result<T, Fault>) -> Result<T> {
+    action().map_err(|fault| match fault.downcast_ref::<Error>() {
+        Some(error @ (Error::OutOfMemory(_) | Error::Device(_) | Error::Unsupported(_))) => {
+            error.clone()
+        }
+        _ => Error::File(path.to_owned(), fault.to_string()),
+    })
+}
+
+/// The file and its length.
+pub(crate) fn open(path: &Path) -> Result<(BufReader<File>, u64), Fault> {
+    // Asked first, because opening a pipe would wait for its other end.
+    let metadata = path.metadata()?;
+    if !metadata.is_file() {
+        return Err("it is not a regular file".into());
+    }
+    if metadata.len() == 0 {
+        return Err("the file is empty".into());
+    }
+    Ok((BufReader::new(File::open(path)?), metadata.len()))
+}
+
+/// Writes beside `path`, and moves the result there only once it is complete.
+pub(crate) fn replace<T>(
+    path: &Path,
+    write: impl FnOnce(&mut BufWriter<&File>) -> Result<T, Fault>,
+) -> Result<T> {
+    about(path, || {
+        // A link keeps pointing at its file.
+        let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
+            return Err("it exists and is not a regular file".into());
+        }
+        let folder =
+            path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        if !folder.is_dir() {
+            return Err(format!("there is no folder {}", folder.display()).into());
+        }
+        // Made as any file is, so that the umask decides who may read it.
+        let partial = tempfile::Builder::new()
+            .prefix(".subband-")
+            .make_in(folder, |path| File::create_new(path))?;
+        let mut writer = BufWriter::with_capacity(1 << 16, partial.as_file());
+        let result = write(&mut writer)?;
+        writer.into_inner().map_err(|error| error.into_error())?.sync_all()?;
+        partial.persist(&path).map_err(|error| error.error)?;
+        Ok(result)
+    })
+}
+
+/// The number of samples in an array of `dims` that a file's header claims.
+pub(crate) fn claimed_samples(dims: &[usize]) -> Result<usize, Fault> {
+    const MAX_SAMPLES: u64 = 1 << 34;
+    match dims.iter().try_fold(1usize, |product, &side| product.checked_mul(side)) {
+        Some(0) => Err(format!("the picture is empty: its shape is {dims:?}").into()),
+        Some(samples) if samples as u64 <= MAX_SAMPLES => Ok(samples),
+        _ => {
+            Err(format!("a shape of {dims:?} is too large: the limit is {MAX_SAMPLES} samples")
+                .into())
+        }
+    }
+}
+
+/// An empty vector with room for `len`, or an error in place of an abort.
+pub(crate) fn room_for<T>(len: usize) -> Result<Vec<T>, Fault> {
+    let mut vector = Vec::new();
+    vector.try_reserve_exact(len).map_err(|_| too_large(len))?;
+    Ok(vector)
+}
+
+pub(crate) fn zeros<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>, Fault> {
+    bytemuck::try_zeroed_vec(len).map_err(|()| too_large(len))
+}
+
+fn too_large(len: usize) -> Fault {
+    format!("{len} samples are too large for this machine's memory").into()
+}

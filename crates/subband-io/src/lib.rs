@@ -1,0 +1,31 @@
+//! Pictures (PNG, JPEG, TIFF and `.npy`) and coefficient files (`.npz`).
+//!
+//! Samples keep the units of their file, and a file is written whole or not at all.
+//!
+//! ```
+//! use subband_io::Origin;
+//!
+//! # let folder = tempfile::tempdir().unwrap();
+//! # let path = folder.path().join("ramp.png");
+//! let ramp = ndarray::Array2::from_shape_fn((4, 6), |(r, c)| (10 * r + c) as f32);
+//! subband_io::write(&path, &ramp, &Origin::default())?;
+//! assert_eq!(subband_io::read_gray::<f32>(&path)?, ramp);
+//! # Ok::<(), subband_backend::Error>(())
+//! ```
+
+mod coefficients;
+mod file;
+mod meta;
+mod mosaic;
+mod npy;
+mod origin;
+mod picture;
+mod read;
+mod write;
+
+pub use coefficients::{CoefficientFile, write_coefficients};
+pub use mosaic::write_mosaic;
+pub use origin::{Channels, Origin, SampleType};
+pub use picture::Picture;
+pub use read::{read, read_gray};
+pub use write::{Written, check_picture_path, write};

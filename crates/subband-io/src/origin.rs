@@ -1,0 +1,118 @@
+use serde::{Deserialize, Serialize};
+use subband_backend::{DType, Error, Result};
+
+/// How a file stores a sample. Coefficient files use NumPy's names for these.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum SampleType {
+    Bool,
+    Uint8,
+    Uint16,
+    Uint32,
+    Uint64,
+    Int8,
+    Int16,
+    Int32,
+    Int64,
+    Float16,
+    Float32,
+    Float64,
+}
+
+impl SampleType {
+    /// `f32` if that holds every such sample exactly, and `f64` otherwise.
+    pub fn precision(self) -> DType {
+        match self {
+            Self::Uint32 | Self::Uint64 | Self::Int32 | Self::Int64 | Self::Float64 => DType::F64,
+            _ => DType::F32,
+        }
+    }
+
+    pub(crate) fn bytes(self) -> usize {
+        match self {
+            Self::Bool | Self::Uint8 | Self::Int8 => 1,
+            Self::Uint16 | Self::Int16 | Self::Float16 => 2,
+            Self::Uint32 | Self::Int32 | Self::Float32 => 4,
+            Self::Uint64 | Self::Int64 | Self::Float64 => 8,
+        }
+    }
+}
+
+/// What the leading axis of a picture's array means.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Channels {
+    /// There is none: `[rows, cols]`.
+    Gray,
+    /// `[3, rows, cols]`.
+    Rgb,
+    /// `[pages, rows, cols]`.
+    Stack,
+}
+
+/// How a picture was stored, so that what is made from it can be stored alike.
+///
+/// The default is 8-bit gray.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    dtype: SampleType,
+    channels: Channels,
+    /// The least and the greatest sample.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    extent: Option<[f64; 2]>,
+    /// Black and white, if someone chose them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    range: Option<[f64; 2]>,
+}
+
+impl Origin {
+    /// A picture with such samples and channels.
+    pub fn new(sample_type: SampleType, channels: Channels) -> Self {
+        Self { dtype: sample_type, channels, extent: None, range: None }
+    }
+
+    /// Sets the values that PNG and JPEG output shows as black and white.
+    pub fn with_range(self, black: f64, white: f64) -> Result<Self> {
+        if black < white && (white - black).is_finite() {
+            return Ok(Self { range: Some([black, white]), ..self });
+        }
+        Err(Error::Invalid(format!(
+            "the range {black},{white} must be finite, with black below white"
+        )))
+    }
+
+    /// The type of its samples.
+    pub fn sample_type(&self) -> SampleType {
+        self.dtype
+    }
+
+    /// Gray, colour or a stack.
+    pub fn channels(&self) -> Channels {
+        self.channels
+    }
+
+    pub(crate) fn with_extent(self, extent: [f64; 2]) -> Self {
+        Self { extent: Some(extent), ..self }
+    }
+
+    pub(crate) fn gray(self) -> Self {
+        Self { channels: Channels::Gray, ..self }
+    }
+
+    pub(crate) fn chosen_range(&self) -> Option<[f64; 2]> {
+        self.range
+    }
+
+    pub(crate) fn extent(&self) -> Option<[f64; 2]> {
+        self.extent
+    }
+}
+
+impl Default for Origin {
+    fn default() -> Self {
+        Self::new(SampleType::Uint8, Channels::Gray)
+    }
+}

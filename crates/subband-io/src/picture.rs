@@ -1,0 +1,186 @@
+use std::any::Any;
+
+use image::metadata::Orientation;
+use ndarray::{ArrayD, Axis, Zip};
+use subband_backend::{DType, Real};
+
+use crate::file::{Fault, room_for};
+use crate::{Channels, Origin, SampleType};
+
+/// A picture as read from a file, with nothing rounded or rescaled.
+#[derive(Debug, Clone)]
+pub struct Picture {
+    samples: Samples,
+    origin: Origin,
+}
+
+#[derive(Debug, Clone)]
+enum Samples {
+    F32(ArrayD<f32>),
+    F64(ArrayD<f64>),
+}
+
+/// Decoded bytes in the machine's order, and how to find the wanted samples among them.
+pub(crate) struct Raw<'a> {
+    pub bytes: &'a [u8],
+    pub sample_type: SampleType,
+    /// The length and the stride, in samples, of the planes, the rows and the columns.
+    pub axes: [(usize, usize); 3],
+}
+
+impl Raw<'_> {
+    pub fn samples(&self) -> usize {
+        self.axes.iter().map(|(len, _)| len).product()
+    }
+
+    /// Appends the samples in row-major order.
+    pub fn unpack<T: Real>(&self, samples: &mut Vec<T>) -> Result<(), Fault> {
+        let last: usize = self.axes.iter().map(|(len, stride)| (len - 1) * stride).sum();
+        if last >= self.bytes.len() / self.sample_type.bytes() {
+            return Err("the file is truncated".into());
+        }
+        match self.sample_type {
+            SampleType::Bool => self.convert(samples, |[byte]| f64::from(byte != 0)),
+            SampleType::Uint8 => self.convert(samples, |bytes| u8::from_ne_bytes(bytes).into()),
+            SampleType::Uint16 => self.convert(samples, |bytes| u16::from_ne_bytes(bytes).into()),
+            SampleType::Uint32 => self.convert(samples, |bytes| u32::from_ne_bytes(bytes).into()),
+            SampleType::Uint64 => self.convert(samples, |bytes| u64::from_ne_bytes(bytes) as f64),
+            SampleType::Int8 => self.convert(samples, |bytes| i8::from_ne_bytes(bytes).into()),
+            SampleType::Int16 => self.convert(samples, |bytes| i16::from_ne_bytes(bytes).into()),
+            SampleType::Int32 => self.convert(samples, |bytes| i32::from_ne_bytes(bytes).into()),
+            SampleType::Int64 => self.convert(samples, |bytes| i64::from_ne_bytes(bytes) as f64),
+            SampleType::Float16 => {
+                self.convert(samples, |bytes| half::f16::from_ne_bytes(bytes).into())
+            }
+            SampleType::Float32 => self.convert(samples, |bytes| f32::from_ne_bytes(bytes).into()),
+            SampleType::Float64 => self.convert(samples, f64::from_ne_bytes),
+        }
+        Ok(())
+    }
+
+    fn convert<T: Real, const N: usize>(
+        &self,
+        samples: &mut Vec<T>,
+        value: impl Fn([u8; N]) -> f64,
+    ) {
+        let (stored, [planes, rows, cols]) = (self.bytes.as_chunks::<N>().0, self.axes);
+        for start in (0..planes.0)
+            .flat_map(|plane| (0..rows.0).map(move |row| plane * planes.1 + row * rows.1))
+        {
+            samples.extend((0..cols.0).map(|col| T::from_f64(value(stored[start + col * cols.1]))));
+        }
+    }
+}
+
+impl Picture {
+    /// Joins `parts`, which are alike, along their planes.
+    pub(crate) fn new(parts: &[Raw<'_>], channels: Channels) -> Result<Self, Fault> {
+        fn join<T: Real>(
+            parts: &[Raw<'_>],
+            channels: Channels,
+        ) -> Result<(ArrayD<T>, [f64; 2]), Fault> {
+            let mut samples = room_for::<T>(parts.iter().map(Raw::samples).sum())?;
+            parts.iter().try_for_each(|part| part.unpack(&mut samples))?;
+            let [_, (rows, _), (cols, _)] = parts[0].axes;
+            let dims = [samples.len() / (rows * cols), rows, cols];
+            let array =
+                ArrayD::from_shape_vec(&dims[usize::from(channels == Channels::Gray)..], samples)?;
+            let extent = finite_extent(&array)?;
+            Ok((array, extent))
+        }
+        let origin = Origin::new(parts[0].sample_type, channels);
+        let (samples, extent) = match origin.sample_type().precision() {
+            DType::F32 => {
+                join(parts, channels).map(|(array, extent)| (Samples::F32(array), extent))
+            }
+            _ => join(parts, channels).map(|(array, extent)| (Samples::F64(array), extent)),
+        }?;
+        Ok(Self { samples, origin: origin.with_extent(extent) })
+    }
+
+    /// Turns it the way that its EXIF tag says it is to be seen.
+    pub(crate) fn oriented(mut self, orientation: Orientation) -> Self {
+        fn turn<T: Real>(array: &mut ArrayD<T>, tag: u8) {
+            let (row, col) = (array.ndim() - 2, array.ndim() - 1);
+            if tag > 4 {
+                array.swap_axes(row, col);
+            }
+            for (axis, tags) in [(row, [3, 4, 7, 8]), (col, [2, 3, 6, 7])] {
+                if tags.contains(&tag) {
+                    array.invert_axis(Axis(axis));
+                }
+            }
+            if !array.is_standard_layout() {
+                *array = array.as_standard_layout().into_owned();
+            }
+        }
+        match &mut self.samples {
+            Samples::F32(array) => turn(array, orientation.to_exif()),
+            Samples::F64(array) => turn(array, orientation.to_exif()),
+        }
+        self
+    }
+
+    /// How it was stored.
+    pub fn origin(&self) -> Origin {
+        self.origin
+    }
+
+    /// `[rows, cols]` if it is gray, and otherwise `[planes, rows, cols]`.
+    pub fn shape(&self) -> &[usize] {
+        match &self.samples {
+            Samples::F32(array) => array.shape(),
+            Samples::F64(array) => array.shape(),
+        }
+    }
+
+    /// Turns colour into gray with the BT.601 weights, without rounding. Others stay as they are.
+    pub fn into_gray(self) -> Self {
+        fn luma<T: Real>(rgb: &ArrayD<T>) -> ArrayD<T> {
+            let [r, g, b] = [0, 1, 2].map(|plane| rgb.index_axis(Axis(0), plane));
+            Zip::from(&r).and(&g).and(&b).map_collect(|&r, &g, &b| {
+                T::from_f64(0.299 * r.into() + 0.587 * g.into() + 0.114 * b.into())
+            })
+        }
+        if self.origin.channels() != Channels::Rgb {
+            return self;
+        }
+        let samples = match &self.samples {
+            Samples::F32(rgb) => Samples::F32(luma(rgb)),
+            Samples::F64(rgb) => Samples::F64(luma(rgb)),
+        };
+        Self { samples, origin: self.origin.gray() }
+    }
+
+    /// The samples, in [`Self::shape`]. They are rounded if `T` is narrower than the file's type.
+    pub fn into_array<T: Real>(self) -> ArrayD<T> {
+        fn cast<A: Real, T: Real>(array: ArrayD<A>) -> ArrayD<T> {
+            let mut slot = Some(array);
+            let same = (&mut slot as &mut dyn Any).downcast_mut().and_then(Option::take);
+            same.or_else(|| Some(slot?.mapv(|sample| T::from_f64(sample.into()))))
+                .expect("one of the two holds the array")
+        }
+        match self.samples {
+            Samples::F32(array) => cast(array),
+            Samples::F64(array) => cast(array),
+        }
+    }
+}
+
+/// The least and the greatest sample, all of which must be finite.
+pub(crate) fn finite_extent<T: Real>(
+    array: &ndarray::ArrayRef<T, ndarray::IxDyn>,
+) -> Result<[f64; 2], Fault> {
+    let start = (true, f64::INFINITY, f64::NEG_INFINITY);
+    let (finite, least, greatest) = array.fold(start, |(finite, least, greatest), &sample| {
+        (finite & sample.is_finite(), least.min(sample.into()), greatest.max(sample.into()))
+    });
+    let Some((at, sample)) =
+        (!finite).then(|| array.indexed_iter().find(|(_, sample)| !sample.is_finite())).flatten()
+    else {
+        return Ok([least, greatest]);
+    };
+    let axes = ["plane", "row", "column"][3 - array.ndim()..].iter().enumerate();
+    let place: Vec<String> = axes.map(|(axis, name)| format!("{name} {}", at[axis])).collect();
+    Err(format!("the sample at {} is {sample:?}, which is not finite", place.join(", ")).into())
+}

@@ -1,0 +1,47 @@
+//! Multiscale, directional image analysis on the CPU, CUDA and wgpu.
+//!
+//! Choose a [`Device`], make a [`Plan`] for a transform and a size, and run it as often as you like.
+//!
+//! ```
+//! use subband::ndarray::Array2;
+//! use subband::{Band, Contourlet};
+//!
+//! let image = Array2::from_shape_fn((96, 128), |(r, c)| (r as f32 - c as f32).sin());
+//! let mut plan = subband::auto().plan(Contourlet::new([4, 3, 2]), image.dim())?;
+//! let mut coefficients = plan.forward(&image)?;
+//! assert_eq!(coefficients.band(Band::Detail(0, 3))?.shape(), [12, 64]);
+//!
+//! coefficients.keep_largest(1024)?;
+//! let approximation = plan.inverse(&coefficients)?.to_ndarray()?;
+//! assert_eq!(approximation.shape(), image.shape());
+//! # Ok::<(), subband::Error>(())
+//! ```
+//!
+//! The features `cuda`, `wgpu` and `io` are on by default. None needs a toolkit to build.
+
+mod select;
+mod survey;
+
+pub use ndarray;
+pub use select::{DeviceId, Selection, Selector, auto};
+pub use subband_backend as backend;
+pub use subband_backend::{
+    Band, Coefficients, DType, Device, DeviceArray, DeviceInfo, Error, Image, Layout, Plan, Real,
+    Result, Shape, Transform,
+};
+pub use subband_cpu::Cpu;
+#[cfg(feature = "cuda")]
+pub use subband_cuda::Cuda;
+#[cfg(feature = "io")]
+pub use subband_io as io;
+pub use subband_signal as signal;
+pub use subband_transforms::{
+    Boundary, Contourlet, DirectionalBank, DirectionalFilter, Pyramid, PyramidFilter,
+};
+#[cfg(feature = "wgpu")]
+pub use subband_wgpu::Wgpu;
+pub use survey::{Offer, devices};
+
+#[cfg(all(doctest, feature = "io"))]
+#[doc = include_str!("../../../README.md")]
+struct Readme;
