@@ -3,7 +3,8 @@
 //
 // The preamble defines THREADS, SHARED, the launch's constants, its buffers and tables, and `args`.
 // For each buffer it has a function, such as `input_start()`, for where the current picture starts.
-// Lines from `#if FLAG` to `#else` or `#endif` are dropped unless the flag is set.
+// WGSL has no preprocessor, so the backend applies `#include`, `#if FLAG`, `#else` and `#endif`, and
+// `#unroll N`, which writes out the next loop for at most N turns.
 
 var<private> picture: i32;
 

@@ -130,6 +130,7 @@ fn advance_lifting(turn: Turn) -> Turn {
     }
     lifted[1] = turn.odd;
     lifted[0] = turn.even;
+#unroll 8
     for (var s = 0; s < DEPTH; s++) {
         lift_row(s + 2, s);
         lift_row(s + 1, s);

@@ -35,7 +35,7 @@ pub fn subjects(backend: &str) -> Vec<Subject> {
         }
         "cuda" => vec![
             subject("as it comes", Cuda::new().open(), BOTH),
-            subject("64-bit offsets", Cuda::new().with_wide_offsets().open(), &BOTH[..1]),
+            subject("as for huge pictures", Cuda::new().with_huge_paths().open(), BOTH),
         ],
         "wgpu" => vec![
             subject("subgroups", Wgpu::new().with_subgroups(true).open(), &BOTH[..1]),

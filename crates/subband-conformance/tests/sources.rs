@@ -27,7 +27,11 @@ fn assert_covers(folder: &str, extension: &str, sources: &BTreeSet<String>) {
 
 #[test]
 fn nvrtc_compiles_every_kernel() {
-    let kernels = |dtype| distinct(dtype, |program| subband_cuda::sources(program).unwrap());
+    let kernels = |dtype| {
+        distinct(dtype, |program| {
+            [1, 132].map(|processors| subband_cuda::sources(program, processors).unwrap()).concat()
+        })
+    };
     let (single, double) = (kernels(DType::F32), kernels(DType::F64));
     assert_covers("kernels", "cu", &single);
     if let Err(reason @ Error::Unavailable(_)) = subband_cuda::compile("", 90) {

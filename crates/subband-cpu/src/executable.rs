@@ -139,7 +139,10 @@ impl<T: Sample> Jobs<T> {
             Step::Op(Op::Separable(op)) => vec![lower::separable(op)],
             Step::Op(Op::Lift(op)) => op.nodes.iter().map(|node| lower::lift(op, node)).collect(),
             Step::Op(op) => {
-                return Err(Error::Unsupported(format!("the CPU device has no op '{}'", op.name())));
+                return Err(Error::Unsupported(format!(
+                    "the CPU device has no op '{}'",
+                    op.name()
+                )));
             }
         };
         let pieces = if shared { (4 * threads).div_ceil(batch * lowered.len()) } else { 1 };

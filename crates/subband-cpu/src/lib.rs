@@ -12,8 +12,10 @@ mod lower;
 mod memory;
 mod pipeline;
 mod port;
+mod prefetch;
 mod simd;
 mod sweep;
+mod transfer;
 
 use std::num::NonZero;
 use std::sync::Arc;

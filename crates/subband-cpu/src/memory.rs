@@ -59,7 +59,7 @@ impl<'a, T: Sample> Memory<'a, T> {
         Ok(Self { slots, placement, borrow: PhantomData })
     }
 
-    fn range(&self, value: Value, start: usize, len: usize) -> *mut [T] {
+    pub fn range(&self, value: Value, start: usize, len: usize) -> *mut [T] {
         let slot = self.slots[self.placement.slot(value)];
         assert!(start + len <= slot.len());
         std::ptr::slice_from_raw_parts_mut(slot.cast::<T>().wrapping_add(start), len)

@@ -96,9 +96,10 @@ impl Port {
     }
 
     /// The index of `point`, and how many samples of its row follow before a cut of the torus.
+    /// `stride` is 1 or 2.
     fn run(&self, point: Point, stride: i64) -> (usize, usize) {
         let (wrap, stored) = (self.wrap, self.wrap.locate(point, self.grid));
-        let mut room = (self.grid[1] - 1 - stored[1]) / stride + 1;
+        let mut room = ((self.grid[1] - 1 - stored[1]) >> (stride - 1)) + 1;
         if wrap.shear != 0 {
             let [[x, y], [dx, dy], [x_len, _]] =
                 [point, [0, stride], self.grid].map(|p| wrap.along_axis(p));
@@ -113,8 +114,13 @@ impl Port {
         }
     }
 
-    /// The distance in memory between the samples of a run: 2 in a zigzag array, and otherwise 1.
-    pub fn stride(&self) -> usize {
-        if matches!(self.layout, Rows::Packed(packing) if packing.zigzag) { 2 } else { 1 }
+    /// Whether a run takes every other sample of memory.
+    pub fn zigzags(&self) -> bool {
+        matches!(self.layout, Rows::Packed(packing) if packing.zigzag)
+    }
+
+    /// The samples of memory that a run of `count` spans.
+    pub fn extent(&self, count: usize) -> usize {
+        if self.zigzags() { 2 * count - 1 } else { count }
     }
 }

@@ -6,6 +6,8 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, Simd, SimdFloatElement};
 use subband_backend::Real;
 
+use crate::prefetch::Prefetcher;
+
 /// A multiple of every vector's length. Rows of the workspace start and end on it.
 pub(crate) const ALIGN: usize = 16;
 /// The most terms of one [`weighted_sum`].
@@ -52,6 +54,7 @@ pub(crate) fn weighted_sum<S: Simd, T: Sample, const N: usize>(
     from: [usize; N],
     weights: &[T; N],
     len: usize,
+    prefetcher: &mut Prefetcher,
 ) {
     let lanes = T::Vector::<S>::LEN;
     assert!(
@@ -59,13 +62,15 @@ pub(crate) fn weighted_sum<S: Simd, T: Sample, const N: usize>(
             && from.iter().fold(to, |most, &at| most.max(at)) + len <= data.len()
     );
     let data = data.as_mut_ptr();
-    let mut x = 0;
+    let (mut x, mut fetching) = (0, prefetcher.begin());
     // Four independent sums hide the latency of a long chain of multiply-adds.
     while x + 4 * lanes <= len {
         // SAFETY: the assertion keeps `len` samples of every row within `data`.
         unsafe { sum_vectors::<S, T, N, 4>(simd, data.add(x), to, &from, weights) };
+        prefetcher.step(&mut fetching, 4 * lanes * size_of::<T>());
         x += 4 * lanes;
     }
+    prefetcher.end(fetching);
     while x < len {
         // SAFETY: as above.
         unsafe { sum_vectors::<S, T, N, 1>(simd, data.add(x), to, &from, weights) };
@@ -101,7 +106,7 @@ unsafe fn sum_vectors<S: Simd, T: Sample, const N: usize, const COUNT: usize>(
     }
 }
 
-/// Deals `pairs` out to `even` and `odd`.
+/// Deals `pairs` out to `even` and `odd`, which have room for them.
 #[inline(always)]
 pub(crate) fn deinterleave<S: Simd, T: Sample>(
     simd: S,
@@ -119,30 +124,24 @@ pub(crate) fn deinterleave<S: Simd, T: Sample>(
         a.store_slice(even);
         b.store_slice(odd);
     }
-    for x in whole..pairs.len() / 2 {
-        (even[x], odd[x]) = (pairs[2 * x], pairs[2 * x + 1]);
+    for (at, sample) in pairs.iter().enumerate().skip(2 * whole) {
+        if at % 2 == 0 { even[at / 2] = *sample } else { odd[at / 2] = *sample }
     }
 }
 
 /// The inverse of [`deinterleave`], with a gain for each side.
 #[inline(always)]
-pub(crate) fn interleave<S: Simd, T: Sample>(
-    simd: S,
-    pairs: &mut [T],
-    even: &[T],
-    odd: &[T],
-    gains: [T; 2],
-) {
+pub(crate) fn interleave<S: Simd, T: Sample>(simd: S, pairs: &mut [T], rows: [(&[T], T); 2]) {
     let lanes = T::Vector::<S>::LEN;
     let whole = pairs.len() / (2 * lanes) * lanes;
-    let vectors = even.chunks_exact(lanes).zip(odd.chunks_exact(lanes));
+    let vectors = rows[0].0.chunks_exact(lanes).zip(rows[1].0.chunks_exact(lanes));
     for (pair, (even, odd)) in pairs.chunks_exact_mut(2 * lanes).zip(vectors) {
-        let even = T::Vector::<S>::from_slice(simd, even) * gains[0];
-        let (low, high) = even.interleave(T::Vector::<S>::from_slice(simd, odd) * gains[1]);
+        let even = T::Vector::<S>::from_slice(simd, even) * rows[0].1;
+        let (low, high) = even.interleave(T::Vector::<S>::from_slice(simd, odd) * rows[1].1);
         low.store_slice(&mut pair[..lanes]);
         high.store_slice(&mut pair[lanes..]);
     }
-    for x in whole..pairs.len() / 2 {
-        (pairs[2 * x], pairs[2 * x + 1]) = (even[x] * gains[0], odd[x] * gains[1]);
+    for (at, sample) in pairs.iter_mut().enumerate().skip(2 * whole) {
+        *sample = rows[at % 2].0[at / 2] * rows[at % 2].1;
     }
 }

@@ -10,7 +10,9 @@ use subband_schedule::Patch;
 use crate::memory::Memory;
 use crate::pipeline::{Action, Pipeline};
 use crate::port::Port;
+use crate::prefetch::Prefetcher;
 use crate::simd::{self, ALIGN, Sample};
+use crate::transfer::Line;
 
 fn tuned(name: &str, default: usize) -> usize {
     subband_schedule::gpu::tuned(name, default)
@@ -22,8 +24,7 @@ pub(crate) struct Sweep<T> {
     ring_lines: Vec<usize>,
     pitch: usize,
     block: usize,
-    /// Where the two spare rows start, which hold a line on its way through a paired port.
-    staging: usize,
+    prefetch: bool,
 }
 
 struct Stage<T> {
@@ -98,18 +99,12 @@ impl<T: Sample> Sweep<T> {
                 to: stage.to,
             }
         });
-        Self {
-            stages: stages.collect(),
-            staging: rows_before(ring_lines.len()) * pitch,
-            ring_lines,
-            pitch,
-            block,
-        }
+        Self { stages: stages.collect(), ring_lines, pitch, block, prefetch: tuned("PF", 1) == 1 }
     }
 
     /// The samples of workspace that it needs.
     pub fn workspace(&self) -> usize {
-        self.staging + 2 * self.pitch
+        self.ring_lines.iter().sum::<usize>() * self.pitch
     }
 
     /// # Safety
@@ -119,7 +114,7 @@ impl<T: Sample> Sweep<T> {
         &self,
         simd: S,
         memory: &Memory<'_, T>,
-        workspace: &mut [T],
+        rings: &mut [T],
         item: usize,
         patch: Patch,
     ) {
@@ -130,48 +125,49 @@ impl<T: Sample> Sweep<T> {
             .map(|stage| patch.size[0] + stage.to[0] + stage.lag)
             .max()
             .unwrap_or(0);
-        let (rings, staging) = workspace.split_at_mut(self.staging);
+        let sums = self.stages.iter().filter(|stage| matches!(stage.action, Action::Sum(_)));
+        let bytes_of_sums = sums.map(|stage| stage.len(patch) * self.block * size_of::<T>()).sum();
         let mut heads: SmallVec<[usize; 32]> = SmallVec::from_elem(0, self.ring_lines.len());
+        let mut prefetcher = Prefetcher::default();
         for time in (first..end).step_by(self.block) {
+            if self.prefetch {
+                self.queue(&mut prefetcher, memory, item, patch, time + self.block as i64);
+                prefetcher.spread_over(bytes_of_sums);
+            }
             let cursor = Cursor { heads: &heads, pitch: self.pitch };
             for stage in &self.stages {
-                let line = time - stage.lag;
-                let lines = [stage.from[0], patch.size[0] + stage.to[0]]
-                    .map(|end| (end - line).clamp(0, self.block as i64) as usize);
-                let len = (patch.size[1] + stage.to[1] - stage.from[1]) as usize;
-                let at =
-                    |k: usize| [patch.origin[0] + line + k as i64, patch.origin[1] + stage.from[1]];
+                let lines = stage.lines(patch, time, self.block);
                 match &stage.action {
-                    Action::Sum(_) => stage.sum(
-                        simd,
-                        rings,
-                        &cursor,
-                        lines[0]..lines[1],
-                        len.next_multiple_of(ALIGN),
-                    ),
+                    Action::Sum(_) => {
+                        let len = stage.len(patch).next_multiple_of(ALIGN);
+                        stage.sum(
+                            simd,
+                            Sums {
+                                rings,
+                                cursor: &cursor,
+                                prefetcher: &mut prefetcher,
+                                lines,
+                                len,
+                            },
+                        );
+                    }
                     Action::Load(port, _) => {
-                        for k in lines[0]..lines[1] {
+                        for k in lines {
                             let rows = [0, 1].map(|n| cursor.at(&stage.targets[n], k));
-                            let line = Line { port, item, at: at(k), len, rows };
+                            let line = stage.line(port, item, patch, time + k as i64);
                             // SAFETY: the step reads this port.
-                            unsafe { line.load(simd, memory, rings, staging) };
+                            unsafe { line.load(simd, memory, rings, rows) };
                         }
                     }
                     Action::Store(port) => {
-                        let last = stage.sources.len() - 1;
-                        for k in lines[0]..lines[1] {
-                            let rows = [0, last].map(|n| cursor.at(&stage.sources[n], k));
-                            let line = Line { port, item, at: at(k), len, rows };
+                        let terms = [0, stage.sources.len() - 1];
+                        for k in lines {
+                            let rows = terms.map(|n| {
+                                (&rings[cursor.at(&stage.sources[n], k)..], stage.weights[n])
+                            });
+                            let line = stage.line(port, item, patch, time + k as i64);
                             // SAFETY: a store covers just the patch, which is this job's alone.
-                            unsafe {
-                                line.store(
-                                    simd,
-                                    memory,
-                                    rings,
-                                    staging,
-                                    [stage.weights[0], stage.weights[last]],
-                                )
-                            };
+                            unsafe { line.store(simd, memory, rows) };
                         }
                     }
                 }
@@ -181,22 +177,66 @@ impl<T: Sample> Sweep<T> {
             }
         }
     }
+
+    /// Queues all that the block at `time` loads and stores.
+    fn queue(
+        &self,
+        prefetcher: &mut Prefetcher,
+        memory: &Memory<'_, T>,
+        item: usize,
+        patch: Patch,
+        time: i64,
+    ) {
+        prefetcher.clear();
+        for stage in &self.stages {
+            let (Action::Load(port, _) | Action::Store(port)) = &stage.action else { continue };
+            for k in stage.lines(patch, time, self.block) {
+                for (index, _, count) in stage.line(port, item, patch, time + k as i64).runs() {
+                    prefetcher.add(memory.range(port.value, index, port.extent(count)));
+                }
+            }
+        }
+    }
+}
+
+/// What a stage of sums works on in one block.
+struct Sums<'a, T> {
+    rings: &'a mut [T],
+    cursor: &'a Cursor<'a>,
+    prefetcher: &'a mut Prefetcher,
+    lines: Range<usize>,
+    len: usize,
 }
 
 impl<T: Sample> Stage<T> {
+    /// Which lines of the block at `time` it needs to do.
     #[inline(always)]
-    fn sum<S: Simd>(
-        &self,
-        simd: S,
-        rings: &mut [T],
-        cursor: &Cursor<'_>,
-        lines: Range<usize>,
-        len: usize,
-    ) {
+    fn lines(&self, patch: Patch, time: i64, block: usize) -> Range<usize> {
+        let within = |line: i64| (line + self.lag - time).clamp(0, block as i64) as usize;
+        within(self.from[0])..within(patch.size[0] + self.to[0])
+    }
+
+    #[inline(always)]
+    fn len(&self, patch: Patch) -> usize {
+        (patch.size[1] + self.to[1] - self.from[1]) as usize
+    }
+
+    #[inline(always)]
+    fn line<'a>(&self, port: &'a Port, item: usize, patch: Patch, time: i64) -> Line<'a> {
+        Line {
+            port,
+            item,
+            at: [patch.origin[0] + time - self.lag, patch.origin[1] + self.from[1]],
+            len: self.len(patch),
+        }
+    }
+
+    #[inline(always)]
+    fn sum<S: Simd>(&self, simd: S, sums: Sums<'_, T>) {
         macro_rules! unrolled {
             ($($terms:literal)+) => {
                 match self.weights.len() {
-                    $($terms => self.sum_of::<S, $terms>(simd, rings, cursor, lines, len),)+
+                    $($terms => self.sum_of::<S, $terms>(simd, sums),)+
                     terms => unreachable!("the builder splits a sum of {terms} terms"),
                 }
             };
@@ -205,117 +245,26 @@ impl<T: Sample> Stage<T> {
     }
 
     /// A function of its own for each length, which keeps the weights and rows in registers.
-    #[inline(never)]
+    #[inline(always)]
     fn sum_of<S: Simd, const N: usize>(
         &self,
         simd: S,
-        rings: &mut [T],
-        cursor: &Cursor<'_>,
-        lines: Range<usize>,
-        len: usize,
+        Sums { rings, cursor, prefetcher, lines, len }: Sums<'_, T>,
     ) {
-        let (weights, sources): ([T; N], _) =
-            (std::array::from_fn(|k| self.weights[k]), &self.sources[..N]);
         simd.vectorize(
             #[inline(always)]
-            || {
+            move || {
+                let (weights, sources): ([T; N], _) =
+                    (std::array::from_fn(|k| self.weights[k]), &self.sources[..N]);
                 for line in lines {
                     let mut from = [0; N];
                     for (from, source) in from.iter_mut().zip(sources) {
                         *from = cursor.at(source, line);
                     }
-                    simd::weighted_sum(
-                        simd,
-                        rings,
-                        cursor.at(&self.targets[0], line),
-                        from,
-                        &weights,
-                        len,
-                    );
+                    let to = cursor.at(&self.targets[0], line);
+                    simd::weighted_sum(simd, rings, to, from, &weights, len, prefetcher);
                 }
             },
         );
-    }
-}
-
-/// One line on its way between a port and one or two rows of the rings.
-struct Line<'a> {
-    port: &'a Port,
-    item: usize,
-    at: [i64; 2],
-    len: usize,
-    rows: [usize; 2],
-}
-
-impl Line<'_> {
-    /// # Safety
-    /// The running step reads the port's value.
-    #[inline(always)]
-    unsafe fn load<S: Simd, T: Sample>(
-        &self,
-        simd: S,
-        memory: &Memory<'_, T>,
-        rings: &mut [T],
-        staging: &mut [T],
-    ) {
-        let Self { port, len, rows, .. } = *self;
-        let line = if port.paired { &mut staging[..2 * len] } else { &mut rings[rows[0]..][..len] };
-        for (index, x, count) in port.runs(self.item, self.at, line.len()) {
-            // SAFETY: the caller's.
-            let run = unsafe { memory.read(port.value, index, (count - 1) * port.stride() + 1) };
-            match port.stride() {
-                1 => line[x..][..count].copy_from_slice(run),
-                _ => line[x..]
-                    .iter_mut()
-                    .zip(run.iter().step_by(2))
-                    .for_each(|(to, from)| *to = *from),
-            }
-        }
-        if port.paired {
-            let (even, odd) = rings.split_at_mut(rows[1]);
-            simd::deinterleave(simd, &staging[..2 * len], &mut even[rows[0]..], odd);
-        }
-    }
-
-    /// # Safety
-    /// The running step writes the port's value, and no other job writes this line's samples.
-    #[inline(always)]
-    unsafe fn store<S: Simd, T: Sample>(
-        &self,
-        simd: S,
-        memory: &Memory<'_, T>,
-        rings: &[T],
-        staging: &mut [T],
-        gains: [T; 2],
-    ) {
-        let Self { port, len, rows, .. } = *self;
-        let (line, gain) = if port.paired {
-            simd::interleave(
-                simd,
-                &mut staging[..2 * len],
-                &rings[rows[0]..],
-                &rings[rows[1]..],
-                gains,
-            );
-            (&staging[..2 * len], T::from_f64(1.0))
-        } else {
-            (&rings[rows[0]..][..len], gains[0])
-        };
-        for (index, x, count) in port.runs(self.item, self.at, line.len()) {
-            let samples = &line[x..][..count];
-            if port.stride() == 1 {
-                // SAFETY: the caller's.
-                let run = unsafe { memory.write(port.value, index, count) };
-                for (to, from) in run.iter_mut().zip(samples) {
-                    *to = *from * gain;
-                }
-            } else {
-                for (k, sample) in samples.iter().enumerate() {
-                    // SAFETY: the caller's. One at a time, as the samples between are another line's.
-                    let to = unsafe { memory.write(port.value, index + 2 * k, 1) };
-                    to[0] = *sample * gain;
-                }
-            }
-        }
     }
 }

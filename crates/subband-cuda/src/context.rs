@@ -91,7 +91,7 @@ pub(crate) struct Context {
 }
 
 impl Context {
-    pub fn open(index: usize) -> Result<Self> {
+    pub fn open(index: usize, one_processor: bool) -> Result<Self> {
         let devices = list()?;
         let info = devices.get(index).cloned().ok_or_else(|| {
             Error::Unavailable(format!(
@@ -110,7 +110,11 @@ impl Context {
             stream: context.new_stream().map_err(failure)?,
             hardware: hardware(
                 attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
-                attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+                if one_processor {
+                    1
+                } else {
+                    attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?
+                },
             ),
             compiler: Compiler::new((10 * major + minor) as u32)?,
             cache: Cache::for_user(),

@@ -55,6 +55,7 @@ impl Compiled {
                     )
                 };
                 nodes.push(Node {
+                    step: launch.step,
                     kernel,
                     grid: [
                         launch.blocks as u32,

@@ -12,6 +12,8 @@ use crate::context::{Context, Kernel, failure};
 
 /// One launch.
 pub(crate) struct Node {
+    /// Launches of the same step write disjoint parts of a buffer.
+    pub step: usize,
     pub kernel: Kernel,
     pub grid: [u32; 2],
     pub threads: u32,
@@ -24,7 +26,11 @@ pub(crate) struct Node {
 
 impl Node {
     fn conflicts_with(&self, other: &Self) -> bool {
-        self.pointers.iter().any(|a| other.pointers.iter().any(|b| a.0 == b.0 && (a.2 || b.2)))
+        self.step != other.step
+            && self
+                .pointers
+                .iter()
+                .any(|a| other.pointers.iter().any(|b| a.0 == b.0 && (a.2 || b.2)))
     }
 
     /// Calls the driver, which copies the parameters, with this launch on the given buffers.

@@ -28,7 +28,7 @@ use crate::executable::Compiled;
 #[derive(Debug, Clone, Default)]
 pub struct Cuda {
     index: usize,
-    wide_offsets: bool,
+    huge_paths: bool,
 }
 
 impl Cuda {
@@ -42,10 +42,11 @@ impl Cuda {
         Self { index, ..self }
     }
 
-    /// Uses the 64-bit indexing of huge pictures for all of them, so that tests can reach it.
+    /// Treats every picture as huge, with 64-bit indices and the kernels that a full device gets, so
+    /// that tests can reach them.
     #[doc(hidden)]
-    pub fn with_wide_offsets(self) -> Self {
-        Self { wide_offsets: true, ..self }
+    pub fn with_huge_paths(self) -> Self {
+        Self { huge_paths: true, ..self }
     }
 
     /// The GPUs, or what is missing to use any.
@@ -55,16 +56,16 @@ impl Cuda {
 
     /// Starts the GPU.
     pub fn open(&self) -> Result<Device> {
-        let context = Arc::new(Context::open(self.index)?);
-        Ok(Device::new(CudaBackend { context, wide_offsets: self.wide_offsets }))
+        let context = Arc::new(Context::open(self.index, self.huge_paths)?);
+        Ok(Device::new(CudaBackend { context, huge_paths: self.huge_paths }))
     }
 }
 
-/// The source of each kernel of `program` as an H100 would get it. This needs no GPU.
+/// The source of each kernel of `program` for a GPU of so many `processors`. This needs no GPU.
 #[doc(hidden)]
-pub fn sources(program: &Program) -> Result<Vec<String>> {
+pub fn sources(program: &Program, processors: usize) -> Result<Vec<String>> {
     let (launches, _) =
-        subband_schedule::gpu::launches(program, &context::hardware(227 << 10, 132))?;
+        subband_schedule::gpu::launches(program, &context::hardware(227 << 10, processors))?;
     let widths = source::widths(program, false);
     Ok(launches.iter().map(|launch| source::render(launch, widths)).collect())
 }
@@ -77,7 +78,7 @@ pub fn compile(source: &str, architecture: u32) -> Result<Vec<u8>> {
 
 struct CudaBackend {
     context: Arc<Context>,
-    wide_offsets: bool,
+    huge_paths: bool,
 }
 
 impl Backend for CudaBackend {
@@ -93,7 +94,7 @@ impl Backend for CudaBackend {
         Ok(Box::new(Compiled::new(
             &self.context,
             program,
-            source::widths(program, self.wide_offsets),
+            source::widths(program, self.huge_paths),
         )?))
     }
 

@@ -9,7 +9,9 @@ macro_rules! kernels {
     };
 }
 
-const KERNELS: &[(&str, &str)] = kernels!("analysis", "lift", "march", "resize", "synthesis");
+const KERNELS: &[(&str, &str)] =
+    kernels!("analysis", "lift_strip", "lift_tile", "march", "resize", "synthesis");
+const LATTICE: &str = include_str!("../kernels/lattice.cuh");
 const COMMON: &str = include_str!("../kernels/common.cuh");
 
 /// 32-bit offsets are faster, and enough while twice the largest one fits with room to spare.
@@ -53,6 +55,7 @@ pub(crate) fn render(launch: &Launch, widths: Widths) -> String {
         .iter()
         .find(|(name, _)| *name == launch.kernel)
         .expect("every kernel has a CUDA file");
+    let body = body.replace("#include \"lattice.cuh\"", LATTICE);
     lines.push(format!("#line 1 \"{name}.cu\"\n{body}"));
     lines.join("\n")
 }

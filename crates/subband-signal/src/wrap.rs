@@ -49,11 +49,17 @@ impl Wrap {
     }
 
     /// Where `point` is stored in an array of `size`, whose sides must be positive.
+    #[inline]
     pub fn locate(self, point: Point, size: Point) -> Point {
         let ([x, y], [x_len, y_len]) = (self.along_axis(point), self.along_axis(size));
         let u = x - self.shear * y;
-        let y = (y + self.twist * u.div_euclid(x_len)).rem_euclid(y_len);
-        self.along_axis([(u + self.shear * y).rem_euclid(x_len), y])
+        // Most points need no division, which is slow.
+        let reduce = |n: i64, len: i64| {
+            if (0..len).contains(&n) { (0, n) } else { (n.div_euclid(len), n.rem_euclid(len)) }
+        };
+        let (turns, u) = reduce(u, x_len);
+        let (_, y) = reduce(y + self.twist * turns, y_len);
+        self.along_axis([reduce(u + self.shear * y, x_len).1, y])
     }
 
     /// Two offsets that generate all those which lead back to the same sample.

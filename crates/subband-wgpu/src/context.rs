@@ -34,7 +34,11 @@ pub(crate) fn hardware(limits: &Limits, lanes: Option<usize>, kind: DeviceType) 
         // A multiple of every size that a subgroup can have.
         march_threads: 128,
         // wgpu does not tell, and too high a guess only costs some halo.
-        processors: if kind == DeviceType::DiscreteGpu { 128 } else { 16 },
+        processors: match kind {
+            DeviceType::DiscreteGpu => 128,
+            DeviceType::Cpu => 1,
+            _ => 16,
+        },
         overlap: false,
     }
 }
@@ -82,7 +86,9 @@ impl Context {
         device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| {
             drop(on_error.set(error.to_string()))
         }));
-        let hardware = hardware(&limits, lanes, adapter.get_info().device_type);
+        let kind =
+            options.binding_limit.map_or(adapter.get_info().device_type, |_| DeviceType::Cpu);
+        let hardware = hardware(&limits, lanes, kind);
         Ok(Self { info, device, queue, limits, hardware, lost, pipelines: Mutex::default() })
     }
 

@@ -9,6 +9,7 @@
 mod adapter;
 mod buffer;
 mod context;
+mod directives;
 mod executable;
 mod source;
 
@@ -67,8 +68,7 @@ impl Wgpu {
 /// The WGSL of each shader of `program` within WebGPU's default limits. This needs no adapter.
 #[doc(hidden)]
 pub fn sources(program: &Program, lanes: Option<usize>) -> Result<Vec<String>> {
-    let hardware =
-        context::hardware(&wgpu::Limits::default(), lanes, wgpu::DeviceType::IntegratedGpu);
+    let hardware = context::hardware(&wgpu::Limits::default(), lanes, wgpu::DeviceType::Cpu);
     let (launches, _) = subband_schedule::gpu::launches(program, &hardware)?;
     Ok(launches.iter().map(source::render).collect())
 }

@@ -2,13 +2,17 @@
 
 use subband_schedule::gpu::{Binding, Constant, Field, Launch, Record, Widths};
 
+use crate::directives::{conditionals, unrolled};
+
 macro_rules! shaders {
     ($($name:literal),+) => {
         &[$(($name, include_str!(concat!("../shaders/", $name, ".wgsl")))),+]
     };
 }
 
-const SHADERS: &[(&str, &str)] = shaders!("analysis", "lift", "march", "resize", "synthesis");
+const SHADERS: &[(&str, &str)] =
+    shaders!("analysis", "lift_strip", "lift_tile", "march", "resize", "synthesis");
+const LATTICE: &str = include_str!("../shaders/lattice.wgsl");
 const COMMON: &str = include_str!("../shaders/common.wgsl");
 const ACCESS: &str = include_str!("../shaders/access.wgsl");
 
@@ -65,7 +69,8 @@ pub(crate) fn render(launch: &Launch) -> String {
             table.name, table.type_name
         ));
     }
-    lines.extend([COMMON, body].map(|text| conditionals(text, &flags)));
+    let text = COMMON.to_owned() + &body.replace("#include \"lattice.wgsl\"", LATTICE);
+    lines.push(unrolled(&conditionals(&text, &flags), &launch.constants));
     lines.join("\n")
 }
 
@@ -93,20 +98,4 @@ fn fields(record: &Record) -> String {
         format!("{name}: {}, ", if matches!(field, Field::Real(_)) { "f32" } else { "i32" })
     };
     record.0.iter().map(declare).collect()
-}
-
-/// Applies `#if FLAG`, `#else` and `#endif`, which WGSL lacks.
-fn conditionals(text: &str, flags: &[(&str, bool)]) -> String {
-    let mut open = Vec::new();
-    let mut kept = String::new();
-    for line in text.lines() {
-        match line.split_whitespace().collect::<Vec<_>>()[..] {
-            ["#if", flag] => open.push(flags.contains(&(flag, true))),
-            ["#else"] => open.last_mut().into_iter().for_each(|taken| *taken = !*taken),
-            ["#endif"] => drop(open.pop()),
-            _ if open.contains(&false) => {}
-            _ => kept.extend([line, "\n"]),
-        }
-    }
-    kept
 }

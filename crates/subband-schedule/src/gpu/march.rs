@@ -79,13 +79,13 @@ pub(super) fn launch(march: &March, target: &Target<'_>) -> Launch {
             ("phase2_at", phase_at(2)),
             ("phase3_at", phase_at(3)),
         ]),
-        tables: Vec::new(),
+        ..Launch::default()
     }
 }
 
 /// Tall runs waste less on their halo, but the warps should fill the device a whole number of times.
 fn rows_per_warp(height: usize, strips: usize, resident_warps: usize) -> usize {
-    let waves = (height * strips).div_ceil(tuned("TALLEST", 64) * resident_warps);
+    let waves = (height * strips).div_ceil(tuned("TALLEST", 128) * resident_warps);
     let runs = (waves * resident_warps / strips).max(1);
     height.div_ceil(runs).next_multiple_of(2).max(tuned("SHORTEST", 4))
 }

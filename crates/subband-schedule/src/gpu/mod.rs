@@ -51,8 +51,10 @@ impl Binding {
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Launch {
+    /// Its place in the schedule. The launches of one step may run at once.
+    pub step: usize,
     /// The source file, without its extension.
     pub kernel: &'static str,
     /// What the kernel is specialised on. Sizes are never among them.
@@ -73,16 +75,23 @@ pub fn launches(program: &Program, hardware: &Hardware) -> Result<(Vec<Launch>, 
     let schedule =
         Schedule::new(program, Policy { march_reach: 7, march_halo, overlap: hardware.overlap })?;
     let target = Target { hardware, dtype: program.dtype(), batch: program.batch() };
-    let launches = schedule.steps.iter().map(|step| match step {
-        Step::March(march) => Ok(march::launch(march, &target)),
-        Step::Op(Op::Lift(op)) => lift::launch(op, &target),
-        Step::Op(Op::Separable(op)) => Ok(separable::launch(op)),
-        Step::Op(Op::Resize(op)) => Ok(resize::launch(op)),
-        Step::Op(op) => {
-            Err(Error::Unsupported(format!("no GPU kernel runs the op '{}'", op.name())))
-        }
-    });
-    Ok((launches.collect::<Result<_>>()?, schedule.placement))
+    let mut launches = Vec::new();
+    for (index, step) in schedule.steps.iter().enumerate() {
+        let made = match step {
+            Step::March(march) => vec![march::launch(march, &target)],
+            Step::Op(Op::Lift(op)) => lift::launches(op, &target)?,
+            Step::Op(Op::Separable(op)) => vec![separable::launch(op)],
+            Step::Op(Op::Resize(op)) => vec![resize::launch(op)],
+            Step::Op(op) => {
+                return Err(Error::Unsupported(format!(
+                    "no GPU kernel runs the op '{}'",
+                    op.name()
+                )));
+            }
+        };
+        launches.extend(made.into_iter().map(|launch| Launch { step: index, ..launch }));
+    }
+    Ok((launches, schedule.placement))
 }
 
 struct Target<'a> {

@@ -26,6 +26,6 @@ pub(super) fn launch(&Resize { input, output, .. }: &Resize) -> Launch {
             ("output_rows", Field::int(output.rows)),
             ("output_cols", Field::int(output.cols)),
         ]),
-        tables: Vec::new(),
+        ..Launch::default()
     }
 }

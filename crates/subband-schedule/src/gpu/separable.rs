@@ -54,6 +54,6 @@ pub(super) fn launch(op: &Separable) -> Launch {
             ("base_at", Field::offset(op.base.map_or(0, |base| base.plane.offset))),
             ("factor", Field::Real(op.base.map_or(1.0, |base| base.factor))),
         ]),
-        tables: Vec::new(),
+        ..Launch::default()
     }
 }

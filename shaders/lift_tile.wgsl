@@ -2,8 +2,8 @@
 //
 // WGSL has no templates: the arguments that would be template parameters are constants at every
 // call, and the driver folds them when it inlines.
+#include "lattice.wgsl"
 
-const REACH = TAPS - 1;
 const FULL_ROWS = ROWS + 2 * HALO;
 const FULL_COLS = COLS + 2 * HALO;
 
@@ -31,7 +31,7 @@ struct Column {
     slot: i32,
 }
 
-fn own_column(side: i32, tile: Tile, store: bool, thread: u32) -> Column {
+fn own_column(side: i32, tile: Block, store: bool, thread: u32) -> Column {
     let width = select(u32(FULL_COLS), u32(COLS), store);
     let lane = thread % (2 * width);
     let interleaved = sides[side].interleaved != 0;
@@ -55,42 +55,33 @@ fn own_column(side: i32, tile: Tile, store: bool, thread: u32) -> Column {
 // otherwise the whole wrap rule.
 struct Path {
     top: i32,
-    down: i32,
     u: i32,
     y: i32,
-    x_step: i32,
-    y_step: i32,
-    zigzag: u32,
+    side: Side,
     node: Node,
 }
 
-fn path_of(side: Side, tile: Tile, corner: i32, c: Column, start: i32) -> Path {
+fn path_of(side: Side, tile: Block, corner: i32, c: Column, start: i32) -> Path {
     let node = nodes[tile.node];
     let whole = corner + c.b * side.across - c.before * side.down + c.odd * side.to_odd;
     return Path(
         2 * start + select(select(side.even_at, side.odd_at, c.odd != 0), whole, corner >= 0),
-        side.down,
         tile.u + c.b * node.u_across - c.before * node.u_down + c.odd * side.odd_u,
         tile.y + c.b * node.y_across - c.before * node.y_down + c.odd * side.odd_y,
-        side.x_step,
-        side.y_step,
-        u32(side.zigzag),
+        side,
         node,
     );
 }
 
 fn index_of(path: Path, row: i32, cut: bool) -> i32 {
     if !cut {
-        return (path.top + row * path.down) >> 1;
+        return (path.top + row * path.side.down) >> 1;
     }
-    let node = path.node;
-    let u = u32(path.u + row * node.u_down);
-    let y = (u32(path.y + row * node.y_down) + u / u32(node.x_len) * u32(node.twist)) % u32(node.y_len);
-    var x = i32(select(u, u + u32(node.shear_bias + node.shear * i32(y)), SHEARED) % u32(node.x_len));
-    if ZIGZAG && (y & path.zigzag) != 0 {
-        x = next(x, node.x_len);
+    var place = locate(path.node, path.u + row * path.node.u_down, path.y + row * path.node.y_down);
+    if ZIGZAG && (place.y & path.side.zigzag) != 0 {
+        place.x = next(place.x, path.node.x_len);
     }
-    return (path.top + x * path.x_step + i32(y) * path.y_step) >> 1;
+    return (path.top + doubled_index(path.side, place)) >> 1;
 }
 
 fn row_of(c: Column, k: u32) -> i32 {
@@ -192,7 +183,7 @@ fn lift(s: i32, thread: u32, sign: f32) {
 }
 
 fn run(block: u32, thread: u32) {
-    let tile = tiles[block];
+    let tile = blocks[block];
     let loader = own_column(2 * tile.node, tile, false, thread);
     if loader.busy {
         let path = path_of(sides[2 * tile.node], tile, tile.load_at, loader, input_start());

@@ -2,9 +2,9 @@
 //
 // Tile coordinates [a, b] run along the stencil's own axes, with the core from [0, 0]. There the
 // stencil is separable and the same for every node, so only `transfer` knows the node's geometry.
-// The scheduler's `lift.rs` describes the tables.
+#include "lattice.cuh"
 
-constexpr int REACH = TAPS - 1, FULL_ROWS = ROWS + 2 * HALO, FULL_COLS = COLS + 2 * HALO;
+constexpr int FULL_ROWS = ROWS + 2 * HALO, FULL_COLS = COLS + 2 * HALO;
 
 // Step `s` writes the core and a margin, which is what the later steps read.
 __host__ __device__ constexpr int margin_before(int s) { return s + 1 == STEPS ? 0 : LEADS[s + 1] + margin_before(s + 1); }
@@ -32,25 +32,10 @@ INLINE void await_fetches() {
     __syncthreads();
 }
 
-// An `if` here would become a branch, which doubles the cost of each store.
-INLINE void store_if_less(int a, int b, float* to, float value) {
-    asm volatile("{.reg .pred p; setp.lt.s32 p, %0, %1; @p st.global.f32 [%2], %3;}" ::"r"(a), "r"(b), "l"(to), "f"(value));
-}
-
-INLINE void store_if_less(int a, int b, double* to, double value) {
-    if (a < b) *to = value;
-}
-
-// `reciprocal` is (2^32 - 1) / divisor, which makes the first guess at most one too small.
-INLINE uint2 divide(unsigned value, unsigned divisor, unsigned reciprocal) {
-    const unsigned guess = __umulhi(value, reciprocal), rest = value - guess * divisor;
-    return {guess + (rest >= divisor), min(rest, rest - divisor)};
-}
-
 // Loads the tile, or stores its core. A thread keeps to one column of one coset. It starts where a
 // row of memory crosses that column and goes round from there, so that a warp's accesses adjoin.
 template <bool STORE, typename Sample>
-INLINE void transfer(const Args& args, const Tile& tile, Sample* picture) {
+INLINE void transfer(const Args& args, const Block& tile, Sample* picture) {
     constexpr int TALLEST = STORE ? ROWS : FULL_ROWS, SHORTEST = STORE ? ROWS : FULL_ROWS - REACH;
     constexpr int WIDTH = STORE ? COLS : FULL_COLS, GROUPS = THREADS / (2 * WIDTH);
     const Side side = args.sides[2 * tile.node + STORE];
@@ -100,11 +85,9 @@ INLINE void transfer(const Args& args, const Tile& tile, Sample* picture) {
 #pragma unroll 4
     for (int k = 0; k < height - group; k += GROUPS) {
         const int row = row_at(k);
-        const uint2 u = divide(top_u + row * node.u_down, node.x_len, node.x_reciprocal);
-        const int y = divide(top_y + row * node.y_down + u.x * node.twist, node.y_len, node.y_reciprocal).y;
-        int x = SHEARED ? divide(u.y + node.shear_bias + node.shear * y, node.x_len, node.x_reciprocal).y : u.y;
-        if (ZIGZAG && (y & side.zigzag)) x = next(x, node.x_len);
-        move(row, plane + (((offset_t)x * side.x_step + (offset_t)y * side.y_step) >> 1));
+        Place place = locate(node, top_u + row * node.u_down, top_y + row * node.y_down);
+        if (ZIGZAG && (place.y & side.zigzag)) place.x = next(place.x, node.x_len);
+        move(row, plane + (doubled_index(side, place) >> 1));
     }
 }
 
@@ -126,12 +109,8 @@ INLINE void filter_lines(Sample sample, Emit emit) {
 #pragma unroll
     for (int k = 0; k < RUN + REACH; k++) samples[k] = k < LAST_RUN + REACH || whole ? sample(start + k * STEP) : 0;
 #pragma unroll
-    for (int k = 0; k < RUN; k++) {
-        real sum = WEIGHTS[0] * samples[k];
-#pragma unroll
-        for (int tap = 1; tap < TAPS; tap++) sum += WEIGHTS[tap] * samples[k + tap];
-        if (k < LAST_RUN || whole) emit(start + k * STEP, sum);
-    }
+    for (int k = 0; k < RUN; k++)
+        if (k < LAST_RUN || whole) emit(start + k * STEP, stencil(samples, k));
 }
 
 template <int S>
@@ -158,7 +137,7 @@ INLINE void lift_from(real sign) {
 }
 
 KERNEL(RESIDENT) {
-    const Tile tile = args.tiles[blockIdx.x];
+    const Block tile = args.blocks[blockIdx.x];
     transfer<false>(args, tile, PICTURE(input));
     const real sign = args.nodes[tile.node].step_sign;
     await_fetches();

@@ -1,0 +1,107 @@
+//! A block marches down a strip of memory rows, a column to a thread, with two wide lifting steps.
+//!
+//! It reads each sample little more than once, where a tile reads it nearly twice. But it takes a
+//! while to get going, and its stencil must lie along the rows or at 45 degrees to them.
+
+use subband_backend::Result;
+use subband_backend::op::Lift;
+
+use super::{Walk, common, pairs};
+use crate::gpu::{Constant, Launch, Target, tuned};
+
+/// Samples between the buffers in shared memory, which threads in the halo may run into.
+const GUARD: usize = 16;
+
+#[derive(Clone, Copy)]
+struct Strip {
+    threads: usize,
+    resident: usize,
+    size: [i64; 2],
+    /// The share of the work that is not halo, warming up or an idle processor.
+    efficiency: f64,
+}
+
+/// Nothing if `walks`, which are equally steep, are better done as tiles.
+pub(super) fn launch(op: &Lift, walks: &[Walk<'_>], target: &Target<'_>) -> Result<Option<Launch>> {
+    let (weights, taps) = (&op.lifting.taps, op.lifting.taps.len());
+    let antisymmetric =
+        taps % 2 == 0 && weights.iter().zip(weights.iter().rev()).all(|(a, b)| *a == -b);
+    let slope = walks.first().map_or(usize::MAX, |walk| walk.frame.slope.unsigned_abs() as usize);
+    if !antisymmetric
+        || taps < 4
+        || op.lifting.steps.len() != 2
+        || slope > 1
+        || walks.iter().any(Walk::zigzags)
+    {
+        return Ok(None);
+    }
+    let walks: Vec<Walk<'_>> = walks.iter().map(|walk| walk.along_rows()).collect();
+    let shared_samples = |threads: usize| (2 + 3 * slope) * (taps * (threads + 1) + GUARD) + GUARD;
+    let warm_up = 2 * (1 + slope) * taps;
+
+    let hardware = target.hardware;
+    let pairs = pairs(&walks, target);
+    // Launches of one op share the device where they can overlap.
+    let all_pairs =
+        op.nodes.iter().map(|node| node.children[0].samples()).sum::<usize>() * target.batch;
+    let share = if hardware.overlap && tuned("SHARE", 1) == 1 {
+        pairs as f64 / all_pairs as f64
+    } else {
+        1.0
+    };
+    let strip = |threads: usize| {
+        let resident = (tuned("SLOTS", 512) * 4 / target.dtype.bytes() / threads).max(1);
+        let slots = (share * (hardware.processors * resident) as f64).max(1.0) as usize;
+        let cols = threads - 2 * (taps - 1);
+        let count = |lines: usize| {
+            walks.iter().map(|walk| walk.blocks([lines as i64, cols as i64]).count()).sum::<usize>()
+                * target.batch
+        };
+        let waves = pairs.div_ceil(slots * cols * tuned("LINES", 600));
+        let fewest = pairs.div_ceil(waves * slots * cols).next_multiple_of(taps);
+        let options = (fewest..=2 * fewest).step_by(taps * (1 + fewest / 400)).map(|lines| {
+            let work = count(lines).next_multiple_of(slots) * (lines + warm_up) * threads;
+            Strip {
+                threads,
+                resident,
+                size: [lines as i64, cols as i64],
+                efficiency: pairs as f64 / work as f64,
+            }
+        });
+        options.max_by(|a, b| a.efficiency.total_cmp(&b.efficiency))
+    };
+    let fits = |&threads: &usize| {
+        threads <= hardware.threads
+            && shared_samples(threads) * target.dtype.bytes() <= hardware.shared_bytes
+            && tuned("N", threads) == threads
+    };
+    let best = [64, 96, 128, 160, 192, 256]
+        .into_iter()
+        .filter(fits)
+        .filter_map(strip)
+        .max_by(|a, b| a.efficiency.total_cmp(&b.efficiency));
+    let Some(strip) = best.filter(|strip| strip.efficiency >= tuned("EFF", 35) as f64 / 100.0)
+    else {
+        return Ok(None);
+    };
+    if tuned("SHOW", 0) == 1 {
+        eprintln!(
+            "slope {slope} pairs {pairs} threads {} size {:?} eff {:.2}",
+            strip.threads, strip.size, strip.efficiency
+        );
+    }
+
+    let span = [strip.size[0] + (warm_up + 2 * taps) as i64, strip.threads as i64];
+    let mut blocks = Vec::new();
+    for (node, walk) in walks.iter().enumerate() {
+        blocks.extend(walk.blocks(strip.size).map(|core| walk.block_record(node, core, span)));
+    }
+    let mut launch = common("lift_strip", op, &walks, blocks, span)?;
+    (launch.threads, launch.shared_samples) = (strip.threads, shared_samples(strip.threads));
+    launch.constants.extend([
+        ("SLOPE", Constant::Int(slope)),
+        ("GUARD", Constant::Int(GUARD)),
+        ("RESIDENT", Constant::Int(strip.resident)),
+    ]);
+    Ok(Some(launch))
+}

@@ -1,0 +1,86 @@
+//! A block lifts one tile in shared memory. The tile lies along the stencil's own axes, where the
+//! stencil is separable and the same for every node.
+
+use subband_backend::Result;
+use subband_backend::op::Lift;
+
+use super::{Walk, common, pairs};
+use crate::gpu::{Constant, Field, Launch, Target, tuned};
+
+/// A tile's core, and the halo on each side of it.
+#[derive(Debug, Clone, Copy)]
+struct Tile {
+    rows: usize,
+    cols: usize,
+    taps: usize,
+    halo: usize,
+}
+
+impl Tile {
+    /// Twice an odd number, so that neither a sloping row nor a column meets a bank twice.
+    fn pitch(self) -> usize {
+        (self.cols + 2 * self.halo + 2).next_multiple_of(4) - 2
+    }
+
+    /// Both cosets, the one that is lifted first being shorter, and a wide stencil's first pass.
+    fn shared_samples(self) -> usize {
+        let full = self.rows + 2 * self.halo;
+        let short = full - (self.taps - 1);
+        (full + short + if self.taps > 2 { short } else { 0 }) * self.pitch()
+    }
+
+    /// A thread for each column of each coset, as many times over as is useful.
+    fn threads(self, most: usize) -> usize {
+        let columns = 2 * (self.cols + 2 * self.halo);
+        ((most.min(tuned("THREADS", 384)) / columns).max(1) * columns).next_multiple_of(32)
+    }
+
+    /// The largest tile that leaves room for three on a processor, and gives each processor one.
+    fn choose(op: &Lift, pairs: usize, target: &Target<'_>) -> Self {
+        let taps = op.lifting.taps.len();
+        let halo = (taps - 1) * op.lifting.steps.len() / 2;
+        let room = target.hardware.shared_bytes.min(75 << 10) / target.dtype.bytes();
+        let sizes = [(tuned("TR", 56), tuned("TC", 64)), (32, 64), (32, 32), (16, 32)];
+        let tiles = sizes.map(|(rows, cols)| Self { rows, cols, taps, halo });
+        let fills = |tile: &Self| {
+            pairs >= tuned("FILL", 1) * target.hardware.processors * tile.rows * tile.cols
+        };
+        let smallest = Self { rows: if taps > 8 { 12 } else { 16 }, cols: 24, taps, halo };
+        tiles
+            .into_iter()
+            .find(|tile| tile.shared_samples() <= room && fills(tile))
+            .unwrap_or(smallest)
+    }
+}
+
+pub(super) fn launch(op: &Lift, walks: &[Walk<'_>], target: &Target<'_>) -> Result<Launch> {
+    let tile = Tile::choose(op, pairs(walks, target), target);
+    let (size, halo) = ([tile.rows as i64, tile.cols as i64], tile.halo as i64);
+    let span = size.map(|side| side + halo);
+    let mut blocks = Vec::new();
+    for (node, walk) in walks.iter().enumerate() {
+        blocks.extend(walk.blocks(size).map(|core| {
+            let corner = |store, from, to| {
+                Field::Offset(walk.corner_index(store, core.origin, from, to).unwrap_or(-1))
+            };
+            let mut record = walk.block_record(node, core, span);
+            record.0.extend([
+                ("load_at", corner(false, -halo, span)),
+                ("store_at", corner(true, 0, core.size)),
+            ]);
+            record
+        }));
+    }
+    let mut launch = common("lift_tile", op, walks, blocks, span)?;
+    launch.threads = tile.threads(target.hardware.threads);
+    launch.shared_samples = tile.shared_samples();
+    let resident = (227 << 10) / (launch.shared_samples * target.dtype.bytes() + 1024);
+    launch.constants.extend([
+        ("ROWS", Constant::Int(tile.rows)),
+        ("COLS", Constant::Int(tile.cols)),
+        ("HALO", Constant::Int(tile.halo)),
+        ("PITCH", Constant::Int(tile.pitch())),
+        ("RESIDENT", Constant::Int(resident.clamp(1, tuned("MOST", 1280) / launch.threads))),
+    ]);
+    Ok(launch)
+}

@@ -1,0 +1,168 @@
+// Two wide lifting steps on the cosets of a lattice. A workgroup marches down a strip of memory rows,
+// TAPS lines at a time.
+#include "lattice.wgsl"
+
+const LINES = TAPS;
+const PITCH = THREADS + 1;
+const BUFFER = LINES * PITCH + GUARD;
+
+// Step 0 changes the coset TARGETS[0], and step 1 the other, which it trails by LAG lines in all.
+const LAG = REACH * (1 + SLOPE);
+const FIRST_LAG = (REACH - LEADS[0]) * (1 + SLOPE);
+const WARM_UP = 2 * (1 + SLOPE);
+
+alias Lines = array<f32, LINES>;
+// LINES lines and the REACH before them, the oldest first.
+alias Window = array<f32, LINES + REACH>;
+
+var<workgroup> buffers: array<f32, SHARED>;
+
+// A thread's column.
+struct Column {
+    node: i32,
+    u: i32,
+    y: i32,
+}
+
+// Where LINES samples of a coset are, from line `first` on.
+fn find(column: Column, store: i32, odd: i32, first: i32, start: i32) -> array<i32, LINES> {
+    let node = nodes[column.node];
+    let side = sides[2 * column.node + store];
+    let u = column.u + first * node.u_down + odd * side.odd_u;
+    let y = column.y + first * node.y_down + odd * side.odd_y;
+    let at = 2 * start + select(side.even_at, side.odd_at, odd == 1);
+    let top = locate(node, u, y);
+    let du = REACH * node.u_down;
+    let dy = REACH * node.y_down;
+    let last = vec3u(vec3i(top.u + du, top.y + dy, select(0, top.x + du + node.shear * dy, SHEARED)));
+    var indices: array<i32, LINES>;
+    if all(last < vec3u(vec3i(node.x_len, node.y_len, node.x_len))) {
+        let index = at + doubled_index(side, top);
+#unroll TAPS
+        for (var k = 0; k < LINES; k++) {
+            indices[k] = select((index >> 1) + k * (side.down >> 1), (index + k * side.down) >> 1, HALF_STEPS[store] == 1);
+        }
+    } else {
+#unroll TAPS
+        for (var k = 0; k < LINES; k++) {
+            indices[k] = (at + doubled_index(side, locate(node, u + k * node.u_down, y + k * node.y_down))) >> 1;
+        }
+    }
+    return indices;
+}
+
+fn load(column: Column, odd: i32, first: i32) -> Lines {
+    let indices = find(column, 0, odd, first, input_start());
+    var lines: Lines;
+#unroll TAPS
+    for (var k = 0; k < LINES; k++) {
+        lines[k] = input[indices[k]];
+    }
+    return lines;
+}
+
+// Only the lines from 0 to `end`.
+fn store(column: Column, odd: i32, first: i32, end: i32, lines: Lines) {
+    let indices = find(column, 1, odd, first, output_start());
+    let gain = select(GAINS[0], nodes[column.node].odd_sign * GAINS[1], odd == 1);
+#unroll TAPS
+    for (var k = 0; k < LINES; k++) {
+        if u32(first + k) < u32(end) {
+            output[indices[k]] = gain * lines[k];
+        }
+    }
+}
+
+// Filters `window`, and writes the results `step` apart.
+fn write_filtered(window: Window, start: i32, step: i32) {
+#unroll TAPS
+    for (var k = 0; k < LINES; k++) {
+        var sum = WEIGHTS[0] * window[k];
+        for (var tap = 1; tap < TAPS; tap++) {
+            sum = fma(WEIGHTS[tap], window[k + tap], sum);
+        }
+        buffers[start + k * step] = sum;
+    }
+}
+
+// `lines` plus step `s`'s stencil on `source`.
+fn lift(s: i32, source: Window, lines: Lines, sign: f32, turn: i32, thread: i32) -> Lines {
+    let fresh = GUARD + BUFFER * (1 + SLOPE * (2 * s + (turn & 1)));
+    write_filtered(source, fresh + thread, PITCH);
+    workgroupBarrier();
+
+    var run: Window;
+    if SLOPE == 1 {
+        let stale = GUARD + BUFFER * (2 + 2 * s - (turn & 1)) + LINES * PITCH;
+        for (var n = -REACH; n < LINES; n++) {
+            run[n + REACH] = buffers[select(fresh, stale, n < 0) + thread + n * (PITCH + 1)];
+        }
+        write_filtered(run, GUARD + thread - (REACH - LEADS[s]), PITCH + 1);
+    } else if thread < THREADS / LINES * LINES {
+        let start = i32(u32(thread) % LINES * PITCH + u32(thread) / LINES * LINES);
+        for (var n = 0; n < LINES + REACH; n++) {
+            run[n] = buffers[fresh + start + n];
+        }
+        write_filtered(run, GUARD + start + LEADS[s], 1);
+    }
+    workgroupBarrier();
+
+    var lifted: Lines;
+    for (var k = 0; k < LINES; k++) {
+        lifted[k] = fma(sign * FACTORS[s], buffers[GUARD + k * PITCH + thread], lines[k]);
+    }
+    return lifted;
+}
+
+fn run(index: u32, thread: u32) {
+    let block = blocks[index];
+    let col = i32(thread) - REACH;
+    let end = select(0, block.rows, u32(col) < u32(block.cols));
+    let column = Column(block.node, block.u + col * nodes[block.node].u_across, block.y + col * nodes[block.node].y_across);
+    let sign = nodes[block.node].step_sign;
+
+    // In the turn that finishes the lines from `top` on, `second` starts there, and the newest lines of
+    // `first` start LAG - FIRST_LAG further down.
+    var second: array<f32, LAG + LINES>;
+    var first: Window;
+    var next_second = load(column, TARGETS[1], LAG - WARM_UP * LINES);
+    var next_first = load(column, TARGETS[0], LAG - FIRST_LAG - WARM_UP * LINES);
+
+    for (var turn = -WARM_UP; turn * LINES < block.rows; turn++) {
+        let top = turn * LINES;
+        let more = top + LINES < block.rows;
+        for (var k = 0; k < LAG; k++) {
+            second[k] = second[k + LINES];
+        }
+        for (var k = 0; k < REACH; k++) {
+            first[k] = first[k + LINES];
+        }
+        for (var k = 0; k < LINES; k++) {
+            second[LAG + k] = next_second[k];
+        }
+        if more {
+            next_second = load(column, TARGETS[1], top + LINES + LAG);
+        }
+        var newest: Window;
+        for (var k = 0; k < LINES + REACH; k++) {
+            newest[k] = second[LAG - REACH + k];
+        }
+        let lifted = lift(0, newest, next_first, sign, turn, i32(thread));
+
+        if more {
+            next_first = load(column, TARGETS[0], top + LINES + LAG - FIRST_LAG);
+        }
+        if top + LINES + LAG - FIRST_LAG > 0 {
+            store(column, TARGETS[0], top + LAG - FIRST_LAG, end, lifted);
+        }
+        var oldest: Lines;
+        for (var k = 0; k < LINES; k++) {
+            first[REACH + k] = lifted[k];
+            oldest[k] = second[k];
+        }
+        let finished = lift(1, first, oldest, sign, turn, i32(thread));
+        if top >= 0 {
+            store(column, TARGETS[1], top, end, finished);
+        }
+    }
+}
