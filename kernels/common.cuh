@@ -5,7 +5,7 @@
 // pictures, then the tables and the run-time arguments.
 
 #define KERNEL(blocks_per_processor) \
-    extern "C" __global__ void __launch_bounds__(THREADS, blocks_per_processor) run(const Args args)
+    extern "C" __global__ void __launch_bounds__(THREADS, blocks_per_processor) run(const __grid_constant__ Args args)
 
 // The start of this block's picture in a buffer.
 #define PICTURE(buffer) (args.buffer + blockIdx.y * args.buffer##_stride)

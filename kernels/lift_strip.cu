@@ -13,6 +13,13 @@ constexpr int FIRST = TARGETS[0], SECOND = TARGETS[1];
 constexpr int LAG = REACH * (1 + SLOPE), FIRST_LAG = (REACH - LEADS[0]) * (1 + SLOPE);
 constexpr int WARM_UP = 2 * (1 + SLOPE);
 
+// The parent of a sloping node holds both cosets in each row of memory, an odd line in the row of
+// the even line below it. Those go to and from memory together, or each would move half-used
+// sectors. So FIRST is loaded EARLY lines before it is needed, or stored LATE lines after it is done.
+constexpr int ROW_SKEW = FIRST == 0 ? 1 : -1;
+constexpr int EARLY = SLOPE && SPLIT ? FIRST_LAG + ROW_SKEW : 0;
+constexpr int LATE = SLOPE && !SPLIT ? (LAG - FIRST_LAG - ROW_SKEW < REACH ? LAG - FIRST_LAG - ROW_SKEW : REACH) : 0;
+
 // A thread's column.
 struct Column {
     const Node& node;
@@ -49,11 +56,11 @@ struct Column {
         for (int k = 0; k < LINES; k++) samples[k] = __ldg(picture + indices[k]);
     }
 
-    // Only the lines from 0 to `end`.
-    template <int ODD>
+    // The block owns the lines from SKEW to `end + SKEW`.
+    template <int ODD, int SKEW = 0>
     INLINE void store(real* picture, int first, int end, const real* samples) const {
         offset_t indices[LINES];
-        find<true, ODD>(first, indices);
+        find<true, ODD>(first + SKEW, indices);
         const real gain = ODD ? node.odd_sign * GAINS[1] : GAINS[0];
 #pragma unroll
         for (int k = 0; k < LINES; k++) store_if_less(first + k, end, picture + indices[k], gain * samples[k]);
@@ -92,9 +99,9 @@ INLINE void lift(const real (&source)[N], real* target, real sign, int turn) {
     for (int k = 0; k < LINES; k++) target[k] += sign * FACTORS[S] * sums[k * PITCH + threadIdx.x];
 }
 
-// Drops the oldest lines of `window`, and appends `lines`.
+// Drops the oldest lines of `window`, and appends the first LINES of `lines`.
 template <int N>
-INLINE void push(real (&window)[N], const real (&lines)[LINES]) {
+INLINE void push(real (&window)[N], const real* lines) {
 #pragma unroll
     for (int k = 0; k < N; k++) window[k] = k + LINES < N ? window[k + LINES] : lines[k + LINES - N];
 }
@@ -108,23 +115,26 @@ KERNEL(RESIDENT) {
     real* output = settled(PICTURE(output));
 
     // The oldest line comes first. In the turn that finishes the lines from `line` on, `second` starts
-    // there, and the newest lines of `first` start LAG - FIRST_LAG further down.
-    real second[LAG + LINES] = {}, first[REACH + LINES] = {}, next_second[LINES], next_first[LINES];
+    // there, and `waiting` and the newest lines of `first` start LEADING lines further down.
+    constexpr int LEADING = LAG - FIRST_LAG;
+    real second[LAG + LINES] = {}, waiting[EARLY + LINES] = {}, first[REACH + LINES] = {};
+    real next_second[LINES], next_first[LINES];
+    const auto load = [&](int line) {
+        column.load<SECOND>(input, line + LAG, next_second);
+        column.load<FIRST>(input, line + LEADING + EARLY, next_first);
+    };
     int line = -WARM_UP * LINES;
-    column.load<SECOND>(input, line + LAG, next_second);
-    column.load<FIRST>(input, line + LAG - FIRST_LAG, next_first);
+    load(line);
 
 #pragma unroll 1
     for (int turn = 0; line < block.rows; turn++, line += LINES) {
-        const bool more = line + LINES < block.rows;
-        push(second, next_second);
-        if (more) column.load<SECOND>(input, line + LINES + LAG, next_second);
-        lift<0>(second, next_first, node.step_sign, turn);
-
-        push(first, next_first);
-        if (more) column.load<FIRST>(input, line + LINES + LAG - FIRST_LAG, next_first);
-        if (line + LINES + LAG - FIRST_LAG > 0) column.store<FIRST>(output, line + LAG - FIRST_LAG, end, first + REACH);
+        push(second, next_second), push(waiting, next_first);
+        if (line + LINES < block.rows) load(line + LINES);
+        lift<0>(second, waiting, node.step_sign, turn);
+        push(first, waiting);
+        if (!LATE && line + LEADING + LINES > 0) column.store<FIRST>(output, line + LEADING, end, first + REACH);
         lift<1>(first, second, node.step_sign, turn);
+        if (LATE && line >= 0) column.store<FIRST, LEADING - LATE>(output, line, end, first + REACH - LATE);
         if (line >= 0) column.store<SECOND>(output, line, end, second);
     }
 }

@@ -9,7 +9,13 @@ const BUFFER = LINES * PITCH + GUARD;
 // Step 0 changes the coset TARGETS[0], and step 1 the other, which it trails by LAG lines in all.
 const LAG = REACH * (1 + SLOPE);
 const FIRST_LAG = (REACH - LEADS[0]) * (1 + SLOPE);
+const LEADING = LAG - FIRST_LAG;
 const WARM_UP = 2 * (1 + SLOPE);
+
+// Cosets that share rows of memory go to and from it together.
+const ROW_SKEW = 1 - 2 * TARGETS[0];
+const EARLY = select(0, FIRST_LAG + ROW_SKEW, SLOPE == 1 && SPLIT);
+const LATE = select(0, min(LEADING - ROW_SKEW, REACH), SLOPE == 1 && !SPLIT);
 
 alias Lines = array<f32, LINES>;
 // LINES lines and the REACH before them, the oldest first.
@@ -61,9 +67,9 @@ fn load(column: Column, odd: i32, first: i32) -> Lines {
     return lines;
 }
 
-// Only the lines from 0 to `end`.
-fn store(column: Column, odd: i32, first: i32, end: i32, lines: Lines) {
-    let indices = find(column, 1, odd, first, output_start());
+// The workgroup owns the lines from `skew` to `end + skew`.
+fn store(column: Column, odd: i32, skew: i32, first: i32, end: i32, lines: Lines) {
+    let indices = find(column, 1, odd, first + skew, output_start());
     let gain = select(GAINS[0], nodes[column.node].odd_sign * GAINS[1], odd == 1);
 #unroll TAPS
     for (var k = 0; k < LINES; k++) {
@@ -121,48 +127,59 @@ fn run(index: u32, thread: u32) {
     let column = Column(block.node, block.u + col * nodes[block.node].u_across, block.y + col * nodes[block.node].y_across);
     let sign = nodes[block.node].step_sign;
 
-    // In the turn that finishes the lines from `top` on, `second` starts there, and the newest lines of
-    // `first` start LAG - FIRST_LAG further down.
+    // In the turn that finishes the lines from `top` on, `second` starts there, and `waiting` and the
+    // newest lines of `first` start LEADING lines further down.
     var second: array<f32, LAG + LINES>;
+    var waiting: array<f32, EARLY + LINES>;
     var first: Window;
     var next_second = load(column, TARGETS[1], LAG - WARM_UP * LINES);
-    var next_first = load(column, TARGETS[0], LAG - FIRST_LAG - WARM_UP * LINES);
+    var next_first = load(column, TARGETS[0], LEADING + EARLY - WARM_UP * LINES);
 
     for (var turn = -WARM_UP; turn * LINES < block.rows; turn++) {
         let top = turn * LINES;
-        let more = top + LINES < block.rows;
         for (var k = 0; k < LAG; k++) {
             second[k] = second[k + LINES];
+        }
+        for (var k = 0; k < EARLY; k++) {
+            waiting[k] = waiting[k + LINES];
         }
         for (var k = 0; k < REACH; k++) {
             first[k] = first[k + LINES];
         }
         for (var k = 0; k < LINES; k++) {
             second[LAG + k] = next_second[k];
+            waiting[EARLY + k] = next_first[k];
         }
-        if more {
+        if top + LINES < block.rows {
             next_second = load(column, TARGETS[1], top + LINES + LAG);
+            next_first = load(column, TARGETS[0], top + LINES + LEADING + EARLY);
         }
+
         var newest: Window;
+        var lines: Lines;
         for (var k = 0; k < LINES + REACH; k++) {
             newest[k] = second[LAG - REACH + k];
         }
-        let lifted = lift(0, newest, next_first, sign, turn, i32(thread));
-
-        if more {
-            next_first = load(column, TARGETS[0], top + LINES + LAG - FIRST_LAG);
-        }
-        if top + LINES + LAG - FIRST_LAG > 0 {
-            store(column, TARGETS[0], top + LAG - FIRST_LAG, end, lifted);
-        }
-        var oldest: Lines;
         for (var k = 0; k < LINES; k++) {
-            first[REACH + k] = lifted[k];
-            oldest[k] = second[k];
+            lines[k] = waiting[k];
         }
-        let finished = lift(1, first, oldest, sign, turn, i32(thread));
+        lines = lift(0, newest, lines, sign, turn, i32(thread));
+        if LATE == 0 && top + LEADING + LINES > 0 {
+            store(column, TARGETS[0], 0, top + LEADING, end, lines);
+        }
+
+        var late: Lines;
+        for (var k = 0; k < LINES; k++) {
+            first[REACH + k] = lines[k];
+            late[k] = first[REACH - LATE + k];
+            lines[k] = second[k];
+        }
+        lines = lift(1, first, lines, sign, turn, i32(thread));
         if top >= 0 {
-            store(column, TARGETS[1], top, end, finished);
+            if LATE > 0 {
+                store(column, TARGETS[0], LEADING - LATE, top, end, late);
+            }
+            store(column, TARGETS[1], 0, top, end, lines);
         }
     }
 }

@@ -18,6 +18,8 @@ use crate::sweep::Sweep;
 
 /// Waking the pool costs more than a step of this many samples takes.
 const WORTH_SHARING: usize = 1 << 15;
+/// Of one line. Longer runs stream better from memory, and the rings still fit in L2.
+const STRIP_BYTES: usize = 8192;
 const RESIZE_ROWS: usize = 32;
 
 /// A device's threads, started when they are first needed.
@@ -201,7 +203,7 @@ impl<T: Sample> Jobs<T> {
 
 /// Strips narrow enough for the cache, cut across into about `pieces` jobs if they are tall enough.
 fn cut<T>((pipeline, patches): &Lowered, pieces: i64) -> Vec<Patch> {
-    let widest = (subband_schedule::gpu::tuned("STRIP", 2048) / size_of::<T>()) as i64;
+    let widest = (STRIP_BYTES / size_of::<T>()) as i64;
     let div_ceil = |a: i64, b: i64| (a + b - 1) / b;
     let tiles = |patch: &Patch| {
         let strips = div_ceil(patch.size[1], widest);

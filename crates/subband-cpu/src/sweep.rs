@@ -14,17 +14,14 @@ use crate::prefetch::Prefetcher;
 use crate::simd::{self, ALIGN, Sample};
 use crate::transfer::Line;
 
-fn tuned(name: &str, default: usize) -> usize {
-    subband_schedule::gpu::tuned(name, default)
-}
+/// Lines that a stage does in one go, which spreads the cost of starting it.
+const BLOCK: usize = 4;
 
 /// A pipeline laid out in a workspace, for patches up to some width.
 pub(crate) struct Sweep<T> {
     stages: Vec<Stage<T>>,
     ring_lines: Vec<usize>,
     pitch: usize,
-    block: usize,
-    prefetch: bool,
 }
 
 struct Stage<T> {
@@ -64,13 +61,11 @@ impl Cursor<'_> {
 
 impl<T: Sample> Sweep<T> {
     pub fn new(pipeline: &Pipeline, width: usize) -> Self {
-        // Lines that a stage does in one go, so that a tall stencil finds its rows still in L1.
-        let block = tuned("BLOCK", 4);
         // Rounding to vectors widens a stage by less than ALIGN, and its terms reach twice the halo.
         let margin = (2 * pipeline.halo()[1] as usize + ALIGN).next_multiple_of(ALIGN);
         // An odd number of cache lines spreads the rows over the sets.
         let pitch = ((width + 2 * margin).div_ceil(ALIGN) | 1) * ALIGN;
-        let ring_lines: Vec<usize> = pipeline.ring_spans().map(|span| span + block).collect();
+        let ring_lines: Vec<usize> = pipeline.ring_spans().map(|span| span + BLOCK).collect();
         let rows_before = |ring: usize| ring_lines[..ring].iter().sum::<usize>();
         let stages = pipeline.stages.iter().map(|stage| {
             let (mut from, mut rings) = (stage.from, [0; 2]);
@@ -99,7 +94,7 @@ impl<T: Sample> Sweep<T> {
                 to: stage.to,
             }
         });
-        Self { stages: stages.collect(), ring_lines, pitch, block, prefetch: tuned("PF", 1) == 1 }
+        Self { stages: stages.collect(), ring_lines, pitch }
     }
 
     /// The samples of workspace that it needs.
@@ -126,17 +121,15 @@ impl<T: Sample> Sweep<T> {
             .max()
             .unwrap_or(0);
         let sums = self.stages.iter().filter(|stage| matches!(stage.action, Action::Sum(_)));
-        let bytes_of_sums = sums.map(|stage| stage.len(patch) * self.block * size_of::<T>()).sum();
+        let bytes_of_sums = sums.map(|stage| stage.len(patch) * BLOCK * size_of::<T>()).sum();
         let mut heads: SmallVec<[usize; 32]> = SmallVec::from_elem(0, self.ring_lines.len());
         let mut prefetcher = Prefetcher::default();
-        for time in (first..end).step_by(self.block) {
-            if self.prefetch {
-                self.queue(&mut prefetcher, memory, item, patch, time + self.block as i64);
-                prefetcher.spread_over(bytes_of_sums);
-            }
+        for time in (first..end).step_by(BLOCK) {
+            self.queue(&mut prefetcher, memory, item, patch, time + BLOCK as i64);
+            prefetcher.spread_over(bytes_of_sums);
             let cursor = Cursor { heads: &heads, pitch: self.pitch };
             for stage in &self.stages {
-                let lines = stage.lines(patch, time, self.block);
+                let lines = stage.lines(patch, time);
                 match &stage.action {
                     Action::Sum(_) => {
                         let len = stage.len(patch).next_multiple_of(ALIGN);
@@ -173,7 +166,7 @@ impl<T: Sample> Sweep<T> {
                 }
             }
             for (head, lines) in heads.iter_mut().zip(&self.ring_lines) {
-                *head = (*head + self.block).min((*head + self.block).wrapping_sub(*lines));
+                *head = (*head + BLOCK).min((*head + BLOCK).wrapping_sub(*lines));
             }
         }
     }
@@ -190,7 +183,7 @@ impl<T: Sample> Sweep<T> {
         prefetcher.clear();
         for stage in &self.stages {
             let (Action::Load(port, _) | Action::Store(port)) = &stage.action else { continue };
-            for k in stage.lines(patch, time, self.block) {
+            for k in stage.lines(patch, time) {
                 for (index, _, count) in stage.line(port, item, patch, time + k as i64).runs() {
                     prefetcher.add(memory.range(port.value, index, port.extent(count)));
                 }
@@ -211,8 +204,8 @@ struct Sums<'a, T> {
 impl<T: Sample> Stage<T> {
     /// Which lines of the block at `time` it needs to do.
     #[inline(always)]
-    fn lines(&self, patch: Patch, time: i64, block: usize) -> Range<usize> {
-        let within = |line: i64| (line + self.lag - time).clamp(0, block as i64) as usize;
+    fn lines(&self, patch: Patch, time: i64) -> Range<usize> {
+        let within = |line: i64| (line + self.lag - time).clamp(0, BLOCK as i64) as usize;
         within(self.from[0])..within(patch.size[0] + self.to[0])
     }
 

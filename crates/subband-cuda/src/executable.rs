@@ -39,6 +39,11 @@ impl Compiled {
             }
             for table in &launch.tables {
                 let bytes = table.pack(widths);
+                if table.capacity.is_some() {
+                    args.resize(args.len().next_multiple_of(16), 0);
+                    args.extend(bytes);
+                    continue;
+                }
                 let mut buffer = CudaBuffer::zeros(context, bytes.len())?;
                 buffer.write(Span::whole(bytes.len()), &bytes)?;
                 args.extend(buffer.address.to_le_bytes());

@@ -46,9 +46,10 @@ pub(crate) fn render(launch: &Launch, widths: Widths) -> String {
             name = binding.name
         )
     }));
-    lines.extend(
-        launch.tables.iter().map(|table| format!("const {}* {};", table.type_name, table.name)),
-    );
+    lines.extend(launch.tables.iter().map(|table| match table.capacity {
+        Some(capacity) => format!("{} {}[{capacity}];", table.type_name, table.name),
+        None => format!("const {}* {};", table.type_name, table.name),
+    }));
     lines.push(format!("{} }};", fields(&launch.args)));
     lines.push(COMMON.into());
     let (name, body) = KERNELS

@@ -64,8 +64,11 @@ pub(crate) fn render(launch: &Launch) -> String {
             fields(&table.rows[0]),
             padding.collect::<String>()
         ));
+        let (space, length) = table
+            .capacity
+            .map_or(("storage", String::new()), |capacity| ("uniform", format!(", {capacity}")));
         lines.push(format!(
-            "@group(0) @binding({number}) var<storage> {}: array<{}>;",
+            "@group(0) @binding({number}) var<{space}> {}: array<{}{length}>;",
             table.name, table.type_name
         ));
     }

@@ -12,7 +12,11 @@ pub(super) fn launch(march: &March, target: &Target<'_>) -> Launch {
     let lanes = target.hardware.lanes.unwrap_or(32);
     let halo = march.lag().next_multiple_of(4);
     let strips = fine.cols.div_ceil(4 * lanes - 2 * halo);
-    let resident = if target.dtype == DType::F64 { 8 } else { tuned("RESIDENT", 16) };
+    let resident = if target.dtype == DType::F64 {
+        8
+    } else {
+        tuned("RESIDENT", if levels == 0 { 12 } else { 16 })
+    };
     let warps = target.hardware.processors * resident;
     let threads = target.hardware.march_threads;
     let rows = tuned("ROWS", rows_per_warp(fine.rows, strips * target.batch, warps));
@@ -43,7 +47,7 @@ pub(super) fn launch(march: &March, target: &Target<'_>) -> Launch {
             ("LANES", Constant::Int(lanes)),
             ("HALO", Constant::Int(halo)),
             ("RESIDENT", Constant::Int(resident)),
-            ("AHEAD", Constant::Int(tuned("AHEAD", 2))),
+            ("AHEAD", Constant::Int(tuned("AHEAD", if levels == 0 { 4 } else { 2 }))),
             (
                 "UNROLL",
                 Constant::Int(tuned("UNROLL", if levels == 0 { 4 } else { march.lag() / 2 + 2 })),

@@ -66,12 +66,16 @@ pub struct Table {
     pub type_name: &'static str,
     /// At least one, all with the same fields.
     pub rows: Vec<Record>,
+    /// If set, the table has this fixed length and goes in constant memory. A load from ordinary
+    /// memory would queue behind the samples that are being fetched, even when it hits the cache.
+    pub capacity: Option<usize>,
 }
 
 impl Table {
     pub fn pack(&self, widths: Widths) -> Vec<u8> {
         let mut bytes = Vec::new();
         self.rows.iter().for_each(|row| row.pack(widths, &mut bytes));
+        bytes.resize(bytes.len() / self.rows.len() * self.capacity.unwrap_or(self.rows.len()), 0);
         bytes
     }
 }

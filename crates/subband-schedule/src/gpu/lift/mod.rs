@@ -12,6 +12,9 @@ use self::walk::Walk;
 use super::{Binding, Constant, Launch, Record, Table, Target};
 use crate::Pass;
 
+/// Of one launch, so that their tables fit among a CUDA kernel's 4 KiB of arguments.
+const MAX_NODES: usize = 16;
+
 /// The launches write disjoint parts of one value.
 pub(super) fn launches(op: &Lift, target: &Target<'_>) -> Result<Vec<Launch>> {
     let (mut launches, mut rest) = (Vec::new(), Vec::new());
@@ -19,13 +22,15 @@ pub(super) fn launches(op: &Lift, target: &Target<'_>) -> Result<Vec<Launch>> {
     for steepness in 0..3 {
         let group = walks.iter().filter(|walk| walk.frame.slope.abs().min(2) == steepness);
         let group: Vec<Walk<'_>> = group.copied().collect();
-        match strip::launch(op, &group, target)? {
-            Some(launch) => launches.push(launch),
-            None => rest.extend(group),
+        for group in group.chunks(MAX_NODES) {
+            match strip::launch(op, group, target)? {
+                Some(launch) => launches.push(launch),
+                None => rest.extend(group),
+            }
         }
     }
-    if !rest.is_empty() {
-        launches.push(tile::launch(op, &rest, target)?);
+    for group in rest.chunks(MAX_NODES) {
+        launches.push(tile::launch(op, group, target)?);
     }
     Ok(launches)
 }
@@ -72,9 +77,9 @@ fn common(
             Binding::new("output", values[1], true),
         ],
         tables: vec![
-            Table { name: "blocks", type_name: "Block", rows: blocks },
-            Table { name: "nodes", type_name: "Node", rows: nodes },
-            Table { name: "sides", type_name: "Side", rows: sides },
+            Table { name: "blocks", type_name: "Block", rows: blocks, capacity: None },
+            Table { name: "nodes", type_name: "Node", rows: nodes, capacity: Some(MAX_NODES) },
+            Table { name: "sides", type_name: "Side", rows: sides, capacity: Some(2 * MAX_NODES) },
         ],
         ..Launch::default()
     })

@@ -4,7 +4,7 @@
 //! while to get going, and its stencil must lie along the rows or at 45 degrees to them.
 
 use subband_backend::Result;
-use subband_backend::op::Lift;
+use subband_backend::op::{Direction, Lift};
 
 use super::{Walk, common, pairs};
 use crate::gpu::{Constant, Launch, Target, tuned};
@@ -44,7 +44,7 @@ pub(super) fn launch(op: &Lift, walks: &[Walk<'_>], target: &Target<'_>) -> Resu
     // Launches of one op share the device where they can overlap.
     let all_pairs =
         op.nodes.iter().map(|node| node.children[0].samples()).sum::<usize>() * target.batch;
-    let share = if hardware.overlap && tuned("SHARE", 1) == 1 {
+    let share = if hardware.overlap && tuned("SHARE", 0) == 1 {
         pairs as f64 / all_pairs as f64
     } else {
         1.0
@@ -75,7 +75,7 @@ pub(super) fn launch(op: &Lift, walks: &[Walk<'_>], target: &Target<'_>) -> Resu
             && shared_samples(threads) * target.dtype.bytes() <= hardware.shared_bytes
             && tuned("N", threads) == threads
     };
-    let best = [64, 96, 128, 160, 192, 256]
+    let best = [64, 128, 160, 256]
         .into_iter()
         .filter(fits)
         .filter_map(strip)
@@ -91,7 +91,7 @@ pub(super) fn launch(op: &Lift, walks: &[Walk<'_>], target: &Target<'_>) -> Resu
         );
     }
 
-    let span = [strip.size[0] + (warm_up + 2 * taps) as i64, strip.threads as i64];
+    let span = [strip.size[0] + (warm_up + 3 * taps) as i64, strip.threads as i64];
     let mut blocks = Vec::new();
     for (node, walk) in walks.iter().enumerate() {
         blocks.extend(walk.blocks(strip.size).map(|core| walk.block_record(node, core, span)));
@@ -100,6 +100,7 @@ pub(super) fn launch(op: &Lift, walks: &[Walk<'_>], target: &Target<'_>) -> Resu
     (launch.threads, launch.shared_samples) = (strip.threads, shared_samples(strip.threads));
     launch.constants.extend([
         ("SLOPE", Constant::Int(slope)),
+        ("SPLIT", Constant::Flag(op.direction == Direction::Split)),
         ("GUARD", Constant::Int(GUARD)),
         ("RESIDENT", Constant::Int(strip.resident)),
     ]);
