@@ -20,50 +20,76 @@ constexpr int ROW_SKEW = FIRST == 0 ? 1 : -1;
 constexpr int EARLY = SLOPE && SPLIT ? FIRST_LAG + ROW_SKEW : 0;
 constexpr int LATE = SLOPE && !SPLIT ? (LAG - FIRST_LAG - ROW_SKEW < REACH ? LAG - FIRST_LAG - ROW_SKEW : REACH) : 0;
 
-// A thread's column.
-struct Column {
+// One block's way through memory. Columns count from its core.
+struct Strip {
+    const Block& block;
     const Node& node;
     const Side* sides;
-    unsigned u, y;
 
-    // Where LINES samples of a coset are, from line `first` on.
-    template <bool STORE, int ODD>
-    INLINE void find(int first, offset_t (&indices)[LINES]) const {
+    // Calls `move(k, address)` for LINES samples of a coset, from `line` on. `plain` takes its place
+    // if they are `whole` and no cut of the torus parts them, as is nearly always so.
+    template <bool STORE, typename Sample, typename Plain, typename Move>
+    INLINE void walk(Sample* picture, int odd, int line, int col, bool whole, Plain plain, Move move) const {
         const Side& side = sides[STORE];
-        const unsigned top_u = u + first * node.u_down + ODD * side.odd_u, top_y = y + first * node.y_down + ODD * side.odd_y;
-        const offset_t at = ODD ? side.odd_at : side.even_at;
-        const Place top = locate(node, top_u, top_y);
+        const unsigned u = block.u + line * node.u_down + col * node.u_across + odd * side.odd_u;
+        const unsigned y = block.y + line * node.y_down + col * node.y_across + odd * side.odd_y;
+        const offset_t at = odd ? side.odd_at : side.even_at;
+        const Place top = locate(node, u, y);
         const int du = REACH * node.u_down, dy = REACH * node.y_down;
-        const bool uncut = unsigned(top.u + du) < node.x_len && unsigned(top.y + dy) < node.y_len &&
-                           (!SHEARED || unsigned(top.x + du + node.shear * dy) < node.x_len);
-        if (uncut) {
+        if (whole && unsigned(top.u + du) < node.x_len && unsigned(top.y + dy) < node.y_len &&
+            (!SHEARED || unsigned(top.x + du + node.shear * dy) < node.x_len)) {
+            constexpr int PERIOD = 1 + HALF_STEPS[STORE];
             const offset_t start = at + doubled_index(side, top);
+            Sample* starts[] = {settled(picture + (start >> 1)), settled(picture + ((start + side.down) >> 1))};
+            // The last term is 0. A step known to be the same for all lanes takes three instructions, not one.
+            const long long step = side.down * PERIOD / 2 + (top.u >> 31);
 #pragma unroll
-            for (int k = 0; k < LINES; k++)
-                indices[k] = HALF_STEPS[STORE] ? (start + k * side.down) >> 1 : (start >> 1) + k * (side.down >> 1);
+            for (int k = 0; k < LINES; k++) plain(k, starts[k % PERIOD] + k / PERIOD * step);
         } else {
 #pragma unroll
             for (int k = 0; k < LINES; k++)
-                indices[k] = (at + doubled_index(side, locate(node, top_u + k * node.u_down, top_y + k * node.y_down))) >> 1;
+                move(k, picture + ((at + doubled_index(side, locate(node, u + k * node.u_down, y + k * node.y_down))) >> 1));
         }
     }
 
-    template <int ODD>
-    INLINE void load(const real* picture, int first, real (&samples)[LINES]) const {
-        offset_t indices[LINES];
-        find<false, ODD>(first, indices);
-#pragma unroll
-        for (int k = 0; k < LINES; k++) samples[k] = __ldg(picture + indices[k]);
+    INLINE void load(const real* picture, int odd, int line, real (&samples)[LINES]) const {
+        const auto read = [&](int k, const real* address) { samples[k] = __ldg(address); };
+        walk<false>(picture, odd, line, threadIdx.x - MARGIN, true, read, read);
     }
 
-    // The block owns the lines from SKEW to `end + SKEW`.
-    template <int ODD, int SKEW = 0>
-    INLINE void store(real* picture, int first, int end, const real* samples) const {
-        offset_t indices[LINES];
-        find<true, ODD>(first + SKEW, indices);
-        const real gain = ODD ? node.odd_sign * GAINS[1] : GAINS[0];
+    // Of a coset with a `skew`, the block owns lines that many further down.
+    INLINE void store(real* picture, int odd, int skew, int line, int col, const real (&samples)[LINES]) const {
+        if (unsigned(col) >= block.cols) return;
+        walk<true>(
+            picture, odd, line + skew, col, line >= 0 && line + LINES <= block.rows,
+            [&](int k, real* address) { *address = samples[k]; },
+            [&](int k, real* address) { store_if_less(line + k, block.rows, address, samples[k]); });
+    }
+
+    INLINE real gain(int odd) const { return odd ? node.odd_sign * GAINS[1] : GAINS[0]; }
+
+    INLINE void store_coset(real* picture, int odd, int line, const real* lines) const {
+        real samples[LINES];
 #pragma unroll
-        for (int k = 0; k < LINES; k++) store_if_less(first + k, end, picture + indices[k], gain * samples[k]);
+        for (int k = 0; k < LINES; k++) samples[k] = gain(odd) * lines[k];
+        store(picture, odd, 0, line, threadIdx.x - MARGIN, samples);
+    }
+
+    // Both cosets of rows that interleave them. The warp first deals its samples out anew, so that
+    // each store fills whole sectors: half of the warp's columns at a time, the cosets on alternate lanes.
+    INLINE void store_rows(real* picture, int line, int first_skew, const real* first, const real* second) const {
+        const int lane = threadIdx.x % 32, odd = lane % 2;
+        real halves[2][LINES];
+#pragma unroll
+        for (int k = 0; k < LINES; k++) {
+            const real evens = gain(0) * (FIRST ? second : first)[k], odds = gain(1) * (FIRST ? first : second)[k];
+            const real a = __shfl_sync(~0u, lane < 16 ? evens : odds, lane / 2 + 16 * odd);
+            const real b = __shfl_sync(~0u, lane < 16 ? odds : evens, lane / 2 + 16 * (1 - odd));
+            halves[0][k] = odd ? b : a, halves[1][k] = odd ? a : b;
+        }
+#pragma unroll
+        for (int half = 0; half < 2; half++)
+            store(picture, odd, odd == FIRST ? first_skew : 0, line, threadIdx.x - lane + 16 * half + lane / 2 - MARGIN, halves[half]);
     }
 };
 
@@ -109,8 +135,7 @@ INLINE void push(real (&window)[N], const real* lines) {
 KERNEL(RESIDENT) {
     const Block block = args.blocks[blockIdx.x];
     const Node& node = args.nodes[block.node];
-    const int col = threadIdx.x - REACH, end = unsigned(col) < block.cols ? block.rows : 0;
-    const Column column{node, args.sides + 2 * block.node, unsigned(block.u + col * node.u_across), unsigned(block.y + col * node.y_across)};
+    const Strip strip{block, node, args.sides + 2 * block.node};
     const real* input = settled(PICTURE(input));
     real* output = settled(PICTURE(output));
 
@@ -120,8 +145,8 @@ KERNEL(RESIDENT) {
     real second[LAG + LINES] = {}, waiting[EARLY + LINES] = {}, first[REACH + LINES] = {};
     real next_second[LINES], next_first[LINES];
     const auto load = [&](int line) {
-        column.load<SECOND>(input, line + LAG, next_second);
-        column.load<FIRST>(input, line + LEADING + EARLY, next_first);
+        strip.load(input, SECOND, line + LAG, next_second);
+        strip.load(input, FIRST, line + LEADING + EARLY, next_first);
     };
     int line = -WARM_UP * LINES;
     load(line);
@@ -132,9 +157,10 @@ KERNEL(RESIDENT) {
         if (line + LINES < block.rows) load(line + LINES);
         lift<0>(second, waiting, node.step_sign, turn);
         push(first, waiting);
-        if (!LATE && line + LEADING + LINES > 0) column.store<FIRST>(output, line + LEADING, end, first + REACH);
+        if (!LATE && line + LEADING + LINES > 0) strip.store_coset(output, FIRST, line + LEADING, first + REACH);
         lift<1>(first, second, node.step_sign, turn);
-        if (LATE && line >= 0) column.store<FIRST, LEADING - LATE>(output, line, end, first + REACH - LATE);
-        if (line >= 0) column.store<SECOND>(output, line, end, second);
+        if (line < 0) continue;
+        if (LATE) strip.store_rows(output, line, LEADING - LATE, first + REACH - LATE, second);
+        else strip.store_coset(output, SECOND, line, second);
     }
 }

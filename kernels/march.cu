@@ -5,7 +5,7 @@
 // reach, so there is no shared memory and no barrier. Lanes in the halo compute rubbish and store
 // nothing. In every window, index 0 is the newest row, and it is an even one.
 
-constexpr int DEPTH = LEVELS * STEPS, PYRAMID_LAG = DOWN_REACH + UP_REACH, LAG = PYRAMID_LAG + DEPTH;
+constexpr int PYRAMID_LAG = DOWN_REACH + UP_REACH, LAG = PYRAMID_LAG + DEPTH;
 constexpr int STRIP = 4 * LANES - 2 * HALO;
 
 template <int N>
@@ -111,12 +111,14 @@ struct Lifting {
         for (int j = 0; j < 2; j++) rows[i].at[2 * j + parity] += factor * (reach(rise, j + parity) - reach(rise, j + parity - 1));
     }
 
-    // Replaces the rows by their lifted values, DEPTH rows later.
-    INLINE void advance(Turn& turn) {
+    // Replaces the rows by their lifted values, DEPTH rows later. `halfway` sees them between levels.
+    template <typename Halfway>
+    INLINE void advance(Turn& turn, Halfway halfway) {
         age<2>(rows);
         rows[1] = turn.odd, rows[0] = turn.even;
 #pragma unroll
         for (int s = 0; s < DEPTH; s++) {
+            if (s == STEPS) halfway(rows[s + 1], rows[s]);
             const bool diagonal = SPLIT ? s >= STEPS : s < DEPTH - STEPS;
 #pragma unroll
             for (int i = s + 2; i > s; i--) {
@@ -229,6 +231,10 @@ KERNEL(RESIDENT) {
         for (int j = 0; j < 4; j++) turn.even.at[j] *= GAINS[j % 2], turn.odd.at[j] *= GAINS[2 + j % 2];
     };
 
+#if SEAM
+    const int seam_pairs = args.warps[blockIdx.x].near_seam ? pairs : 0;
+#endif
+
     Turn ahead[AHEAD];
 #pragma unroll
     for (int k = AHEAD - 1; k >= 0; k--) ahead[k] = load();
@@ -240,13 +246,26 @@ KERNEL(RESIDENT) {
         Turn turn = ahead[AHEAD - 1];
         age<1>(ahead);
         ahead[0] = load();
+        const auto keep_near_seam = [&](const Row& odd, const Row& even) {
+#if SEAM
+            if (unsigned(n + STEPS / 2) >= seam_pairs) return;
+            const int i = top / 2 + n + STEPS / 2, before = (i ? i : in.count) - 1;
+            const offset_t starts[] = {args.seam0_at, args.seam1_at, args.seam2_at, args.seam3_at};
+            const auto seam = columns<2>(PICTURE(seam), cols);
+#pragma unroll
+            for (int k = 0; k < 4; k++) {
+                const Row& row = k / 2 ? odd : even;
+                seam.store(starts[k] + (offset_t)(k ? before : i) * width, owns, {{SEAM_GAINS[k] * row.at[k % 2], SEAM_GAINS[k] * row.at[k % 2 + 2]}});
+            }
+#endif
+        };
 #if SPLIT
         pyramid.advance(turn);
-        if (LIFTS) lifting.advance(turn), apply_gains(turn);
+        if (LIFTS) lifting.advance(turn, keep_near_seam), apply_gains(turn);
         const unsigned i = n + (LAG - 1 - DOWN_REACH) / 2;
         if (i < pairs) coarse.store((offset_t)(top / 2 + i) * (width / 2), owns, turn.coarse);
 #else
-        if (LIFTS) apply_gains(turn), lifting.advance(turn);
+        if (LIFTS) apply_gains(turn), lifting.advance(turn, keep_near_seam);
         pyramid.advance(turn);
 #endif
         if (n >= 0) store(turn);

@@ -4,7 +4,7 @@
 // The preamble defines THREADS, SHARED, the launch's constants, its buffers and tables, and `args`.
 // For each buffer it has a function, such as `input_start()`, for where the current picture starts.
 // WGSL has no preprocessor, so the backend applies `#include`, `#if FLAG`, `#else` and `#endif`, and
-// `#unroll N`, which writes out the next loop for at most N turns.
+// `#unroll`, which writes out the next loop.
 
 var<private> picture: i32;
 

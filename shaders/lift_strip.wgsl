@@ -44,13 +44,13 @@ fn find(column: Column, store: i32, odd: i32, first: i32, start: i32) -> array<i
     var indices: array<i32, LINES>;
     if all(last < vec3u(vec3i(node.x_len, node.y_len, node.x_len))) {
         let index = at + doubled_index(side, top);
-#unroll TAPS
-        for (var k = 0; k < LINES; k++) {
+#unroll
+        for (var k = 0; k < TAPS; k++) {
             indices[k] = select((index >> 1) + k * (side.down >> 1), (index + k * side.down) >> 1, HALF_STEPS[store] == 1);
         }
     } else {
-#unroll TAPS
-        for (var k = 0; k < LINES; k++) {
+#unroll
+        for (var k = 0; k < TAPS; k++) {
             indices[k] = (at + doubled_index(side, locate(node, u + k * node.u_down, y + k * node.y_down))) >> 1;
         }
     }
@@ -60,8 +60,8 @@ fn find(column: Column, store: i32, odd: i32, first: i32, start: i32) -> array<i
 fn load(column: Column, odd: i32, first: i32) -> Lines {
     let indices = find(column, 0, odd, first, input_start());
     var lines: Lines;
-#unroll TAPS
-    for (var k = 0; k < LINES; k++) {
+#unroll
+    for (var k = 0; k < TAPS; k++) {
         lines[k] = input[indices[k]];
     }
     return lines;
@@ -71,8 +71,8 @@ fn load(column: Column, odd: i32, first: i32) -> Lines {
 fn store(column: Column, odd: i32, skew: i32, first: i32, end: i32, lines: Lines) {
     let indices = find(column, 1, odd, first + skew, output_start());
     let gain = select(GAINS[0], nodes[column.node].odd_sign * GAINS[1], odd == 1);
-#unroll TAPS
-    for (var k = 0; k < LINES; k++) {
+#unroll
+    for (var k = 0; k < TAPS; k++) {
         if u32(first + k) < u32(end) {
             output[indices[k]] = gain * lines[k];
         }
@@ -81,9 +81,10 @@ fn store(column: Column, odd: i32, skew: i32, first: i32, end: i32, lines: Lines
 
 // Filters `window`, and writes the results `step` apart.
 fn write_filtered(window: Window, start: i32, step: i32) {
-#unroll TAPS
-    for (var k = 0; k < LINES; k++) {
+#unroll
+    for (var k = 0; k < TAPS; k++) {
         var sum = WEIGHTS[0] * window[k];
+#unroll
         for (var tap = 1; tap < TAPS; tap++) {
             sum = fma(WEIGHTS[tap], window[k + tap], sum);
         }
@@ -114,7 +115,8 @@ fn lift(s: i32, source: Window, lines: Lines, sign: f32, turn: i32, thread: i32)
     workgroupBarrier();
 
     var lifted: Lines;
-    for (var k = 0; k < LINES; k++) {
+#unroll
+    for (var k = 0; k < TAPS; k++) {
         lifted[k] = fma(sign * FACTORS[s], buffers[GUARD + k * PITCH + thread], lines[k]);
     }
     return lifted;
@@ -122,7 +124,7 @@ fn lift(s: i32, source: Window, lines: Lines, sign: f32, turn: i32, thread: i32)
 
 fn run(index: u32, thread: u32) {
     let block = blocks[index];
-    let col = i32(thread) - REACH;
+    let col = i32(thread) - MARGIN;
     let end = select(0, block.rows, u32(col) < u32(block.cols));
     let column = Column(block.node, block.u + col * nodes[block.node].u_across, block.y + col * nodes[block.node].y_across);
     let sign = nodes[block.node].step_sign;
@@ -146,7 +148,8 @@ fn run(index: u32, thread: u32) {
         for (var k = 0; k < REACH; k++) {
             first[k] = first[k + LINES];
         }
-        for (var k = 0; k < LINES; k++) {
+#unroll
+        for (var k = 0; k < TAPS; k++) {
             second[LAG + k] = next_second[k];
             waiting[EARLY + k] = next_first[k];
         }
@@ -160,7 +163,8 @@ fn run(index: u32, thread: u32) {
         for (var k = 0; k < LINES + REACH; k++) {
             newest[k] = second[LAG - REACH + k];
         }
-        for (var k = 0; k < LINES; k++) {
+#unroll
+        for (var k = 0; k < TAPS; k++) {
             lines[k] = waiting[k];
         }
         lines = lift(0, newest, lines, sign, turn, i32(thread));
@@ -169,7 +173,8 @@ fn run(index: u32, thread: u32) {
         }
 
         var late: Lines;
-        for (var k = 0; k < LINES; k++) {
+#unroll
+        for (var k = 0; k < TAPS; k++) {
             first[REACH + k] = lines[k];
             late[k] = first[REACH - LATE + k];
             lines[k] = second[k];

@@ -1,7 +1,6 @@
 // A pyramid step and up to two levels of four-point lifting, in one pass over memory. LANES
 // neighbours in a subgroup march down a strip, four columns to a lane.
 
-const DEPTH = LEVELS * STEPS;
 const PYRAMID_LAG = DOWN_REACH + UP_REACH;
 const LAG = PYRAMID_LAG + DEPTH;
 const STRIP = 4 * LANES - 2 * HALO;
@@ -18,6 +17,8 @@ var<private> delayed: array<vec4f, PYRAMID_LAG + 1>;
 var<private> narrowed: array<vec2f, 2 * DOWN_REACH + 2>;
 var<private> widened: array<vec4f, UP_REACH + 1>;
 var<private> lifted: array<vec4f, DEPTH + 3>;
+// The rows between the two levels.
+var<private> halfway: Turn;
 
 // A lane's four columns, as two pairs that the border of the torus may part.
 var<private> cols: vec2i;
@@ -130,8 +131,11 @@ fn advance_lifting(turn: Turn) -> Turn {
     }
     lifted[1] = turn.odd;
     lifted[0] = turn.even;
-#unroll 8
+#unroll
     for (var s = 0; s < DEPTH; s++) {
+        if s == STEPS {
+            halfway = Turn(lifted[s + 1], lifted[s], turn.low);
+        }
         lift_row(s + 2, s);
         lift_row(s + 1, s);
     }
@@ -189,6 +193,17 @@ fn store(cursor: vec2i, turn: Turn) {
 #endif
 }
 
+#if SEAM
+fn keep_near_seam(i: i32, count: i32) {
+    let rows = vec2i(i, select(i, count, i == 0) - 1).xyyy;
+    let at = seam_start() + vec4i(args.seam0_at, args.seam1_at, args.seam2_at, args.seam3_at) + rows * args.width;
+    store_seam(at.x + cols / 2, owns, SEAM_GAINS[0] * halfway.even.xz);
+    store_seam(at.y + cols / 2, owns, SEAM_GAINS[1] * halfway.even.yw);
+    store_seam(at.z + cols / 2, owns, SEAM_GAINS[2] * halfway.odd.xz);
+    store_seam(at.w + cols / 2, owns, SEAM_GAINS[3] * halfway.odd.yw);
+}
+#endif
+
 fn run(block: u32, thread: u32) {
     let warp = block * (THREADS / LANES) + thread / LANES;
     let top = i32(warp / u32(args.strips)) * args.rows;
@@ -199,6 +214,9 @@ fn run(block: u32, thread: u32) {
     let col = left - HALO + 4 * i32(thread % LANES) + vec2i(0, 2);
     cols = vec2i(wrap(col.x, args.width), wrap(col.y, args.width));
     owns = (col >= vec2i(left)) & (col < vec2i(min(left + STRIP, args.width)));
+#if SEAM
+    let seam_pairs = pairs * warps[warp].near_seam;
+#endif
 
     // The first LAG turns only fill the windows.
     let first = (top - 1 - LAG) >> 1;
@@ -225,6 +243,11 @@ fn run(block: u32, thread: u32) {
         turn = advance_pyramid(turn);
 #if LIFTS
         turn = apply_gains(advance_lifting(turn));
+#endif
+#if SEAM
+        if n + STEPS / 2 >= 0 && n + STEPS / 2 < seam_pairs {
+            keep_near_seam((top >> 1) + n + STEPS / 2, count);
+        }
 #endif
         let i = n + (LAG - 1 - DOWN_REACH) / 2;
         if i >= 0 && i < pairs {

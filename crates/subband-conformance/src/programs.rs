@@ -80,7 +80,9 @@ impl Cases {
             let contourlet = |depths: &[usize]| {
                 Contourlet::new(depths).with_pyramid(pyramid).with_directional(directional)
             };
-            for shape in [(1, 2, 2), (2, 30, 30), (1, 232, 232), (1, 20, 248), (1, 118, 14)] {
+            for shape in
+                [(1, 2, 2), (2, 30, 30), (1, 232, 232), (1, 20, 248), (1, 118, 14), (1, 308, 520)]
+            {
                 self.add(contourlet(&[2]), shape)?;
             }
             self.add(contourlet(&[3, 2]).with_boundary(Boundary::Periodic), (24, 1100))?;

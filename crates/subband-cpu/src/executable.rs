@@ -73,7 +73,12 @@ impl<T: Sample> Compiled<T> {
     pub fn new(program: &Program, level: Level, pool: &Arc<Pool>) -> Result<Self> {
         let Schedule { steps, placement } = Schedule::new(
             program,
-            Policy { march_reach: usize::MAX, march_halo: usize::MAX, overlap: false },
+            Policy {
+                march_reach: usize::MAX,
+                march_halo: usize::MAX,
+                mend_seams: false,
+                overlap: false,
+            },
         )?;
         let steps: Vec<Jobs<T>> = steps
             .iter()

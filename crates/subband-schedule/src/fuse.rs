@@ -10,7 +10,7 @@ use crate::Policy;
 #[derive(Debug, Clone)]
 pub enum Step {
     Op(Op),
-    March(March),
+    March(Box<March>),
 }
 
 /// A pyramid step, and up to two levels of four-point lifting on its bandpass, on the plain torus.
@@ -35,6 +35,23 @@ pub struct March {
     pub phases: [Phase; 4],
     /// The distance between those rows.
     pub pitch: usize,
+    /// If level 2 is really on another torus, how to mend the result.
+    pub seam: Option<Seam>,
+}
+
+/// A twisted torus differs from the plain one only near its cuts. So a split stores level 1 there
+/// too, and level 2 is then done again on those parts alone.
+#[derive(Debug, Clone)]
+pub struct Seam {
+    /// Where level 1 goes, in the value that `lift` reads. Its pitch is the picture's width.
+    pub phases: [Phase; 4],
+    pub lift: Lift,
+}
+
+impl Seam {
+    pub fn value(&self) -> Value {
+        self.lift.nodes[0].parent.value
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -53,6 +70,12 @@ impl March {
 }
 
 impl Step {
+    /// A temporary that it both writes and reads, if it has one.
+    pub fn private(&self) -> Option<Value> {
+        let Self::March(march) = self else { return None };
+        march.seam.as_ref().map(Seam::value)
+    }
+
     /// The values that it reads, and those that it writes.
     pub fn values(&self) -> [Vec<Value>; 2] {
         let planes = match self {
@@ -70,23 +93,20 @@ pub(crate) fn fuse(program: &Program, policy: Policy) -> Vec<Step> {
     let ops = program.ops();
     let mut steps: Vec<Option<Step>> = ops.iter().cloned().map(|op| Some(Step::Op(op))).collect();
     for at in 0..ops.len() {
-        let Some(pyramid) =
-            pyramid_step(&ops[at..]).filter(|march| march.lag() <= policy.march_reach)
-        else {
-            continue;
-        };
+        let short = |march: &March| march.lag() <= policy.march_reach;
+        let Some(pyramid) = pyramid_step(&ops[at..]).filter(short) else { continue };
         for levels in (0..=2).rev() {
             let range = match pyramid.direction {
                 Direction::Split => at..at + 2 + levels,
                 Direction::Merge => at.wrapping_sub(levels)..at + 2,
             };
             let Some(group) = ops.get(range.clone()) else { continue };
-            let Some(march) = with_levels(pyramid.clone(), group)
-                .filter(|march| march.lag() <= policy.march_halo)
-            else {
+            let march = with_levels(pyramid.clone(), group)
+                .or_else(|| with_seam(&pyramid, group).filter(|_| policy.mend_seams));
+            let Some(march) = march.filter(|march| march.lag() <= policy.march_halo) else {
                 continue;
             };
-            let step = Step::March(march);
+            let step = Step::March(Box::new(march));
             let rest = ops[..range.start].iter().chain(&ops[range.end..]);
             if steps[range.clone()].iter().all(|step| matches!(step, Some(Step::Op(_))))
                 && hides_only_its_own(&step, group, rest)
@@ -135,6 +155,7 @@ fn pyramid_step(ops: &[Op]) -> Option<March> {
         steps: Vec::new(),
         phases: Default::default(),
         pitch: 0,
+        seam: None,
     })
 }
 
@@ -199,6 +220,16 @@ fn with_levels(mut march: March, group: &[Op]) -> Option<March> {
         lifting.steps.iter().rev().map(|&(target, factor)| (target, -factor)).collect()
     };
     Some(march)
+}
+
+/// A split of two levels whose second would fuse if it were on the plain torus.
+fn with_seam(pyramid: &March, group: &[Op]) -> Option<March> {
+    let [_, _, _, Op::Lift(lift)] = group else { return None };
+    let mut plain = lift.clone();
+    plain.nodes.iter_mut().for_each(|node| node.wrap = Wrap::PLAIN);
+    let march = with_levels(pyramid.clone(), &[&group[..3], &[Op::Lift(plain)]].concat())?;
+    let phases = with_levels(pyramid.clone(), &group[..3])?.phases;
+    Some(March { seam: Some(Seam { phases, lift: lift.clone() }), ..march })
 }
 
 fn is_plain(node: &Node, parent: Plane, sampling: Sampling, p: Point, q: Point) -> bool {

@@ -14,7 +14,7 @@ mod place;
 
 pub use cover::{Patch, cover};
 pub use frame::{Frame, Pass, coordinates, offset};
-pub use fuse::{March, Phase, Step};
+pub use fuse::{March, Phase, Seam, Step};
 pub use place::{Operand, Placement};
 
 use subband_backend::{Program, Result};
@@ -26,6 +26,8 @@ pub struct Policy {
     pub march_reach: usize,
     /// The widest halo of a fused step, lifting included. 0 fuses nothing.
     pub march_halo: usize,
+    /// Whether a fused step may have a [`Seam`].
+    pub mend_seams: bool,
     /// Whether to spend scratch so that independent steps share no buffer and can overlap.
     pub overlap: bool,
 }

@@ -30,7 +30,7 @@ impl Placement {
         let overlap = overlap && !program.ops().iter().any(|op| matches!(op, Op::Resize(_)));
         let mut lives: Vec<Option<(usize, usize)>> = vec![None; program.values().len()];
         for (at, step) in steps.iter().enumerate() {
-            for value in step.values().concat() {
+            for value in step.values().concat().into_iter().chain(step.private()) {
                 lives[value.index].get_or_insert((at, at)).1 = at;
             }
         }

@@ -18,37 +18,37 @@ pub(crate) fn conditionals(text: &str, flags: &[(&str, bool)]) -> String {
     kept
 }
 
-/// Applies `#unroll N`, where N is a number or a constant.
+/// Applies `#unroll` to loops of the form `for (var k = A; k < B; k++) {`, where each bound is a
+/// number or an integer constant.
 ///
 /// A driver leaves a long loop rolled, and the arrays that it indexes then fall out of registers
-/// into memory. Each copy of the body keeps the loop's test, which the driver folds.
+/// into memory. A constant index also spares naga from copying an array to look into it.
 pub(crate) fn unrolled(text: &str, constants: &[(&str, Constant)]) -> String {
+    let bound = |word: &str| match constants.iter().find(|(name, _)| *name == word) {
+        Some((_, Constant::Int(value))) => *value,
+        _ => word.parse().expect("an unrolled loop's bounds are numbers or integer constants"),
+    };
     let mut lines = text.lines();
     let mut kept = String::new();
     while let Some(line) = lines.next() {
-        let Some(count) = line.strip_prefix("#unroll ") else {
+        if line != "#unroll" {
             kept.extend([line, "\n"]);
             continue;
-        };
-        let turns = match constants.iter().find(|(name, _)| *name == count) {
-            Some((_, Constant::Int(turns))) => *turns,
-            _ => count.parse().expect("#unroll takes a number or an integer constant"),
-        };
+        }
         let (indent, header) =
             lines.next().and_then(|line| line.split_once("for (")).expect("a loop follows #unroll");
-        let [start, test, step] =
-            header.trim_end_matches(") {").split("; ").collect::<Vec<_>>()[..]
+        let ["var", index, "=", from, "", _, "<", to, ..] =
+            header.split([' ', ';']).collect::<Vec<_>>()[..]
         else {
-            panic!("an unrolled loop has a start, a test and a step: {header}");
+            panic!("this loop cannot be unrolled: {header}");
         };
         let end = format!("{indent}}}");
         let body = unrolled(
             &lines.by_ref().take_while(|line| *line != end).collect::<Vec<_>>().join("\n"),
             constants,
         );
-        kept += &format!(
-            "{{ {start};\n{}}}\n",
-            format!("if {test} {{\n{body}{step}; }}\n").repeat(turns)
+        kept.extend(
+            (bound(from)..bound(to)).map(|turn| format!("{{ const {index} = {turn};\n{body}}}\n")),
         );
     }
     kept
@@ -66,11 +66,8 @@ mod tests {
 
     #[test]
     fn a_loop_is_written_out() {
-        let text = "#unroll N\n  for (var k = 0; k < M; k++) {\n    f(k);\n  }\ng();";
-        let turn = "if k < M {\n    f(k);\nk++; }\n";
-        assert_eq!(
-            unrolled(text, &[("N", Constant::Int(2))]),
-            format!("{{ var k = 0;\n{turn}{turn}}}\ng();\n")
-        );
+        let text = "#unroll\n  for (var k = 1; k < N; k++) {\nf(k);\n  }\ng();";
+        let expected = "{ const k = 1;\nf(k);\n}\n{ const k = 2;\nf(k);\n}\ng();\n";
+        assert_eq!(unrolled(text, &[("N", Constant::Int(3))]), expected);
     }
 }

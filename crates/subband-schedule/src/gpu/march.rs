@@ -2,16 +2,19 @@
 
 use subband_backend::op::Direction;
 use subband_backend::{DType, Plane};
+use subband_signal::Point;
 
-use super::{Binding, Constant, Field, Launch, Record, Target, tuned};
+use super::{Binding, Constant, Field, Launch, Record, Table, Target, tuned};
 use crate::March;
 
-pub(super) fn launch(march: &March, target: &Target<'_>) -> Launch {
+/// `near_seam` has the points of level 1's children that mending the seam reads, if there is one.
+pub(super) fn launch(march: &March, near_seam: &[Vec<Point>], target: &Target<'_>) -> Launch {
     let March { fine, coarse, detail, levels, phases, .. } = *march;
     let split = march.direction == Direction::Split;
     let lanes = target.hardware.lanes.unwrap_or(32);
     let halo = march.lag().next_multiple_of(4);
-    let strips = fine.cols.div_ceil(4 * lanes - 2 * halo);
+    let strip = 4 * lanes - 2 * halo;
+    let strips = fine.cols.div_ceil(strip);
     let resident = if target.dtype == DType::F64 {
         8
     } else {
@@ -38,12 +41,13 @@ pub(super) fn launch(march: &March, target: &Target<'_>) -> Launch {
     let steps = if levels == 0 { &[(subband_signal::Coset::Even, 0.0)] } else { &march.steps[..] };
     let phase_at =
         |k: usize| Field::offset(if levels == 0 { detail.offset } else { phases[k].offset });
-    Launch {
+    let mut launch = Launch {
         kernel: "march",
         constants: vec![
             ("SPLIT", Constant::Flag(split)),
             ("WIDE", Constant::Flag(wide)),
             ("LIFTS", Constant::Flag(levels > 0)),
+            ("SEAM", Constant::Flag(march.seam.is_some())),
             ("LANES", Constant::Int(lanes)),
             ("HALO", Constant::Int(halo)),
             ("RESIDENT", Constant::Int(resident)),
@@ -56,7 +60,7 @@ pub(super) fn launch(march: &March, target: &Target<'_>) -> Launch {
             ("DOWN", Constant::Reals(march.down.clone())),
             ("UP_REACH", Constant::Int(march.up.len() - 1)),
             ("UP", Constant::Reals(march.up.clone())),
-            ("LEVELS", Constant::Int(levels)),
+            ("DEPTH", Constant::Int(levels * steps.len())),
             ("STEPS", Constant::Int(steps.len())),
             ("TARGETS", Constant::Ints(steps.iter().map(|step| step.0 as usize).collect())),
             ("FACTORS", Constant::Reals(steps.iter().map(|step| step.1).collect())),
@@ -84,7 +88,32 @@ pub(super) fn launch(march: &March, target: &Target<'_>) -> Launch {
             ("phase3_at", phase_at(3)),
         ]),
         ..Launch::default()
+    };
+    if let Some(seam) = &march.seam {
+        let mut keeps = vec![false; launch.blocks * threads / lanes];
+        for (child, points) in near_seam.iter().enumerate() {
+            for &[r, c] in points {
+                // The odd child holds the row below, and a warp's rows start one above its top.
+                keeps[(r as usize + child + 1) % fine.rows / rows * strips + c as usize / strip] =
+                    true;
+            }
+        }
+        let rows = keeps
+            .into_iter()
+            .map(|keeps| Record(vec![("near_seam", Field::Int(keeps.into()))]))
+            .collect();
+        launch.tables.push(Table { name: "warps", type_name: "Warp", rows, capacity: None });
+        launch.bindings.push(binding("seam", seam.lift.nodes[0].parent, true, 2));
+        launch
+            .constants
+            .push(("SEAM_GAINS", Constant::Reals(seam.phases.map(|phase| phase.gain).to_vec())));
+        let names = ["seam0_at", "seam1_at", "seam2_at", "seam3_at"];
+        launch
+            .args
+            .0
+            .extend(names.into_iter().zip(seam.phases.map(|phase| Field::offset(phase.offset))));
     }
+    launch
 }
 
 /// Tall runs waste less on their halo, but the warps should fill the device a whole number of times.

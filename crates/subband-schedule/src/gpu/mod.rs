@@ -53,7 +53,7 @@ impl Binding {
 
 #[derive(Debug, Clone, Default)]
 pub struct Launch {
-    /// Its place in the schedule. The launches of one step may run at once.
+    /// Launches with the same number write disjoint samples, and may run at once.
     pub step: usize,
     /// The source file, without its extension.
     pub kernel: &'static str,
@@ -72,13 +72,25 @@ pub struct Launch {
 pub fn launches(program: &Program, hardware: &Hardware) -> Result<(Vec<Launch>, Placement)> {
     // Longer filters leave too few of a warp's columns inside the halo, and spill its registers.
     let march_halo = hardware.lanes.map_or(0, |lanes| 2 * lanes - 4);
-    let schedule =
-        Schedule::new(program, Policy { march_reach: 7, march_halo, overlap: hardware.overlap })?;
+    let schedule = Schedule::new(
+        program,
+        Policy { march_reach: 7, march_halo, mend_seams: true, overlap: hardware.overlap },
+    )?;
     let target = Target { hardware, dtype: program.dtype(), batch: program.batch() };
     let mut launches = Vec::new();
-    for (index, step) in schedule.steps.iter().enumerate() {
+    for step in &schedule.steps {
         let made = match step {
-            Step::March(march) => vec![march::launch(march, &target)],
+            Step::March(march) => match &march.seam {
+                None => vec![march::launch(march, &[], &target)],
+                Some(seam) => {
+                    let (mend, read) = lift::near_cuts(&seam.lift, &target)?;
+                    launches.push(Launch {
+                        step: launches.len(),
+                        ..march::launch(march, &read, &target)
+                    });
+                    vec![mend]
+                }
+            },
             Step::Op(Op::Lift(op)) => lift::launches(op, &target)?,
             Step::Op(Op::Separable(op)) => vec![separable::launch(op)],
             Step::Op(Op::Resize(op)) => vec![resize::launch(op)],
@@ -89,7 +101,8 @@ pub fn launches(program: &Program, hardware: &Hardware) -> Result<(Vec<Launch>, 
                 )));
             }
         };
-        launches.extend(made.into_iter().map(|launch| Launch { step: index, ..launch }));
+        let step = launches.len();
+        launches.extend(made.into_iter().map(|launch| Launch { step, ..launch }));
     }
     Ok((launches, schedule.placement))
 }

@@ -35,6 +35,13 @@ pub(super) fn launches(op: &Lift, target: &Target<'_>) -> Result<Vec<Launch>> {
     Ok(launches)
 }
 
+/// The launch of `op` only where a cut of the torus is in reach, and the points of each node's grid
+/// that it reads.
+pub(super) fn near_cuts(op: &Lift, target: &Target<'_>) -> Result<(Launch, Vec<Vec<Point>>)> {
+    let walks: Vec<Walk<'_>> = op.nodes.iter().map(|node| Walk::new(node, op.direction)).collect();
+    tile::near_cuts(op, &walks, target)
+}
+
 /// What both kernels' launches have in common. `blocks` has a record for each, and `span` bounds
 /// how far a block reaches from its corner.
 fn common(

@@ -37,6 +37,9 @@ pub(super) fn launch(op: &Lift, walks: &[Walk<'_>], target: &Target<'_>) -> Resu
     }
     let walks: Vec<Walk<'_>> = walks.iter().map(|walk| walk.along_rows()).collect();
     let shared_samples = |threads: usize| (2 + 3 * slope) * (taps * (threads + 1) + GUARD) + GUARD;
+    // Rows that do not shift from line to line then start on a sector of 32 bytes.
+    let align = tuned("ALIGN", 1);
+    let margin = (taps - 1).next_multiple_of(align);
     let warm_up = 2 * (1 + slope) * taps;
 
     let hardware = target.hardware;
@@ -52,7 +55,7 @@ pub(super) fn launch(op: &Lift, walks: &[Walk<'_>], target: &Target<'_>) -> Resu
     let strip = |threads: usize| {
         let resident = (tuned("SLOTS", 512) * 4 / target.dtype.bytes() / threads).max(1);
         let slots = (share * (hardware.processors * resident) as f64).max(1.0) as usize;
-        let cols = threads - 2 * (taps - 1);
+        let cols = (threads - margin - (taps - 1)) / align * align;
         let count = |lines: usize| {
             walks.iter().map(|walk| walk.blocks([lines as i64, cols as i64]).count()).sum::<usize>()
                 * target.batch
@@ -80,7 +83,7 @@ pub(super) fn launch(op: &Lift, walks: &[Walk<'_>], target: &Target<'_>) -> Resu
         .filter(fits)
         .filter_map(strip)
         .max_by(|a, b| a.efficiency.total_cmp(&b.efficiency));
-    let Some(strip) = best.filter(|strip| strip.efficiency >= tuned("EFF", 35) as f64 / 100.0)
+    let Some(strip) = best.filter(|strip| strip.efficiency >= tuned("EFF", 45) as f64 / 100.0)
     else {
         return Ok(None);
     };
@@ -102,6 +105,7 @@ pub(super) fn launch(op: &Lift, walks: &[Walk<'_>], target: &Target<'_>) -> Resu
         ("SLOPE", Constant::Int(slope)),
         ("SPLIT", Constant::Flag(op.direction == Direction::Split)),
         ("GUARD", Constant::Int(GUARD)),
+        ("MARGIN", Constant::Int(margin)),
         ("RESIDENT", Constant::Int(strip.resident)),
     ]);
     Ok(Some(launch))

@@ -3,8 +3,10 @@
 
 use subband_backend::Result;
 use subband_backend::op::Lift;
+use subband_signal::Point;
 
 use super::{Walk, common, pairs};
+use crate::Patch;
 use crate::gpu::{Constant, Field, Launch, Target, tuned};
 
 /// A tile's core, and the halo on each side of it.
@@ -54,22 +56,54 @@ impl Tile {
 }
 
 pub(super) fn launch(op: &Lift, walks: &[Walk<'_>], target: &Target<'_>) -> Result<Launch> {
-    let tile = Tile::choose(op, pairs(walks, target), target);
+    launch_some(op, walks, Tile::choose(op, pairs(walks, target), target), target, |_, _, _| true)
+}
+
+/// Small tiles follow a cut most closely.
+pub(super) fn near_cuts(
+    op: &Lift,
+    walks: &[Walk<'_>],
+    target: &Target<'_>,
+) -> Result<(Launch, Vec<Vec<Point>>)> {
+    let mut read = vec![Vec::new(); walks.len()];
+    let launch =
+        launch_some(op, walks, Tile::choose(op, 0, target), target, |node, loaded, cut| {
+            if cut {
+                read[node].extend(walks[node].points(loaded));
+            }
+            cut
+        })?;
+    Ok((launch, read))
+}
+
+/// `wanted` is told each tile's node, what it loads, and whether a cut crosses that.
+fn launch_some(
+    op: &Lift,
+    walks: &[Walk<'_>],
+    tile: Tile,
+    target: &Target<'_>,
+    mut wanted: impl FnMut(usize, Patch, bool) -> bool,
+) -> Result<Launch> {
     let (size, halo) = ([tile.rows as i64, tile.cols as i64], tile.halo as i64);
     let span = size.map(|side| side + halo);
     let mut blocks = Vec::new();
     for (node, walk) in walks.iter().enumerate() {
-        blocks.extend(walk.blocks(size).map(|core| {
-            let corner = |store, from, to| {
-                Field::Offset(walk.corner_index(store, core.origin, from, to).unwrap_or(-1))
+        for core in walk.blocks(size) {
+            let load_at = walk.corner_index(false, core.origin, -halo, span);
+            let loaded = Patch {
+                origin: core.origin.map(|at| at - halo),
+                size: core.size.map(|side| side + 2 * halo),
             };
-            let mut record = walk.block_record(node, core, span);
-            record.0.extend([
-                ("load_at", corner(false, -halo, span)),
-                ("store_at", corner(true, 0, core.size)),
-            ]);
-            record
-        }));
+            if wanted(node, loaded, load_at.is_none()) {
+                let store_at = walk.corner_index(true, core.origin, 0, core.size);
+                let mut record = walk.block_record(node, core, span);
+                record.0.extend(
+                    [("load_at", load_at), ("store_at", store_at)]
+                        .map(|(name, at)| (name, Field::Offset(at.unwrap_or(-1)))),
+                );
+                blocks.push(record);
+            }
+        }
     }
     let mut launch = common("lift_tile", op, walks, blocks, span)?;
     launch.threads = tile.threads(target.hardware.threads);

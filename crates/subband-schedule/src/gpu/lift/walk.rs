@@ -74,6 +74,13 @@ impl<'a> Walk<'a> {
         cover(self.node, self.basis, count).into_iter().flat_map(move |patch| patch.tiles(size))
     }
 
+    /// Where in the grid both cosets of `patch` are.
+    pub fn points(&self, patch: Patch) -> impl Iterator<Item = Point> {
+        let evens = patch.tiles([1, 1]).map(|sample| offset(sample.origin, self.basis));
+        let both = evens.flat_map(|even| [even, offset([1, 1], [even, self.node.p])]);
+        both.map(|point| self.node.wrap.locate(point, self.node.grid()))
+    }
+
     pub fn zigzags(&self) -> bool {
         self.node.sampling.child().zigzag
     }
