@@ -97,11 +97,14 @@ struct Strip {
 // first pass of the turn before, so each step then has two buffers that take turns.
 template <int S, int N>
 INLINE void lift(const real (&source)[N], real* target, real sign, int turn) {
-    constexpr int LEAD = LEADS[S];
+    // While the strip warms up, each pass starts only when there are enough lines for it.
+    constexpr int LEAD = LEADS[S], FIRST_TURN = 1 + S * (1 + SLOPE);
+    if (turn < FIRST_TURN) return;
     real* sums = shared + GUARD;
     real* fresh = sums + BUFFER * (SLOPE ? 1 + 2 * S + (turn & 1) : 1);
 #pragma unroll
     for (int k = 0; k < LINES; k++) fresh[k * PITCH + threadIdx.x] = stencil(source, N - LINES - REACH + k);
+    if (turn < FIRST_TURN + SLOPE) return;
     __syncthreads();
 
     real run[LINES + REACH];
@@ -143,18 +146,17 @@ KERNEL(RESIDENT) {
     // there, and `waiting` and the newest lines of `first` start LEADING lines further down.
     constexpr int LEADING = LAG - FIRST_LAG;
     real second[LAG + LINES] = {}, waiting[EARLY + LINES] = {}, first[REACH + LINES] = {};
-    real next_second[LINES], next_first[LINES];
-    const auto load = [&](int line) {
-        strip.load(input, SECOND, line + LAG, next_second);
-        strip.load(input, FIRST, line + LEADING + EARLY, next_first);
-    };
+    real next_second[LINES], next_first[LINES] = {};
     int line = -WARM_UP * LINES;
-    load(line);
+    strip.load(input, SECOND, line + LAG, next_second);
 
 #pragma unroll 1
     for (int turn = 0; line < block.rows; turn++, line += LINES) {
         push(second, next_second), push(waiting, next_first);
-        if (line + LINES < block.rows) load(line + LINES);
+        if (line + LINES < block.rows) {
+            strip.load(input, SECOND, line + LINES + LAG, next_second);
+            strip.load(input, FIRST, line + LINES + LEADING + EARLY, next_first);
+        }
         lift<0>(second, waiting, node.step_sign, turn);
         push(first, waiting);
         if (!LATE && line + LEADING + LINES > 0) strip.store_coset(output, FIRST, line + LEADING, first + REACH);

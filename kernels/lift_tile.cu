@@ -10,11 +10,12 @@ constexpr int FULL_ROWS = ROWS + 2 * HALO, FULL_COLS = COLS + 2 * HALO;
 __host__ __device__ constexpr int margin_before(int s) { return s + 1 == STEPS ? 0 : LEADS[s + 1] + margin_before(s + 1); }
 __host__ __device__ constexpr int margins(int s) { return (STEPS - 1 - s) * REACH; }
 
-// Where [0, 0] lies for the coset that step 0 reads, the one it writes, and a stencil's first pass.
-constexpr int FIRST_TARGET = TARGETS[0], FIRST_MARGIN = margin_before(0);
+// Where [0, 0] lies for the coset that step 0 reads, the one it writes, and where a stencil's
+// first pass goes.
+constexpr int FIRST_TARGET = TARGETS[0], FIRST_MARGIN = TRIM ? margin_before(0) : HALO;
 constexpr int SOURCE = HALO * PITCH + HALO;
 constexpr int TARGET = (FULL_ROWS + FIRST_MARGIN) * PITCH + HALO;
-constexpr int PARTIAL = TARGET + (FULL_ROWS - REACH) * PITCH;
+constexpr int PARTIAL = (2 * FULL_ROWS - TRIM) * PITCH;
 
 // Copies to shared memory without passing through a register, so that all loads are in flight at once.
 INLINE void fetch(unsigned to, const real* from) {
@@ -36,7 +37,7 @@ INLINE void await_fetches() {
 // row of memory crosses that column and goes round from there, so that a warp's accesses adjoin.
 template <bool STORE, typename Sample>
 INLINE void transfer(const Args& args, const Block& tile, Sample* picture) {
-    constexpr int TALLEST = STORE ? ROWS : FULL_ROWS, SHORTEST = STORE ? ROWS : FULL_ROWS - REACH;
+    constexpr int TALLEST = STORE ? ROWS : FULL_ROWS, SHORTEST = STORE ? ROWS : FULL_ROWS - TRIM;
     constexpr int WIDTH = STORE ? COLS : FULL_COLS, GROUPS = THREADS / (2 * WIDTH);
     const Side side = args.sides[2 * tile.node + STORE];
     const int group = threadIdx.x / (2 * WIDTH), lane = threadIdx.x % (2 * WIDTH);
@@ -127,7 +128,7 @@ INLINE void lift_from(real sign) {
         };
         filter_lines<WIDTH, HEIGHT, false>(across, add);
     } else {
-        real* partial = shared + PARTIAL - FIRST_MARGIN * PITCH - HALO;
+        real* partial = shared + PARTIAL;
         filter_lines<WIDTH + REACH, HEIGHT, false>([&](int at) { return source[at]; }, [&](int at, real sum) { partial[at] = sum; });
         __syncthreads();
         filter_lines<HEIGHT, WIDTH, true>([&](int at) { return partial[at]; }, add);

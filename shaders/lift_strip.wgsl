@@ -94,8 +94,16 @@ fn write_filtered(window: Window, start: i32, step: i32) {
 
 // `lines` plus step `s`'s stencil on `source`.
 fn lift(s: i32, source: Window, lines: Lines, sign: f32, turn: i32, thread: i32) -> Lines {
+    // While the strip warms up, each pass starts only when there are enough lines for it.
+    let first_turn = 1 + s * (1 + SLOPE) - WARM_UP;
+    if turn < first_turn {
+        return lines;
+    }
     let fresh = GUARD + BUFFER * (1 + SLOPE * (2 * s + (turn & 1)));
     write_filtered(source, fresh + thread, PITCH);
+    if turn < first_turn + SLOPE {
+        return lines;
+    }
     workgroupBarrier();
 
     var run: Window;
@@ -135,7 +143,7 @@ fn run(index: u32, thread: u32) {
     var waiting: array<f32, EARLY + LINES>;
     var first: Window;
     var next_second = load(column, TARGETS[1], LAG - WARM_UP * LINES);
-    var next_first = load(column, TARGETS[0], LEADING + EARLY - WARM_UP * LINES);
+    var next_first: Lines;
 
     for (var turn = -WARM_UP; turn * LINES < block.rows; turn++) {
         let top = turn * LINES;

@@ -9,10 +9,10 @@ const FULL_COLS = COLS + 2 * HALO;
 
 // Where [0, 0] lies for the coset that step 0 reads and the one it writes, and where a stencil's
 // first pass goes.
-const FIRST_MARGIN = HALO - LEADS[0];
+const FIRST_MARGIN = HALO - min(TRIM, LEADS[0]);
 const SOURCE = HALO * PITCH + HALO;
 const TARGET = (FULL_ROWS + FIRST_MARGIN) * PITCH + HALO;
-const PARTIAL = (2 * FULL_ROWS - REACH) * PITCH;
+const PARTIAL = (2 * FULL_ROWS - TRIM) * PITCH;
 
 // Loads that are in flight together.
 const BURST = 8;
@@ -40,7 +40,7 @@ fn own_column(side: i32, tile: Block, store: bool, thread: u32) -> Column {
     c.odd = i32(select(lane / width, lane & 1, interleaved));
     c.b = i32(select(lane % width, lane >> 1, interleaved)) - select(HALO, 0, store);
     let first_target = c.odd == TARGETS[0];
-    let shortest = select(FULL_ROWS - REACH, ROWS, store);
+    let shortest = select(FULL_ROWS - TRIM, ROWS, store);
     let tallest = select(FULL_ROWS, ROWS, store);
     c.before = select(select(HALO, FIRST_MARGIN, first_target), 0, store);
     c.height = u32(select(tallest, shortest, first_target));
@@ -95,13 +95,13 @@ fn load(c: Column, path: Path, cut: bool) {
         var loaded: array<f32, BURST>;
         for (var n = 0u; n < BURST; n++) {
             let k = (first + n) * GROUPS;
-            if k < FULL_ROWS && (k + GROUPS <= FULL_ROWS - REACH || k + c.group < c.height) {
+            if k < FULL_ROWS && (k + GROUPS <= FULL_ROWS - TRIM || k + c.group < c.height) {
                 loaded[n] = input[index_of(path, row_of(c, k), cut)];
             }
         }
         for (var n = 0u; n < BURST; n++) {
             let k = (first + n) * GROUPS;
-            if k < FULL_ROWS && (k + GROUPS <= FULL_ROWS - REACH || k + c.group < c.height) {
+            if k < FULL_ROWS && (k + GROUPS <= FULL_ROWS - TRIM || k + c.group < c.height) {
                 samples[c.slot + row_of(c, k) * PITCH] = loaded[n];
             }
         }

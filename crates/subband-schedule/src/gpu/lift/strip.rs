@@ -38,7 +38,7 @@ pub(super) fn launch(op: &Lift, walks: &[Walk<'_>], target: &Target<'_>) -> Resu
     let walks: Vec<Walk<'_>> = walks.iter().map(|walk| walk.along_rows()).collect();
     let shared_samples = |threads: usize| (2 + 3 * slope) * (taps * (threads + 1) + GUARD) + GUARD;
     // Rows that do not shift from line to line then start on a sector of 32 bytes.
-    let align = tuned("ALIGN", 1);
+    let align = if slope == 0 { tuned("ALIGN", 8) } else { tuned("ALIGN1", 1) };
     let margin = (taps - 1).next_multiple_of(align);
     let warm_up = 2 * (1 + slope) * taps;
 
@@ -60,10 +60,10 @@ pub(super) fn launch(op: &Lift, walks: &[Walk<'_>], target: &Target<'_>) -> Resu
             walks.iter().map(|walk| walk.blocks([lines as i64, cols as i64]).count()).sum::<usize>()
                 * target.batch
         };
-        let waves = pairs.div_ceil(slots * cols * tuned("LINES", 600));
+        let waves = pairs.div_ceil(slots * cols * tuned("LINES", 280));
         let fewest = pairs.div_ceil(waves * slots * cols).next_multiple_of(taps);
         let options = (fewest..=2 * fewest).step_by(taps * (1 + fewest / 400)).map(|lines| {
-            let work = count(lines).next_multiple_of(slots) * (lines + warm_up) * threads;
+            let work = count(lines).next_multiple_of(slots) * (lines + warm_up * 2 / 3) * threads;
             Strip {
                 threads,
                 resident,
@@ -78,7 +78,7 @@ pub(super) fn launch(op: &Lift, walks: &[Walk<'_>], target: &Target<'_>) -> Resu
             && shared_samples(threads) * target.dtype.bytes() <= hardware.shared_bytes
             && tuned("N", threads) == threads
     };
-    let best = [64, 128, 160, 256]
+    let best = [64, 128, 192, 256]
         .into_iter()
         .filter(fits)
         .filter_map(strip)

@@ -16,6 +16,9 @@ struct Tile {
     cols: usize,
     taps: usize,
     halo: usize,
+    /// How much less is loaded of the coset that is lifted first. Cosets that share rows of memory
+    /// load best alike.
+    trim: usize,
 }
 
 impl Tile {
@@ -24,11 +27,11 @@ impl Tile {
         (self.cols + 2 * self.halo + 2).next_multiple_of(4) - 2
     }
 
-    /// Both cosets, the one that is lifted first being shorter, and a wide stencil's first pass.
+    /// Both cosets, and a wide stencil's first pass.
     fn shared_samples(self) -> usize {
         let full = self.rows + 2 * self.halo;
         let short = full - (self.taps - 1);
-        (full + short + if self.taps > 2 { short } else { 0 }) * self.pitch()
+        (2 * full - self.trim + if self.taps > 2 { short } else { 0 }) * self.pitch()
     }
 
     /// A thread for each column of each coset, as many times over as is useful.
@@ -38,16 +41,22 @@ impl Tile {
     }
 
     /// The largest tile that leaves room for three on a processor, and gives each processor one.
-    fn choose(op: &Lift, pairs: usize, target: &Target<'_>) -> Self {
+    fn choose(op: &Lift, walks: &[Walk<'_>], pairs: usize, target: &Target<'_>) -> Self {
         let taps = op.lifting.taps.len();
         let halo = (taps - 1) * op.lifting.steps.len() / 2;
-        let room = target.hardware.shared_bytes.min(75 << 10) / target.dtype.bytes();
-        let sizes = [(tuned("TR", 56), tuned("TC", 64)), (32, 64), (32, 32), (16, 32)];
-        let tiles = sizes.map(|(rows, cols)| Self { rows, cols, taps, halo });
-        let fills = |tile: &Self| {
-            pairs >= tuned("FILL", 1) * target.hardware.processors * tile.rows * tile.cols
+        let trim = if walks.iter().any(|walk| walk.interleaves(false)) && tuned("TRIM", 0) == 0 {
+            0
+        } else {
+            taps - 1
         };
-        let smallest = Self { rows: if taps > 8 { 12 } else { 16 }, cols: 24, taps, halo };
+        let room = target.hardware.shared_bytes.min(75 << 10) / target.dtype.bytes();
+        let sizes = [(tuned("TR", 52), tuned("TC", 64)), (32, 64), (32, 32), (16, 32)];
+        let tiles = sizes.map(|(rows, cols)| Self { rows, cols, taps, halo, trim });
+        let fills = |tile: &Self| {
+            pairs >= target.hardware.processors * tile.rows * tile.cols * tuned("FILL", 10) / 10
+        };
+        let smallest =
+            Self { rows: if taps > 8 { 12 } else { 16 }, cols: 24, taps, halo, trim: taps - 1 };
         tiles
             .into_iter()
             .find(|tile| tile.shared_samples() <= room && fills(tile))
@@ -56,7 +65,13 @@ impl Tile {
 }
 
 pub(super) fn launch(op: &Lift, walks: &[Walk<'_>], target: &Target<'_>) -> Result<Launch> {
-    launch_some(op, walks, Tile::choose(op, pairs(walks, target), target), target, |_, _, _| true)
+    launch_some(
+        op,
+        walks,
+        Tile::choose(op, walks, pairs(walks, target), target),
+        target,
+        |_, _, _| true,
+    )
 }
 
 /// Small tiles follow a cut most closely.
@@ -67,7 +82,7 @@ pub(super) fn near_cuts(
 ) -> Result<(Launch, Vec<Vec<Point>>)> {
     let mut read = vec![Vec::new(); walks.len()];
     let launch =
-        launch_some(op, walks, Tile::choose(op, 0, target), target, |node, loaded, cut| {
+        launch_some(op, walks, Tile::choose(op, walks, 0, target), target, |node, loaded, cut| {
             if cut {
                 read[node].extend(walks[node].points(loaded));
             }
@@ -113,6 +128,7 @@ fn launch_some(
         ("ROWS", Constant::Int(tile.rows)),
         ("COLS", Constant::Int(tile.cols)),
         ("HALO", Constant::Int(tile.halo)),
+        ("TRIM", Constant::Int(tile.trim)),
         ("PITCH", Constant::Int(tile.pitch())),
         ("RESIDENT", Constant::Int(resident.clamp(1, tuned("MOST", 1280) / launch.threads))),
     ]);

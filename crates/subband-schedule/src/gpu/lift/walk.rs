@@ -85,6 +85,11 @@ impl<'a> Walk<'a> {
         self.node.sampling.child().zigzag
     }
 
+    /// Whether the cosets alternate along each row of memory on this side.
+    pub fn interleaves(&self, store: bool) -> bool {
+        store != self.split && !matches!(self.node.sampling, Sampling::Rows | Sampling::Diagonal)
+    }
+
     pub fn takes_half_steps(&self, store: bool) -> bool {
         self.side(store).index(self.basis[0]) % 2 != 0
     }
@@ -151,8 +156,7 @@ impl<'a> Walk<'a> {
 
     pub fn side_record(&self, store: bool) -> Record {
         let (side, frame) = (self.side(store), self.frame);
-        let alternates = !matches!(self.node.sampling, Sampling::Rows | Sampling::Diagonal);
-        let interleaved = alternates && store != self.split;
+        let interleaved = self.interleaves(store);
         let [odd_u, odd_y] = self.unsheared(side.partner);
         let [x_step, y_step] =
             [[1, 0], [0, 1]].map(|unit| side.index(self.node.wrap.along_axis(unit)));
