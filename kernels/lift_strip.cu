@@ -54,7 +54,7 @@ struct Strip {
 
     INLINE void load(const real* picture, int odd, int line, real (&samples)[LINES]) const {
         const auto read = [&](int k, const real* address) { samples[k] = __ldg(address); };
-        walk<false>(picture, odd, line, threadIdx.x - MARGIN, true, read, read);
+        walk<false>(picture, odd, line, threadIdx.x - REACH, true, read, read);
     }
 
     // Of a coset with a `skew`, the block owns lines that many further down.
@@ -72,7 +72,7 @@ struct Strip {
         real samples[LINES];
 #pragma unroll
         for (int k = 0; k < LINES; k++) samples[k] = gain(odd) * lines[k];
-        store(picture, odd, 0, line, threadIdx.x - MARGIN, samples);
+        store(picture, odd, 0, line, threadIdx.x - REACH, samples);
     }
 
     // Both cosets of rows that interleave them. The warp first deals its samples out anew, so that
@@ -89,7 +89,7 @@ struct Strip {
         }
 #pragma unroll
         for (int half = 0; half < 2; half++)
-            store(picture, odd, odd == FIRST ? first_skew : 0, line, threadIdx.x - lane + 16 * half + lane / 2 - MARGIN, halves[half]);
+            store(picture, odd, odd == FIRST ? first_skew : 0, line, threadIdx.x - lane + 16 * half + lane / 2 - REACH, halves[half]);
     }
 };
 

@@ -132,7 +132,7 @@ fn lift(s: i32, source: Window, lines: Lines, sign: f32, turn: i32, thread: i32)
 
 fn run(index: u32, thread: u32) {
     let block = blocks[index];
-    let col = i32(thread) - MARGIN;
+    let col = i32(thread) - REACH;
     let end = select(0, block.rows, u32(col) < u32(block.cols));
     let column = Column(block.node, block.u + col * nodes[block.node].u_across, block.y + col * nodes[block.node].y_across);
     let sign = nodes[block.node].step_sign;

@@ -7,10 +7,13 @@ use subband_backend::Result;
 use subband_backend::op::{Direction, Lift};
 
 use super::{Walk, common, pairs};
+use crate::Patch;
 use crate::gpu::{Constant, Launch, Target, tuned};
 
 /// Samples between the buffers in shared memory, which threads in the halo may run into.
 const GUARD: usize = 16;
+/// Samples in the least that memory moves. A store that covers part of one costs as much as all of it.
+const SECTOR: usize = 8;
 
 #[derive(Clone, Copy)]
 struct Strip {
@@ -37,9 +40,6 @@ pub(super) fn launch(op: &Lift, walks: &[Walk<'_>], target: &Target<'_>) -> Resu
     }
     let walks: Vec<Walk<'_>> = walks.iter().map(|walk| walk.along_rows()).collect();
     let shared_samples = |threads: usize| (2 + 3 * slope) * (taps * (threads + 1) + GUARD) + GUARD;
-    // Rows that do not shift from line to line then start on a sector of 32 bytes.
-    let align = if slope == 0 { tuned("ALIGN", 8) } else { tuned("ALIGN1", 1) };
-    let margin = (taps - 1).next_multiple_of(align);
     let warm_up = 2 * (1 + slope) * taps;
 
     let hardware = target.hardware;
@@ -55,7 +55,7 @@ pub(super) fn launch(op: &Lift, walks: &[Walk<'_>], target: &Target<'_>) -> Resu
     let strip = |threads: usize| {
         let resident = (tuned("SLOTS", 512) * 4 / target.dtype.bytes() / threads).max(1);
         let slots = (share * (hardware.processors * resident) as f64).max(1.0) as usize;
-        let cols = (threads - margin - (taps - 1)) / align * align;
+        let cols = (threads - 2 * (taps - 1)) / SECTOR * SECTOR;
         let count = |lines: usize| {
             walks.iter().map(|walk| walk.blocks([lines as i64, cols as i64]).count()).sum::<usize>()
                 * target.batch
@@ -83,7 +83,7 @@ pub(super) fn launch(op: &Lift, walks: &[Walk<'_>], target: &Target<'_>) -> Resu
         .filter(fits)
         .filter_map(strip)
         .max_by(|a, b| a.efficiency.total_cmp(&b.efficiency));
-    let Some(strip) = best.filter(|strip| strip.efficiency >= tuned("EFF", 45) as f64 / 100.0)
+    let Some(strip) = best.filter(|strip| strip.efficiency >= tuned("EFF", 55) as f64 / 100.0)
     else {
         return Ok(None);
     };
@@ -95,9 +95,16 @@ pub(super) fn launch(op: &Lift, walks: &[Walk<'_>], target: &Target<'_>) -> Resu
     }
 
     let span = [strip.size[0] + (warm_up + 3 * taps) as i64, strip.threads as i64];
+    // Moved over by the halo, so that warps start on a sector wherever the rows do not shear.
     let mut blocks = Vec::new();
     for (node, walk) in walks.iter().enumerate() {
-        blocks.extend(walk.blocks(strip.size).map(|core| walk.block_record(node, core, span)));
+        blocks.extend(walk.blocks(strip.size).map(|core| {
+            walk.block_record(
+                node,
+                Patch { origin: [core.origin[0], core.origin[1] + taps as i64 - 1], ..core },
+                span,
+            )
+        }));
     }
     let mut launch = common("lift_strip", op, &walks, blocks, span)?;
     (launch.threads, launch.shared_samples) = (strip.threads, shared_samples(strip.threads));
@@ -105,7 +112,6 @@ pub(super) fn launch(op: &Lift, walks: &[Walk<'_>], target: &Target<'_>) -> Resu
         ("SLOPE", Constant::Int(slope)),
         ("SPLIT", Constant::Flag(op.direction == Direction::Split)),
         ("GUARD", Constant::Int(GUARD)),
-        ("MARGIN", Constant::Int(margin)),
         ("RESIDENT", Constant::Int(strip.resident)),
     ]);
     Ok(Some(launch))

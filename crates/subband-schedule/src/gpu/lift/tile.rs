@@ -53,7 +53,7 @@ impl Tile {
         let sizes = [(tuned("TR", 52), tuned("TC", 64)), (32, 64), (32, 32), (16, 32)];
         let tiles = sizes.map(|(rows, cols)| Self { rows, cols, taps, halo, trim });
         let fills = |tile: &Self| {
-            pairs >= target.hardware.processors * tile.rows * tile.cols * tuned("FILL", 10) / 10
+            pairs >= target.hardware.processors * tile.rows * tile.cols * tuned("FILL", 3) / 10
         };
         let smallest =
             Self { rows: if taps > 8 { 12 } else { 16 }, cols: 24, taps, halo, trim: taps - 1 };

@@ -52,17 +52,23 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// Along the rows of memory, mirrored if need be so that the stencil's second axis is `[0, 1]`
-    /// or `[1, 1]`. Mirroring needs antisymmetric taps: it pairs each even sample with the odd one
-    /// across from its own, and negates the stencil.
+    /// Forwards along the rows of memory, with axes reversed if need be so that the stencil's second
+    /// one is `[0, 1]` or `[1, 1]`. That needs antisymmetric taps: reversing an axis pairs each even
+    /// sample with another odd one, and negates the stencil.
     pub fn along_rows(mut self) -> Self {
-        let frame = &mut self.frame;
-        if frame.slope > 0 {
-            frame.across = frame.across.map(|n| -n);
-            (frame.slope, frame.step_sign, self.pairing) =
-                (-frame.slope, -frame.step_sign, frame.across);
+        let Frame { down, across, slope, along_row, .. } = self.frame;
+        let reverse_across = offset([slope, 1], [down, across]) != along_row;
+        let reverse_down = slope != 0 && (slope > 0) != reverse_across;
+        for (axis, reverse) in
+            [(&mut self.frame.down, reverse_down), (&mut self.frame.across, reverse_across)]
+        {
+            if reverse {
+                *axis = axis.map(|n| -n);
+                self.pairing = offset([1, 1], [self.pairing, *axis]);
+                self.frame.step_sign *= -1.0;
+            }
         }
-        self.basis[1] = offset([frame.slope, 1], [frame.down, frame.across]);
+        (self.frame.slope, self.basis) = (-slope.abs(), [self.frame.down, along_row]);
         self
     }
 
