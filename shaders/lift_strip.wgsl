@@ -21,13 +21,19 @@ alias Lines = array<f32, LINES>;
 // LINES lines and the REACH before them, the oldest first.
 alias Window = array<f32, LINES + REACH>;
 
-var<workgroup> buffers: array<f32, SHARED>;
+// Samples, and at times indices, whose bits need not survive as floats.
+var<workgroup> buffers: array<i32, SHARED>;
+
+fn sample(at: i32) -> f32 {
+    return bitcast<f32>(buffers[at]);
+}
 
 // A thread's column.
 struct Column {
     node: i32,
     u: i32,
     y: i32,
+    thread: i32,
 }
 
 // Where LINES samples of a coset are, from line `first` on.
@@ -49,9 +55,15 @@ fn find(column: Column, store: i32, odd: i32, first: i32, start: i32) -> array<i
             indices[k] = select((index >> 1) + k * (side.down >> 1), (index + k * side.down) >> 1, HALF_STEPS[store] == 1);
         }
     } else {
+        // Unrolled, the divisions would take so many registers that one workgroup fewer fits. So the
+        // loop's length is hidden (the shift gives 0), and it fills the thread's spent sums.
+        for (var k = 0; k < LINES + (top.u >> 31); k++) {
+            let place = locate(node, u + k * node.u_down, y + k * node.y_down);
+            buffers[GUARD + k * PITCH + column.thread] = (at + doubled_index(side, place)) >> 1;
+        }
 #unroll
         for (var k = 0; k < TAPS; k++) {
-            indices[k] = (at + doubled_index(side, locate(node, u + k * node.u_down, y + k * node.y_down))) >> 1;
+            indices[k] = buffers[GUARD + k * PITCH + column.thread];
         }
     }
     return indices;
@@ -71,10 +83,17 @@ fn load(column: Column, odd: i32, first: i32) -> Lines {
 fn store(column: Column, odd: i32, skew: i32, first: i32, end: i32, lines: Lines) {
     let indices = find(column, 1, odd, first + skew, output_start());
     let gain = select(GAINS[0], nodes[column.node].odd_sign * GAINS[1], odd == 1);
+    if first >= 0 && first + LINES <= end {
 #unroll
-    for (var k = 0; k < TAPS; k++) {
-        if u32(first + k) < u32(end) {
+        for (var k = 0; k < TAPS; k++) {
             output[indices[k]] = gain * lines[k];
+        }
+    } else if end > 0 {
+#unroll
+        for (var k = 0; k < TAPS; k++) {
+            if u32(first + k) < u32(end) {
+                output[indices[k]] = gain * lines[k];
+            }
         }
     }
 }
@@ -88,7 +107,7 @@ fn write_filtered(window: Window, start: i32, step: i32) {
         for (var tap = 1; tap < TAPS; tap++) {
             sum = fma(WEIGHTS[tap], window[k + tap], sum);
         }
-        buffers[start + k * step] = sum;
+        buffers[start + k * step] = bitcast<i32>(sum);
     }
 }
 
@@ -110,13 +129,13 @@ fn lift(s: i32, source: Window, lines: Lines, sign: f32, turn: i32, thread: i32)
     if SLOPE == 1 {
         let stale = GUARD + BUFFER * (2 + 2 * s - (turn & 1)) + LINES * PITCH;
         for (var n = -REACH; n < LINES; n++) {
-            run[n + REACH] = buffers[select(fresh, stale, n < 0) + thread + n * (PITCH + 1)];
+            run[n + REACH] = sample(select(fresh, stale, n < 0) + thread + n * (PITCH + 1));
         }
         write_filtered(run, GUARD + thread - (REACH - LEADS[s]), PITCH + 1);
     } else if thread < THREADS / LINES * LINES {
         let start = i32(u32(thread) % LINES * PITCH + u32(thread) / LINES * LINES);
         for (var n = 0; n < LINES + REACH; n++) {
-            run[n] = buffers[fresh + start + n];
+            run[n] = sample(fresh + start + n);
         }
         write_filtered(run, GUARD + start + LEADS[s], 1);
     }
@@ -125,7 +144,7 @@ fn lift(s: i32, source: Window, lines: Lines, sign: f32, turn: i32, thread: i32)
     var lifted: Lines;
 #unroll
     for (var k = 0; k < TAPS; k++) {
-        lifted[k] = fma(sign * FACTORS[s], buffers[GUARD + k * PITCH + thread], lines[k]);
+        lifted[k] = fma(sign * FACTORS[s], sample(GUARD + k * PITCH + thread), lines[k]);
     }
     return lifted;
 }
@@ -134,7 +153,7 @@ fn run(index: u32, thread: u32) {
     let block = blocks[index];
     let col = i32(thread) - REACH;
     let end = select(0, block.rows, u32(col) < u32(block.cols));
-    let column = Column(block.node, block.u + col * nodes[block.node].u_across, block.y + col * nodes[block.node].y_across);
+    let column = Column(block.node, block.u + col * nodes[block.node].u_across, block.y + col * nodes[block.node].y_across, i32(thread));
     let sign = nodes[block.node].step_sign;
 
     // In the turn that finishes the lines from `top` on, `second` starts there, and `waiting` and the

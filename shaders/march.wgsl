@@ -224,44 +224,46 @@ fn run(block: u32, thread: u32) {
     var writing = vec2i(top >> 1, wrap((top >> 1) - 1, count));
     var coarse_row = wrap(first - (DEPTH + DOWN_REACH) / 2, count);
     var ahead: array<Turn, AHEAD>;
-    for (var k = AHEAD - 1; k >= 0; k--) {
+    for (var k = 0; k < AHEAD; k++) {
         ahead[k] = load(reading, coarse_row);
         reading = vec2i(next(reading.x, count), reading.x);
         coarse_row = next(coarse_row, count);
     }
 
-    for (var n = -LAG; n < (args.rows >> 1); n++) {
-        var turn = ahead[AHEAD - 1];
-        for (var k = AHEAD - 1; k >= 1; k--) {
-            ahead[k] = ahead[k - 1];
-        }
-        ahead[0] = load(reading, coarse_row);
-        reading = vec2i(next(reading.x, count), reading.x);
-        coarse_row = next(coarse_row, count);
+    // Moving a sample along `ahead` would wait for its load, so the turns go round it instead.
+    for (var round = -LAG; round < (args.rows >> 1); round += AHEAD) {
+#unroll
+        for (var k = 0; k < AHEAD; k++) {
+            let n = round + k;
+            var turn = ahead[k];
+            ahead[k] = load(reading, coarse_row);
+            reading = vec2i(next(reading.x, count), reading.x);
+            coarse_row = next(coarse_row, count);
 
 #if SPLIT
-        turn = advance_pyramid(turn);
+            turn = advance_pyramid(turn);
 #if LIFTS
-        turn = apply_gains(advance_lifting(turn));
+            turn = apply_gains(advance_lifting(turn));
 #endif
 #if SEAM
-        if n + STEPS / 2 >= 0 && n + STEPS / 2 < seam_pairs {
-            keep_near_seam((top >> 1) + n + STEPS / 2, count);
-        }
+            if n + STEPS / 2 >= 0 && n + STEPS / 2 < seam_pairs {
+                keep_near_seam((top >> 1) + n + STEPS / 2, count);
+            }
 #endif
-        let i = n + (LAG - 1 - DOWN_REACH) / 2;
-        if i >= 0 && i < pairs {
-            store_coarse(coarse_start() + args.coarse_at + ((top >> 1) + i) * (args.width >> 1) + cols / 2, owns, turn.low);
-        }
+            let i = n + (LAG - 1 - DOWN_REACH) / 2;
+            if i >= 0 && i < pairs {
+                store_coarse(coarse_start() + args.coarse_at + ((top >> 1) + i) * (args.width >> 1) + cols / 2, owns, turn.low);
+            }
 #else
 #if LIFTS
-        turn = advance_lifting(apply_gains(turn));
+            turn = advance_lifting(apply_gains(turn));
 #endif
-        turn = advance_pyramid(turn);
+            turn = advance_pyramid(turn);
 #endif
-        if n >= 0 && n < pairs {
-            store(writing, turn);
-            writing = vec2i(next(writing.x, count), writing.x);
+            if n >= 0 && n < pairs {
+                store(writing, turn);
+                writing = vec2i(next(writing.x, count), writing.x);
+            }
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::workload::{Problem, Workload, time, time_copy};
 use crate::{Result, machine, report};
 
 const METHOD: &str = "Random f32 data, already on the device. Each result is first checked against the CPU in f64. \
-    A time is the median of 11 warm samples, each of calls queued back to back through the public interface for \
+    A time is the median of 11 samples after 0.3 s of warming up, each of calls queued back to back through the public interface for \
     at least 20 ms and ended by a wait for the device, so it includes the launches. From 4 MiB up, calls rotate \
     through at least 128 MiB of inputs, so that none is cached. The floor is the input read once and the output \
     written once, at the speed of a copy of the same picture, timed the same way in the same run.";

@@ -122,16 +122,21 @@ pub fn time(
     mut call: impl FnMut() -> Result<()>,
 ) -> Result<Timing> {
     const SAMPLES: usize = 11;
+    // An idle GPU lowers its clocks, and takes a while to raise them again.
+    const WARM_UP: Duration = Duration::from_millis(300);
     let mut run = |calls: u32| -> Result<f64> {
         let start = Instant::now();
         (0..calls).try_for_each(|_| call())?;
         device.synchronize()?;
         Ok(start.elapsed().as_secs_f64())
     };
-    run(2)?;
-    let mut calls = 1;
-    while run(calls)? < sample.as_secs_f64() {
-        calls *= 2;
+    let (mut calls, start) = (1, Instant::now());
+    loop {
+        if run(calls)? < sample.as_secs_f64() {
+            calls *= 2;
+        } else if start.elapsed() > WARM_UP {
+            break;
+        }
     }
     let mut times =
         (0..SAMPLES).map(|_| Ok(run(calls)? / f64::from(calls))).collect::<Result<Vec<_>>>()?;

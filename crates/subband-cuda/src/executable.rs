@@ -31,6 +31,8 @@ impl Compiled {
     pub fn new(context: &Arc<Context>, program: &Program, widths: Widths) -> Result<Self> {
         let (launches, placement) = gpu::launches(program, &context.hardware)?;
         let kernels = load_kernels(context, &launches, widths)?;
+        let size = |launch: &Launch| launch.bindings[0].value.samples;
+        let largest = launches.iter().map(size).max().unwrap_or(1);
         let (mut nodes, mut tables) = (Vec::<Node>::new(), Vec::new());
         for (launch, kernel) in launches.iter().zip(kernels) {
             let mut args = Vec::new();
@@ -61,6 +63,8 @@ impl Compiled {
                 };
                 nodes.push(Node {
                     step: launch.step,
+                    // Coarse scales then fill the gaps that the finest leaves.
+                    priority: ((largest / size(launch)).ilog2() as i32 / 2 - 2).min(0),
                     kernel,
                     grid: [
                         launch.blocks as u32,

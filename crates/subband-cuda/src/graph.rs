@@ -6,6 +6,7 @@ use std::ptr::null_mut;
 use std::sync::Arc;
 
 use cudarc::driver::sys;
+use cudarc::driver::sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PRIORITY;
 use subband_backend::Result;
 
 use crate::context::{Context, Kernel, failure};
@@ -17,6 +18,8 @@ pub(crate) struct Node {
     pub kernel: Kernel,
     pub grid: [u32; 2],
     pub threads: u32,
+    /// From 0 down, where lower goes first.
+    pub priority: i32,
     pub shared_bytes: u32,
     /// The kernel's `Args`, which starts with a pointer and a stride for each of `pointers`.
     pub args: Vec<u8>,
@@ -97,12 +100,22 @@ impl Graph {
                     params,
                 )
             })?;
-            made.handles.push(handle);
-        }
-        // SAFETY: the graph was made above.
-        unsafe { sys::cuGraphInstantiateWithFlags(&mut made.executable, made.graph, 0) }
+            let priority = sys::CUlaunchAttributeValue { priority: nodes[index].priority };
+            // SAFETY: the handle was just made, and the value is of the attribute's type.
+            unsafe {
+                sys::cuGraphKernelNodeSetAttribute(handle, CU_LAUNCH_ATTRIBUTE_PRIORITY, &priority)
+            }
             .result()
             .map_err(failure)?;
+            made.handles.push(handle);
+        }
+        let flags = sys::CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY;
+        // SAFETY: the graph was made above.
+        unsafe {
+            sys::cuGraphInstantiateWithFlags(&mut made.executable, made.graph, flags.0.into())
+        }
+        .result()
+        .map_err(failure)?;
         Ok(made)
     }
 

@@ -4,8 +4,39 @@ use subband_backend::op::Direction;
 use subband_backend::{DType, Plane};
 use subband_signal::Point;
 
-use super::{Binding, Constant, Field, Launch, Record, Table, Target, tuned};
+use super::{Binding, Constant, Field, Launch, Record, Table, Target};
 use crate::March;
+
+/// As measured on an H100.
+struct Tuning {
+    /// Warps on each processor, which bounds their registers.
+    resident: usize,
+    /// Turns of the loop whose loads are in flight.
+    ahead: usize,
+    /// Turns after which the largest window is back in its registers.
+    unroll: usize,
+    /// The most rows for a warp.
+    tallest: usize,
+}
+
+impl Tuning {
+    fn of(march: &March, target: &Target<'_>) -> Self {
+        let large = march.fine.samples() * target.batch > 1 << 23;
+        let (resident, ahead, tallest) = match march.levels {
+            _ if target.dtype == DType::F64 => (8, 2, 128),
+            // A pyramid step alone has little to compute, so few warps with long runs do best.
+            0 if large => (8, 6, 256),
+            0 => (12, 4, 128),
+            _ => (16, 2, 128),
+        };
+        Self {
+            resident,
+            ahead,
+            unroll: if march.levels == 0 { 4 } else { march.lag() / 2 + 2 },
+            tallest,
+        }
+    }
+}
 
 /// `near_seam` has the points of level 1's children that mending the seam reads, if there is one.
 pub(super) fn launch(march: &March, near_seam: &[Vec<Point>], target: &Target<'_>) -> Launch {
@@ -15,14 +46,10 @@ pub(super) fn launch(march: &March, near_seam: &[Vec<Point>], target: &Target<'_
     let halo = march.lag().next_multiple_of(4);
     let strip = 4 * lanes - 2 * halo;
     let strips = fine.cols.div_ceil(strip);
-    let resident = if target.dtype == DType::F64 {
-        8
-    } else {
-        tuned("RESIDENT", if levels == 0 { 12 } else { 16 })
-    };
+    let Tuning { resident, ahead, unroll, tallest } = Tuning::of(march, target);
     let warps = target.hardware.processors * resident;
     let threads = target.hardware.march_threads;
-    let rows = tuned("ROWS", rows_per_warp(fine.rows, strips * target.batch, warps));
+    let rows = rows_per_warp(fine.rows, strips * target.batch, warps, tallest);
 
     let aligned = |plane: Plane, to: usize| (plane.offset | plane.value.samples) % to == 0;
     let wide = fine.cols % 4 == 0
@@ -51,11 +78,8 @@ pub(super) fn launch(march: &March, near_seam: &[Vec<Point>], target: &Target<'_
             ("LANES", Constant::Int(lanes)),
             ("HALO", Constant::Int(halo)),
             ("RESIDENT", Constant::Int(resident)),
-            ("AHEAD", Constant::Int(tuned("AHEAD", if levels == 0 { 4 } else { 2 }))),
-            (
-                "UNROLL",
-                Constant::Int(tuned("UNROLL", if levels == 0 { 4 } else { march.lag() / 2 + 2 })),
-            ),
+            ("AHEAD", Constant::Int(ahead)),
+            ("UNROLL", Constant::Int(unroll)),
             ("DOWN_REACH", Constant::Int(march.down.len() - 1)),
             ("DOWN", Constant::Reals(march.down.clone())),
             ("UP_REACH", Constant::Int(march.up.len() - 1)),
@@ -117,8 +141,8 @@ pub(super) fn launch(march: &March, near_seam: &[Vec<Point>], target: &Target<'_
 }
 
 /// Tall runs waste less on their halo, but the warps should fill the device a whole number of times.
-fn rows_per_warp(height: usize, strips: usize, resident_warps: usize) -> usize {
-    let waves = (height * strips).div_ceil(tuned("TALLEST", 128) * resident_warps);
+fn rows_per_warp(height: usize, strips: usize, resident_warps: usize, tallest: usize) -> usize {
+    let waves = (height * strips).div_ceil(tallest * resident_warps);
     let runs = (waves * resident_warps / strips).max(1);
-    height.div_ceil(runs).next_multiple_of(2).max(tuned("SHORTEST", 4))
+    height.div_ceil(runs).next_multiple_of(2).max(4)
 }

@@ -112,7 +112,3 @@ struct Target<'a> {
     dtype: DType,
     batch: usize,
 }
-
-pub fn tuned(name: &str, default: usize) -> usize {
-    std::env::var(format!("T_{name}")).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}

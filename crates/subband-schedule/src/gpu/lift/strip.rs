@@ -8,12 +8,16 @@ use subband_backend::op::{Direction, Lift};
 
 use super::{Walk, common, pairs};
 use crate::Patch;
-use crate::gpu::{Constant, Launch, Target, tuned};
+use crate::gpu::{Constant, Launch, Target};
 
 /// Samples between the buffers in shared memory, which threads in the halo may run into.
 const GUARD: usize = 16;
 /// Samples in the least that memory moves. A store that covers part of one costs as much as all of it.
 const SECTOR: usize = 8;
+/// About the lines of a block. More would waste less on warming up, but balance worse.
+const LINES: usize = 280;
+/// Below this, tiles are as fast.
+const LEAST_EFFICIENCY: f64 = 0.55;
 
 #[derive(Clone, Copy)]
 struct Strip {
@@ -44,23 +48,16 @@ pub(super) fn launch(op: &Lift, walks: &[Walk<'_>], target: &Target<'_>) -> Resu
 
     let hardware = target.hardware;
     let pairs = pairs(&walks, target);
-    // Launches of one op share the device where they can overlap.
-    let all_pairs =
-        op.nodes.iter().map(|node| node.children[0].samples()).sum::<usize>() * target.batch;
-    let share = if hardware.overlap && tuned("SHARE", 0) == 1 {
-        pairs as f64 / all_pairs as f64
-    } else {
-        1.0
-    };
     let strip = |threads: usize| {
-        let resident = (tuned("SLOTS", 512) * 4 / target.dtype.bytes() / threads).max(1);
-        let slots = (share * (hardware.processors * resident) as f64).max(1.0) as usize;
+        // Each has 128 registers in `f32`.
+        let resident = (2048 / target.dtype.bytes() / threads).max(1);
+        let slots = hardware.processors * resident;
         let cols = (threads - 2 * (taps - 1)) / SECTOR * SECTOR;
         let count = |lines: usize| {
             walks.iter().map(|walk| walk.blocks([lines as i64, cols as i64]).count()).sum::<usize>()
                 * target.batch
         };
-        let waves = pairs.div_ceil(slots * cols * tuned("LINES", 280));
+        let waves = pairs.div_ceil(slots * cols * LINES);
         let fewest = pairs.div_ceil(waves * slots * cols).next_multiple_of(taps);
         let options = (fewest..=2 * fewest).step_by(taps * (1 + fewest / 400)).map(|lines| {
             let work = count(lines).next_multiple_of(slots) * (lines + warm_up * 2 / 3) * threads;
@@ -76,23 +73,15 @@ pub(super) fn launch(op: &Lift, walks: &[Walk<'_>], target: &Target<'_>) -> Resu
     let fits = |&threads: &usize| {
         threads <= hardware.threads
             && shared_samples(threads) * target.dtype.bytes() <= hardware.shared_bytes
-            && tuned("N", threads) == threads
     };
     let best = [64, 128, 192, 256]
         .into_iter()
         .filter(fits)
         .filter_map(strip)
         .max_by(|a, b| a.efficiency.total_cmp(&b.efficiency));
-    let Some(strip) = best.filter(|strip| strip.efficiency >= tuned("EFF", 55) as f64 / 100.0)
-    else {
+    let Some(strip) = best.filter(|strip| strip.efficiency >= LEAST_EFFICIENCY) else {
         return Ok(None);
     };
-    if tuned("SHOW", 0) == 1 {
-        eprintln!(
-            "slope {slope} pairs {pairs} threads {} size {:?} eff {:.2}",
-            strip.threads, strip.size, strip.efficiency
-        );
-    }
 
     let span = [strip.size[0] + (warm_up + 3 * taps) as i64, strip.threads as i64];
     // Moved over by the halo, so that warps start on a sector wherever the rows do not shear.

@@ -7,7 +7,7 @@ use subband_signal::Point;
 
 use super::{Walk, common, pairs};
 use crate::Patch;
-use crate::gpu::{Constant, Field, Launch, Target, tuned};
+use crate::gpu::{Constant, Field, Launch, Target};
 
 /// A tile's core, and the halo on each side of it.
 #[derive(Debug, Clone, Copy)]
@@ -37,24 +37,18 @@ impl Tile {
     /// A thread for each column of each coset, as many times over as is useful.
     fn threads(self, most: usize) -> usize {
         let columns = 2 * (self.cols + 2 * self.halo);
-        ((most.min(tuned("THREADS", 384)) / columns).max(1) * columns).next_multiple_of(32)
+        ((most.min(384) / columns).max(1) * columns).next_multiple_of(32)
     }
 
-    /// The largest tile that leaves room for three on a processor, and gives each processor one.
+    /// The largest tile that leaves room for three on a processor, unless it leaves most processors idle.
     fn choose(op: &Lift, walks: &[Walk<'_>], pairs: usize, target: &Target<'_>) -> Self {
         let taps = op.lifting.taps.len();
         let halo = (taps - 1) * op.lifting.steps.len() / 2;
-        let trim = if walks.iter().any(|walk| walk.interleaves(false)) && tuned("TRIM", 0) == 0 {
-            0
-        } else {
-            taps - 1
-        };
+        let trim = if walks.iter().any(|walk| walk.interleaves(false)) { 0 } else { taps - 1 };
         let room = target.hardware.shared_bytes.min(75 << 10) / target.dtype.bytes();
-        let sizes = [(tuned("TR", 52), tuned("TC", 64)), (32, 64), (32, 32), (16, 32)];
+        let sizes = [(52, 64), (32, 64), (32, 32), (16, 32)];
         let tiles = sizes.map(|(rows, cols)| Self { rows, cols, taps, halo, trim });
-        let fills = |tile: &Self| {
-            pairs >= target.hardware.processors * tile.rows * tile.cols * tuned("FILL", 3) / 10
-        };
+        let fills = |tile: &Self| 3 * pairs >= target.hardware.processors * tile.rows * tile.cols;
         let smallest =
             Self { rows: if taps > 8 { 12 } else { 16 }, cols: 24, taps, halo, trim: taps - 1 };
         tiles
@@ -130,7 +124,7 @@ fn launch_some(
         ("HALO", Constant::Int(tile.halo)),
         ("TRIM", Constant::Int(tile.trim)),
         ("PITCH", Constant::Int(tile.pitch())),
-        ("RESIDENT", Constant::Int(resident.clamp(1, tuned("MOST", 1280) / launch.threads))),
+        ("RESIDENT", Constant::Int(resident.clamp(1, 1280 / launch.threads))),
     ]);
     Ok(launch)
 }
