@@ -1,7 +1,8 @@
 //! What a plan promises on any device.
 
 use ndarray::{Array3, Axis, s};
-use subband_backend::{Band, Device, Span};
+use subband_backend::op::Resize;
+use subband_backend::{Band, DType, Device, Error, Program, Span};
 use subband_signal::{DirectionalFilter, PyramidFilter};
 use subband_transforms::Contourlet;
 
@@ -11,7 +12,9 @@ use crate::{Outcome, compare};
 pub type Check = (&'static str, fn(&Device) -> Outcome);
 
 /// Every check.
-pub const CHECKS: [Check; 5] = [
+pub const CHECKS: [Check; 7] = [
+    ("too much memory is an error", too_much_memory_is_an_error),
+    ("long batches are split", long_batches_are_split),
     ("buffers copy", buffers_copy),
     ("batches equal single pictures", batches_equal_single_pictures),
     ("buffers may change between calls", buffers_may_change_between_calls),
@@ -26,6 +29,22 @@ fn noise(shape: (usize, usize, usize)) -> Array3<f32> {
 
 fn widen<'a>(samples: impl IntoIterator<Item = &'a f32>) -> Vec<f64> {
     samples.into_iter().map(|&sample| sample.into()).collect()
+}
+
+fn too_much_memory_is_an_error(device: &Device) -> Outcome {
+    // More than any address space has, whatever the system promises.
+    match device.backend().allocate(1 << 60) {
+        Err(Error::OutOfMemory(_) | Error::Unsupported(_)) => buffers_copy(device),
+        other => Err(format!("an exbibyte gave {:?}", other.map(|buffer| buffer.bytes())).into()),
+    }
+}
+
+/// More pictures than an axis of a GPU's grid holds.
+fn long_batches_are_split(device: &Device) -> Outcome {
+    let mut program = Program::new(DType::F32, 66_000);
+    let op = Resize::new(program.input(2).plane(0, 1, 2), program.output(3).plane(0, 1, 3));
+    program.push(op)?;
+    crate::programs::check(device, &program)
 }
 
 fn buffers_copy(device: &Device) -> Outcome {

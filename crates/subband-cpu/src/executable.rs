@@ -11,7 +11,7 @@ use subband_backend::{Buffer, Error, Executable, Input, Output, Program, Result}
 use subband_schedule::{Patch, Placement, Policy, Schedule, Step};
 use subband_signal::mirror;
 
-use crate::lower::{self, Lowered};
+use crate::lower::{self, LINE_COST, Lowered};
 use crate::memory::Memory;
 use crate::simd::{ALIGN, Sample};
 use crate::sweep::Sweep;
@@ -152,7 +152,7 @@ impl<T: Sample> Jobs<T> {
                 )));
             }
         };
-        let pieces = if shared { (4 * threads).div_ceil(batch * lowered.len()) } else { 1 };
+        let pieces = if shared { threads.div_ceil(batch * lowered.len()) } else { 1 };
         let (mut sweeps, mut jobs) = (Vec::new(), Vec::new());
         for lowered in &lowered {
             let patches = cut::<T>(lowered, pieces as i64);
@@ -206,16 +206,24 @@ impl<T: Sample> Jobs<T> {
     }
 }
 
-/// Strips narrow enough for the cache, cut across into about `pieces` jobs if they are tall enough.
+/// Strips narrow enough for the cache, and at least `pieces` jobs if the patches are large enough.
 fn cut<T>((pipeline, patches): &Lowered, pieces: i64) -> Vec<Patch> {
-    let widest = (STRIP_BYTES / size_of::<T>()) as i64;
     let div_ceil = |a: i64, b: i64| (a + b - 1) / b;
+    let (widest, halo) = ((STRIP_BYTES / size_of::<T>()) as i64, pipeline.halo());
     let tiles = |patch: &Patch| {
-        let strips = div_ceil(patch.size[1], widest);
-        let width = div_ceil(patch.size[1], strips * ALIGN as i64) * ALIGN as i64;
-        let lines =
-            div_ceil(patch.size[0], div_ceil(pieces, strips)).max(4 * pipeline.halo()[0]).max(8);
-        patch.tiles([lines, width])
+        let fewest = div_ceil(patch.size[1], widest);
+        let sizes = (fewest..=4 * fewest).flat_map(|strips| {
+            let width = div_ceil(patch.size[1], strips * ALIGN as i64) * ALIGN as i64;
+            (1..=2 * pieces).map(move |runs| [div_ceil(patch.size[0], runs), width])
+        });
+        // The busiest thread's work, and half a job more for threads that run unevenly.
+        let cost = |&[lines, width]: &[i64; 2]| {
+            let jobs = div_ceil(patch.size[0], lines) * div_ceil(patch.size[1], width);
+            (2 * div_ceil(jobs, pieces) + i64::from(pieces > 1))
+                * (lines + 2 * halo[0] + 4)
+                * (width + 2 * halo[1] + LINE_COST)
+        };
+        patch.tiles(sizes.min_by_key(cost).unwrap_or(patch.size))
     };
     patches.iter().flat_map(tiles).collect()
 }

@@ -14,6 +14,9 @@ pub(crate) type Lowered = (Pipeline, Vec<Patch>);
 /// A plane as four signals, by the parity of the row and of the column.
 type Phases = [[Signal; 2]; 2];
 
+/// Starting a line costs about as much as this many of its samples.
+pub(crate) const LINE_COST: i64 = 128;
+
 const DOWN: usize = 0;
 const ACROSS: usize = 1;
 
@@ -236,8 +239,8 @@ pub(crate) fn lift(op: &Lift, node: &Node) -> Lowered {
         pipeline.store(sinks[1], &[odd]);
     }
     let pipeline = pipeline.finish();
-    // A line has a fixed cost too, of about this many samples.
     let halo = pipeline.halo();
-    let patches = cover(node, basis, |size| (size[0] + 2 * halo[0]) * (size[1] + 2 * halo[1] + 64));
+    let patches =
+        cover(node, basis, |size| (size[0] + 2 * halo[0]) * (size[1] + 2 * halo[1] + LINE_COST));
     (pipeline, patches)
 }

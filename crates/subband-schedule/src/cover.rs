@@ -69,7 +69,7 @@ mod tests {
     fn every_point_of_the_torus_is_covered_once() {
         let vectors = || (-5..=5).flat_map(|a| (-5..=5).map(move |b| [a, 2 * b + 1]));
         for (u, v) in vectors().flat_map(|u| vectors().map(move |v| (u, v))) {
-            let area = (u[0] * v[1] - u[1] * v[0] as i64).abs();
+            let area = i64::abs(u[0] * v[1] - u[1] * v[0]);
             if area == 0 {
                 continue;
             }

@@ -16,10 +16,9 @@ pub struct Placement {
     outputs: usize,
 }
 
-/// An output or scratch buffer while it is being filled with tenants, from the last to the first.
+/// A buffer, and the values that take turns in it.
 struct Home {
     bytes: usize,
-    taken_from: usize,
     scratch: bool,
     tenants: Vec<Value>,
 }
@@ -34,37 +33,39 @@ impl Placement {
                 lives[value.index].get_or_insert((at, at)).1 = at;
             }
         }
-        let life = |value: &Value| lives[value.index].unwrap_or_default();
+        let life = |value: &Value| match (lives[value.index].unwrap_or_default(), value.role) {
+            ((first, _), Role::Output(_)) => (first, usize::MAX),
+            (life, _) => life,
+        };
         let home = |value: Value, scratch| Home {
             bytes: program.bytes(value),
-            taken_from: life(&value).0,
             scratch,
             tenants: vec![value],
         };
         let mut homes: Vec<Home> = program.outputs().map(|value| home(value, false)).collect();
 
+        // The largest choose first. Going backwards makes a chain alternate so as to end beside its output.
         let mut temporaries = program.values().to_vec();
         temporaries.retain(|value| value.role == Role::Temporary && lives[value.index].is_some());
-        temporaries.sort_by_key(|value| (Reverse(life(value).1), Reverse(value.samples)));
+        temporaries.sort_by_key(|value| Reverse((value.samples, life(value).1)));
         for value in temporaries {
             let (bytes, (first, last)) = (program.bytes(value), life(&value));
-            let fits = |home: &Home| {
-                if overlap { home.bytes == bytes } else { home.scratch || home.bytes >= bytes }
+            let free = |home: &Home| {
+                home.tenants.iter().map(life).all(|(from, to)| from > last || to < first)
             };
-            let free = homes.iter_mut().filter(|home| home.taken_from > last && fits(home));
-            match free
-                .min_by_key(|home| (bytes.saturating_sub(home.bytes), home.scratch, home.bytes))
+            let fits =
+                |home: &Home| if overlap { home.bytes == bytes } else { home.bytes >= bytes };
+            match homes
+                .iter_mut()
+                .filter(|home| fits(home) && free(home))
+                .min_by_key(|home| (home.scratch, home.bytes))
             {
-                Some(home) => {
-                    (home.bytes, home.taken_from) = (home.bytes.max(bytes), first);
-                    home.tenants.push(value);
-                }
+                Some(home) => home.tenants.push(value),
                 None => homes.push(home(value, true)),
             }
         }
 
         let (inputs, outputs) = (program.inputs().count(), program.outputs().count());
-        homes[outputs..].sort_by_key(|home| Reverse(home.bytes));
         let homes: Vec<Home> =
             program.inputs().map(|value| home(value, false)).chain(homes).collect();
         let mut slots = vec![usize::MAX; program.values().len()];

@@ -51,7 +51,7 @@ pub(super) fn launch(march: &March, near_seam: &[Vec<Point>], target: &Target<'_
     let threads = target.hardware.march_threads;
     let rows = rows_per_warp(fine.rows, strips * target.batch, warps, tallest);
 
-    let aligned = |plane: Plane, to: usize| (plane.offset | plane.value.samples) % to == 0;
+    let aligned = |plane: Plane, to: usize| (plane.offset | plane.value.samples).is_multiple_of(to);
     let wide = fine.cols % 4 == 0
         && aligned(fine, 4)
         && aligned(coarse, 2)

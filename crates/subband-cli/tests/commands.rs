@@ -1,0 +1,188 @@
+//! The binary, run as a user runs it.
+
+use std::path::Path;
+use std::process::Command;
+
+use subband::io::{self, CoefficientFile};
+use subband::ndarray::ArrayD;
+use subband::{Band, Contourlet, DType, Layout};
+use tempfile::TempDir;
+
+/// A folder to work in, which holds `camera.png` and `coffee.png`.
+struct Desk(TempDir);
+
+impl Desk {
+    fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        for name in ["camera.png", "coffee.png"] {
+            std::fs::copy(
+                Path::new(env!("CARGO_MANIFEST_DIR")).join("../../datasets").join(name),
+                folder.path().join(name),
+            )
+            .unwrap();
+        }
+        Self(folder)
+    }
+
+    /// Checks the exit status, and returns all that was printed.
+    fn run(&self, status: i32, arguments: &str) -> String {
+        let output = Command::new(env!("CARGO_BIN_EXE_subband"))
+            .args(arguments.split(' '))
+            .current_dir(self.0.path())
+            .output()
+            .unwrap();
+        let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert_eq!(output.status.code(), Some(status), "subband {arguments}: {printed}");
+        printed
+    }
+
+    fn picture(&self, name: &str) -> ArrayD<f64> {
+        io::read(self.0.path().join(name)).unwrap().into_array()
+    }
+
+    fn coefficients(&self, name: &str) -> CoefficientFile {
+        CoefficientFile::open(self.0.path().join(name)).unwrap()
+    }
+
+    fn files(&self, folder: &str) -> Vec<String> {
+        let entries = self.0.path().join(folder).read_dir().unwrap();
+        let mut names: Vec<String> =
+            entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+}
+
+#[test]
+fn a_photograph_comes_back_exactly_from_each_transform() {
+    let desk = Desk::new();
+    for command in [
+        "contourlet",
+        "contourlet --depths 5,0,2 --pyramid Burt --directional cd --boundary periodic",
+        "pyramid --scales 5",
+        "dfb --depth 6",
+    ] {
+        desk.run(0, &format!("{command} coffee.png -o c.npz"));
+        desk.run(0, "reconstruct c.npz -o back.png");
+        assert_eq!(desk.picture("back.png"), desk.picture("coffee.png"), "{command}");
+    }
+}
+
+#[test]
+fn options_reach_the_file() {
+    let desk = Desk::new();
+    desk.run(0, "contourlet coffee.png --gray --nlevs 0,2,3 --precision f64 --threads 2 --device cpu -o c.npz");
+    let file = desk.coefficients("c.npz");
+    assert_eq!(
+        (file.layout(), file.precision()),
+        (&Layout::new(Contourlet::new([3, 2, 0]), (400, 600)).unwrap(), DType::F64)
+    );
+
+    // An f64 picture stays in f64 unasked.
+    desk.run(0, "reconstruct c.npz -o gray.npy");
+    assert!(desk.run(0, "dfb gray.npy -o d.npz").contains("in f64"));
+    assert!(
+        desk.run(0, "reconstruct d.npz --range -10,300 -o d.png")
+            .contains("shows -10 as black and 300 as white")
+    );
+}
+
+#[test]
+fn keeping_more_coefficients_comes_closer() {
+    let desk = Desk::new();
+    desk.run(0, "contourlet camera.png -o c.npz");
+    let errors = [0, 5000, 40000].map(|count| {
+        desk.run(0, &format!("reconstruct c.npz --keep {count} -o kept.tif"));
+        (desk.picture("kept.tif") - desk.picture("camera.png")).pow2().mean().unwrap().sqrt()
+    });
+    assert!(
+        errors[0] > 140.0 && errors[1] < 20.0 && errors[2] < errors[1] / 2.0 && errors[2] > 1.0,
+        "{errors:?}"
+    );
+}
+
+#[test]
+fn the_preview_has_the_lowpass_at_top_left() {
+    let desk = Desk::new();
+    desk.run(0, "contourlet camera.png -o c.npz --preview bands.png");
+    let lowpass = desk
+        .coefficients("c.npz")
+        .load::<f64>(&subband::Cpu::new().open().unwrap())
+        .unwrap()
+        .band(Band::Lowpass)
+        .unwrap();
+    let (least, greatest) = lowpass.fold((f64::MAX, f64::MIN), |(a, b), &x| (a.min(x), b.max(x)));
+    let mosaic = desk.picture("bands.png");
+    assert!(
+        lowpass
+            .indexed_iter()
+            .all(|(at, x)| (mosaic[at] - 255.0 * (x - least) / (greatest - least)).abs() < 0.51)
+    );
+    assert!(mosaic.shape()[0] >= 512 && mosaic.shape()[1] >= 768);
+}
+
+#[test]
+fn a_batch_goes_on_after_a_bad_file() {
+    let desk = Desk::new();
+    std::fs::write(desk.0.path().join("broken.png"), "not a picture").unwrap();
+    let printed = desk.run(1, "pyramid . -o bands");
+    assert!(
+        printed.contains("broken.png: its format is unknown")
+            && printed.contains("1 of 3 files failed"),
+        "{printed}"
+    );
+    desk.run(0, "reconstruct bands -o back");
+    assert_eq!(desk.files("back"), ["camera.png", "coffee.png"]);
+    assert_eq!(desk.picture("back/camera.png"), desk.picture("camera.png"));
+}
+
+#[test]
+fn mistakes_are_explained_and_write_nothing() {
+    let desk = Desk::new();
+    for (status, arguments, cause) in [
+        (
+            2,
+            "contourlet camera.png -o c.npz --directional db4",
+            "choose from pkva, pkva8, pkva6, 9-7, 5-3, haar",
+        ),
+        (
+            2,
+            "contourlet camera.png -o c.npz --depths 4,40",
+            "depth 40 is out of range: choose 0 to 6",
+        ),
+        (2, "contourlet camera.png -o c.npz --depths 2 --nlevs 2", "cannot be used with"),
+        (2, "contourlet camera.png -o c.png", "must end in .npz"),
+        (2, "contourlet camera.png coffee.png -o c.npz", "a batch needs a folder"),
+        (2, "contourlet camera.png -o c.npz --device gpu", "choose from auto, cpu"),
+        (2, "reconstruct c.npz -o back.gif", "must end in .png, .jpg, .tif or .npy"),
+        (1, "pyramid camera.png -o c.npz --scales 15", "would pad"),
+        (1, "dfb missing.png -o c.npz", "missing.png"),
+        (1, "dfb camera.png -o nowhere/c.npz", "no folder nowhere"),
+        (1, "dfb camera.png --preview camera.png", "it is an input"),
+        (1, "dfb camera.png -o c.npz --device cuda:99", ""),
+        (1, "reconstruct camera.png -o back.png", "not an .npz"),
+    ] {
+        let printed = desk.run(status, arguments);
+        assert!(printed.contains(cause), "{arguments}: {printed}");
+        assert_eq!(desk.files("."), ["camera.png", "coffee.png"], "{arguments}");
+    }
+}
+
+#[test]
+fn devices_explains_each_backend_and_auto() {
+    let desk = Desk::new();
+    let listing: serde_json::Value = serde_json::from_str(&desk.run(0, "devices --json")).unwrap();
+    let devices = listing["devices"].as_array().unwrap();
+    for backend in ["cuda", "wgpu", "cpu"] {
+        let device = devices.iter().find(|device| device["backend"] == backend).unwrap();
+        if let Some(reason) = device["reason"].as_str().filter(|_| backend == "cuda") {
+            assert!(desk.run(1, "dfb camera.png -o c.npz --device cuda").contains(reason));
+        }
+        assert!(device[if device["available"] == true { "name" } else { "reason" }].is_string());
+    }
+    let chosen = devices.iter().find(|device| device["id"] == listing["auto"]["id"]).unwrap();
+    assert_eq!(chosen["software"], false);
+    assert!(
+        desk.run(0, "devices").contains(&format!("auto takes {}", chosen["id"].as_str().unwrap()))
+    );
+}
