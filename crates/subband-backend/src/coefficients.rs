@@ -84,7 +84,7 @@ impl<T: Real> Coefficients<T> {
                 let samples = group.len() / batch;
                 &mut group[item * samples..][..samples]
             });
-            keep_largest(&mut shares.collect::<Vec<_>>(), count);
+            keep_largest(&mut shares.collect::<Vec<_>>(), count)?;
         }
         self.buffers.iter_mut().zip(&groups).try_for_each(|(buffer, samples)| {
             buffer.write(Span::whole(size_of_val(&samples[..])), bytemuck::cast_slice(samples))
@@ -98,12 +98,17 @@ impl<T: Real> Coefficients<T> {
 }
 
 /// `count` is less than the number of samples.
-fn keep_largest<T: Real>(groups: &mut [&mut [T]], count: usize) {
+fn keep_largest<T: Real>(groups: &mut [&mut [T]], count: usize) -> Result<()> {
     let magnitude = |sample: &T| f64::abs((*sample).into());
-    let mut magnitudes: Vec<f64> =
-        groups.iter().flat_map(|group| group.iter().map(magnitude)).collect();
-    let (kept, &mut threshold, _) = magnitudes.select_nth_unstable_by(count, |a, b| b.total_cmp(a));
-    let mut ties = kept.iter().filter(|&&kept| kept == threshold).count();
+    let mut sorted = host::zeros::<T>(groups.iter().map(|group| group.len()).sum())?;
+    sorted
+        .iter_mut()
+        .zip(groups.iter().flat_map(|group| group.iter()))
+        .for_each(|(to, from)| *to = *from);
+    let (kept, first_dropped, _) =
+        sorted.select_nth_unstable_by(count, |a, b| magnitude(b).total_cmp(&magnitude(a)));
+    let threshold = magnitude(first_dropped);
+    let mut ties = kept.iter().filter(|kept| magnitude(kept) == threshold).count();
     for sample in groups.iter_mut().flat_map(|group| group.iter_mut()) {
         if magnitude(sample) == threshold && ties > 0 {
             ties -= 1;
@@ -111,6 +116,7 @@ fn keep_largest<T: Real>(groups: &mut [&mut [T]], count: usize) {
             *sample = T::default();
         }
     }
+    Ok(())
 }
 
 impl<T: Real> Debug for Coefficients<T> {
@@ -124,7 +130,7 @@ mod tests {
     #[test]
     fn ties_go_to_the_first() {
         let (mut a, mut b) = ([1.0, -3.0, 2.0], [-2.0, 5.0, 2.0]);
-        super::keep_largest::<f32>(&mut [&mut a, &mut b], 4);
+        super::keep_largest::<f32>(&mut [&mut a, &mut b], 4).unwrap();
         assert_eq!((a, b), ([0.0, -3.0, 2.0], [-2.0, 5.0, 0.0]));
     }
 }

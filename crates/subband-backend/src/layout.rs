@@ -1,3 +1,4 @@
+use std::any::Any;
 use std::fmt::{self, Debug};
 use std::sync::Arc;
 
@@ -59,7 +60,7 @@ impl Layout {
         self.groups().map(samples).sum::<usize>() * self.shape().batch()
     }
 
-    /// The forward transform: one input, an output for each scale, and one for the lowpass.
+    /// The forward transform, with one input. How the bands are grouped into outputs may change.
     pub fn forward_program(&self, dtype: DType) -> Result<Program> {
         let mut program = Program::new(dtype, self.shape().batch());
         let image = self.image(|samples| program.input(samples));
@@ -101,7 +102,10 @@ fn samples(sizes: &[(usize, usize)]) -> usize {
 
 impl PartialEq for Layout {
     fn eq(&self, other: &Self) -> bool {
-        self.0.shape == other.0.shape && self.0.identity == other.0.identity
+        let key = |layout: &Self| ((layout.transform() as &dyn Any).type_id(), layout.shape());
+        Arc::ptr_eq(&self.0, &other.0)
+            || (key(self), &self.0.identity, self.sizes())
+                == (key(other), &other.0.identity, other.sizes())
     }
 }
 

@@ -10,7 +10,8 @@ pub trait Transform: Any + Debug + Send + Sync {
     /// The `(rows, cols)` of each band of a picture of that size, or why there are none.
     fn band_sizes(&self, rows: usize, cols: usize) -> Result<Bands<(usize, usize)>>;
 
-    /// Appends the ops that make `bands` from `image`. The bands of a scale share one value.
+    /// Appends the ops that make `bands` from `image`. Unless the transform asks otherwise, which a
+    /// later version may let it do, the bands of a scale share one value.
     fn forward(&self, program: &mut Program, image: Plane, bands: &Bands<Plane>) -> Result<()>;
 
     /// Appends the ops that make `image` from `bands`.

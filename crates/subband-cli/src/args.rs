@@ -175,7 +175,9 @@ fn range(text: &str) -> Result<[f64; 2], String> {
 impl Shared {
     /// `origin`, with `--range` if that was given.
     pub fn ranged(&self, origin: Origin) -> subband::Result<Origin> {
-        self.range.map_or(Ok(origin), |[black, white]| origin.with_range(black, white))
+        self.range
+            .into_iter()
+            .try_fold(origin, |origin, [black, white]| origin.with_range(black, white))
     }
 }
 

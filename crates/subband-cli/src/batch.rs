@@ -27,6 +27,12 @@ impl Batch {
     pub fn new(arguments: &[PathBuf], extensions: &[&str]) -> Result<Self, Failure> {
         let mut files = Vec::new();
         for argument in arguments {
+            if !argument.exists() && argument.to_string_lossy().parse::<u8>().is_ok() {
+                return Err(Failure::Usage(format!(
+                    "there is no file {}: a list of numbers takes commas, as in 4,3,2",
+                    argument.display()
+                )));
+            }
             files.extend(if argument.is_dir() {
                 list(argument, extensions)?
             } else {
@@ -55,7 +61,18 @@ impl Batch {
         check: impl Fn(&Path) -> subband::Result<()>,
     ) -> Result<(), Failure> {
         if !self.is_folder(output) {
-            return check(output).map_err(|error| Failure::Usage(error.to_string()));
+            check(output).map_err(|error| Failure::Usage(error.to_string()))?;
+            return match output
+                .parent()
+                .filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir())
+            {
+                Some(folder) => Err(Error::File(
+                    output.to_owned(),
+                    format!("there is no folder {}", folder.display()),
+                )
+                .into()),
+                None => Ok(()),
+            };
         }
         if !output.is_dir() && check(output).is_ok() {
             return Err(Failure::Usage(format!(

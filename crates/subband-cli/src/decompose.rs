@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use subband::io::{self, Origin, Picture};
+use subband::io::{self, Channels, Origin, Picture};
 use subband::{Error, Layout, Real, Result, Shape, Transform};
 
 use crate::args::Pictures;
@@ -36,6 +36,9 @@ pub fn run(transform: &(impl Transform + Clone), args: &Pictures) -> Result<(), 
         let (output, preview) = (target(&args.output, "npz")?, target(&args.preview, "png")?);
         let picture = io::read(&item.input)
             .map(|picture| if args.gray { picture.into_gray() } else { picture })?;
+        if let [pages, rows, cols @ (1 | 2 | 4)] = *picture.shape() && picture.origin().channels() == Channels::Stack {
+            say(format_args!("note: {} is read as {pages} pages of {rows}x{cols}; a colour array has exactly 3 channels", item.input.display()));
+        }
         let layout = Layout::new(transform.clone(), Shape::from_dims(picture.shape())?)?;
         let job = Job {
             input: &item.input,

@@ -42,7 +42,7 @@ fn reconstruct<T: Real>(
         io::write(output, &picture, &args.shared.ranged(file.origin())?)?.rescaled
     {
         say(format_args!(
-            "note: {} shows {black} as black and {white} as white; .tif and .npy keep the values",
+            "note: {} shows {black:?} as black and {white:?} as white; .tif and .npy keep the values",
             output.display()
         ));
     }

@@ -83,7 +83,7 @@ fn options_reach_the_file() {
     assert!(desk.run(0, "dfb gray.npy -o d.npz").contains("in f64"));
     assert!(
         desk.run(0, "reconstruct d.npz --range -10,300 -o d.png")
-            .contains("shows -10 as black and 300 as white")
+            .contains("shows -10.0 as black and 300.0 as white")
     );
 }
 
@@ -156,6 +156,8 @@ fn mistakes_are_explained_and_write_nothing() {
         (2, "contourlet camera.png -o c.npz --device gpu", "choose from auto, cpu"),
         (2, "reconstruct c.npz -o back.gif", "must end in .png, .jpg, .tif or .npy"),
         (1, "pyramid camera.png -o c.npz --scales 15", "would pad"),
+        (2, "contourlet camera.png -o c.npz --depths 4 3", "takes commas"),
+        (1, "dfb camera.png -o c.npz --preview nowhere/p.png", "no folder nowhere"),
         (1, "dfb missing.png -o c.npz", "missing.png"),
         (1, "dfb camera.png -o nowhere/c.npz", "no folder nowhere"),
         (1, "dfb camera.png --preview camera.png", "it is an input"),

@@ -63,7 +63,7 @@ fn batches_equal_single_pictures(device: &Device) -> Outcome {
     // Colour as it is stored, interleaved, and upside down for a negative stride.
     let stored = noise((21, 34, 3));
     let planes = stored.slice(s![..;-1, .., ..]).permuted_axes([2, 0, 1]);
-    let together = device.plan(Contourlet::default(), planes.dim())?.forward(&planes)?;
+    let mut together = device.plan(Contourlet::default(), planes.dim())?.forward(&planes)?;
     let mut plan = device.plan(Contourlet::default(), (21, 34))?;
     for (item, plane) in planes.outer_iter().enumerate() {
         let alone = plan.forward(&plane.as_standard_layout())?;
@@ -76,7 +76,9 @@ fn batches_equal_single_pictures(device: &Device) -> Outcome {
             )?;
         }
     }
-    Ok(())
+    let edited = noise((3, 3, 20));
+    together.set_band(Band::Detail(0, 5), &edited)?;
+    compare("an edited band", &widen(&together.band(Band::Detail(0, 5))?), &widen(&edited), 0.0)
 }
 
 /// More sets of buffers than a backend keeps graphs or bind groups for, all queued before any is read.
@@ -105,7 +107,9 @@ fn scratch_is_within_twice_the_picture(device: &Device) -> Outcome {
             plan.inverse(&coefficients)?;
             let padded = coefficients.layout().band_shape(Band::Lowpass)?.rows() << depths.len();
             let times = plan.scratch_bytes() as f64 / (4 * padded * padded) as f64;
-            if times > 2.0 {
+            // Unfused, a padded inverse also holds a lowpass beside its two pictures.
+            let fused = device.info().backend != "wgpu";
+            if times > if fused || padded == side { 2.0 } else { 2.4 } {
                 return Err(format!(
                     "{depths:?} on {side}x{side} takes {times} times the padded picture"
                 )

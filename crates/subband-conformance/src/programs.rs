@@ -80,9 +80,15 @@ impl Cases {
             let contourlet = |depths: &[usize]| {
                 Contourlet::new(depths).with_pyramid(pyramid).with_directional(directional)
             };
-            for shape in
-                [(1, 2, 2), (2, 30, 30), (1, 232, 232), (1, 20, 248), (1, 118, 14), (1, 308, 520)]
-            {
+            for shape in [
+                (1, 2, 2),
+                (2, 30, 30),
+                (1, 232, 232),
+                (1, 20, 248),
+                (1, 118, 14),
+                (1, 308, 520),
+                (2, 266, 130),
+            ] {
                 self.add(contourlet(&[2]), shape)?;
             }
             self.add(contourlet(&[3, 2]).with_boundary(Boundary::Periodic), (24, 1100))?;
@@ -130,6 +136,26 @@ impl Cases {
                     program,
                 ));
             }
+        }
+        // Pyramid steps just within and just beyond what a GPU fuses.
+        for reaches in [[0, 0], [3, 2], [2, 5], [6, 1]] {
+            let [down, up] = reaches.map(|reach: i32| {
+                Bank::new(
+                    vec![(-reach..=reach).map(|n| 1.0 / f64::from(2 + n.abs())).collect()],
+                    -reach,
+                )
+            });
+            let mut program = Program::new(self.dtype, 1);
+            let image = program.input(12 * 260).plane(0, 12, 260);
+            let (coarse, detail) = (
+                program.output(6 * 130).plane(0, 6, 130),
+                program.output(12 * 260).plane(0, 12, 260),
+            );
+            program.push(Separable::new(Direction::Split, down?, image, vec![coarse]))?;
+            program.push(
+                Separable::new(Direction::Merge, up?, detail, vec![coarse]).onto(image, -1.0),
+            )?;
+            self.all.push((format!("pyramid step that reaches {reaches:?}"), program));
         }
         for (rows, cols) in [(1, 1), (2, 700), (41, 3)] {
             let mut program = Program::new(self.dtype, 2);

@@ -74,7 +74,7 @@ impl<T: Sample> Compiled<T> {
         let Schedule { steps, placement } = Schedule::new(
             program,
             Policy {
-                march_reach: usize::MAX,
+                march_reach: [usize::MAX; 2],
                 march_halo: usize::MAX,
                 mend_seams: false,
                 overlap: false,

@@ -92,7 +92,7 @@ impl CoefficientFile {
 
     /// How the picture was stored.
     pub fn origin(&self) -> Origin {
-        self.origin
+        self.origin.clone()
     }
 
     /// The precision that holds every band exactly.

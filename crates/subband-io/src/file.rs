@@ -51,6 +51,9 @@ pub(crate) fn replace<T>(
         let partial = tempfile::Builder::new()
             .prefix(".subband-")
             .make_in(folder, |path| File::create_new(path))?;
+        if let Ok(old) = path.metadata() {
+            partial.as_file().set_permissions(old.permissions())?;
+        }
         let mut writer = BufWriter::with_capacity(1 << 16, partial.as_file());
         let result = write(&mut writer)?;
         writer.into_inner().map_err(|error| error.into_error())?.sync_all()?;

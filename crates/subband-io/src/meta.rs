@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use subband_backend::{Layout, Shape};
 use subband_transforms::{Contourlet, DirectionalBank, Pyramid};
 
-use crate::Origin;
 use crate::file::Fault;
+use crate::{Channels, Origin, SampleType};
 
 const VERSION: u64 = 1;
 
@@ -16,8 +16,39 @@ struct Meta {
     version: u64,
     transform: Parameters,
     shape: Vec<usize>,
-    #[serde(flatten)]
-    origin: Origin,
+    #[serde(with = "NumpyName")]
+    dtype: SampleType,
+    #[serde(with = "ChannelsName")]
+    channels: Channels,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    extent: Option<[f64; 2]>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    range: Option<[f64; 2]>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "SampleType", rename_all = "lowercase")]
+enum NumpyName {
+    Bool,
+    Uint8,
+    Uint16,
+    Uint32,
+    Uint64,
+    Int8,
+    Int16,
+    Int32,
+    Int64,
+    Float16,
+    Float32,
+    Float64,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Channels", rename_all = "lowercase")]
+enum ChannelsName {
+    Gray,
+    Rgb,
+    Stack,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -52,7 +83,10 @@ pub(crate) fn to_json(layout: &Layout, origin: &Origin) -> Result<Vec<u8>, Fault
         version: VERSION,
         transform,
         shape: layout.shape().dims(),
-        origin: *origin,
+        dtype: origin.sample_type(),
+        channels: origin.channels(),
+        extent: origin.extent(),
+        range: origin.chosen_range(),
     })?)
 }
 
@@ -85,5 +119,12 @@ pub(crate) fn from_json(json: &[u8]) -> Result<(Layout, Origin), Fault> {
             shape,
         ),
     };
-    Ok((layout?, meta.origin))
+    let origin =
+        meta.extent.into_iter().fold(Origin::new(meta.dtype, meta.channels), Origin::with_extent);
+    Ok((
+        layout?,
+        meta.range
+            .into_iter()
+            .try_fold(origin, |origin, [black, white]| origin.with_range(black, white))?,
+    ))
 }

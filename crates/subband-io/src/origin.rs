@@ -1,9 +1,7 @@
-use serde::{Deserialize, Serialize};
 use subband_backend::{DType, Error, Result};
 
-/// How a file stores a sample. Coefficient files use NumPy's names for these.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+/// How a file stores a sample.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 #[allow(missing_docs)]
 pub enum SampleType {
@@ -41,8 +39,7 @@ impl SampleType {
 }
 
 /// What the leading axis of a picture's array means.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Channels {
     /// There is none: `[rows, cols]`.
@@ -56,15 +53,13 @@ pub enum Channels {
 /// How a picture was stored, so that what is made from it can be stored alike.
 ///
 /// The default is 8-bit gray.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Origin {
     dtype: SampleType,
     channels: Channels,
     /// The least and the greatest sample.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     extent: Option<[f64; 2]>,
     /// Black and white, if someone chose them.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     range: Option<[f64; 2]>,
 }
 

@@ -123,7 +123,7 @@ impl Picture {
 
     /// How it was stored.
     pub fn origin(&self) -> Origin {
-        self.origin
+        self.origin.clone()
     }
 
     /// `[rows, cols]` if it is gray, and otherwise `[planes, rows, cols]`.

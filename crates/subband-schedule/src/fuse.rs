@@ -93,7 +93,10 @@ pub(crate) fn fuse(program: &Program, policy: Policy) -> Vec<Step> {
     let ops = program.ops();
     let mut steps: Vec<Option<Step>> = ops.iter().cloned().map(|op| Some(Step::Op(op))).collect();
     for at in 0..ops.len() {
-        let short = |march: &March| march.lag() <= policy.march_reach;
+        let short = |march: &March| {
+            march.down.len() - 1 <= policy.march_reach[0]
+                && march.up.len() - 1 <= policy.march_reach[1]
+        };
         let Some(pyramid) = pyramid_step(&ops[at..]).filter(short) else { continue };
         for levels in (0..=2).rev() {
             let range = match pyramid.direction {
@@ -225,6 +228,10 @@ fn with_levels(mut march: March, group: &[Op]) -> Option<March> {
 /// A split of two levels whose second would fuse if it were on the plain torus.
 fn with_seam(pyramid: &March, group: &[Op]) -> Option<March> {
     let [_, _, _, Op::Lift(lift)] = group else { return None };
+    // Most of a thinner picture is near a cut.
+    if pyramid.fine.rows.min(pyramid.fine.cols) < 128 {
+        return None;
+    }
     let mut plain = lift.clone();
     plain.nodes.iter_mut().for_each(|node| node.wrap = Wrap::PLAIN);
     let march = with_levels(pyramid.clone(), &[&group[..3], &[Op::Lift(plain)]].concat())?;

@@ -22,8 +22,8 @@ use subband_backend::{Program, Result};
 /// What a backend wants of its schedule.
 #[derive(Debug, Clone, Copy)]
 pub struct Policy {
-    /// The longest reach, down and up together, of pyramid filters that are fused.
-    pub march_reach: usize,
+    /// The longest reach of a pyramid's filters, down and up, that are fused.
+    pub march_reach: [usize; 2],
     /// The widest halo of a fused step, lifting included. 0 fuses nothing.
     pub march_halo: usize,
     /// Whether a fused step may have a [`Seam`].

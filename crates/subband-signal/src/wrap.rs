@@ -48,7 +48,10 @@ impl Wrap {
         if self.axis == Axis::Row { [a, b] } else { [b, a] }
     }
 
-    /// Where `point` is stored in an array of `size`, whose sides must be positive.
+    /// Where `point` is stored in an array of `size`, whose sides are positive.
+    ///
+    /// # Panics
+    /// If a side is 0. A program's ops are checked for that.
     #[inline]
     pub fn locate(self, point: Point, size: Point) -> Point {
         let ([x, y], [x_len, y_len]) = (self.along_axis(point), self.along_axis(size));
@@ -71,7 +74,10 @@ impl Wrap {
 }
 
 /// Reflects `index` into `0..len` with the edge sample repeated: NumPy's `symmetric`.
+/// An empty range gives 0.
 pub fn mirror(index: usize, len: usize) -> usize {
-    let folded = index % (2 * len);
-    folded.min(2 * len - 1 - folded)
+    let (Some(turns), Some(rest)) = (index.checked_div(len), index.checked_rem(len)) else {
+        return 0;
+    };
+    if turns % 2 == 0 { rest } else { len - 1 - rest }
 }

@@ -19,6 +19,9 @@ pub(crate) fn check_scales(scales: usize) -> Result<()> {
 /// The least size from `size` up whose sides are multiples of `multiple` and congruent modulo
 /// `modulus`. Both are powers of two. Of equal areas, the one with fewer rows wins.
 pub(crate) fn admissible(size: Size, multiple: usize, modulus: usize) -> Result<Size> {
+    if size.0.max(size.1) > usize::MAX / 4 {
+        return Err(Error::Invalid(format!("{}x{} is too large", size.0, size.1)));
+    }
     let modulus = modulus.max(multiple);
     let (rows, cols) = (size.0.next_multiple_of(multiple), size.1.next_multiple_of(multiple));
     let taller = (rows + cols.wrapping_sub(rows) % modulus, cols);

@@ -15,6 +15,7 @@ pub(crate) struct WgpuBuffer {
     pub buffer: wgpu::Buffer,
     /// Never reused, unlike an address.
     pub id: u64,
+    last_upload: Option<wgpu::SubmissionIndex>,
     context: Arc<Context>,
 }
 
@@ -34,7 +35,12 @@ impl WgpuBuffer {
             | BufferUsages::COPY_SRC
             | BufferUsages::COPY_DST;
         let buffer = context.guard(|| Ok(create(context, bytes, usage)))?;
-        Ok(Self { buffer, id: NEXT_ID.fetch_add(1, Ordering::Relaxed), context: context.clone() })
+        Ok(Self {
+            buffer,
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            last_upload: None,
+            context: context.clone(),
+        })
     }
 
     /// `operand`, if it is a buffer of `context`.
@@ -90,22 +96,41 @@ impl Buffer for WgpuBuffer {
     }
 
     fn write(&mut self, span: Span, data: &[u8]) -> Result<()> {
-        let context = &self.context;
+        let (context, mut last_upload) = (&self.context, self.last_upload.take());
         self.stretches(span, data.len(), |stretch, pieces| {
             context.guard(|| {
-                for (at, piece) in pieces {
-                    context.queue.write_buffer(
-                        &self.buffer,
-                        *at,
-                        &data[stretch.clone()][piece.clone()],
-                    );
+                // Each upload holds staging memory until it has run, so they must not pile up.
+                if let submission_index @ Some(_) = last_upload.take() {
+                    let wait = wgpu::PollType::Wait { submission_index, timeout: None };
+                    context.device.poll(wait).map_err(|error| context.failure(error))?;
                 }
-                context.queue.submit([]);
+                let mut encoder = context.device.create_command_encoder(&Default::default());
+                if let [(at, _)] = pieces {
+                    context.queue.write_buffer(&self.buffer, *at, &data[stretch]);
+                } else {
+                    // Every `write_buffer` allocates, so many pieces go up as one.
+                    let joined = create(
+                        context,
+                        stretch.len(),
+                        BufferUsages::COPY_SRC | BufferUsages::COPY_DST,
+                    );
+                    context.queue.write_buffer(&joined, 0, &data[stretch]);
+                    for (at, piece) in pieces {
+                        encoder.copy_buffer_to_buffer(
+                            &joined,
+                            piece.start as u64,
+                            &self.buffer,
+                            *at,
+                            piece.len() as u64,
+                        );
+                    }
+                }
+                last_upload = context.queue.submit([encoder.finish()]);
                 Ok(())
-            })?;
-            // Waiting frees the staging memory before more is taken.
-            if stretch.end < data.len() { context.synchronize() } else { Ok(()) }
-        })
+            })
+        })?;
+        self.last_upload = last_upload;
+        Ok(())
     }
 
     fn read(&self, span: Span, data: &mut [u8]) -> Result<()> {

@@ -44,4 +44,5 @@ pub use survey::{Offer, devices};
 
 #[cfg(all(doctest, feature = "io"))]
 #[doc = include_str!("../../../README.md")]
-struct Readme;
+#[doc = include_str!("../../../docs/devices.md")]
+struct Manual;

@@ -19,6 +19,9 @@ fn damaged(error: impl std::fmt::Display) -> Fault {
 
 pub(super) fn png(reader: impl BufRead + Seek) -> Result<Picture, Fault> {
     let mut decoder = PngDecoder::new(reader).map_err(damaged)?;
+    if decoder.is_apng().map_err(damaged)? {
+        return Err("an animated PNG is not supported: save its frames as a TIFF stack".into());
+    }
     let ((cols, rows), colour) = (decoder.dimensions(), decoder.color_type());
     let dims = [rows as usize, cols as usize, colour.channel_count().into()];
     let sample_type = if colour.bytes_per_pixel() == colour.channel_count() {

@@ -1,9 +1,9 @@
 use std::io::{Read, Seek};
 
 use image::metadata::Orientation;
-use tiff::ColorType;
 use tiff::decoder::{Decoder, DecodingSampleType, Limits};
 use tiff::tags::Tag;
+use tiff::{ColorType, TiffError};
 
 use crate::file::{Fault, claimed_samples, zeros};
 use crate::picture::Raw;
@@ -15,12 +15,23 @@ struct Page {
     axes: [(usize, usize); 3],
 }
 
+const SUPPORTED: &str = "use gray or RGB of 8 to 64 bits";
+
 pub(super) fn read(reader: impl Read + Seek) -> Result<Picture, Fault> {
+    decode(reader).map_err(|fault| match fault.downcast_ref() {
+        Some(TiffError::UnsupportedError(kind)) => format!("{kind}: {SUPPORTED}").into(),
+        Some(error) => format!("the file is truncated or damaged: {error}").into(),
+        None => fault,
+    })
+}
+
+fn decode(reader: impl Read + Seek) -> Result<Picture, Fault> {
     // One strip may be a whole large picture. The size of the picture itself is checked below.
     let mut limits = Limits::default();
     limits.intermediate_buffer_size = usize::MAX;
     let mut decoder = Decoder::new(reader)?.with_limits(limits);
     let orientation = decoder.find_tag_unsigned(Tag::Orientation)?.and_then(Orientation::from_exif);
+    let description = decoder.get_tag_ascii_string(Tag::ImageDescription).unwrap_or_default();
     let mut pages = vec![page(&mut decoder)?];
     while decoder.more_images() {
         decoder.next_image()?;
@@ -30,6 +41,14 @@ pub(super) fn read(reader: impl Read + Seek) -> Result<Picture, Fault> {
         if !thumbnail {
             pages.push(page(&mut decoder)?);
         }
+    }
+    // ImageJ gives a large stack a header for its first page only.
+    let claimed =
+        description.lines().find_map(|line| line.strip_prefix("images=")?.parse::<usize>().ok());
+    if let Some(count) =
+        claimed.filter(|&count| description.starts_with("ImageJ") && count > pages.len())
+    {
+        return Err(format!("it is an ImageJ stack of {count} pages with headers for {}: save it as BigTIFF or .npy", pages.len()).into());
     }
     let form = |page: &Page| (page.sample_type, page.axes.map(|(len, _)| len));
     let channels = match (pages.len(), pages[0].axes[0].0) {
@@ -59,11 +78,17 @@ fn page(decoder: &mut Decoder<impl Read + Seek>) -> Result<Page, Fault> {
     let layout = decoder.image_buffer_layout()?;
     let unsupported = || {
         format!(
-            "TIFF samples of kind {colour:?} are not supported: use gray or RGB of 8 to 64 bits"
+            "these {stored} channels of {} bits are not supported: {SUPPORTED}",
+            colour.bit_depth()
         )
     };
+    let has_alpha = matches!(
+        decoder.find_tag_unsigned_vec::<u16>(Tag::ExtraSamples)?.as_deref(),
+        Some([1 | 2])
+    );
     let planes = match colour {
         ColorType::Gray(_) | ColorType::GrayA(_) => 1,
+        ColorType::Multiband { num_samples: 2, .. } if has_alpha => 1,
         ColorType::RGB(_) | ColorType::RGBA(_) => 3,
         _ => return Err(unsupported().into()),
     };
@@ -72,10 +97,15 @@ fn page(decoder: &mut Decoder<impl Read + Seek>) -> Result<Page, Fault> {
         .map(sample_type)
         .filter(|kind| 8 * kind.bytes() == usize::from(colour.bit_depth()));
     let sample_type = sample_type.ok_or_else(unsupported)?;
+    let white_is_zero =
+        decoder.find_tag_unsigned::<u16>(Tag::PhotometricInterpretation)? == Some(0);
+    if white_is_zero
+        && matches!(sample_type, SampleType::Float16 | SampleType::Float32 | SampleType::Float64)
+    {
+        return Err("float samples marked MinIsWhite have no white to be inverted about: save them as MinIsBlack".into());
+    }
     let mut bytes = zeros(layout.complete_len)?;
-    decoder
-        .read_image_bytes(&mut bytes)
-        .map_err(|error| format!("the file is truncated or damaged: {error}"))?;
+    decoder.read_image_bytes(&mut bytes)?;
     let strides =
         if layout.planes > 1 { [rows * cols, cols, 1] } else { [1, cols * stored, stored] };
     Ok(Page {

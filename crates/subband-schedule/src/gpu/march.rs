@@ -1,10 +1,9 @@
 //! A warp marches down a strip, four columns to a lane, with its window of rows in registers.
 
 use subband_backend::op::Direction;
-use subband_backend::{DType, Plane};
-use subband_signal::Point;
+use subband_backend::{DType, Plane, Result};
 
-use super::{Binding, Constant, Field, Launch, Record, Table, Target};
+use super::{Binding, Constant, Field, Launch, Record, Table, Target, lift};
 use crate::March;
 
 /// As measured on an H100.
@@ -38,8 +37,8 @@ impl Tuning {
     }
 }
 
-/// `near_seam` has the points of level 1's children that mending the seam reads, if there is one.
-pub(super) fn launch(march: &March, near_seam: &[Vec<Point>], target: &Target<'_>) -> Launch {
+/// The march, and the launch that must follow it if it has a seam.
+pub(super) fn launches(march: &March, target: &Target<'_>) -> Result<(Launch, Option<Launch>)> {
     let March { fine, coarse, detail, levels, phases, .. } = *march;
     let split = march.direction == Direction::Split;
     let lanes = target.hardware.lanes.unwrap_or(32);
@@ -113,31 +112,27 @@ pub(super) fn launch(march: &March, near_seam: &[Vec<Point>], target: &Target<'_
         ]),
         ..Launch::default()
     };
-    if let Some(seam) = &march.seam {
-        let mut keeps = vec![false; launch.blocks * threads / lanes];
-        for (child, points) in near_seam.iter().enumerate() {
-            for &[r, c] in points {
-                // The odd child holds the row below, and a warp's rows start one above its top.
-                keeps[(r as usize + child + 1) % fine.rows / rows * strips + c as usize / strip] =
-                    true;
-            }
-        }
-        let rows = keeps
-            .into_iter()
-            .map(|keeps| Record(vec![("near_seam", Field::Int(keeps.into()))]))
-            .collect();
-        launch.tables.push(Table { name: "warps", type_name: "Warp", rows, capacity: None });
-        launch.bindings.push(binding("seam", seam.lift.nodes[0].parent, true, 2));
-        launch
-            .constants
-            .push(("SEAM_GAINS", Constant::Reals(seam.phases.map(|phase| phase.gain).to_vec())));
-        let names = ["seam0_at", "seam1_at", "seam2_at", "seam3_at"];
-        launch
-            .args
-            .0
-            .extend(names.into_iter().zip(seam.phases.map(|phase| Field::offset(phase.offset))));
-    }
+    let Some(seam) = &march.seam else { return Ok((launch, None)) };
+    let mut keeps = vec![false; launch.blocks * threads / lanes];
+    let mend = lift::near_cuts(&seam.lift, target, |child, [r, c]| {
+        // The odd child holds the row below, and a warp's rows start one above its top.
+        keeps[(r as usize + child + 1) % fine.rows / rows * strips + c as usize / strip] = true;
+    })?;
+    let rows = keeps
+        .into_iter()
+        .map(|keeps| Record(vec![("near_seam", Field::Int(keeps.into()))]))
+        .collect();
+    launch.tables.push(Table { name: "warps", type_name: "Warp", rows, capacity: None });
+    launch.bindings.push(binding("seam", seam.lift.nodes[0].parent, true, 2));
     launch
+        .constants
+        .push(("SEAM_GAINS", Constant::Reals(seam.phases.map(|phase| phase.gain).to_vec())));
+    let names = ["seam0_at", "seam1_at", "seam2_at", "seam3_at"];
+    launch
+        .args
+        .0
+        .extend(names.into_iter().zip(seam.phases.map(|phase| Field::offset(phase.offset))));
+    Ok((launch, Some(mend)))
 }
 
 /// Tall runs waste less on their halo, but the warps should fill the device a whole number of times.

@@ -70,27 +70,21 @@ pub struct Launch {
 
 /// The launches of `program`, in order.
 pub fn launches(program: &Program, hardware: &Hardware) -> Result<(Vec<Launch>, Placement)> {
-    // Longer filters leave too few of a warp's columns inside the halo, and spill its registers.
+    // A lane can only reach the lanes beside it, and a strip must be wider than its halo.
     let march_halo = hardware.lanes.map_or(0, |lanes| 2 * lanes - 4);
     let schedule = Schedule::new(
         program,
-        Policy { march_reach: 7, march_halo, mend_seams: true, overlap: hardware.overlap },
+        Policy { march_reach: [4, 3], march_halo, mend_seams: true, overlap: hardware.overlap },
     )?;
     let target = Target { hardware, dtype: program.dtype(), batch: program.batch() };
     let mut launches = Vec::new();
     for step in &schedule.steps {
         let made = match step {
-            Step::March(march) => match &march.seam {
-                None => vec![march::launch(march, &[], &target)],
-                Some(seam) => {
-                    let (mend, read) = lift::near_cuts(&seam.lift, &target)?;
-                    launches.push(Launch {
-                        step: launches.len(),
-                        ..march::launch(march, &read, &target)
-                    });
-                    vec![mend]
-                }
-            },
+            Step::March(march) => {
+                let (main, mend) = march::launches(march, &target)?;
+                launches.push(Launch { step: launches.len(), ..main });
+                mend.into_iter().collect()
+            }
             Step::Op(Op::Lift(op)) => lift::launches(op, &target)?,
             Step::Op(Op::Separable(op)) => vec![separable::launch(op)],
             Step::Op(Op::Resize(op)) => vec![resize::launch(op)],

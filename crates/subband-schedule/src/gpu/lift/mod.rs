@@ -35,11 +35,15 @@ pub(super) fn launches(op: &Lift, target: &Target<'_>) -> Result<Vec<Launch>> {
     Ok(launches)
 }
 
-/// The launch of `op` only where a cut of the torus is in reach, and the points of each node's grid
-/// that it reads.
-pub(super) fn near_cuts(op: &Lift, target: &Target<'_>) -> Result<(Launch, Vec<Vec<Point>>)> {
+/// The launch of `op` only where a cut of the torus is in reach. `reads` is told each node, and each
+/// point of its grid, that the launch reads.
+pub(super) fn near_cuts(
+    op: &Lift,
+    target: &Target<'_>,
+    reads: impl FnMut(usize, Point),
+) -> Result<Launch> {
     let walks: Vec<Walk<'_>> = op.nodes.iter().map(|node| Walk::new(node, op.direction)).collect();
-    tile::near_cuts(op, &walks, target)
+    tile::near_cuts(op, &walks, target, reads)
 }
 
 /// What both kernels' launches have in common. `blocks` has a record for each, and `span` bounds

@@ -38,7 +38,7 @@ pub(super) fn launch(op: &Lift, walks: &[Walk<'_>], target: &Target<'_>) -> Resu
         || taps < 4
         || op.lifting.steps.len() != 2
         || slope > 1
-        || walks.iter().any(Walk::zigzags)
+        || walks.iter().any(|walk| walk.zigzags() || walk.node.grid().iter().any(|&side| side < 32))
     {
         return Ok(None);
     }

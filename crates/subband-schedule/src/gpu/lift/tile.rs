@@ -73,16 +73,14 @@ pub(super) fn near_cuts(
     op: &Lift,
     walks: &[Walk<'_>],
     target: &Target<'_>,
-) -> Result<(Launch, Vec<Vec<Point>>)> {
-    let mut read = vec![Vec::new(); walks.len()];
-    let launch =
-        launch_some(op, walks, Tile::choose(op, walks, 0, target), target, |node, loaded, cut| {
-            if cut {
-                read[node].extend(walks[node].points(loaded));
-            }
-            cut
-        })?;
-    Ok((launch, read))
+    mut reads: impl FnMut(usize, Point),
+) -> Result<Launch> {
+    launch_some(op, walks, Tile::choose(op, walks, 0, target), target, |node, loaded, cut| {
+        if cut {
+            walks[node].points(loaded).for_each(|point| reads(node, point));
+        }
+        cut
+    })
 }
 
 /// `wanted` is told each tile's node, what it loads, and whether a cut crosses that.
