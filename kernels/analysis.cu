@@ -1,21 +1,49 @@
-// A separable filter bank with downsampling, on the torus. A block makes ROWS by COLS of each band:
+// A separable filter bank with downsampling. A block makes ROWS by COLS of each band:
 // each thread filters one image column in registers, then the block filters along the rows.
+
+#include "fold.cuh"
 
 // Even and odd columns lie apart, so that reading every other one meets no bank twice.
 INLINE int slot(int channel, int row, int col) {
     return (channel * ROWS + row) * THREADS + col % 2 * (THREADS / 2) + col / 2;
 }
 
+// What `smooth` and `antireflect` add to a folded sample. `end(n)` is the line's first sample, its
+// second, its last or the one before that.
+template <typename End>
+INLINE real extrapolated(const Walk& walk, End end) {
+    if (SMOOTH) return max(-walk.phase, 0) * (end(0) - end(1)) + max(walk.phase - walk.fold.last, 0) * (end(2) - end(3));
+    return -2 * walk.turns * end(0) + 2 * (walk.turns + (walk.weight() < 0)) * end(2);
+}
+
+INLINE int end_index(const Fold& fold, int n) { return n < 2 ? min(n, fold.last) : max(fold.last + 2 - n, 0); }
+
+INLINE bool leaves(const Fold& fold, int position, int count) {
+    return position + fold.first < 0 || position + fold.first + count - 1 > fold.last;
+}
+
 KERNEL(1) {
     const int top = blockIdx.x / args.strips * ROWS, left = blockIdx.x % args.strips * COLS;
-    const int height = 2 * args.band_rows, width = 2 * args.band_cols;
-    const real* column = PICTURE(image) + args.image_at + wrap(2 * left + args.first + threadIdx.x, width);
+    const Fold &rows = args.folds[0], &cols = args.folds[1];
+    // Near a border, the last four threads filter the columns that extrapolation starts from.
+    const bool borders = EXTRAPOLATES && leaves(cols, 2 * left, THREADS);
+    const int spare = threadIdx.x - (THREADS - 4);
+    const Walk across(cols, borders && spare >= 0 ? end_index(cols, spare) - cols.first : 2 * left + threadIdx.x);
+    const real* column = settled(PICTURE(image) + args.image_at + across.index());
 
-    real sums[CHANNELS][ROWS] = {};
-    int row = wrap(2 * top + args.first, height);
+    real ends[4] = {};
+    if (EXTRAPOLATES && leaves(rows, 2 * top, SPAN))
 #pragma unroll
-    for (int k = 0; k < 2 * ROWS + TAPS - 2; k++, row = next(row, height)) {
-        const real sample = __ldg(column + (offset_t)row * width);
+        for (int n = 0; n < 4; n++) ends[n] = __ldg(column + (offset_t)end_index(rows, n) * args.width);
+
+    real samples[SPAN], sums[CHANNELS][ROWS] = {};
+    Walk down(rows, 2 * top), ahead = down;
+#pragma unroll
+    for (int k = 0; k < SPAN; k++, ahead.advance()) samples[k] = __ldg(column + (offset_t)ahead.index() * args.width);
+#pragma unroll
+    for (int k = 0; k < SPAN; k++, down.advance()) {
+        real sample = WEIGHTED ? down.weight() * samples[k] : samples[k];
+        if (EXTRAPOLATES) sample += extrapolated(down, [&](int n) { return ends[n]; });
 #pragma unroll
         for (int i = 0; i < ROWS * CHANNELS; i++) {
             const int channel = i / ROWS, tap = k - 2 * (i % ROWS);
@@ -23,8 +51,16 @@ KERNEL(1) {
         }
     }
 #pragma unroll
-    for (int i = 0; i < ROWS * CHANNELS; i++) shared[slot(i / ROWS, i % ROWS, threadIdx.x)] = sums[i / ROWS][i % ROWS];
+    for (int i = 0; i < ROWS * CHANNELS; i++)
+        shared[slot(i / ROWS, i % ROWS, threadIdx.x)] = (WEIGHTED ? across.weight() : 1) * sums[i / ROWS][i % ROWS];
     __syncthreads();
+    if (borders) {
+        if (spare < 0 && leaves(cols, 2 * left + threadIdx.x, 1))
+#pragma unroll
+            for (int i = 0; i < ROWS * CHANNELS; i++)
+                shared[slot(0, i, threadIdx.x)] += extrapolated(across, [&](int n) { return shared[slot(0, i, THREADS - 4 + n)]; });
+        __syncthreads();
+    }
 
     const int j = threadIdx.x % (THREADS / 2);
     if (j >= COLS || left + j >= args.band_cols) return;

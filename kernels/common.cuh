@@ -14,6 +14,12 @@
 
 extern __shared__ real shared[];
 
+// Neighbours that one instruction can load or store.
+template <int N>
+struct alignas(N * sizeof(real) > 16 ? 16 : N * sizeof(real)) Samples {
+    real at[N];
+};
+
 INLINE int wrap(int index, int length) {
     const int rest = index % length;
     return rest < 0 ? rest + length : rest;

@@ -8,10 +8,6 @@
 constexpr int PYRAMID_LAG = DOWN_REACH + UP_REACH, LAG = PYRAMID_LAG + DEPTH;
 constexpr int STRIP = 4 * LANES - 2 * HALO;
 
-template <int N>
-struct alignas(N * sizeof(real) > 16 ? 16 : N * sizeof(real)) Samples {
-    real at[N];
-};
 using Row = Samples<4>;
 using HalfRow = Samples<2>;
 

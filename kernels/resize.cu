@@ -8,7 +8,7 @@ INLINE int mirror(int index, int length) {
 
 KERNEL(1) {
     const int top = blockIdx.x / args.strips * ROWS, col = blockIdx.x % args.strips * THREADS + threadIdx.x;
-    if (col >= args.output_cols) return;
+    if (col >= args.cols) return;
     const real* from = PICTURE(input) + args.input_at + mirror(col, args.input_cols);
     real* to = PICTURE(output) + args.output_at + col;
 
@@ -17,5 +17,5 @@ KERNEL(1) {
     for (int k = 0; k < ROWS; k++) samples[k] = from[(offset_t)mirror(top + k, args.input_rows) * args.input_cols];
 #pragma unroll
     for (int k = 0; k < ROWS; k++)
-        if (top + k < args.output_rows) to[(offset_t)(top + k) * args.output_cols] = samples[k];
+        if (top + k < args.rows) to[(offset_t)(top + k) * args.cols] = samples[k];
 }

@@ -1,18 +1,20 @@
-// A separable filter bank with upsampling, on the torus. A block makes ROWS by COLS of the image:
+// A separable filter bank with upsampling. A block makes ROWS by COLS of the image:
 // each thread filters one column of the bands in registers, then the block filters along the rows.
+
+#include "fold.cuh"
 
 constexpr int PHASE_TAPS = TAPS / 2;
 
 KERNEL(1) {
     const int top = blockIdx.x / args.strips * ROWS, left = blockIdx.x % args.strips * COLS;
-    const int height = 2 * args.band_rows, width = 2 * args.band_cols;
-    const int lead = args.first / 2 + PHASE_TAPS - 1, col = wrap(left / 2 - lead + threadIdx.x, args.band_cols);
+    const Walk across(args.folds[1], left / 2 + threadIdx.x);
 
     real sums[CHANNELS][ROWS] = {};
-    int row = wrap(top / 2 - lead, args.band_rows);
+    Walk down(args.folds[0], top / 2);
 #pragma unroll
-    for (int k = 0; k < ROWS / 2 + PHASE_TAPS - 1; k++, row = next(row, args.band_rows)) {
-        const offset_t at = (offset_t)row * args.band_cols + col;
+    for (int k = 0; k < SPAN; k++, down.advance()) {
+        const offset_t at = (offset_t)down.index() * args.band_cols + across.index();
+        const real weight = WEIGHTED ? down.weight() * across.weight() : 1;
         const real bands[] = {
             __ldg(PICTURE(low) + args.band0_at + at),
 #if HAS_DETAILS
@@ -24,7 +26,7 @@ KERNEL(1) {
 #pragma unroll
         for (int i = 0; i < ROWS * CHANNELS * CHANNELS; i++) {
             const int band = i / ROWS, tap = i % ROWS + TAPS - 2 - 2 * k;
-            if (tap >= 0 && tap < TAPS) sums[band / CHANNELS][i % ROWS] += FILTERS[band % CHANNELS * TAPS + tap] * bands[band];
+            if (tap >= 0 && tap < TAPS) sums[band / CHANNELS][i % ROWS] += FILTERS[band % CHANNELS * TAPS + tap] * (weight * bands[band]);
         }
     }
 #pragma unroll
@@ -32,8 +34,8 @@ KERNEL(1) {
     __syncthreads();
 
     const int x = 2 * threadIdx.x;
-    if (x >= COLS || left + x >= width) return;
-    for (int i = 0; i < ROWS && top + i < height; i++) {
+    if (x >= COLS || left + x >= args.width) return;
+    for (int i = 0; i < ROWS && top + i < args.height; i++) {
         real pair[2] = {};
 #pragma unroll
         for (int k = 0; k < PHASE_TAPS * CHANNELS; k++) {
@@ -41,13 +43,15 @@ KERNEL(1) {
             const real sample = shared[(channel * ROWS + i) * THREADS + threadIdx.x + k % PHASE_TAPS];
             pair[0] += FILTERS[tap] * sample, pair[1] += FILTERS[tap + 1] * sample;
         }
-        const offset_t at = (offset_t)(top + i) * width + left + x;
-#pragma unroll
-        for (int k = 0; k < 2; k++) {
+        const offset_t at = (offset_t)(top + i) * args.width + left + x;
+        const bool whole = WIDE || left + x + 1 < args.width;
 #if HAS_BASE
-            pair[k] = __ldg(PICTURE(base) + args.base_at + at + k) + args.factor * pair[k];
+#pragma unroll
+        for (int k = 0; k < 2; k++) pair[k] = __ldg(PICTURE(base) + args.base_at + at + (k && whole)) + args.factor * pair[k];
 #endif
-            PICTURE(image)[args.image_at + at + k] = pair[k];
-        }
+        real* to = PICTURE(image) + args.image_at + at;
+        if (WIDE) *(Samples<2>*)to = {{pair[0], pair[1]}};
+        else to[0] = pair[0];
+        if (!WIDE && whole) to[1] = pair[1];
     }
 }

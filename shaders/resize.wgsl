@@ -11,7 +11,7 @@ fn mirror(index: i32, length: i32) -> i32 {
 fn run(block: u32, thread: u32) {
     let top = i32(block / u32(args.strips)) * ROWS;
     let col = i32(block % u32(args.strips) * THREADS + thread);
-    if col >= args.output_cols {
+    if col >= args.cols {
         return;
     }
     let source = input_start() + args.input_at + mirror(col, args.input_cols);
@@ -22,8 +22,8 @@ fn run(block: u32, thread: u32) {
         samples[k] = input[source + mirror(top + k, args.input_rows) * args.input_cols];
     }
     for (var k = 0; k < ROWS; k++) {
-        if top + k < args.output_rows {
-            output[sink + (top + k) * args.output_cols] = samples[k];
+        if top + k < args.rows {
+            output[sink + (top + k) * args.cols] = samples[k];
         }
     }
 }

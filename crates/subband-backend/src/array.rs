@@ -3,10 +3,10 @@ use std::marker::PhantomData;
 
 use ndarray::{ArrayBase, ArrayD, ArrayRef, Data, Dimension};
 
-use crate::{Buffer, Device, Real, Result, Shape, Span, host};
+use crate::{Buffer, Device, Element, Result, Shape, Span, host};
 
 /// A picture, or a batch of them, in a device's memory.
-pub struct DeviceArray<T: Real> {
+pub struct DeviceArray<T: Element> {
     pub(crate) device: Device,
     pub(crate) buffer: Box<dyn Buffer>,
     shape: Shape,
@@ -15,7 +15,7 @@ pub struct DeviceArray<T: Real> {
 
 impl Device {
     /// An array of zeros on this device.
-    pub fn zeros<T: Real>(&self, shape: impl Into<Shape>) -> Result<DeviceArray<T>> {
+    pub fn zeros<T: Element>(&self, shape: impl Into<Shape>) -> Result<DeviceArray<T>> {
         let shape = shape.into();
         shape.check()?;
         let buffer = self.backend().allocate(shape.samples() * size_of::<T>())?;
@@ -24,14 +24,17 @@ impl Device {
 
     /// Copies an array of two or three axes, with any strides, to this device.
     /// NaN and infinity are refused.
-    pub fn upload<T: Real, D: Dimension>(&self, array: &ArrayRef<T, D>) -> Result<DeviceArray<T>> {
+    pub fn upload<T: Element, D: Dimension>(
+        &self,
+        array: &ArrayRef<T, D>,
+    ) -> Result<DeviceArray<T>> {
         let mut uploaded = self.zeros(Shape::from_dims(array.shape())?)?;
         uploaded.assign(array)?;
         Ok(uploaded)
     }
 }
 
-impl<T: Real> DeviceArray<T> {
+impl<T: Element> DeviceArray<T> {
     /// Its size.
     pub fn shape(&self) -> Shape {
         self.shape
@@ -62,49 +65,66 @@ impl<T: Real> DeviceArray<T> {
     }
 }
 
-impl<T: Real> Debug for DeviceArray<T> {
+impl<T: Element> Debug for DeviceArray<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "DeviceArray({} {} on {})", self.shape, T::DTYPE, self.device.info())
     }
 }
 
 /// What a plan takes as input: an ndarray of two or three axes, or a [`DeviceArray`].
-pub trait Image<T: Real>: sealed::Locate<T> {}
+pub trait Image<T: Element>: sealed::Locate<T> {
+    /// Its size, if it has two or three axes.
+    fn picture_shape(&self) -> Result<Shape>;
+}
 
 pub(crate) mod sealed {
     use std::borrow::Cow;
 
-    use super::{DeviceArray, Real, Result, Shape};
+    use super::{DeviceArray, Element, Result, Shape};
 
-    pub enum Located<'a, T: Real> {
+    pub enum Located<'a, T: Element> {
         Host(Cow<'a, [T]>),
         Device(&'a DeviceArray<T>),
     }
 
-    pub trait Locate<T: Real> {
+    pub trait Locate<T: Element> {
         fn locate(&self) -> Result<(Shape, Located<'_, T>)>;
     }
 }
 
 use sealed::{Locate, Located};
 
-impl<T: Real> Image<T> for DeviceArray<T> {}
-impl<T: Real, D: Dimension> Image<T> for ArrayRef<T, D> {}
-impl<T: Real, S: Data<Elem = T>, D: Dimension> Image<T> for ArrayBase<S, D> {}
+impl<T: Element> Image<T> for DeviceArray<T> {
+    fn picture_shape(&self) -> Result<Shape> {
+        Ok(self.shape)
+    }
+}
 
-impl<T: Real> Locate<T> for DeviceArray<T> {
+impl<T: Element, D: Dimension> Image<T> for ArrayRef<T, D> {
+    fn picture_shape(&self) -> Result<Shape> {
+        Shape::from_dims(self.shape())
+    }
+}
+
+impl<T: Element, S: Data<Elem = T>, D: Dimension> Image<T> for ArrayBase<S, D> {
+    fn picture_shape(&self) -> Result<Shape> {
+        Shape::from_dims(self.shape())
+    }
+}
+
+impl<T: Element> Locate<T> for DeviceArray<T> {
     fn locate(&self) -> Result<(Shape, Located<'_, T>)> {
         Ok((self.shape, Located::Device(self)))
     }
 }
 
-impl<T: Real, D: Dimension> Locate<T> for ArrayRef<T, D> {
+impl<T: Element, D: Dimension> Locate<T> for ArrayRef<T, D> {
     fn locate(&self) -> Result<(Shape, Located<'_, T>)> {
         Ok((Shape::from_dims(self.shape())?, Located::Host(host::checked_samples(self)?)))
     }
 }
 
-impl<T: Real, S: Data<Elem = T>, D: Dimension> Locate<T> for ArrayBase<S, D> {
+impl<T: Element, S: Data<Elem = T>, D: Dimension> Locate<T> for ArrayBase<S, D> {
     fn locate(&self) -> Result<(Shape, Located<'_, T>)> {
         (**self).locate()
     }

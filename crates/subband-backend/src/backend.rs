@@ -2,7 +2,7 @@ use std::any::Any;
 use std::fmt::{self, Display};
 use std::ops::Range;
 
-use crate::{Error, Program, Result};
+use crate::{Error, Program, Result, Shuttle, shuttle};
 
 /// What a device implements. It is one ordered queue: work starts in the order of the calls.
 ///
@@ -23,6 +23,11 @@ pub trait Backend: Send + Sync {
     /// Whether its executables take [`Input::Host`] and [`Output::Host`], which saves the copies.
     fn uses_host_memory(&self) -> bool {
         false
+    }
+
+    /// A [`Shuttle`] with buffers of these sizes, multiples of 4. The default one overlaps nothing.
+    fn shuttle(&self, input_bytes: usize, output_bytes: usize) -> Result<Box<dyn Shuttle>> {
+        Ok(Box::new(shuttle::Plain::new(self, input_bytes, output_bytes)?))
     }
 }
 

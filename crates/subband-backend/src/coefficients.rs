@@ -1,17 +1,17 @@
 use std::fmt::{self, Debug};
 use std::marker::PhantomData;
 
-use ndarray::{ArrayD, ArrayRef, Dimension};
+use ndarray::{ArrayD, ArrayRef, Dimension, Slice};
 
 use crate::{
-    Band, Bands, Buffer, Device, DeviceArray, Layout, Plan, Plane, Program, Real, Result, Shape,
+    Band, Bands, Buffer, Device, DeviceArray, Element, Layout, Plan, Plane, Program, Result, Shape,
     Span, host,
 };
 
 /// The bands of a transformed picture, in a device's memory.
 ///
 /// They remember their transform and the picture's size, so the inverse needs no arguments.
-pub struct Coefficients<T: Real> {
+pub struct Coefficients<T: Element> {
     pub(crate) device: Device,
     pub(crate) buffers: Vec<Box<dyn Buffer>>,
     planes: Bands<Plane>,
@@ -19,7 +19,7 @@ pub struct Coefficients<T: Real> {
     sample: PhantomData<T>,
 }
 
-impl<T: Real> Coefficients<T> {
+impl<T: Element> Coefficients<T> {
     /// All zeros, to be filled by [`Self::set_band`] or [`Plan::forward_into`].
     pub fn zeros(device: &Device, layout: &Layout) -> Result<Self> {
         let mut values = Program::new(T::DTYPE, layout.shape().batch());
@@ -49,6 +49,21 @@ impl<T: Real> Coefficients<T> {
     pub fn band(&self, band: Band) -> Result<ArrayD<T>> {
         let (buffer, span, shape) = self.find(band)?;
         host::download(&*self.buffers[buffer], span, shape)
+    }
+
+    /// [`Self::band`] without the transform's [margin](crate::Transform::margin), so that it lines
+    /// up with the picture.
+    pub fn cropped_band(&self, band: Band) -> Result<ArrayD<T>> {
+        let (whole, margin) = (self.band(band)?, self.layout.transform().margin());
+        if margin == 0 {
+            return Ok(whole);
+        }
+        let inner = whole.slice_each_axis(|each| {
+            let cut =
+                if each.axis.index() + 2 < whole.ndim() { 0 } else { margin.min(each.len / 2) };
+            Slice::from(cut..each.len - cut)
+        });
+        Ok(inner.to_owned())
     }
 
     /// Overwrites one band with an array of its shape. NaN and infinity are refused.
@@ -98,7 +113,7 @@ impl<T: Real> Coefficients<T> {
 }
 
 /// `count` is less than the number of samples.
-fn keep_largest<T: Real>(groups: &mut [&mut [T]], count: usize) -> Result<()> {
+fn keep_largest<T: Element>(groups: &mut [&mut [T]], count: usize) -> Result<()> {
     let magnitude = |sample: &T| f64::abs((*sample).into());
     let mut sorted = host::zeros::<T>(groups.iter().map(|group| group.len()).sum())?;
     sorted
@@ -119,7 +134,7 @@ fn keep_largest<T: Real>(groups: &mut [&mut [T]], count: usize) -> Result<()> {
     Ok(())
 }
 
-impl<T: Real> Debug for Coefficients<T> {
+impl<T: Element> Debug for Coefficients<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Coefficients({:?}, {} on {})", self.layout, T::DTYPE, self.device.info())
     }

@@ -1,7 +1,7 @@
 use std::fmt::{self, Debug};
 use std::sync::Arc;
 
-use crate::{Backend, DeviceInfo, Error, Layout, Plan, Real, Result, Shape, Transform};
+use crate::{Backend, DeviceInfo, Element, Error, Layout, Plan, Result, Shape, Transform};
 
 /// A place to compute. Clones share one queue.
 #[derive(Clone)]
@@ -19,7 +19,7 @@ impl Device {
     }
 
     /// Plans `transform` for pictures of `shape`.
-    pub fn plan<T: Real>(
+    pub fn plan<T: Element>(
         &self,
         transform: impl Transform,
         shape: impl Into<Shape>,

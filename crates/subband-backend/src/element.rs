@@ -8,13 +8,15 @@ pub enum DType {
     F32,
     /// Double precision, on the CPU and CUDA.
     F64,
+    /// Integers, for the reversible wavelet transform and for packed pixels.
+    I32,
 }
 
 impl DType {
     /// The size of one sample.
     pub fn bytes(self) -> usize {
         match self {
-            Self::F32 => 4,
+            Self::F32 | Self::I32 => 4,
             Self::F64 => 8,
         }
     }
@@ -25,6 +27,7 @@ impl Display for DType {
         f.write_str(match self {
             Self::F32 => "f32",
             Self::F64 => "f64",
+            Self::I32 => "i32",
         })
     }
 }
@@ -33,8 +36,8 @@ mod sealed {
     pub trait Sealed: bytemuck::Pod {}
 }
 
-/// `f32` or `f64`.
-pub trait Real: sealed::Sealed + Into<f64> + Debug + Default + PartialOrd + Send + Sync {
+/// The type of an array's samples: `f32`, `f64` or `i32`.
+pub trait Element: sealed::Sealed + Into<f64> + Debug + Default + PartialOrd + Send + Sync {
     /// This type, as a value.
     const DTYPE: DType;
 
@@ -45,25 +48,32 @@ pub trait Real: sealed::Sealed + Into<f64> + Debug + Default + PartialOrd + Send
     fn is_finite(self) -> bool;
 }
 
-macro_rules! real {
-    ($type:ty, $dtype:ident) => {
+/// `f32` or `f64`.
+pub trait Real: Element {}
+
+impl Real for f32 {}
+impl Real for f64 {}
+
+macro_rules! element {
+    ($type:ty, $dtype:ident, $round:path, $is_finite:expr) => {
         impl sealed::Sealed for $type {}
 
-        impl Real for $type {
+        impl Element for $type {
             const DTYPE: DType = DType::$dtype;
 
             #[inline]
             fn from_f64(value: f64) -> Self {
-                value as Self
+                $round(value) as Self
             }
 
             #[inline]
             fn is_finite(self) -> bool {
-                self.is_finite()
+                $is_finite(self)
             }
         }
     };
 }
 
-real!(f32, F32);
-real!(f64, F64);
+element!(f32, F32, std::convert::identity, f32::is_finite);
+element!(f64, F64, std::convert::identity, f64::is_finite);
+element!(i32, I32, f64::round, |_| true);

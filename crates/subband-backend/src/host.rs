@@ -4,10 +4,10 @@ use std::borrow::Cow;
 
 use ndarray::{ArrayD, ArrayRef, Dimension};
 
-use crate::{Buffer, Error, Real, Result, Shape, Span};
+use crate::{Buffer, Element, Error, Result, Shape, Span};
 
 /// The samples in row-major order, all finite. They are copied only if their strides demand it.
-pub(crate) fn checked_samples<T: Real, D: Dimension>(
+pub(crate) fn checked_samples<T: Element, D: Dimension>(
     array: &ArrayRef<T, D>,
 ) -> Result<Cow<'_, [T]>> {
     let samples = match array.as_slice() {
@@ -36,13 +36,13 @@ pub(crate) fn checked_samples<T: Real, D: Dimension>(
     )))
 }
 
-pub(crate) fn zeros<T: Real>(samples: usize) -> Result<Vec<T>> {
+pub(crate) fn zeros<T: Element>(samples: usize) -> Result<Vec<T>> {
     bytemuck::try_zeroed_vec(samples).map_err(|()| {
         Error::OutOfMemory(format!("the host has too little memory for {samples} samples"))
     })
 }
 
-pub(crate) fn download<T: Real>(
+pub(crate) fn download<T: Element>(
     buffer: &dyn Buffer,
     span: Span,
     shape: Shape,

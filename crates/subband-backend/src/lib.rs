@@ -1,6 +1,6 @@
 //! The seam between subband's algorithms and its devices.
 //!
-//! A [`Transform`] appends [ops](op) to a [`Program`]. A [`Backend`] compiles the program into an
+//! A [`Transform`] or an [`Operator`] appends [ops](op) to a [`Program`]. A [`Backend`] compiles the program into an
 //! [`Executable`]. Users meet neither: they ask a [`Device`] for a [`Plan`], and run it.
 //!
 //! ```
@@ -23,19 +23,26 @@ mod element;
 mod host;
 mod layout;
 pub mod op;
+mod operator;
 mod plan;
 mod program;
+mod runner;
 mod shape;
+mod shuttle;
+mod stream;
 mod transform;
 
 pub use array::{DeviceArray, Image};
 pub use backend::{Backend, Buffer, DeviceInfo, Executable, Input, Output, Span};
 pub use coefficients::Coefficients;
 pub use device::Device;
-pub use element::{DType, Real};
+pub use element::{DType, Element, Real};
 pub use layout::Layout;
+pub use operator::{Operator, Prepared};
 pub use plan::Plan;
 pub use program::{Plane, Program, Role, Value};
 pub use shape::Shape;
+pub use shuttle::{Shuttle, Work};
+pub use stream::{PixelFormat, Stream};
 pub use subband_signal::{Error, Result};
 pub use transform::{Band, Bands, Transform};

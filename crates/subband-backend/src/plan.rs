@@ -2,10 +2,10 @@ use std::fmt::{self, Debug};
 
 use smallvec::SmallVec;
 
-use crate::array::sealed::Located;
+use crate::runner::{Runner, get_or_try};
 use crate::{
-    Buffer, Coefficients, Device, DeviceArray, Error, Executable, Image, Input, Layout, Output,
-    Program, Real, Result, host,
+    Coefficients, Device, DeviceArray, Element, Error, Executable, Image, Input, Layout, Output,
+    Result, host,
 };
 
 /// Holds a call's buffers on the stack. No transform has this many scales.
@@ -15,22 +15,18 @@ type Operands<T> = SmallVec<[T; 32]>;
 ///
 /// Each direction is compiled on its first call. After that the `_into` methods allocate nothing.
 /// On a GPU, calls return once the work is queued.
-pub struct Plan<T: Real> {
-    device: Device,
+pub struct Plan<T: Element> {
+    /// Shared by both directions.
+    runner: Runner<T>,
     layout: Layout,
     forward: Option<Box<dyn Executable>>,
     inverse: Option<Box<dyn Executable>>,
-    /// Shared by both directions.
-    scratch: Vec<Box<dyn Buffer>>,
-    /// Receives host input, where the device cannot read it in place.
-    staging: Option<DeviceArray<T>>,
 }
 
-impl<T: Real> Plan<T> {
+impl<T: Element> Plan<T> {
     /// Plans the transform of `layout`. [`Device::plan`] is the short way.
     pub fn new(device: &Device, layout: Layout) -> Self {
-        let device = device.clone();
-        Self { device, layout, forward: None, inverse: None, scratch: Vec::new(), staging: None }
+        Self { runner: Runner::new(device, layout.shape()), layout, forward: None, inverse: None }
     }
 
     /// The transform, and the sizes of the picture and the bands.
@@ -40,17 +36,17 @@ impl<T: Real> Plan<T> {
 
     /// Where it runs.
     pub fn device(&self) -> &Device {
-        &self.device
+        &self.runner.device
     }
 
     /// The device memory that it holds for intermediate results, for the directions used so far.
     pub fn scratch_bytes(&self) -> usize {
-        self.scratch.iter().map(|buffer| buffer.bytes()).sum()
+        self.runner.scratch.bytes()
     }
 
     /// Transforms `image` into new coefficients.
     pub fn forward(&mut self, image: &(impl Image<T> + ?Sized)) -> Result<Coefficients<T>> {
-        let mut coefficients = Coefficients::zeros(&self.device, &self.layout)?;
+        let mut coefficients = Coefficients::zeros(&self.runner.device, &self.layout)?;
         self.forward_into(image, &mut coefficients)?;
         Ok(coefficients)
     }
@@ -62,32 +58,18 @@ impl<T: Real> Plan<T> {
         coefficients: &mut Coefficients<T>,
     ) -> Result<()> {
         self.check(coefficients)?;
-        let (shape, image) = image.locate()?;
-        host::check_shape("the picture", shape, self.layout.shape())?;
-        let input = match &image {
-            Located::Device(array) => {
-                self.device.check_same(&array.device)?;
-                Input::Buffer(&*array.buffer)
-            }
-            Located::Host(samples) if self.device.backend().uses_host_memory() => {
-                Input::Host(bytemuck::cast_slice(samples))
-            }
-            Located::Host(samples) => {
-                let staging = get_or_try(&mut self.staging, || self.device.zeros(shape))?;
-                staging.write(samples)?;
-                Input::Buffer(&*staging.buffer)
-            }
-        };
         let executable = get_or_try(&mut self.forward, || {
-            prepare(&self.device, &self.layout.forward_program(T::DTYPE)?, &mut self.scratch)
+            self.runner
+                .scratch
+                .compile(&self.runner.device, &self.layout.forward_program(T::DTYPE)?)
         })?;
         let outputs = coefficients.buffers.iter_mut().map(|buffer| Output::Buffer(&mut **buffer));
-        executable.run(&[input], &mut outputs.collect::<Operands<_>>(), &mut self.scratch)
+        self.runner.run(&mut **executable, image, &mut outputs.collect::<Operands<_>>())
     }
 
     /// Reconstructs a new picture, of the original shape.
     pub fn inverse(&mut self, coefficients: &Coefficients<T>) -> Result<DeviceArray<T>> {
-        let mut image = self.device.zeros(self.layout.shape())?;
+        let mut image = self.runner.device.zeros(self.layout.shape())?;
         self.inverse_into(coefficients, &mut image)?;
         Ok(image)
     }
@@ -99,14 +81,16 @@ impl<T: Real> Plan<T> {
         image: &mut DeviceArray<T>,
     ) -> Result<()> {
         self.check(coefficients)?;
-        self.device.check_same(&image.device)?;
+        self.runner.device.check_same(&image.device)?;
         host::check_shape("the picture", image.shape(), self.layout.shape())?;
         let executable = get_or_try(&mut self.inverse, || {
-            prepare(&self.device, &self.layout.inverse_program(T::DTYPE)?, &mut self.scratch)
+            self.runner
+                .scratch
+                .compile(&self.runner.device, &self.layout.inverse_program(T::DTYPE)?)
         })?;
         let inputs = coefficients.buffers.iter().map(|buffer| Input::Buffer(&**buffer));
         let output = Output::Buffer(&mut *image.buffer);
-        executable.run(&inputs.collect::<Operands<_>>(), &mut [output], &mut self.scratch)
+        executable.run(&inputs.collect::<Operands<_>>(), &mut [output], &mut self.runner.scratch.0)
     }
 
     fn check(&self, coefficients: &Coefficients<T>) -> Result<()> {
@@ -117,36 +101,12 @@ impl<T: Real> Plan<T> {
                 coefficients.layout()
             )));
         }
-        self.device.check_same(&coefficients.device)
+        self.runner.device.check_same(&coefficients.device)
     }
 }
 
-/// Compiles `program`, and grows `scratch` to what it needs.
-fn prepare(
-    device: &Device,
-    program: &Program,
-    scratch: &mut Vec<Box<dyn Buffer>>,
-) -> Result<Box<dyn Executable>> {
-    let executable = device.backend().compile(program)?;
-    for (index, &bytes) in executable.scratch().iter().enumerate() {
-        match scratch.get_mut(index) {
-            Some(buffer) if buffer.bytes() >= bytes => {}
-            Some(buffer) => *buffer = device.backend().allocate(bytes)?,
-            None => scratch.push(device.backend().allocate(bytes)?),
-        }
-    }
-    Ok(executable)
-}
-
-fn get_or_try<V>(slot: &mut Option<V>, make: impl FnOnce() -> Result<V>) -> Result<&mut V> {
-    match slot {
-        Some(value) => Ok(value),
-        None => Ok(slot.insert(make()?)),
-    }
-}
-
-impl<T: Real> Debug for Plan<T> {
+impl<T: Element> Debug for Plan<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Plan({:?}, {} on {})", self.layout, T::DTYPE, self.device.info())
+        write!(f, "Plan({:?}, {} on {})", self.layout, T::DTYPE, self.runner.device.info())
     }
 }

@@ -24,6 +24,8 @@ pub struct Value {
     pub index: usize,
     /// Its length, for one picture.
     pub samples: usize,
+    /// The type of its samples.
+    pub dtype: DType,
     /// Who provides it.
     pub role: Role,
 }
@@ -99,17 +101,32 @@ impl Program {
 
     /// Declares the next input.
     pub fn input(&mut self, samples: usize) -> Value {
-        self.declare(samples, Role::Input(self.inputs().count()))
+        self.input_of(self.dtype, samples)
     }
 
     /// Declares the next output.
     pub fn output(&mut self, samples: usize) -> Value {
-        self.declare(samples, Role::Output(self.outputs().count()))
+        self.output_of(self.dtype, samples)
     }
 
     /// Declares an intermediate result.
     pub fn temporary(&mut self, samples: usize) -> Value {
-        self.declare(samples, Role::Temporary)
+        self.temporary_of(self.dtype, samples)
+    }
+
+    /// Declares the next input, with a type of its own.
+    pub fn input_of(&mut self, dtype: DType, samples: usize) -> Value {
+        self.declare(dtype, samples, Role::Input(self.inputs().count()))
+    }
+
+    /// Declares the next output, with a type of its own.
+    pub fn output_of(&mut self, dtype: DType, samples: usize) -> Value {
+        self.declare(dtype, samples, Role::Output(self.outputs().count()))
+    }
+
+    /// Declares an intermediate result with a type of its own.
+    pub fn temporary_of(&mut self, dtype: DType, samples: usize) -> Value {
+        self.declare(dtype, samples, Role::Temporary)
     }
 
     /// Declares an intermediate result that is one plane.
@@ -117,8 +134,8 @@ impl Program {
         self.temporary(rows.saturating_mul(cols)).plane(0, rows, cols)
     }
 
-    fn declare(&mut self, samples: usize, role: Role) -> Value {
-        let value = Value { index: self.values.len(), samples, role };
+    fn declare(&mut self, dtype: DType, samples: usize, role: Role) -> Value {
+        let value = Value { index: self.values.len(), samples, dtype, role };
         self.values.push(value);
         self.written.push(matches!(role, Role::Input(_)));
         value
@@ -135,7 +152,7 @@ impl Program {
                 "a plane is empty, too large, or not within a value of this program",
             ));
         }
-        op.check().map_err(|why| fault(&why))?;
+        op.check(self.dtype).map_err(|why| fault(&why))?;
         if reads.iter().any(|plane| !self.written[plane.value.index]) {
             return Err(fault("it reads a value that nothing has written"));
         }
@@ -168,7 +185,7 @@ impl Program {
         }
     }
 
-    /// The type of the samples.
+    /// The type of the samples, for values that have none of their own.
     pub fn dtype(&self) -> DType {
         self.dtype
     }
@@ -200,6 +217,6 @@ impl Program {
 
     /// The size of `value` for the whole batch.
     pub fn bytes(&self, value: Value) -> usize {
-        value.samples.saturating_mul(self.batch).saturating_mul(self.dtype.bytes())
+        value.samples.saturating_mul(self.batch).saturating_mul(value.dtype.bytes())
     }
 }

@@ -16,6 +16,11 @@ pub trait Transform: Any + Debug + Send + Sync {
 
     /// Appends the ops that make `image` from `bands`.
     fn inverse(&self, program: &mut Program, bands: &Bands<Plane>, image: Plane) -> Result<()>;
+
+    /// How many samples each band has on every side of the picture's own, if it pads all round.
+    fn margin(&self) -> usize {
+        0
+    }
 }
 
 /// The name of one band. It displays as it is called in a coefficient file.

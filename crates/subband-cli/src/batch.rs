@@ -49,6 +49,12 @@ impl Batch {
         Ok(Self { items, several, inputs })
     }
 
+    /// Also keeps outputs from replacing `file`.
+    pub fn sparing(mut self, file: Option<&Path>) -> Self {
+        self.inputs.extend(file.and_then(|file| file.canonicalize().ok()));
+        self
+    }
+
     pub fn len(&self) -> usize {
         self.items.len()
     }
@@ -61,7 +67,7 @@ impl Batch {
         check: impl Fn(&Path) -> subband::Result<()>,
     ) -> Result<(), Failure> {
         if !self.is_folder(output) {
-            check(output).map_err(|error| Failure::Usage(error.to_string()))?;
+            check(output).map_err(Failure::usage)?;
             return match output
                 .parent()
                 .filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir())
@@ -98,6 +104,16 @@ impl Batch {
             return Err(Error::File(path, "it is an input, and will not be overwritten".into()));
         }
         Ok(path)
+    }
+
+    /// [`Self::target`], if `output` was asked for.
+    pub fn optional_target(
+        &self,
+        item: &Item,
+        output: &Option<PathBuf>,
+        extension: &str,
+    ) -> subband::Result<Option<PathBuf>> {
+        output.as_ref().map(|output| self.target(item, output, extension)).transpose()
     }
 
     /// Runs `job` on each item. One that fails is reported, and the rest still run.

@@ -1,16 +1,16 @@
 //! The commands that turn pictures into coefficients.
 
+use std::any::Any;
 use std::path::{Path, PathBuf};
 
-use subband::io::{self, Channels, Origin, Picture};
-use subband::{Error, Layout, Real, Result, Shape, Transform};
+use subband::io::{self, Origin, Picture};
+use subband::ndarray::ArrayD;
+use subband::{Element, Error, Layout, Real, Result, ReversibleDwt, Shape, Transform};
 
 use crate::args::Pictures;
 use crate::batch::Batch;
 use crate::session::{Session, in_precision};
-use crate::{Failure, say};
-
-const PICTURES: &[&str] = &["png", "jpg", "jpeg", "tif", "tiff", "npy"];
+use crate::{Failure, pictures, say};
 
 struct Job<'a> {
     input: &'a Path,
@@ -22,34 +22,31 @@ struct Job<'a> {
 
 pub fn run(transform: &(impl Transform + Clone), args: &Pictures) -> Result<(), Failure> {
     // Every valid transform admits this size, so what fails here is an option.
-    transform.band_sizes(1 << 22, 1 << 22).map_err(|error| Failure::Usage(error.to_string()))?;
-    let batch = Batch::new(&args.inputs, PICTURES)?;
+    transform.band_sizes(1 << 22, 1 << 22).map_err(Failure::usage)?;
+    let batch = Batch::new(&args.inputs.paths, pictures::EXTENSIONS)?;
     args.output.iter().try_for_each(|output| batch.prepare(output, check_coefficient_path))?;
     args.preview
         .iter()
         .try_for_each(|preview| batch.prepare(preview, |path| io::check_picture_path(path)))?;
-    let mut session = Session::new(&args.shared, batch.len());
+    let mut session = Session::new(&args.inputs.shared, batch.len());
     batch.run(|item| {
-        let target = |path: &Option<PathBuf>, extension| {
-            path.as_ref().map(|path| batch.target(item, path, extension)).transpose()
-        };
-        let (output, preview) = (target(&args.output, "npz")?, target(&args.preview, "png")?);
-        let picture = io::read(&item.input)
-            .map(|picture| if args.gray { picture.into_gray() } else { picture })?;
-        if let [pages, rows, cols @ (1 | 2 | 4)] = *picture.shape() && picture.origin().channels() == Channels::Stack {
-            say(format_args!("note: {} is read as {pages} pages of {rows}x{cols}; a colour array has exactly 3 channels", item.input.display()));
-        }
+        let output = batch.optional_target(item, &args.output, "npz")?;
+        let preview = batch.optional_target(item, &args.preview, "png")?;
+        let picture = pictures::read(&item.input, args.inputs.gray)?;
         let layout = Layout::new(transform.clone(), Shape::from_dims(picture.shape())?)?;
         let job = Job {
             input: &item.input,
             output,
             preview,
             layout,
-            origin: args.shared.ranged(picture.origin())?,
+            origin: args.inputs.shared.ranged(picture.origin())?,
         };
+        if (transform as &dyn Any).is::<ReversibleDwt>() {
+            return decompose(&mut session, &job, &picture.into_integers()?);
+        }
         in_precision!(
-            args.shared.precision.unwrap_or(job.origin.sample_type().precision()),
-            decompose(&mut session, &job, picture)
+            args.inputs.shared.precision.unwrap_or(job.origin.sample_type().precision()),
+            decompose_reals(&mut session, &job, picture)
         )
     })
 }
@@ -64,8 +61,12 @@ fn check_coefficient_path(path: &Path) -> Result<()> {
     ))
 }
 
-fn decompose<T: Real>(session: &mut Session, job: &Job<'_>, picture: Picture) -> Result<()> {
-    let coefficients = session.plan::<T>(&job.layout)?.forward(&picture.into_array::<T>())?;
+fn decompose_reals<T: Real>(session: &mut Session, job: &Job<'_>, picture: Picture) -> Result<()> {
+    decompose(session, job, &picture.into_array::<T>())
+}
+
+fn decompose<T: Element>(session: &mut Session, job: &Job<'_>, picture: &ArrayD<T>) -> Result<()> {
+    let coefficients = session.plan::<T>(&job.layout)?.forward(picture)?;
     job.output
         .iter()
         .try_for_each(|path| io::write_coefficients(path, &coefficients, &job.origin))?;

@@ -3,16 +3,20 @@
 mod args;
 mod batch;
 mod decompose;
+mod denoise;
 mod devices;
+mod edges;
+mod pictures;
 mod reconstruct;
 mod session;
+mod stream;
 
 use std::io::Write;
 use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::args::{Cli, Command};
+use crate::args::{Cli, Command, StreamCommand};
 
 /// Why the command ends with a status other than 0.
 enum Failure {
@@ -20,6 +24,12 @@ enum Failure {
     Usage(String),
     /// Status 1.
     Job(String),
+}
+
+impl Failure {
+    fn usage(error: subband::Error) -> Self {
+        Self::Usage(error.to_string())
+    }
 }
 
 impl From<subband::Error> for Failure {
@@ -39,7 +49,21 @@ fn main() -> ExitCode {
         Command::Contourlet(args) => decompose::run(&args.transform(), &args.input),
         Command::Pyramid(args) => decompose::run(&args.transform(), &args.input),
         Command::Dfb(args) => decompose::run(&args.transform(), &args.input),
+        Command::Dwt(args) => match args.reversible() {
+            Some(reversible) => decompose::run(&reversible, &args.input),
+            None => decompose::run(&args.transform(), &args.input),
+        },
+        Command::Swt(args) => decompose::run(&args.transform(), &args.input),
+        Command::Atrous(args) => decompose::run(&args.transform(), &args.input),
         Command::Reconstruct(args) => reconstruct::run(&args),
+        Command::Edges(args) => edges::run(&args),
+        Command::Denoise(args) => denoise::run(&args),
+        Command::Stream(StreamCommand::Denoise { options, frames }) => {
+            stream::run(options.operator(), &frames)
+        }
+        Command::Stream(StreamCommand::Edges { options, frames }) => {
+            stream::run(options.operator(frames.format.white()), &frames)
+        }
     };
     let (status, message) = match result {
         Ok(()) => return ExitCode::SUCCESS,

@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use subband::io::{self, Channels, CoefficientFile, SampleType};
-use subband::{Real, Result};
+use subband::io::{self, CoefficientFile};
+use subband::{DType, Element, Result};
 
 use crate::args::ReconstructArgs;
 use crate::batch::Batch;
 use crate::session::{Session, in_precision};
-use crate::{Failure, say};
+use crate::{Failure, pictures, say};
 
 pub fn run(args: &ReconstructArgs) -> Result<(), Failure> {
     let batch = Batch::new(&args.inputs, &["npz"])?;
@@ -16,10 +16,10 @@ pub fn run(args: &ReconstructArgs) -> Result<(), Failure> {
     let mut session = Session::new(&args.shared, batch.len());
     batch.run(|item| {
         let file = CoefficientFile::open(&item.input)?;
-        let origin = file.origin();
-        let fits_png = origin.channels() != Channels::Stack
-            && matches!(origin.sample_type(), SampleType::Uint8 | SampleType::Uint16);
-        let output = batch.target(item, &args.output, if fits_png { "png" } else { "tif" })?;
+        let output = batch.target(item, &args.output, pictures::extension(&file.origin()))?;
+        if file.precision() == DType::I32 {
+            return reconstruct::<i32>(&mut session, args, file, &item.input, &output);
+        }
         in_precision!(
             args.shared.precision.unwrap_or(file.precision()),
             reconstruct(&mut session, args, file, &item.input, &output)
@@ -27,7 +27,7 @@ pub fn run(args: &ReconstructArgs) -> Result<(), Failure> {
     })
 }
 
-fn reconstruct<T: Real>(
+fn reconstruct<T: Element>(
     session: &mut Session,
     args: &ReconstructArgs,
     mut file: CoefficientFile,
@@ -38,14 +38,7 @@ fn reconstruct<T: Real>(
     let mut coefficients = file.load::<T>(plan.device())?;
     args.keep.map_or(Ok(()), |count| coefficients.keep_largest(count))?;
     let picture = plan.inverse(&coefficients)?.to_ndarray()?;
-    if let Some([black, white]) =
-        io::write(output, &picture, &args.shared.ranged(file.origin())?)?.rescaled
-    {
-        say(format_args!(
-            "note: {} shows {black:?} as black and {white:?} as white; .tif and .npy keep the values",
-            output.display()
-        ));
-    }
+    pictures::write(output, &picture, &args.shared.ranged(file.origin())?)?;
     say(format_args!(
         "{} -> {} ({}) in {} on {}",
         input.display(),

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use subband::{DType, Device, Layout, Plan, Real, Result, Selector};
+use subband::{DType, Device, Element, Layout, Plan, Result, Selector, Shape};
 
 use crate::args::Shared;
 
@@ -13,41 +13,51 @@ pub struct Session {
     files: usize,
     /// `auto` may choose differently for each precision.
     devices: HashMap<DType, Device>,
-    plan: Box<dyn Any>,
+    /// What was last made, after the key that it was made for.
+    kept: Box<dyn Any>,
 }
 
 impl Session {
     pub fn new(options: &Shared, files: usize) -> Self {
-        let selector = Selector::new().with_device(options.device);
-        let selector = options
-            .threads
-            .map_or(selector.clone(), |threads| selector.with_threads(threads.into()));
-        Self { selector, files, devices: HashMap::new(), plan: Box::new(()) }
+        Self {
+            selector: options.hardware.selector(),
+            files,
+            devices: HashMap::new(),
+            kept: Box::new(()),
+        }
     }
 
-    /// The last plan if it fits, and otherwise a new one. The first file stands for the size of all.
-    pub fn plan<T: Real>(&mut self, layout: &Layout) -> Result<&mut Plan<T>> {
-        if self.plan.downcast_ref::<Plan<T>>().is_none_or(|plan| plan.layout() != layout) {
-            let samples =
-                layout.shape().dims().iter().product::<usize>().saturating_mul(self.files);
-            let device = match self.devices.entry(T::DTYPE) {
-                Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(new) => new.insert(
-                    self.selector
-                        .clone()
-                        .with_precision(T::DTYPE)
-                        .with_samples(samples)
-                        .open()?
-                        .device,
-                ),
-            };
-            self.plan = Box::new(Plan::<T>::new(device, layout.clone()));
+    /// The device for `dtype`. The first file stands for the size of all.
+    pub fn device(&mut self, dtype: DType, shape: Shape) -> Result<Device> {
+        let samples = shape.dims().iter().product::<usize>().saturating_mul(self.files);
+        let selector = self.selector.clone().with_precision(dtype).with_samples(samples);
+        Ok(match self.devices.entry(dtype) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(new) => new.insert(selector.open()?.device).clone(),
+        })
+    }
+
+    /// What `make` made last time, if that was of this type and for an equal `key`.
+    pub fn keep<K: PartialEq + 'static, V: 'static>(
+        &mut self,
+        key: K,
+        make: impl FnOnce() -> Result<V>,
+    ) -> Result<&mut V> {
+        if self.kept.downcast_ref::<(K, V)>().is_none_or(|kept| kept.0 != key) {
+            // The old one's memory is freed first.
+            self.kept = Box::new(());
+            self.kept = Box::new((key, make()?));
         }
-        Ok(self.plan.downcast_mut().expect("a plan of this type was just found or made"))
+        Ok(&mut self.kept.downcast_mut::<(K, V)>().expect("it was just found or made").1)
+    }
+
+    pub fn plan<T: Element>(&mut self, layout: &Layout) -> Result<&mut Plan<T>> {
+        let device = self.device(T::DTYPE, layout.shape())?;
+        self.keep(layout.clone(), || Ok(Plan::new(&device, layout.clone())))
     }
 }
 
-/// Calls a function that is generic over [`Real`] with the type that a [`DType`] names.
+/// Calls a function that is generic over [`Real`](subband::Real) with the type that a [`DType`] names.
 macro_rules! in_precision {
     ($dtype:expr, $function:ident($($argument:expr),*)) => {
         match $dtype {

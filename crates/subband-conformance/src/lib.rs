@@ -3,6 +3,7 @@
 //! [`vectors`] holds the transforms to values computed elsewhere. [`programs`] holds a backend to a
 //! naive [`interpret`]er of the ops' definitions, on sizes chosen to reach every path of a kernel.
 
+pub mod apps;
 pub mod devices;
 mod interpreter;
 pub mod plans;
@@ -13,8 +14,11 @@ pub use interpreter::interpret;
 use rayon::prelude::*;
 use subband_backend::{DType, Device};
 
-/// What a check returns. The message says what differed.
-pub type Outcome = Result<(), Box<dyn std::error::Error + Send + Sync>>;
+/// Says what differed.
+pub type Failure = Box<dyn std::error::Error + Send + Sync>;
+
+/// What a check returns.
+pub type Outcome = Result<(), Failure>;
 
 /// The result of a whole suite.
 #[derive(Debug, Default)]
@@ -25,16 +29,21 @@ pub struct Report {
     pub failures: Vec<String>,
 }
 
-/// Runs every check whose name contains `filter`.
+/// Runs every check whose name contains `filter`, or one of its parts between `|`.
 pub fn run_suite(device: &Device, precisions: &[DType], filter: &str) -> Report {
     type Check<'a> = Box<dyn Fn() -> Outcome + Send + Sync + 'a>;
     let mut checks: Vec<(String, Check<'_>)> = Vec::new();
     for &dtype in precisions {
         for case in vectors::cases() {
             checks.push((
-                format!("vector {} {dtype}", case.file),
+                format!("vector {} {dtype}", case.name()),
                 Box::new(move || case.check(device, dtype)),
             ));
+        }
+        for (name, check) in
+            if dtype == DType::F64 { apps::checks::<f64>() } else { apps::checks::<f32>() }
+        {
+            checks.push((format!("app {name} {dtype}"), Box::new(move || check(device))));
         }
         for (name, program) in programs::cases(dtype) {
             checks.push((
@@ -46,7 +55,7 @@ pub fn run_suite(device: &Device, precisions: &[DType], filter: &str) -> Report 
     for (name, check) in plans::CHECKS {
         checks.push((format!("plan {name}"), Box::new(move || check(device))));
     }
-    checks.retain(|(name, _)| name.contains(filter));
+    checks.retain(|(name, _)| filter.split('|').any(|part| name.contains(part)));
     let failure =
         |(name, check): &(String, Check<'_>)| check().err().map(|error| format!("{name}: {error}"));
     let failures: Vec<String> = checks.par_iter().filter_map(failure).collect();

@@ -2,9 +2,9 @@
 
 use ndarray::{Array3, Axis, s};
 use subband_backend::op::Resize;
-use subband_backend::{Band, DType, Device, Error, Program, Span};
+use subband_backend::{Band, DType, Device, Error, Layout, Plan, Program, Span};
 use subband_signal::{DirectionalFilter, PyramidFilter};
-use subband_transforms::Contourlet;
+use subband_transforms::{Atrous, Contourlet, Dwt, Swt};
 
 use crate::{Outcome, compare};
 
@@ -12,7 +12,8 @@ use crate::{Outcome, compare};
 pub type Check = (&'static str, fn(&Device) -> Outcome);
 
 /// Every check.
-pub const CHECKS: [Check; 7] = [
+pub const CHECKS: [Check; 8] = [
+    ("streams equal plans", crate::apps::streams_equal_plans),
     ("too much memory is an error", too_much_memory_is_an_error),
     ("long batches are split", long_batches_are_split),
     ("buffers copy", buffers_copy),
@@ -126,11 +127,16 @@ fn large_pictures_equal_the_cpu(device: &Device) -> Outcome {
     let thesis = Contourlet::new([2])
         .with_pyramid(PyramidFilter::Cdf53)
         .with_directional(DirectionalFilter::Cdf97);
-    for (transform, shape) in [(Contourlet::default(), (1, 1000, 1400)), (thesis, (1, 1400, 1000))]
-    {
-        let picture = noise(shape);
-        let expected = cpu.plan(transform.clone(), shape)?.forward(&picture)?;
-        let found = device.plan(transform, shape)?.forward(&picture)?;
+    for layout in [
+        Layout::new(Contourlet::default(), (1000, 1400))?,
+        Layout::new(thesis, (1400, 1000))?,
+        Layout::new(Dwt::new("coif17".parse()?, 1), (300, 700))?,
+        Layout::new(Swt::new("bior4.4".parse()?, 3), (1100, 901))?,
+        Layout::new(Atrous::new(3), (901, 1100))?,
+    ] {
+        let picture = noise((1, layout.shape().rows(), layout.shape().cols()));
+        let expected = Plan::new(&cpu, layout.clone()).forward(&picture)?;
+        let found = Plan::new(device, layout).forward(&picture)?;
         for band in found.layout().bands() {
             compare(band, &widen(&found.band(band)?), &widen(&expected.band(band)?), 2e-5)?;
         }

@@ -5,18 +5,18 @@ use std::path::PathBuf;
 
 use ndarray::ArrayD;
 use serde::Deserialize;
-use subband_backend::{DType, Device, Layout, Plan, Real};
-use subband_transforms::{Contourlet, DirectionalBank, Pyramid};
+use subband_backend::{DType, Device, Element, Layout, Plan};
+use subband_transforms::{Atrous, Contourlet, DirectionalBank, Dwt, Pyramid, ReversibleDwt, Swt};
 
-use crate::{Outcome, compare};
-
-type Failure = Box<dyn std::error::Error + Send + Sync>;
+use crate::{Failure, Outcome, compare};
 
 /// One entry of `vectors/cases.json`.
 #[derive(Debug, Deserialize)]
 pub struct Case {
-    /// The archive.
-    pub file: String,
+    file: String,
+    /// What the names of its arrays start with, in an archive of several cases.
+    #[serde(default)]
+    prefix: String,
     transform: String,
     shape: (usize, usize),
     #[serde(default)]
@@ -28,6 +28,13 @@ pub struct Case {
     #[serde(default)]
     scales: usize,
     boundary: Option<String>,
+    #[serde(default)]
+    wavelet: String,
+    #[serde(default)]
+    mode: String,
+    scaling: Option<String>,
+    /// How much larger than usual its coefficients are, and so their rounding errors.
+    growth: Option<f64>,
     has_inverse_of_modified: bool,
 }
 
@@ -41,15 +48,43 @@ fn folder() -> PathBuf {
     }
 }
 
+pub(crate) fn stored(file: &str, name: &str) -> Result<ArrayD<f64>, Failure> {
+    let mut bytes = Vec::new();
+    zip::ZipArchive::new(std::fs::File::open(folder().join(file))?)?
+        .by_name(&format!("{name}.npy"))?
+        .read_to_end(&mut bytes)?;
+    let file = npyz::NpyFile::new(&bytes[..])?;
+    let shape: Vec<usize> = file.shape().iter().map(|&side| side as usize).collect();
+    Ok(ArrayD::from_shape_vec(shape, file.into_vec()?)?)
+}
+
 /// Every stored case.
 pub fn cases() -> Vec<Case> {
     serde_json::from_str(include_str!("../vectors/cases.json")).expect("cases.json is well-formed")
 }
 
 impl Case {
+    /// Its archive, and its place in that.
+    pub fn name(&self) -> String {
+        format!("{}/{}", self.file, self.prefix)
+    }
+
     fn layout(&self) -> subband_backend::Result<Layout> {
         let boundary = self.boundary.as_deref().unwrap_or("toolbox").parse()?;
+        let scaling = self.scaling.as_deref().unwrap_or("standard").parse()?;
         match self.transform.as_str() {
+            "dwt" => {
+                let dwt =
+                    Dwt::new(self.wavelet.parse()?, self.scales).with_mode(self.mode.parse()?);
+                Layout::new(dwt.with_scaling(scaling), self.shape)
+            }
+            "swt" => {
+                let swt =
+                    Swt::new(self.wavelet.parse()?, self.scales).with_mode(self.mode.parse()?);
+                Layout::new(swt.with_scaling(scaling), self.shape)
+            }
+            "atrous" => Layout::new(Atrous::new(self.scales), self.shape),
+            "reversible" => Layout::new(ReversibleDwt::new(self.scales), self.shape),
             "lp" => Layout::new(
                 Pyramid::new(self.scales).with_filter(self.pyramid.parse()?),
                 self.shape,
@@ -68,25 +103,19 @@ impl Case {
     }
 
     fn array(&self, name: &str) -> Result<ArrayD<f64>, Failure> {
-        let mut bytes = Vec::new();
-        zip::ZipArchive::new(std::fs::File::open(folder().join(&self.file))?)?
-            .by_name(&format!("{name}.npy"))?
-            .read_to_end(&mut bytes)?;
-        let file = npyz::NpyFile::new(&bytes[..])?;
-        let shape: Vec<usize> = file.shape().iter().map(|&side| side as usize).collect();
-        Ok(ArrayD::from_shape_vec(shape, file.into_vec()?)?)
+        stored(&self.file, &format!("{}{name}", self.prefix))
     }
 
     /// Checks every band, the round trip, and the inverse of modified coefficients.
     pub fn check(&self, device: &Device, dtype: DType) -> Outcome {
-        if dtype == DType::F64 {
-            self.check_as::<f64>(device, 1e-10)
-        } else {
-            self.check_as::<f32>(device, 2e-5)
+        match dtype {
+            _ if self.transform == "reversible" => self.check_as::<i32>(device, 0.0),
+            DType::F64 => self.check_as::<f64>(device, 1e-10),
+            _ => self.check_as::<f32>(device, 2e-5 * self.growth.unwrap_or(1.0)),
         }
     }
 
-    fn check_as<T: Real>(&self, device: &Device, tolerance: f64) -> Outcome {
+    fn check_as<T: Element>(&self, device: &Device, tolerance: f64) -> Outcome {
         let expect = |name: &str, found: ArrayD<T>| {
             let expected = self.array(name)?;
             if found.shape() != expected.shape() {

@@ -6,10 +6,11 @@ use naga::back::{hlsl, msl};
 use naga::valid::{Capabilities, ShaderStages, SubgroupOperationSet, ValidationFlags, Validator};
 use rayon::prelude::*;
 use subband_backend::{DType, Error, Program};
-use subband_conformance::{devices, programs};
+use subband_conformance::{apps, devices, programs};
 
 fn distinct(dtype: DType, sources: impl Fn(&Program) -> Vec<String>) -> BTreeSet<String> {
-    programs::cases(dtype).iter().flat_map(|(_, program)| sources(program)).collect()
+    let cases = programs::cases(dtype).into_iter().map(|(_, program)| program);
+    cases.chain(apps::programs(dtype)).flat_map(|program| sources(&program)).collect()
 }
 
 /// Checks that each file of `folder` with `extension` is among `sources`, by its first line.

@@ -1,26 +1,31 @@
-//! Cuts each step into jobs, and shares them out among the threads.
+//! Gives each step its kernels, and shares their jobs out among the threads.
 #![allow(unsafe_code)]
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::Level;
 use rayon::prelude::*;
-use subband_backend::op::{Op, Resize};
-use subband_backend::{Buffer, Error, Executable, Input, Output, Program, Result};
-use subband_schedule::{Patch, Placement, Policy, Schedule, Step};
-use subband_signal::mirror;
+use subband_backend::op::Op;
+use subband_backend::{Buffer, Executable, Input, Output, Program, Result};
+use subband_schedule::{Placement, Policy, Schedule, Step};
 
-use crate::lower::{self, LINE_COST, Lowered};
+use crate::buffer::HostBuffer;
+use crate::filters::Filters;
+use crate::hysteresis::Flood;
+use crate::kernel::{Job, Kernel, unsupported};
+use crate::map::Formula;
 use crate::memory::Memory;
-use crate::simd::{ALIGN, Sample};
-use crate::sweep::Sweep;
+use crate::pipelines::Pipelines;
+use crate::pixels::Conversion;
+use crate::resize::Mirror;
+use crate::reversible::IntegerLifting;
+use crate::simd::Sample;
+use crate::{lower, reduce};
 
 /// Waking the pool costs more than a step of this many samples takes.
 const WORTH_SHARING: usize = 1 << 15;
-/// Of one line. Longer runs stream better from memory, and the rings still fit in L2.
-const STRIP_BYTES: usize = 8192;
-const RESIZE_ROWS: usize = 32;
+const CACHE_LINE: usize = 64;
 
 /// A device's threads, started when they are first needed.
 pub(crate) struct Pool {
@@ -46,52 +51,75 @@ impl Pool {
     }
 }
 
-pub(crate) struct Compiled<T> {
-    steps: Vec<Jobs<T>>,
+pub(crate) struct Compiled {
+    /// In order, each with whether the threads share it.
+    kernels: Vec<(Box<dyn Kernel>, bool)>,
     placement: Placement,
     batch: usize,
+    sample_bytes: usize,
     level: Level,
     pool: Arc<Pool>,
-    /// The rings of each thread.
-    workspaces: Vec<Vec<T>>,
+    /// One for each thread.
+    workspaces: Vec<HostBuffer>,
 }
 
-/// The work of one step on one picture.
-struct Jobs<T> {
-    kind: Kind<T>,
-    count: usize,
-    shared: bool,
-}
-
-enum Kind<T> {
-    Resize(Resize),
-    /// Each job is a patch for one of the sweeps.
-    Sweeps(Vec<Sweep<T>>, Vec<(usize, Patch)>),
-}
-
-impl<T: Sample> Compiled<T> {
-    pub fn new(program: &Program, level: Level, pool: &Arc<Pool>) -> Result<Self> {
-        let Schedule { steps, placement } = Schedule::new(
-            program,
-            Policy {
-                march_reach: [usize::MAX; 2],
-                march_halo: usize::MAX,
-                mend_seams: false,
-                overlap: false,
-            },
-        )?;
-        let steps: Vec<Jobs<T>> = steps
-            .iter()
-            .map(|step| Jobs::new(step, program.batch(), pool.threads))
-            .collect::<Result<_>>()?;
-        let samples = steps.iter().map(Jobs::workspace).max().unwrap_or(0);
-        let workers = if steps.iter().any(|jobs| jobs.shared) { pool.threads } else { 1 };
-        let workspaces = (0..workers).map(|_| vec![T::default(); samples + ALIGN]).collect();
-        Ok(Self { steps, placement, batch: program.batch(), level, pool: pool.clone(), workspaces })
+impl Compiled {
+    /// `T` is the type of the program's real samples.
+    pub fn new<T: Sample>(program: &Program, level: Level, pool: &Arc<Pool>) -> Result<Self> {
+        let policy = Policy {
+            march_reach: [usize::MAX; 2],
+            march_halo: usize::MAX,
+            mend_seams: false,
+            cascades: false,
+            overlap: false,
+        };
+        let (Schedule { steps, placement }, batch) =
+            (Schedule::new(program, policy)?, program.batch());
+        let mut kernels = Vec::new();
+        for step in &steps {
+            let samples =
+                step.values().concat().iter().map(|value| value.samples).max().unwrap_or(0);
+            let shared = pool.threads > 1 && samples * batch >= WORTH_SHARING;
+            let pieces = if shared { pool.threads.div_ceil(batch) } else { 1 };
+            for kernel in kernels_of::<T>(step, pieces)? {
+                let several = kernel.jobs() * batch > 1;
+                kernels.push((kernel, shared && several));
+            }
+        }
+        let bytes = kernels.iter().map(|(kernel, _)| kernel.workspace_bytes()).max().unwrap_or(0);
+        let workers = if kernels.iter().any(|(_, shared)| *shared) { pool.threads } else { 1 };
+        let workspaces =
+            (0..workers).map(|_| HostBuffer::zeros(bytes.next_multiple_of(8) + CACHE_LINE));
+        let (workspaces, sample_bytes) = (workspaces.collect::<Result<_>>()?, size_of::<T>());
+        Ok(Self { kernels, placement, batch, sample_bytes, level, pool: pool.clone(), workspaces })
     }
 }
 
-impl<T: Sample> Executable for Compiled<T> {
+/// `pieces` is how many threads each picture should keep busy.
+fn kernels_of<T: Sample>(step: &Step, pieces: usize) -> Result<Vec<Box<dyn Kernel>>> {
+    let kernel: Box<dyn Kernel> = match step {
+        Step::March(march) => Box::new(Pipelines::<T>::new(&[lower::march(march)], pieces)),
+        Step::Op(Op::Lift(op)) => {
+            let nodes: Vec<_> = op.nodes.iter().map(|node| lower::lift(op, node)).collect();
+            Box::new(Pipelines::<T>::new(&nodes, pieces))
+        }
+        Step::Op(Op::Separable(op)) => Box::new(Filters::<T>::separable(op, pieces)),
+        Step::Op(Op::Stationary(op)) => Box::new(Filters::<T>::stationary(op, pieces)),
+        Step::Op(Op::Resize(op)) => Box::new(Mirror::<T>::new(op)),
+        Step::Op(Op::Reversible(op)) => Box::new(IntegerLifting::new(op, pieces)),
+        Step::Op(Op::Map(op)) => Box::new(Formula::<T>::new(op, pieces)?),
+        Step::Op(Op::Pixels(op)) => Box::new(Conversion::<T>::new(op)),
+        Step::Passes(Op::Hysteresis(op), stack) => Box::new(Flood::<T>::new(op, *stack)),
+        Step::Passes(Op::Reduce(op), shared) => return reduce::kernels::<T>(op, *shared),
+        Step::Op(op) | Step::Passes(op, _) => {
+            return Err(unsupported(format_args!("op '{}'", op.name())));
+        }
+        Step::Cascade(_) => unreachable!("the policy asks for none"),
+    };
+    Ok(vec![kernel])
+}
+
+impl Executable for Compiled {
     fn scratch(&self) -> &[usize] {
         self.placement.scratch()
     }
@@ -102,20 +130,23 @@ impl<T: Sample> Executable for Compiled<T> {
         outputs: &mut [Output<'_>],
         scratch: &mut [Box<dyn Buffer>],
     ) -> Result<()> {
-        let memory = Memory::new(&self.placement, inputs, outputs, scratch)?;
+        let memory = &Memory::new(self.sample_bytes, &self.placement, inputs, outputs, scratch)?;
         let pool = if self.workspaces.len() > 1 { self.pool.get() } else { None };
-        let mut run_steps = || {
-            for jobs in &self.steps {
-                let taken = AtomicUsize::new(0);
-                let work = |workspace: &mut Vec<T>| {
-                    let aligned = workspace.as_ptr().align_offset(64).min(ALIGN);
+        let mut run_kernels = || {
+            for (kernel, shared) in &self.kernels {
+                let (taken, jobs, level) = (AtomicUsize::new(0), kernel.jobs(), self.level);
+                let work = |workspace: &mut HostBuffer| {
+                    let bytes = workspace.data_mut();
+                    let aligned = bytes.as_ptr().addr().wrapping_neg() % CACHE_LINE;
                     let numbers = std::iter::repeat_with(|| taken.fetch_add(1, Ordering::Relaxed));
-                    for job in numbers.take_while(|&job| job < jobs.count * self.batch) {
-                        // SAFETY: the counter hands out each job once, and steps run one at a time.
-                        unsafe { jobs.run(self.level, &memory, &mut workspace[aligned..], job) };
+                    for job in numbers.take_while(|&job| job < jobs * self.batch) {
+                        let (workspace, item, number) =
+                            (&mut bytes[aligned..], job / jobs, job % jobs);
+                        // SAFETY: the counter hands out each job once, and kernels run one at a time.
+                        unsafe { kernel.run(Job { level, memory, workspace, item, number }) };
                     }
                 };
-                if jobs.shared && pool.is_some() {
+                if *shared && pool.is_some() {
                     self.workspaces.par_iter_mut().with_max_len(1).for_each(work);
                 } else {
                     work(&mut self.workspaces[0]);
@@ -123,107 +154,9 @@ impl<T: Sample> Executable for Compiled<T> {
             }
         };
         match pool {
-            Some(pool) => pool.install(run_steps),
-            None => run_steps(),
+            Some(pool) => pool.install(run_kernels),
+            None => run_kernels(),
         }
         Ok(())
     }
-}
-
-impl<T: Sample> Jobs<T> {
-    fn new(step: &Step, batch: usize, threads: usize) -> Result<Self> {
-        let samples = step.values()[1][0].samples * batch;
-        let shared = threads > 1 && samples >= WORTH_SHARING;
-        let lowered = match step {
-            Step::Op(Op::Resize(op)) => {
-                return Ok(Self {
-                    count: op.output.rows.div_ceil(RESIZE_ROWS),
-                    kind: Kind::Resize(op.clone()),
-                    shared,
-                });
-            }
-            Step::March(march) => vec![lower::march(march)],
-            Step::Op(Op::Separable(op)) => vec![lower::separable(op)],
-            Step::Op(Op::Lift(op)) => op.nodes.iter().map(|node| lower::lift(op, node)).collect(),
-            Step::Op(op) => {
-                return Err(Error::Unsupported(format!(
-                    "the CPU device has no op '{}'",
-                    op.name()
-                )));
-            }
-        };
-        let pieces = if shared { threads.div_ceil(batch * lowered.len()) } else { 1 };
-        let (mut sweeps, mut jobs) = (Vec::new(), Vec::new());
-        for lowered in &lowered {
-            let patches = cut::<T>(lowered, pieces as i64);
-            let width = patches.iter().map(|patch| patch.size[1] as usize).max().unwrap_or(0);
-            jobs.extend(patches.into_iter().map(|patch| (sweeps.len(), patch)));
-            sweeps.push(Sweep::new(&lowered.0, width));
-        }
-        Ok(Self { count: jobs.len(), kind: Kind::Sweeps(sweeps, jobs), shared })
-    }
-
-    fn workspace(&self) -> usize {
-        match &self.kind {
-            Kind::Resize(_) => 0,
-            Kind::Sweeps(sweeps, _) => sweeps.iter().map(Sweep::workspace).max().unwrap_or(0),
-        }
-    }
-
-    /// # Safety
-    /// This is the only step running on `memory`, and no other thread runs this `job`.
-    unsafe fn run(&self, level: Level, memory: &Memory<'_, T>, workspace: &mut [T], job: usize) {
-        let (item, job) = (job / self.count, job % self.count);
-        match &self.kind {
-            Kind::Sweeps(sweeps, jobs) => {
-                let (sweep, patch) = jobs[job];
-                // SAFETY: the patches of a step do not overlap.
-                dispatch!(level, simd => unsafe { sweeps[sweep].run(simd, memory, workspace, item, patch) });
-            }
-            Kind::Resize(Resize { input, output, .. }) => {
-                for row in (job * RESIZE_ROWS..output.rows).take(RESIZE_ROWS) {
-                    // SAFETY: the step reads the one and writes the other, each row in one job.
-                    let (from, to) = unsafe {
-                        (
-                            memory.read(
-                                input.value,
-                                input.start(item) + mirror(row, input.rows) * input.cols,
-                                input.cols,
-                            ),
-                            memory.write(
-                                output.value,
-                                output.start(item) + row * output.cols,
-                                output.cols,
-                            ),
-                        )
-                    };
-                    let kept = from.len().min(to.len());
-                    to[..kept].copy_from_slice(&from[..kept]);
-                    (kept..to.len()).for_each(|col| to[col] = from[mirror(col, from.len())]);
-                }
-            }
-        }
-    }
-}
-
-/// Strips narrow enough for the cache, and at least `pieces` jobs if the patches are large enough.
-fn cut<T>((pipeline, patches): &Lowered, pieces: i64) -> Vec<Patch> {
-    let div_ceil = |a: i64, b: i64| (a + b - 1) / b;
-    let (widest, halo) = ((STRIP_BYTES / size_of::<T>()) as i64, pipeline.halo());
-    let tiles = |patch: &Patch| {
-        let fewest = div_ceil(patch.size[1], widest);
-        let sizes = (fewest..=4 * fewest).flat_map(|strips| {
-            let width = div_ceil(patch.size[1], strips * ALIGN as i64) * ALIGN as i64;
-            (1..=2 * pieces).map(move |runs| [div_ceil(patch.size[0], runs), width])
-        });
-        // The busiest thread's work, and half a job more for threads that run unevenly.
-        let cost = |&[lines, width]: &[i64; 2]| {
-            let jobs = div_ceil(patch.size[0], lines) * div_ceil(patch.size[1], width);
-            (2 * div_ceil(jobs, pieces) + i64::from(pieces > 1))
-                * (lines + 2 * halo[0] + 4)
-                * (width + 2 * halo[1] + LINE_COST)
-        };
-        patch.tiles(sizes.min_by_key(cost).unwrap_or(patch.size))
-    };
-    patches.iter().flat_map(tiles).collect()
 }

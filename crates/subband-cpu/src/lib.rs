@@ -8,11 +8,21 @@
 
 mod buffer;
 mod executable;
+mod filters;
+mod hysteresis;
+mod kernel;
 mod lower;
+mod map;
 mod memory;
 mod pipeline;
+mod pipelines;
+mod pixels;
 mod port;
 mod prefetch;
+mod reduce;
+mod resize;
+mod reversible;
+mod rows;
 mod simd;
 mod sweep;
 mod transfer;
@@ -104,8 +114,10 @@ impl Backend for CpuBackend {
 
     fn compile(&self, program: &Program) -> Result<Box<dyn Executable>> {
         match program.dtype() {
-            DType::F32 => Ok(Box::new(Compiled::<f32>::new(program, self.level, &self.pool)?)),
-            DType::F64 => Ok(Box::new(Compiled::<f64>::new(program, self.level, &self.pool)?)),
+            DType::F32 | DType::I32 => {
+                Ok(Box::new(Compiled::new::<f32>(program, self.level, &self.pool)?))
+            }
+            DType::F64 => Ok(Box::new(Compiled::new::<f64>(program, self.level, &self.pool)?)),
             other => Err(Error::Unsupported(format!("the CPU device has no {other}"))),
         }
     }

@@ -1,7 +1,7 @@
-//! Writes each step as [`Pipeline`]s.
+//! Writes pyramid steps and lifting as [`Pipeline`]s.
 
 use subband_backend::Plane;
-use subband_backend::op::{Direction, Lift, Node, Separable};
+use subband_backend::op::{Direction, Lift, Node};
 use subband_schedule::{Frame, March, Pass, Patch, coordinates, cover, offset};
 use subband_signal::{Coset, Point};
 
@@ -64,47 +64,6 @@ fn interpolate(
 
 fn scaled(terms: impl Iterator<Item = Term>, factor: f64) -> impl Iterator<Item = Term> {
     terms.map(move |(weight, signal)| (weight * factor, signal))
-}
-
-pub(crate) fn separable(op: &Separable) -> Lowered {
-    let mut pipeline = Pipeline::default();
-    let (filters, first) = (op.bank.filters(), i64::from(op.bank.first()));
-    let factor = op.base.map_or(1.0, |base| base.factor);
-    if op.direction == Direction::Split {
-        let image = load_phases(&mut pipeline, op.image);
-        for (k, down) in filters.iter().enumerate() {
-            let columns = [0, 1]
-                .map(|c| pipeline.sum(decimate([image[0][c], image[1][c]], DOWN, down, first)));
-            for (across, band) in filters.iter().zip(op.bands[k..].iter().step_by(filters.len())) {
-                let base = op.base.map(|base| (1.0, pipeline.load(Port::plain(base.plane))[0]));
-                let result = pipeline
-                    .sum(scaled(decimate(columns, ACROSS, across, first), factor).chain(base));
-                pipeline.store(Port::plain(*band), &[(1.0, result)]);
-            }
-        }
-    } else {
-        let bands: Vec<Signal> =
-            op.bands.iter().map(|band| pipeline.load(Port::plain(*band))[0]).collect();
-        let mut widen = |k: usize, phase: usize| {
-            let pairs = filters.iter().zip(bands[k..].iter().step_by(filters.len()));
-            pipeline
-                .sum(pairs.flat_map(|(taps, band)| interpolate(*band, ACROSS, taps, first, phase)))
-        };
-        let rows: Vec<[Signal; 2]> =
-            (0..filters.len()).map(|k| [widen(k, 0), widen(k, 1)]).collect();
-        let base = op.base.map(|base| load_phases(&mut pipeline, base.plane));
-        let image = [0, 1].map(|r| {
-            [0, 1].map(|c| {
-                let terms = filters
-                    .iter()
-                    .zip(&rows)
-                    .flat_map(|(taps, row)| interpolate(row[c], DOWN, taps, first, r));
-                pipeline.sum(scaled(terms, factor).chain(base.map(|base| (1.0, base[r][c]))))
-            })
-        });
-        store_phases(&mut pipeline, op.image, image);
-    }
-    (pipeline.finish(), whole(op.bands[0]))
 }
 
 pub(crate) fn march(march: &March) -> Lowered {

@@ -5,51 +5,48 @@ use std::any::Any;
 use std::marker::PhantomData;
 
 use smallvec::SmallVec;
-use subband_backend::{Buffer, Error, Input, Output, Result, Value};
+use subband_backend::{Buffer, Element, Error, Input, Output, Result, Value};
 use subband_schedule::{Operand, Placement};
 
 use crate::buffer::HostBuffer;
-use crate::simd::Sample;
 
 /// Borrows every slot of a [`Placement`].
 ///
-/// Threads may share it because of how steps are made: the placement never gives a step's input and
-/// output one slot, and the jobs of a step write disjoint samples.
-pub(crate) struct Memory<'a, T> {
-    slots: SmallVec<[*mut [T]; 64]>,
+/// Threads may share it because of how kernels are made: the placement never gives a kernel's input and
+/// output one slot, and the jobs of a kernel write disjoint samples.
+pub(crate) struct Memory<'a> {
+    slots: SmallVec<[*mut [u8]; 64]>,
     placement: &'a Placement,
-    borrow: PhantomData<&'a mut [T]>,
+    borrow: PhantomData<&'a mut [u8]>,
 }
 
 // SAFETY: access is through `read` and `write`, whose callers rule out races.
-unsafe impl<T: Sync> Sync for Memory<'_, T> {}
+unsafe impl Sync for Memory<'_> {}
 
-impl<'a, T: Sample> Memory<'a, T> {
+impl<'a> Memory<'a> {
+    /// Each slot must start on a multiple of `align` bytes.
     pub fn new(
+        align: usize,
         placement: &'a Placement,
         inputs: &'a [Input<'_>],
         outputs: &'a mut [Output<'_>],
         scratch: &'a mut [Box<dyn Buffer>],
     ) -> Result<Self> {
-        let shared = |data: &[u8]| {
-            bytemuck::try_cast_slice(data).ok().map(|s| std::ptr::from_ref::<[T]>(s).cast_mut())
-        };
-        let unique = |data: &mut [u8]| {
-            bytemuck::try_cast_slice_mut(data).ok().map(std::ptr::from_mut::<[T]>)
-        };
+        let shared = |data: &[u8]| std::ptr::from_ref(data).cast_mut();
+        let unique = std::ptr::from_mut::<[u8]>;
         let mut slots = SmallVec::new();
         placement.gather(inputs, outputs, scratch, |operand| {
             let slot = match operand {
-                Operand::Host(data) => shared(data),
-                Operand::HostMut(data) => unique(data),
+                Operand::Host(data) => Some(shared(data)),
+                Operand::HostMut(data) => Some(unique(data)),
                 Operand::Buffer(_) => {
-                    operand.downcast::<HostBuffer>().and_then(|buffer| shared(buffer.data()))
+                    operand.downcast::<HostBuffer>().map(|buffer| shared(buffer.data()))
                 }
                 Operand::BufferMut(buffer) => (buffer as &mut dyn Any)
                     .downcast_mut::<HostBuffer>()
-                    .and_then(|buffer| unique(buffer.data_mut())),
+                    .map(|buffer| unique(buffer.data_mut())),
             };
-            slots.push(slot.ok_or_else(|| {
+            slots.push(slot.filter(|slot| slot.addr() % align == 0).ok_or_else(|| {
                 Error::Invalid(
                     "the CPU was given misaligned memory or another device's buffer".into(),
                 )
@@ -59,23 +56,23 @@ impl<'a, T: Sample> Memory<'a, T> {
         Ok(Self { slots, placement, borrow: PhantomData })
     }
 
-    pub fn range(&self, value: Value, start: usize, len: usize) -> *mut [T] {
+    pub fn range<T: Element>(&self, value: Value, start: usize, len: usize) -> *mut [T] {
         let slot = self.slots[self.placement.slot(value)];
-        assert!(start + len <= slot.len());
+        assert!(value.dtype == T::DTYPE && (start + len) * size_of::<T>() <= slot.len());
         std::ptr::slice_from_raw_parts_mut(slot.cast::<T>().wrapping_add(start), len)
     }
 
     /// # Safety
-    /// `value` is one that the running step reads.
-    pub unsafe fn read(&self, value: Value, start: usize, len: usize) -> &[T] {
-        // SAFETY: the range is in bounds, and no job of this step writes its slot.
+    /// `value` is one that the running kernel reads.
+    pub unsafe fn read<T: Element>(&self, value: Value, start: usize, len: usize) -> &[T] {
+        // SAFETY: the range is in bounds, and no job of this kernel writes its slot.
         unsafe { &*self.range(value, start, len) }
     }
 
     /// # Safety
-    /// `value` is one that the running step writes, and the range belongs to the calling job alone.
+    /// `value` is one that the running kernel writes, and the range belongs to the calling job alone.
     #[allow(clippy::mut_from_ref)]
-    pub unsafe fn write(&self, value: Value, start: usize, len: usize) -> &mut [T] {
+    pub unsafe fn write<T: Element>(&self, value: Value, start: usize, len: usize) -> &mut [T] {
         // SAFETY: the range is in bounds and exclusive, and written values have mutable slots.
         unsafe { &mut *self.range(value, start, len) }
     }

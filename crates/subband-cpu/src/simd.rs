@@ -1,4 +1,4 @@
-//! The three loops that all arithmetic goes through, written once for every instruction set.
+//! The loops that pipelines go through, written once for every instruction set.
 //! They are inlined into a caller that `dispatch!` has compiled for one of them.
 #![allow(unsafe_code)]
 
@@ -15,14 +15,38 @@ pub(crate) const MAX_TERMS: usize = 13;
 
 pub(crate) trait Sample: Real + SimdFloatElement {
     type Vector<S: Simd>: SimdFloat<S, Element = Self>;
+
+    /// The bits without the sign, from the top of 64 down. They sort as the magnitudes do.
+    fn key(self) -> u64;
+
+    /// The magnitude that has `key`.
+    fn from_key(key: u64) -> Self;
 }
 
 impl Sample for f32 {
     type Vector<S: Simd> = S::f32s;
+
+    #[inline(always)]
+    fn key(self) -> u64 {
+        u64::from(self.to_bits()) << 33
+    }
+
+    fn from_key(key: u64) -> Self {
+        Self::from_bits((key >> 33) as u32)
+    }
 }
 
 impl Sample for f64 {
     type Vector<S: Simd> = S::f64s;
+
+    #[inline(always)]
+    fn key(self) -> u64 {
+        self.to_bits() << 1
+    }
+
+    fn from_key(key: u64) -> Self {
+        Self::from_bits(key >> 1)
+    }
 }
 
 /// The levels of this machine, the widest first.

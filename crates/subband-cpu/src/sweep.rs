@@ -108,7 +108,7 @@ impl<T: Sample> Sweep<T> {
     pub unsafe fn run<S: Simd>(
         &self,
         simd: S,
-        memory: &Memory<'_, T>,
+        memory: &Memory<'_>,
         rings: &mut [T],
         item: usize,
         patch: Patch,
@@ -175,7 +175,7 @@ impl<T: Sample> Sweep<T> {
     fn queue(
         &self,
         prefetcher: &mut Prefetcher,
-        memory: &Memory<'_, T>,
+        memory: &Memory<'_>,
         item: usize,
         patch: Patch,
         time: i64,
@@ -185,7 +185,7 @@ impl<T: Sample> Sweep<T> {
             let (Action::Load(port, _) | Action::Store(port)) = &stage.action else { continue };
             for k in stage.lines(patch, time) {
                 for (index, _, count) in stage.line(port, item, patch, time + k as i64).runs() {
-                    prefetcher.add(memory.range(port.value, index, port.extent(count)));
+                    prefetcher.add(memory.range::<T>(port.value, index, port.extent(count)));
                 }
             }
         }

@@ -30,7 +30,7 @@ impl Line<'_> {
     pub unsafe fn load<S: Simd, T: Sample>(
         &self,
         simd: S,
-        memory: &Memory<'_, T>,
+        memory: &Memory<'_>,
         rings: &mut [T],
         rows: [usize; 2],
     ) {
@@ -65,7 +65,7 @@ impl Line<'_> {
     pub unsafe fn store<S: Simd, T: Sample>(
         &self,
         simd: S,
-        memory: &Memory<'_, T>,
+        memory: &Memory<'_>,
         [even, odd]: [(&[T], T); 2],
     ) {
         let value = self.port.value;
@@ -73,7 +73,7 @@ impl Line<'_> {
             if self.port.zigzags() {
                 for (k, sample) in even.0[x..][..count].iter().enumerate() {
                     // SAFETY: the caller's. One at a time, as the samples between are another line's.
-                    let to = unsafe { memory.write(value, index + 2 * k, 1) };
+                    let to = unsafe { memory.write::<T>(value, index + 2 * k, 1) };
                     to[0] = *sample * even.1;
                 }
                 continue;

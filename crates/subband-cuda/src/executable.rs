@@ -57,7 +57,7 @@ impl Compiled {
                 let pointer = |binding: &gpu::Binding| {
                     (
                         placement.slot(binding.value),
-                        (first * binding.value.samples * widths.real) as u64,
+                        (first * binding.value.samples * binding.value.dtype.bytes()) as u64,
                         binding.writes,
                     )
                 };

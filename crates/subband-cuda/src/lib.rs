@@ -14,15 +14,17 @@ mod context;
 mod executable;
 mod graph;
 mod nvrtc;
+mod shuttle;
 mod source;
 
 use std::sync::Arc;
 
-use subband_backend::{Backend, Buffer, Device, DeviceInfo, Executable, Program, Result};
+use subband_backend::{Backend, Buffer, Device, DeviceInfo, Executable, Program, Result, Shuttle};
 
 use crate::buffer::CudaBuffer;
 use crate::context::Context;
 use crate::executable::Compiled;
+use crate::shuttle::CudaShuttle;
 
 /// The options of a CUDA device.
 #[derive(Debug, Clone, Default)]
@@ -100,5 +102,9 @@ impl Backend for CudaBackend {
 
     fn synchronize(&self) -> Result<()> {
         self.context.synchronize()
+    }
+
+    fn shuttle(&self, input_bytes: usize, output_bytes: usize) -> Result<Box<dyn Shuttle>> {
+        Ok(Box::new(CudaShuttle::new(&self.context, input_bytes, output_bytes)?))
     }
 }

@@ -1,17 +1,19 @@
 //! A launch's CUDA source: a generated preamble, then the kernel's file.
 
-use subband_backend::Program;
+use subband_backend::{DType, Program};
 use subband_schedule::gpu::{Constant, Field, Launch, Record, Widths};
 
-macro_rules! kernels {
-    ($($name:literal),+) => {
-        &[$(($name, include_str!(concat!("../kernels/", $name, ".cu")))),+]
+macro_rules! files {
+    ($extension:literal: $($name:literal),+) => {
+        &[$(($name, include_str!(concat!("../kernels/", $name, $extension)))),+]
     };
 }
 
-const KERNELS: &[(&str, &str)] =
-    kernels!("analysis", "lift_strip", "lift_tile", "march", "resize", "synthesis");
-const LATTICE: &str = include_str!("../kernels/lattice.cuh");
+const KERNELS: &[(&str, &str)] = files!(
+    ".cu": "analysis", "cascade", "hysteresis", "lift_strip", "lift_tile", "map", "march", "pixels",
+    "resize", "reversible", "select", "stationary", "synthesis", "tally"
+);
+const HEADERS: &[(&str, &str)] = files!(".cuh": "fold", "lattice", "sources");
 const COMMON: &str = include_str!("../kernels/common.cuh");
 
 /// 32-bit offsets are faster, and enough while twice the largest one fits with room to spare.
@@ -41,8 +43,9 @@ pub(crate) fn render(launch: &Launch, widths: Widths) -> String {
     lines.push("struct alignas(16) Args {".into());
     lines.extend(launch.bindings.iter().map(|binding| {
         format!(
-            "{}real* {name}; long long {name}_stride;",
+            "{}{}* {name}; long long {name}_stride;",
             if binding.writes { "" } else { "const " },
+            if binding.value.dtype == DType::I32 { "int" } else { "real" },
             name = binding.name
         )
     }));
@@ -56,7 +59,11 @@ pub(crate) fn render(launch: &Launch, widths: Widths) -> String {
         .iter()
         .find(|(name, _)| *name == launch.kernel)
         .expect("every kernel has a CUDA file");
-    let body = body.replace("#include \"lattice.cuh\"", LATTICE);
+    let body = HEADERS
+        .iter()
+        .fold(body.replace("#include \"formula\"", &launch.formula), |body, (name, text)| {
+            body.replace(&format!("#include \"{name}.cuh\""), text)
+        });
     lines.push(format!("#line 1 \"{name}.cu\"\n{body}"));
     lines.join("\n")
 }

@@ -1,24 +1,27 @@
 //! Coefficient files: NumPy archives with an array for each band, and `meta`.
 
+use std::any::Any;
 use std::fmt::{self, Debug};
 use std::fs::File;
 use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use ndarray::ArrayD;
-use subband_backend::{Coefficients, DType, Device, Layout, Real, Result};
+use subband_backend::{Coefficients, DType, Device, Element, Layout, Result};
+use subband_transforms::ReversibleDwt;
 use zip::result::ZipError;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use crate::file::{self, Fault};
 use crate::npy::{self, Header};
+use crate::picture::{Raw, exactly, finite_extent};
 use crate::{Origin, SampleType, meta};
 
 const MAX_META_BYTES: u64 = 1 << 20;
 
 /// Writes an `.npz` that NumPy can load and edit, and [`CoefficientFile`] can read.
-pub fn write_coefficients<T: Real>(
+pub fn write_coefficients<T: Element>(
     path: impl AsRef<Path>,
     coefficients: &Coefficients<T>,
     origin: &Origin,
@@ -31,7 +34,7 @@ pub fn write_coefficients<T: Real>(
         npy::write_samples(&mut archive, &[json.len()], json.into_iter())?;
         for band in coefficients.layout().bands() {
             let array = coefficients.band(band)?;
-            crate::picture::finite_extent(&array)
+            finite_extent(&array)
                 .map_err(|fault| format!("band {band} overflowed {}: {fault}", T::DTYPE))?;
             archive.start_file(
                 format!("{band}.npy"),
@@ -81,6 +84,9 @@ impl CoefficientFile {
                     }
                 })?;
             }
+            if (layout.transform() as &dyn Any).is::<ReversibleDwt>() {
+                precision = DType::I32;
+            }
             Ok(Self { path: path.to_owned(), archive, layout, origin, precision })
         })
     }
@@ -95,13 +101,13 @@ impl CoefficientFile {
         self.origin.clone()
     }
 
-    /// The precision that holds every band exactly.
+    /// The precision that holds every band exactly, or `i32` for the reversible transform.
     pub fn precision(&self) -> DType {
         self.precision
     }
 
-    /// Reads the bands onto `device`. NaN and infinity are refused.
-    pub fn load<T: Real>(&mut self, device: &Device) -> Result<Coefficients<T>> {
+    /// Reads the bands onto `device`. NaN and infinity are refused, and so are fractions in `i32`.
+    pub fn load<T: Element>(&mut self, device: &Device) -> Result<Coefficients<T>> {
         let mut coefficients = Coefficients::zeros(device, &self.layout)?;
         for band in self.layout.bands() {
             let dims = self.layout.band_shape(band)?.dims();
@@ -112,16 +118,23 @@ impl CoefficientFile {
                     }
                     let data = header.read_data(reader, bytes)?;
                     let raw = header.raw(&data, false);
-                    let mut samples = file::room_for::<T>(raw.samples())?;
-                    raw.unpack(&mut samples)?;
-                    let array = ArrayD::from_shape_vec(dims, samples)?;
-                    crate::picture::finite_extent(&array).map(|_| array)
+                    match T::DTYPE {
+                        DType::I32 => exactly(&finite_array(&raw, dims)?),
+                        _ => finite_array(&raw, dims),
+                    }
                 })
             })?;
             coefficients.set_band(band, &array)?;
         }
         Ok(coefficients)
     }
+}
+
+fn finite_array<T: Element>(raw: &Raw<'_>, dims: Vec<usize>) -> Result<ArrayD<T>, Fault> {
+    let mut samples = file::room_for::<T>(raw.samples())?;
+    raw.unpack(&mut samples)?;
+    let array = ArrayD::from_shape_vec(dims, samples)?;
+    finite_extent(&array).map(|_| array)
 }
 
 /// Gives `read` an array's header, its data and its size in the archive, and names it in any fault.

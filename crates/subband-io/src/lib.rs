@@ -19,8 +19,10 @@ mod meta;
 mod mosaic;
 mod npy;
 mod origin;
+mod parameters;
 mod picture;
 mod read;
+mod table;
 mod write;
 
 pub use coefficients::{CoefficientFile, write_coefficients};
@@ -28,4 +30,5 @@ pub use mosaic::write_mosaic;
 pub use origin::{Channels, Origin, SampleType};
 pub use picture::Picture;
 pub use read::{read, read_gray};
+pub use table::write_table;
 pub use write::{Written, check_picture_path, write};

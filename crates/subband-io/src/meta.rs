@@ -1,12 +1,10 @@
 //! The JSON in a coefficient file. These types are the format, so they change only with its version.
 
-use std::any::Any;
-
 use serde::{Deserialize, Serialize};
 use subband_backend::{Layout, Shape};
-use subband_transforms::{Contourlet, DirectionalBank, Pyramid};
 
 use crate::file::Fault;
+use crate::parameters::Parameters;
 use crate::{Channels, Origin, SampleType};
 
 const VERSION: u64 = 1;
@@ -15,6 +13,9 @@ const VERSION: u64 = 1;
 struct Meta {
     version: u64,
     transform: Parameters,
+    /// For other readers: it follows from the transform.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    margin: Option<usize>,
     shape: Vec<usize>,
     #[serde(with = "NumpyName")]
     dtype: SampleType,
@@ -51,37 +52,11 @@ enum ChannelsName {
     Stack,
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(tag = "name", rename_all = "lowercase")]
-enum Parameters {
-    Contourlet { depths: Vec<usize>, pyramid: String, directional: String, boundary: String },
-    Pyramid { scales: usize, pyramid: String },
-    Dfb { depth: usize, directional: String, boundary: String },
-}
-
 pub(crate) fn to_json(layout: &Layout, origin: &Origin) -> Result<Vec<u8>, Fault> {
-    let any: &dyn Any = layout.transform();
-    let transform = if let Some(contourlet) = any.downcast_ref::<Contourlet>() {
-        Parameters::Contourlet {
-            depths: contourlet.depths().to_vec(),
-            pyramid: contourlet.pyramid().to_string(),
-            directional: contourlet.directional().to_string(),
-            boundary: contourlet.boundary().to_string(),
-        }
-    } else if let Some(pyramid) = any.downcast_ref::<Pyramid>() {
-        Parameters::Pyramid { scales: pyramid.scales(), pyramid: pyramid.filter().to_string() }
-    } else if let Some(bank) = any.downcast_ref::<DirectionalBank>() {
-        Parameters::Dfb {
-            depth: bank.depth(),
-            directional: bank.filter().to_string(),
-            boundary: bank.boundary().to_string(),
-        }
-    } else {
-        return Err(format!("the file format has no name for {:?}", layout.transform()).into());
-    };
     Ok(serde_json::to_vec(&Meta {
         version: VERSION,
-        transform,
+        transform: Parameters::of(layout.transform())?,
+        margin: Some(layout.transform().margin()).filter(|&margin| margin > 0),
         shape: layout.shape().dims(),
         dtype: origin.sample_type(),
         channels: origin.channels(),
@@ -101,28 +76,11 @@ pub(crate) fn from_json(json: &[u8]) -> Result<(Layout, Origin), Fault> {
         return Err(format!("it has format version {version}, and this release reads version {VERSION}: upgrade subband").into());
     }
     let meta: Meta = serde_json::from_slice(json).map_err(malformed)?;
-    let shape = Shape::from_dims(&meta.shape)?;
-    let layout = match meta.transform {
-        Parameters::Contourlet { depths, pyramid, directional, boundary } => {
-            let filtered = Contourlet::new(depths)
-                .with_pyramid(pyramid.parse()?)
-                .with_directional(directional.parse()?);
-            Layout::new(filtered.with_boundary(boundary.parse()?), shape)
-        }
-        Parameters::Pyramid { scales, pyramid } => {
-            Layout::new(Pyramid::new(scales).with_filter(pyramid.parse()?), shape)
-        }
-        Parameters::Dfb { depth, directional, boundary } => Layout::new(
-            DirectionalBank::new(depth)
-                .with_filter(directional.parse()?)
-                .with_boundary(boundary.parse()?),
-            shape,
-        ),
-    };
+    let layout = meta.transform.layout(Shape::from_dims(&meta.shape)?)?;
     let origin =
         meta.extent.into_iter().fold(Origin::new(meta.dtype, meta.channels), Origin::with_extent);
     Ok((
-        layout?,
+        layout,
         meta.range
             .into_iter()
             .try_fold(origin, |origin, [black, white]| origin.with_range(black, white))?,

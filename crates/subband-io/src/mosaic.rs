@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use ndarray::{Array3, ArrayD, Axis, Slice};
-use subband_backend::{Band, Coefficients, Real, Result};
+use subband_backend::{Band, Coefficients, Element, Result};
 
 use crate::{Channels, Origin, SampleType};
 
@@ -19,15 +19,16 @@ const ACROSS: Axis = Axis(2);
 
 /// Draws the bands side by side as an 8-bit picture: the lowpass at top left, the finest scale at
 /// right. Details show their magnitude, scaled for each scale. Of a stack, the first page is drawn.
-pub fn write_mosaic<T: Real>(
+pub fn write_mosaic<T: Element>(
     path: impl AsRef<Path>,
     coefficients: &Coefficients<T>,
     origin: &Origin,
 ) -> Result<()> {
     let layout = coefficients.layout();
     let colour = origin.channels() == Channels::Rgb && layout.shape().batch() == 3;
-    let fetch =
-        |band: Band| coefficients.band(band).map(|array| tile(&array, if colour { 3 } else { 1 }));
+    let fetch = |band: Band| {
+        coefficients.cropped_band(band).map(|array| tile(&array, if colour { 3 } else { 1 }))
+    };
     let mut mosaic =
         layout.sizes().lowpass.map(|_| fetch(Band::Lowpass)).transpose()?.map(stretched);
     for (scale, sizes) in layout.sizes().scales.iter().enumerate().rev() {
@@ -59,7 +60,7 @@ pub fn write_mosaic<T: Real>(
     .map(drop)
 }
 
-fn tile<T: Real>(band: &ArrayD<T>, planes: usize) -> Tile {
+fn tile<T: Element>(band: &ArrayD<T>, planes: usize) -> Tile {
     let (rows, cols) = (band.shape()[band.ndim() - 2], band.shape()[band.ndim() - 1]);
     let mut samples = band.iter().map(|&sample| sample.into() as f32);
     Tile::from_shape_simple_fn((planes, rows, cols), || samples.next().unwrap_or_default())

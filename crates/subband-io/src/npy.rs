@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 
 use ndarray::{ArrayRef, IxDyn};
 use npyz::{Endianness, TypeChar, WriterBuilder};
-use subband_backend::{DType, Real};
+use subband_backend::{DType, Element};
 
 use crate::SampleType;
 use crate::file::{Fault, claimed_samples, room_for};
@@ -126,11 +126,17 @@ fn plain_header(reader: &mut impl Read) -> Result<Vec<u8>, Fault> {
     Ok(bytes)
 }
 
-pub(crate) fn write<T: Real>(writer: impl Write, array: &ArrayRef<T, IxDyn>) -> Result<(), Fault> {
+pub(crate) fn write<T: Element>(
+    writer: impl Write,
+    array: &ArrayRef<T, IxDyn>,
+) -> Result<(), Fault> {
     let samples = array.iter().map(|&sample| sample.into());
     match T::DTYPE {
         DType::F32 => {
             write_samples(writer, array.shape(), samples.map(|sample: f64| sample as f32))
+        }
+        DType::I32 => {
+            write_samples(writer, array.shape(), samples.map(|sample: f64| sample as i32))
         }
         _ => write_samples(writer, array.shape(), samples),
     }

@@ -89,6 +89,12 @@ impl Origin {
         self.channels
     }
 
+    /// Black and white: as chosen, or 0 and 255 for 8 bits, or else the least and the greatest sample of
+    /// the picture that was read.
+    pub fn range(&self) -> Option<[f64; 2]> {
+        self.range.or((self.dtype == SampleType::Uint8).then_some([0.0, 255.0])).or(self.extent)
+    }
+
     pub(crate) fn with_extent(self, extent: [f64; 2]) -> Self {
         Self { extent: Some(extent), ..self }
     }

@@ -2,7 +2,7 @@ use std::any::Any;
 
 use image::metadata::Orientation;
 use ndarray::{ArrayD, Axis, Zip};
-use subband_backend::{DType, Real};
+use subband_backend::{DType, Element, Error, Real};
 
 use crate::file::{Fault, room_for};
 use crate::{Channels, Origin, SampleType};
@@ -34,7 +34,7 @@ impl Raw<'_> {
     }
 
     /// Appends the samples in row-major order.
-    pub fn unpack<T: Real>(&self, samples: &mut Vec<T>) -> Result<(), Fault> {
+    pub fn unpack<T: Element>(&self, samples: &mut Vec<T>) -> Result<(), Fault> {
         let last: usize = self.axes.iter().map(|(len, stride)| (len - 1) * stride).sum();
         if last >= self.bytes.len() / self.sample_type.bytes() {
             return Err("the file is truncated".into());
@@ -58,7 +58,7 @@ impl Raw<'_> {
         Ok(())
     }
 
-    fn convert<T: Real, const N: usize>(
+    fn convert<T: Element, const N: usize>(
         &self,
         samples: &mut Vec<T>,
         value: impl Fn([u8; N]) -> f64,
@@ -75,7 +75,7 @@ impl Raw<'_> {
 impl Picture {
     /// Joins `parts`, which are alike, along their planes.
     pub(crate) fn new(parts: &[Raw<'_>], channels: Channels) -> Result<Self, Fault> {
-        fn join<T: Real>(
+        fn join<T: Element>(
             parts: &[Raw<'_>],
             channels: Channels,
         ) -> Result<(ArrayD<T>, [f64; 2]), Fault> {
@@ -100,7 +100,7 @@ impl Picture {
 
     /// Turns it the way that its EXIF tag says it is to be seen.
     pub(crate) fn oriented(mut self, orientation: Orientation) -> Self {
-        fn turn<T: Real>(array: &mut ArrayD<T>, tag: u8) {
+        fn turn<T: Element>(array: &mut ArrayD<T>, tag: u8) {
             let (row, col) = (array.ndim() - 2, array.ndim() - 1);
             if tag > 4 {
                 array.swap_axes(row, col);
@@ -136,7 +136,7 @@ impl Picture {
 
     /// Turns colour into gray with the BT.601 weights, without rounding. Others stay as they are.
     pub fn into_gray(self) -> Self {
-        fn luma<T: Real>(rgb: &ArrayD<T>) -> ArrayD<T> {
+        fn luma<T: Element>(rgb: &ArrayD<T>) -> ArrayD<T> {
             let [r, g, b] = [0, 1, 2].map(|plane| rgb.index_axis(Axis(0), plane));
             Zip::from(&r).and(&g).and(&b).map_collect(|&r, &g, &b| {
                 T::from_f64(0.299 * r.into() + 0.587 * g.into() + 0.114 * b.into())
@@ -154,7 +154,7 @@ impl Picture {
 
     /// The samples, in [`Self::shape`]. They are rounded if `T` is narrower than the file's type.
     pub fn into_array<T: Real>(self) -> ArrayD<T> {
-        fn cast<A: Real, T: Real>(array: ArrayD<A>) -> ArrayD<T> {
+        fn cast<A: Element, T: Element>(array: ArrayD<A>) -> ArrayD<T> {
             let mut slot = Some(array);
             let same = (&mut slot as &mut dyn Any).downcast_mut().and_then(Option::take);
             same.or_else(|| Some(slot?.mapv(|sample| T::from_f64(sample.into()))))
@@ -165,22 +165,44 @@ impl Picture {
             Samples::F64(array) => cast(array),
         }
     }
+
+    /// The samples for a reversible transform. Each must be a whole number that `i32` holds.
+    pub fn into_integers(self) -> subband_backend::Result<ArrayD<i32>> {
+        exactly(&self.into_array()).map_err(|fault| Error::Invalid(fault.to_string()))
+    }
 }
 
 /// The least and the greatest sample, all of which must be finite.
-pub(crate) fn finite_extent<T: Real>(
+pub(crate) fn finite_extent<T: Element>(
     array: &ndarray::ArrayRef<T, ndarray::IxDyn>,
 ) -> Result<[f64; 2], Fault> {
     let start = (true, f64::INFINITY, f64::NEG_INFINITY);
     let (finite, least, greatest) = array.fold(start, |(finite, least, greatest), &sample| {
         (finite & sample.is_finite(), least.min(sample.into()), greatest.max(sample.into()))
     });
-    let Some((at, sample)) =
-        (!finite).then(|| array.indexed_iter().find(|(_, sample)| !sample.is_finite())).flatten()
-    else {
-        return Ok([least, greatest]);
+    if !finite {
+        check_each(array, "finite", T::is_finite)?;
+    }
+    Ok([least, greatest])
+}
+
+/// The samples in the integer type `T`, which must hold each of them.
+pub(crate) fn exactly<T: Element>(array: &ArrayD<f64>) -> Result<ArrayD<T>, Fault> {
+    check_each(array, "a 32-bit integer", |sample| T::from_f64(sample).into() == sample)?;
+    Ok(array.mapv(T::from_f64))
+}
+
+/// Names the first sample that fails `test`.
+fn check_each<T: Element>(
+    array: &ndarray::ArrayRef<T, ndarray::IxDyn>,
+    what: &str,
+    test: impl Fn(T) -> bool,
+) -> Result<(), Fault> {
+    let first = array.iter().position(|&sample| !test(sample));
+    let Some((at, sample)) = first.and_then(|first| array.indexed_iter().nth(first)) else {
+        return Ok(());
     };
     let axes = ["plane", "row", "column"][3 - array.ndim()..].iter().enumerate();
     let place: Vec<String> = axes.map(|(axis, name)| format!("{name} {}", at[axis])).collect();
-    Err(format!("the sample at {} is {sample:?}, which is not finite", place.join(", ")).into())
+    Err(format!("the sample at {} is {sample:?}, which is not {what}", place.join(", ")).into())
 }

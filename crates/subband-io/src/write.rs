@@ -7,7 +7,7 @@ use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::PngEncoder;
 use image::{ExtendedColorType, ImageEncoder};
 use ndarray::{ArrayRef, ArrayViewD, Dimension};
-use subband_backend::{DType, Error, Real, Result, Shape};
+use subband_backend::{DType, Element, Error, Result, Shape};
 use tiff::encoder::colortype::{ColorType, Gray32Float, Gray64Float, RGB32Float, RGB64Float};
 use tiff::encoder::{TiffEncoder, TiffKind, TiffValue};
 
@@ -56,7 +56,7 @@ pub fn check_picture_path(path: impl AsRef<Path>) -> Result<()> {
 ///
 /// `.npy` and TIFF hold the exact values. PNG rounds and clips to the depth of `origin`, and JPEG to
 /// 8 bits. Samples that the format has no such depth for are rescaled: see [`Written`].
-pub fn write<T: Real, D: Dimension>(
+pub fn write<T: Element, D: Dimension>(
     path: impl AsRef<Path>,
     array: &ArrayRef<T, D>,
     origin: &Origin,
@@ -91,7 +91,7 @@ struct Stored<'a, T> {
     size: [u32; 2],
 }
 
-impl<T: Real> Stored<'_, T> {
+impl<T: Element> Stored<'_, T> {
     fn map<U>(&self, convert: impl Fn(f64) -> U) -> Result<Vec<U>, Fault> {
         let mut converted = file::room_for(self.samples.len())?;
         self.samples.iter().for_each(|&sample| converted.push(convert(sample.into())));

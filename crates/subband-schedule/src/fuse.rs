@@ -1,17 +1,13 @@
 //! Finds the ops that run as one kernel.
 
+use std::cmp::Reverse;
+use std::ops::Range;
+
 use subband_backend::op::{Direction, Lift, Node, Op, Sampling, Separable};
 use subband_backend::{Plane, Program, Role, Value};
-use subband_signal::{Bank, Coset, Point, Wrap};
+use subband_signal::{Bank, Coset, Extension, Point, Wrap};
 
-use crate::Policy;
-
-/// One pass over memory.
-#[derive(Debug, Clone)]
-pub enum Step {
-    Op(Op),
-    March(Box<March>),
-}
+use crate::{Cascade, Policy, Step};
 
 /// A pyramid step, and up to two levels of four-point lifting on its bandpass, on the plain torus.
 ///
@@ -48,12 +44,6 @@ pub struct Seam {
     pub lift: Lift,
 }
 
-impl Seam {
-    pub fn value(&self) -> Value {
-        self.lift.nodes[0].parent.value
-    }
-}
-
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Phase {
     /// Within the value of [`March::detail`].
@@ -69,29 +59,19 @@ impl March {
     }
 }
 
-impl Step {
-    /// A temporary that it both writes and reads, if it has one.
-    pub fn private(&self) -> Option<Value> {
-        let Self::March(march) = self else { return None };
-        march.seam.as_ref().map(Seam::value)
-    }
-
-    /// The values that it reads, and those that it writes.
-    pub fn values(&self) -> [Vec<Value>; 2] {
-        let planes = match self {
-            Self::Op(op) => [op.reads(), op.writes()],
-            Self::March(march) => {
-                let (fine, bands) = (vec![march.fine], vec![march.coarse, march.detail]);
-                if march.direction == Direction::Split { [fine, bands] } else { [bands, fine] }
-            }
-        };
-        planes.map(|planes| planes.iter().map(|plane| plane.value).collect())
-    }
-}
-
 pub(crate) fn fuse(program: &Program, policy: Policy) -> Vec<Step> {
     let ops = program.ops();
     let mut steps: Vec<Option<Step>> = ops.iter().cloned().map(|op| Some(Step::Op(op))).collect();
+    let mut replace = |range: Range<usize>, step: Step| {
+        let rest = ops[..range.start].iter().chain(&ops[range.end..]);
+        let free = steps[range.clone()].iter().all(|step| matches!(step, Some(Step::Op(_))))
+            && hides_only_its_own(&step, &ops[range.clone()], rest);
+        if free {
+            steps[range.clone()].fill(None);
+            steps[range.start] = Some(step);
+        }
+        free
+    };
     for at in 0..ops.len() {
         let short = |march: &March| {
             march.down.len() - 1 <= policy.march_reach[0]
@@ -109,16 +89,18 @@ pub(crate) fn fuse(program: &Program, policy: Policy) -> Vec<Step> {
             let Some(march) = march.filter(|march| march.lag() <= policy.march_halo) else {
                 continue;
             };
-            let step = Step::March(Box::new(march));
-            let rest = ops[..range.start].iter().chain(&ops[range.end..]);
-            if steps[range.clone()].iter().all(|step| matches!(step, Some(Step::Op(_))))
-                && hides_only_its_own(&step, group, rest)
-            {
-                steps[range.clone()].fill(None);
-                steps[range.start] = Some(step);
+            if replace(range, Step::March(Box::new(march))) {
                 break;
             }
         }
+    }
+    // The finest levels gain most. They come first in a split, and last in a merge.
+    let cascades =
+        ops.windows(3).enumerate().filter_map(|(at, group)| Some((at, Cascade::of(group)?)));
+    let mut cascades: Vec<_> = cascades.filter(|_| policy.cascades).collect();
+    cascades.sort_by_key(|(_, cascade)| Reverse(cascade.image.samples()));
+    for (at, cascade) in cascades {
+        replace(at..at + 3, Step::Cascade(Box::new(cascade)));
     }
     steps.into_iter().flatten().collect()
 }
@@ -137,7 +119,11 @@ fn pyramid_step(ops: &[Op]) -> Option<March> {
     let [Op::Separable(down), Op::Separable(up), ..] = ops else { return None };
     let base = |op: &Separable| op.base.map(|base| (base.plane, base.factor));
     let chained = (down.direction, up.direction) == (Direction::Split, Direction::Merge)
-        && down.bands == up.bands;
+        && down.bands == up.bands
+        && [down, up].iter().all(|op| {
+            let half = op.bands[0];
+            op.extension == Extension::Periodic && op.image.size() == (2 * half.rows, 2 * half.cols)
+        });
     let (direction, fine, coarse, detail) = match (base(down), base(up)?) {
         (None, (fine, -1.0)) if fine == down.image => {
             (Direction::Split, fine, down.bands[0], up.image)

@@ -6,16 +6,24 @@
 #![doc(hidden)]
 #![allow(missing_docs)]
 
+mod cascade;
+mod channels;
 mod cover;
+mod fold;
 mod frame;
 mod fuse;
 pub mod gpu;
 mod place;
+mod step;
 
+pub use cascade::Cascade;
+pub use channels::{Channel, channels};
 pub use cover::{Patch, cover};
+pub use fold::Fold;
 pub use frame::{Frame, Pass, coordinates, offset};
-pub use fuse::{March, Phase, Seam, Step};
+pub use fuse::{March, Phase, Seam};
 pub use place::{Operand, Placement};
+pub use step::{BINS, Parts, Step};
 
 use subband_backend::{Program, Result};
 
@@ -28,6 +36,8 @@ pub struct Policy {
     pub march_halo: usize,
     /// Whether a fused step may have a [`Seam`].
     pub mend_seams: bool,
+    /// Whether a [`Cascade`] is one step.
+    pub cascades: bool,
     /// Whether to spend scratch so that independent steps share no buffer and can overlap.
     pub overlap: bool,
 }
@@ -41,8 +51,10 @@ pub struct Schedule {
 impl Schedule {
     pub fn new(program: &Program, policy: Policy) -> Result<Self> {
         program.check_complete()?;
-        let steps = fuse::fuse(program, policy);
-        let placement = Placement::new(program, &steps, policy.overlap);
+        let (steps, mut program) = (fuse::fuse(program, policy), program.clone());
+        let steps: Vec<Step> =
+            steps.into_iter().map(|step| step.with_passes(&mut program)).collect();
+        let placement = Placement::new(&program, &steps, policy.overlap);
         Ok(Self { steps, placement })
     }
 }

@@ -47,7 +47,7 @@ impl Placement {
         // The largest choose first. Going backwards makes a chain alternate so as to end beside its output.
         let mut temporaries = program.values().to_vec();
         temporaries.retain(|value| value.role == Role::Temporary && lives[value.index].is_some());
-        temporaries.sort_by_key(|value| Reverse((value.samples, life(value).1)));
+        temporaries.sort_by_key(|value| Reverse((program.bytes(*value), life(value).1)));
         for value in temporaries {
             let (bytes, (first, last)) = (program.bytes(value), life(&value));
             let free = |home: &Home| {

@@ -2,7 +2,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, SQRT_2};
 
 use crate::Coset::{Even, Odd};
 use crate::Lifting;
-use crate::names::named;
+use crate::named;
 
 const PKVA6: [f64; 3] = [0.6261, -0.1794, 0.0688];
 const PKVA8: [f64; 4] = [0.6302, -0.1924, 0.0930, -0.0403];

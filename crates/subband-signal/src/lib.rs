@@ -1,5 +1,5 @@
-//! Filters, lifting schemes and boundary rules. Everything here is plain data on the host,
-//! designed in `f64`.
+//! Filters, wavelets, lifting schemes and boundary rules, and the primitives behind the transforms:
+//! 1-D filter banks, [sampling], and the [DFT and DCT](fourier). All of it is on the host, in `f64`.
 //!
 //! ```
 //! use subband_signal::PyramidFilter;
@@ -13,14 +13,20 @@
 mod bank;
 mod directional;
 mod error;
+mod extension;
+pub mod fourier;
 mod lifting;
 mod names;
 mod pyramid;
+pub mod sampling;
+mod wavelet;
 mod wrap;
 
 pub use bank::Bank;
 pub use directional::{Boundary, DirectionalFilter};
 pub use error::{Error, Result};
+pub use extension::Extension;
 pub use lifting::{Coset, Lifting};
 pub use pyramid::PyramidFilter;
+pub use wavelet::Wavelet;
 pub use wrap::{Axis, Point, Wrap, mirror};

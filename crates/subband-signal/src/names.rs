@@ -1,4 +1,6 @@
 /// Gives an enum `name`, `Display` and `FromStr` from one table. Aliases follow a `|`.
+#[doc(hidden)]
+#[macro_export]
 macro_rules! named {
     ($type:ident, $what:literal, { $($variant:ident => $name:literal $(| $alias:literal)*,)+ }) => {
         impl $type {
@@ -20,17 +22,15 @@ macro_rules! named {
         }
 
         impl std::str::FromStr for $type {
-            type Err = crate::Error;
+            type Err = $crate::Error;
 
-            fn from_str(text: &str) -> crate::Result<Self> {
+            fn from_str(text: &str) -> $crate::Result<Self> {
                 $(if [$name $(, $alias)*].iter().any(|name| name.eq_ignore_ascii_case(text)) {
                     return Ok(Self::$variant);
                 })+
                 let choices = [$($name),+].join(", ");
-                Err(crate::Error::Invalid(format!("unknown {} '{text}': choose from {choices}", $what)))
+                Err($crate::Error::Invalid(format!("unknown {} '{text}': choose from {choices}", $what)))
             }
         }
     };
 }
-
-pub(crate) use named;

@@ -2,7 +2,7 @@ use std::f64::consts::SQRT_2;
 
 use crate::Bank;
 use crate::directional::PKVA12;
-use crate::names::named;
+use crate::named;
 
 /// A biorthogonal pair of symmetric lowpass filters for the Laplacian pyramid.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]

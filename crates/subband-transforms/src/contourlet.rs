@@ -3,8 +3,9 @@ use subband_backend::op::Separable;
 use subband_backend::{Bands, Plane, Program, Result, Transform};
 use subband_signal::{Boundary, DirectionalFilter, PyramidFilter};
 
+use crate::levels::{self, check_bands};
 use crate::padding::{self, Size};
-use crate::pyramid::{self, check_bands, ladder};
+use crate::pyramid::{self, ladder};
 use crate::tree::Tree;
 
 /// Do and Vetterli's contourlet transform: a Laplacian pyramid whose bandpass pictures go through
@@ -72,7 +73,7 @@ impl Contourlet {
     }
 
     fn padded(&self, size: Size) -> Result<Size> {
-        padding::check_scales(self.depths.len())?;
+        levels::check_count(self.depths.len(), "scales")?;
         let (mut multiple, mut modulus) = (1, 1);
         for scale in 0..self.depths.len() {
             let tree = self.tree(scale);

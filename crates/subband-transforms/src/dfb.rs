@@ -2,8 +2,8 @@ use subband_backend::op::Direction::{Merge, Split};
 use subband_backend::{Bands, Plane, Program, Result, Transform};
 use subband_signal::{Boundary, DirectionalFilter};
 
+use crate::levels::check_bands;
 use crate::padding::{self, Size};
-use crate::pyramid::check_bands;
 use crate::tree::Tree;
 
 /// The directional filter bank: `2^depth` wedge-shaped bands, critically sampled.

@@ -1,5 +1,5 @@
-//! The Laplacian pyramid, the directional filter bank and the contourlet transform, each written
-//! once for every device.
+//! The contourlet transform and its two halves, and the decimated, stationary and à trous wavelet
+//! transforms, each written once for every device.
 //!
 //! ```
 //! use subband_transforms::{Band, Contourlet};
@@ -14,14 +14,25 @@
 //! # Ok::<(), subband_transforms::Error>(())
 //! ```
 
+mod atrous;
 mod contourlet;
 mod dfb;
+mod dwt;
+mod levels;
 mod padding;
 mod pyramid;
+mod reversible;
+mod scaling;
+mod swt;
 mod tree;
 
+pub use atrous::Atrous;
 pub use contourlet::Contourlet;
 pub use dfb::DirectionalBank;
+pub use dwt::Dwt;
 pub use pyramid::Pyramid;
+pub use reversible::ReversibleDwt;
+pub use scaling::Scaling;
 pub use subband_backend::{Band, Error, Result};
-pub use subband_signal::{Boundary, DirectionalFilter, PyramidFilter};
+pub use subband_signal::{Boundary, DirectionalFilter, Extension, PyramidFilter, Wavelet};
+pub use swt::Swt;

@@ -5,16 +5,8 @@ use subband_backend::{Error, Plane, Program, Result};
 
 pub(crate) type Size = (usize, usize);
 
-const MAX_SCALES: usize = 16;
 /// Padding may reach this many samples, or 16 times the picture's if that is more.
 const FREE_PADDING: usize = 1 << 24;
-
-pub(crate) fn check_scales(scales: usize) -> Result<()> {
-    if (1..=MAX_SCALES).contains(&scales) {
-        return Ok(());
-    }
-    Err(Error::Invalid(format!("{scales} scales are out of range: choose 1 to {MAX_SCALES}")))
-}
 
 /// The least size from `size` up whose sides are multiples of `multiple` and congruent modulo
 /// `modulus`. Both are powers of two. Of equal areas, the one with fewer rows wins.
@@ -26,16 +18,24 @@ pub(crate) fn admissible(size: Size, multiple: usize, modulus: usize) -> Result<
     let (rows, cols) = (size.0.next_multiple_of(multiple), size.1.next_multiple_of(multiple));
     let taller = (rows + cols.wrapping_sub(rows) % modulus, cols);
     let wider = (rows, cols + rows.wrapping_sub(cols) % modulus);
-    let area = |(rows, cols): Size| rows.saturating_mul(cols);
     let padded = if area(taller) < area(wider) { taller } else { wider };
-    if area(padded) > FREE_PADDING.max(area(size).saturating_mul(16)) {
-        return Err(Error::Invalid(format!(
-            "these scales and depths would pad a {}x{} picture to {}x{}: choose fewer scales or \
-             smaller depths",
-            size.0, size.1, padded.0, padded.1
-        )));
+    check_growth(size, padded, "scales and depths", "fewer scales or smaller depths")
+        .map(|()| padded)
+}
+
+fn area((rows, cols): Size) -> usize {
+    rows.saturating_mul(cols)
+}
+
+/// Refuses padding out of all proportion, which the settings called `cause` ask for.
+pub(crate) fn check_growth(size: Size, padded: Size, cause: &str, remedy: &str) -> Result<()> {
+    if area(padded) <= FREE_PADDING.max(area(size).saturating_mul(16)) {
+        return Ok(());
     }
-    Ok(padded)
+    Err(Error::Invalid(format!(
+        "these {cause} would pad a {}x{} picture to {}x{}: choose {remedy}",
+        size.0, size.1, padded.0, padded.1
+    )))
 }
 
 /// `image`, or a copy of it padded to `size`.

@@ -1,8 +1,9 @@
 use subband_backend::op::Direction::{Merge, Split};
 use subband_backend::op::Separable;
-use subband_backend::{Bands, Error, Plane, Program, Result, Transform};
+use subband_backend::{Bands, Plane, Program, Result, Transform};
 use subband_signal::PyramidFilter;
 
+use crate::levels::{self, check_bands};
 use crate::padding::{self, Size};
 
 /// The Laplacian pyramid, with the dual-frame reconstruction.
@@ -36,7 +37,7 @@ impl Pyramid {
     }
 
     fn padded(&self, size: Size) -> Result<Size> {
-        padding::check_scales(self.scales)?;
+        levels::check_count(self.scales, "scales")?;
         padding::admissible(size, 1 << self.scales, 1)
     }
 }
@@ -68,22 +69,6 @@ impl Transform for Pyramid {
             Ok(())
         })
     }
-}
-
-/// Checks that `bands` are what `transform` makes of `image`.
-pub(crate) fn check_bands(
-    transform: &impl Transform,
-    image: Plane,
-    bands: &Bands<Plane>,
-) -> Result<()> {
-    let sizes = transform.band_sizes(image.rows, image.cols)?;
-    let found = bands.iter().map(|(band, plane)| (band, plane.size()));
-    if bands.scales.len() == sizes.scales.len()
-        && found.eq(sizes.iter().map(|(band, size)| (band, *size)))
-    {
-        return Ok(());
-    }
-    Err(Error::Invalid(format!("{transform:?} of {:?} has the bands {sizes:?}", image.size())))
 }
 
 /// The picture and its lowpass at each scale, from `image` down to the lowpass of `bands`.

@@ -81,7 +81,7 @@ impl WgpuBuffer {
     }
 }
 
-fn create(context: &Context, bytes: usize, usage: BufferUsages) -> wgpu::Buffer {
+pub(crate) fn create(context: &Context, bytes: usize, usage: BufferUsages) -> wgpu::Buffer {
     context.device.create_buffer(&wgpu::BufferDescriptor {
         label: None,
         size: bytes as u64,
@@ -155,16 +155,8 @@ impl Buffer for WgpuBuffer {
                 Ok(())
             })?;
             context.synchronize()?;
-            context.guard(|| {
-                mapped
-                    .recv()
-                    .map_err(|error| context.failure(error))?
-                    .map_err(|error| context.failure(error))?;
-                let view = staging.get_mapped_range(..).map_err(|error| context.failure(error))?;
-                data[stretch.clone()].copy_from_slice(&view[..stretch.len()]);
-                drop(view);
-                staging.unmap();
-                Ok(())
+            context.read_mapped(&staging, &mapped, |view| {
+                data[stretch.clone()].copy_from_slice(&view[..stretch.len()])
             })
         })
     }

@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, mpsc};
 
 use subband_backend::{DeviceInfo, Error, Result};
 use subband_schedule::gpu::{Hardware, Launch};
@@ -12,6 +12,9 @@ use crate::{Adapter, Wgpu, adapter, source};
 
 /// Shaders hold twice an index in an `i32`.
 const MAX_BINDING_BYTES: u64 = 1 << 31;
+
+/// Where `map_async` reports.
+pub(crate) type Mapping = mpsc::Receiver<Result<(), wgpu::BufferAsyncError>>;
 
 pub(crate) struct Context {
     pub info: DeviceInfo,
@@ -134,6 +137,24 @@ impl Context {
                 .poll(wgpu::PollType::wait_indefinitely())
                 .map(drop)
                 .map_err(|error| self.failure(error))
+        })
+    }
+
+    /// Shows `read` the bytes of `staging`, whose mapping has been waited for, and unmaps it.
+    pub fn read_mapped(
+        &self,
+        staging: &wgpu::Buffer,
+        mapped: &Mapping,
+        read: impl FnOnce(&[u8]),
+    ) -> Result<()> {
+        self.guard(|| {
+            mapped
+                .recv()
+                .map_err(|error| self.failure(error))?
+                .map_err(|error| self.failure(error))?;
+            read(&staging.get_mapped_range(..).map_err(|error| self.failure(error))?);
+            staging.unmap();
+            Ok(())
         })
     }
 

@@ -35,7 +35,7 @@ struct Dispatch {
 
 impl Compiled {
     pub fn new(context: &Arc<Context>, program: &Program) -> Result<Self> {
-        if program.dtype() != DType::F32 {
+        if program.dtype() == DType::F64 {
             return Err(Error::Unsupported(format!(
                 "{} has no {}: use f32, or the cpu or cuda device",
                 context.info,

@@ -11,16 +11,18 @@ mod buffer;
 mod context;
 mod directives;
 mod executable;
+mod shuttle;
 mod source;
 
 use std::sync::Arc;
 
 pub use adapter::Adapter;
-use subband_backend::{Backend, Buffer, Device, DeviceInfo, Executable, Program, Result};
+use subband_backend::{Backend, Buffer, Device, DeviceInfo, Executable, Program, Result, Shuttle};
 
 use crate::buffer::WgpuBuffer;
 use crate::context::Context;
 use crate::executable::Compiled;
+use crate::shuttle::WgpuShuttle;
 
 /// The options of a wgpu device.
 #[derive(Debug, Clone, Default)]
@@ -90,5 +92,9 @@ impl Backend for WgpuBackend {
 
     fn synchronize(&self) -> Result<()> {
         self.0.synchronize()
+    }
+
+    fn shuttle(&self, input_bytes: usize, output_bytes: usize) -> Result<Box<dyn Shuttle>> {
+        Ok(Box::new(WgpuShuttle::new(&self.0, input_bytes, output_bytes)?))
     }
 }

@@ -1,5 +1,6 @@
 //! A launch's WGSL: a generated preamble, then the shader's file.
 
+use subband_backend::DType;
 use subband_schedule::gpu::{Binding, Constant, Field, Launch, Record, Widths};
 
 use crate::directives::{conditionals, unrolled};
@@ -10,9 +11,23 @@ macro_rules! shaders {
     };
 }
 
-const SHADERS: &[(&str, &str)] =
-    shaders!("analysis", "lift_strip", "lift_tile", "march", "resize", "synthesis");
-const LATTICE: &str = include_str!("../shaders/lattice.wgsl");
+const SHADERS: &[(&str, &str)] = shaders!(
+    "analysis",
+    "cascade",
+    "hysteresis",
+    "lift_strip",
+    "lift_tile",
+    "map",
+    "march",
+    "pixels",
+    "resize",
+    "reversible",
+    "select",
+    "stationary",
+    "synthesis",
+    "tally"
+);
+const HEADERS: &[(&str, &str)] = shaders!("fold", "lattice", "sources");
 const COMMON: &str = include_str!("../shaders/common.wgsl");
 const ACCESS: &str = include_str!("../shaders/access.wgsl");
 
@@ -72,14 +87,26 @@ pub(crate) fn render(launch: &Launch) -> String {
             table.name, table.type_name
         ));
     }
-    let text = COMMON.to_owned() + &body.replace("#include \"lattice.wgsl\"", LATTICE);
+    let body = HEADERS
+        .iter()
+        .fold(body.replace("#include \"formula\"", &launch.formula), |body, (name, text)| {
+            body.replace(&format!("#include \"{name}.wgsl\""), text)
+        });
+    let text = COMMON.to_owned() + &body;
     lines.push(unrolled(&conditionals(&text, &flags), &launch.constants));
     lines.join("\n")
 }
 
-fn buffer(&Binding { name, writes, width, aligned, .. }: &Binding, number: usize) -> String {
+fn buffer(
+    &Binding { name, value, writes, width, aligned, atomic }: &Binding,
+    number: usize,
+) -> String {
     let access = if writes { "read_write" } else { "read" };
-    let element = if aligned && width > 1 { format!("vec{width}f") } else { "f32".into() };
+    let element = match value.dtype {
+        DType::I32 => if atomic { "atomic<i32>" } else { "i32" }.into(),
+        _ if aligned && width > 1 => format!("vec{width}f"),
+        _ => "f32".into(),
+    };
     let mut text = format!(
         "@group(0) @binding({number}) var<storage, {access}> {name}: array<{element}>;\n\
          fn {name}_start() -> i32 {{ return args.{name}_first + picture * args.{name}_stride; }}\n"

@@ -17,6 +17,9 @@
 //! # Ok::<(), subband::Error>(())
 //! ```
 //!
+//! Denoising and edge detection are [`Operator`]s: [`Device::prepare`] runs one on pictures, and a
+//! [`Stream`] on video.
+//!
 //! The features `cuda`, `wgpu` and `io` are on by default. None needs a toolkit to build.
 
 mod select;
@@ -24,10 +27,11 @@ mod survey;
 
 pub use ndarray;
 pub use select::{DeviceId, Selection, Selector, auto};
+pub use subband_apps::{Denoise, EdgePoint, Edges, NoiseLevel, Shrink, Threshold};
 pub use subband_backend as backend;
 pub use subband_backend::{
-    Band, Coefficients, DType, Device, DeviceArray, DeviceInfo, Error, Image, Layout, Plan, Real,
-    Result, Shape, Transform,
+    Band, Coefficients, DType, Device, DeviceArray, DeviceInfo, Element, Error, Image, Layout,
+    Operator, PixelFormat, Plan, Prepared, Real, Result, Shape, Stream, Transform,
 };
 pub use subband_cpu::Cpu;
 #[cfg(feature = "cuda")]
@@ -36,7 +40,8 @@ pub use subband_cuda::Cuda;
 pub use subband_io as io;
 pub use subband_signal as signal;
 pub use subband_transforms::{
-    Boundary, Contourlet, DirectionalBank, DirectionalFilter, Pyramid, PyramidFilter,
+    Atrous, Boundary, Contourlet, DirectionalBank, DirectionalFilter, Dwt, Extension, Pyramid,
+    PyramidFilter, ReversibleDwt, Scaling, Swt, Wavelet,
 };
 #[cfg(feature = "wgpu")]
 pub use subband_wgpu::Wgpu;
@@ -45,4 +50,6 @@ pub use survey::{Offer, devices};
 #[cfg(all(doctest, feature = "io"))]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/devices.md")]
+#[doc = include_str!("../../../docs/wavelets.md")]
+#[doc = include_str!("../../../docs/applications.md")]
 struct Manual;

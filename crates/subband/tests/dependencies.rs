@@ -28,6 +28,7 @@ fn each_layer_depends_only_on_those_below() {
         ("backend", "signal", ""),
         ("schedule", "signal backend", ""),
         ("transforms", "signal backend", ""),
+        ("apps", "signal backend transforms", ""),
         ("cpu", "signal backend schedule", ""),
         ("cuda", "signal backend schedule", "cudarc"),
         ("wgpu", "signal backend schedule", "wgpu"),

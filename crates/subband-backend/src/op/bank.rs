@@ -1,12 +1,13 @@
-use subband_signal::Bank;
+use subband_signal::{Bank, Extension};
 
 use super::{Direction, share_a_value};
 use crate::Plane;
 
-/// A [`Bank`] along both axes, on the ordinary torus.
+/// A [`Bank`] along both axes.
 ///
 /// Band `k` has filter `k % n` along the row index and filter `k / n` along the column index,
 /// where `n` is the number of filters. A split is the bank's analysis, and a merge its synthesis.
+/// Either reads its extended input, and may write a result of any size.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Separable {
@@ -14,12 +15,14 @@ pub struct Separable {
     pub direction: Direction,
     /// The filters.
     pub bank: Bank,
-    /// The full-size array. Its sides are even.
+    /// The full-size array.
     pub image: Plane,
-    /// One or four arrays of half the size. All but the first share a value.
+    /// One or four arrays of one size. All but the first share a value.
     pub bands: Vec<Plane>,
     /// What the result is added to, if the bank has one filter.
     pub base: Option<Base>,
+    /// How what is read continues. For a merge it must be one that [copies](Extension::copies).
+    pub extension: Extension,
 }
 
 /// Makes an op write `plane + factor · result` in place of its result.
@@ -33,9 +36,14 @@ pub struct Base {
 }
 
 impl Separable {
-    /// Splits `image` into `bands`, or merges them into it.
+    /// Splits `image` into `bands`, or merges them into it, on the ordinary torus.
     pub fn new(direction: Direction, bank: Bank, image: Plane, bands: Vec<Plane>) -> Self {
-        Self { direction, bank, image, bands, base: None }
+        Self { direction, bank, image, bands, base: None, extension: Extension::Periodic }
+    }
+
+    /// Reads past the borders by `extension`.
+    pub fn extended(self, extension: Extension) -> Self {
+        Self { extension, ..self }
     }
 
     /// Writes `plane + factor · result`.
@@ -49,11 +57,13 @@ impl Separable {
 
     pub(super) fn check(&self) -> Result<(), String> {
         let (count, size) = (self.bank.filters().len().pow(2), self.image.size());
-        let halves = self.bands.iter().all(|band| (2 * band.rows, 2 * band.cols) == size);
-        if self.bands.len() != count || !halves {
-            return Err(format!(
-                "an image of {size:?} needs {count} bands of exactly half its size"
-            ));
+        if self.bands.len() != count
+            || self.bands.iter().any(|band| band.size() != self.bands[0].size())
+        {
+            return Err(format!("it needs {count} bands of one size"));
+        }
+        if self.direction == Direction::Merge && !self.extension.copies() {
+            return Err(format!("a merge has no mode {}", self.extension));
         }
         let [low, details @ ..] = &self.bands[..] else { return Ok(()) };
         if !share_a_value(details) || details.iter().any(|band| band.value == low.value) {

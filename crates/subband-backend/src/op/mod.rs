@@ -2,16 +2,32 @@
 //!
 //! An op never changes its meaning: new behaviour is a new variant of [`Op`], which a backend that
 //! does not know it refuses with [`Error::Unsupported`](crate::Error::Unsupported).
+//!
+//! Unless it says otherwise, an op works on planes of its program's own type, `f32` or `f64`.
 
 mod bank;
+mod expr;
+mod hysteresis;
 mod lift;
+mod map;
+mod pixels;
+mod reduce;
 mod resize;
+mod reversible;
+mod stationary;
 
 pub use bank::{Base, Separable};
+pub use expr::Expr;
+pub use hysteresis::Hysteresis;
 pub use lift::{Lift, Node, Packing, Sampling};
+pub use map::{Binary, Map, Term, Unary};
+pub use pixels::Pixels;
+pub use reduce::{Reduce, Statistic};
 pub use resize::Resize;
+pub use reversible::Reversible;
+pub use stationary::{Stationary, Stencil};
 
-use crate::Plane;
+use crate::{DType, Plane};
 
 /// Which way a two-sided op runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -22,78 +38,124 @@ pub enum Direction {
     Merge,
 }
 
-/// One step of a [`Program`](crate::Program).
-#[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
-pub enum Op {
+macro_rules! ops {
+    ($(#[$doc:meta] $op:ident $name:literal,)+) => {
+        /// One step of a [`Program`](crate::Program).
+        #[derive(Debug, Clone, PartialEq)]
+        #[non_exhaustive]
+        pub enum Op {
+            $(#[$doc] $op($op),)+
+        }
+
+        impl Op {
+            /// A word for messages.
+            pub fn name(&self) -> &'static str {
+                match self {
+                    $(Self::$op(_) => $name,)+
+                }
+            }
+        }
+
+        $(impl From<$op> for Op {
+            fn from(op: $op) -> Self {
+                Self::$op(op)
+            }
+        })+
+    };
+}
+
+ops! {
     /// Mirror padding or cropping.
-    Resize(Resize),
+    Resize "resize",
     /// A separable filter bank that samples by two.
-    Separable(Separable),
+    Separable "separable",
     /// Lifting on the two cosets of a lattice.
-    Lift(Lift),
+    Lift "lift",
+    /// Separable, dilated filters with no sampling.
+    Stationary "stationary",
+    /// A level of the integer 5/3 transform.
+    Reversible "reversible",
+    /// A formula for each sample.
+    Map "map",
+    /// One number from a plane.
+    Reduce "reduce",
+    /// The connected groups that hold a strong sample.
+    Hysteresis "hysteresis",
+    /// Between packed pixels and planes.
+    Pixels "pixels",
 }
 
 impl Op {
-    /// A word for messages.
-    pub fn name(&self) -> &'static str {
-        match self {
-            Self::Resize(_) => "resize",
-            Self::Separable(_) => "separable",
-            Self::Lift(_) => "lift",
-        }
-    }
-
     /// The planes that it reads.
     pub fn reads(&self) -> Vec<Plane> {
-        match self {
-            Self::Resize(op) => vec![op.input],
-            Self::Separable(op) => {
-                let mut planes = op.side(op.direction == Direction::Merge);
-                planes.extend(op.base.map(|base| base.plane));
-                planes
-            }
-            Self::Lift(op) => op.side(op.direction == Direction::Merge),
+        let mut planes = self.planes(false);
+        if let Self::Separable(op) = self {
+            planes.extend(op.base.map(|base| base.plane));
         }
+        planes
     }
 
     /// The planes that it writes.
     pub fn writes(&self) -> Vec<Plane> {
+        self.planes(true)
+    }
+
+    fn planes(&self, written: bool) -> Vec<Plane> {
+        let bands = |direction| (direction == Direction::Split) == written;
         match self {
-            Self::Resize(op) => vec![op.output],
-            Self::Separable(op) => op.side(op.direction == Direction::Split),
-            Self::Lift(op) => op.side(op.direction == Direction::Split),
+            Self::Resize(Resize { input, output })
+            | Self::Reduce(Reduce { input, output, .. })
+            | Self::Hysteresis(Hysteresis { input, output }) => {
+                vec![if written { *output } else { *input }]
+            }
+            Self::Separable(op) => op.side(bands(op.direction)),
+            Self::Lift(op) => op.side(bands(op.direction)),
+            Self::Stationary(op) => op.side(bands(op.direction)),
+            Self::Reversible(op) => op.side(bands(op.direction)),
+            Self::Pixels(op) => op.side(bands(op.direction)),
+            Self::Map(op) if written => op.outputs.iter().map(|output| output.0).collect(),
+            Self::Map(op) => op.sampled(),
         }
     }
 
-    pub(crate) fn check(&self) -> Result<(), String> {
+    pub(crate) fn check(&self, dtype: DType) -> Result<(), String> {
+        let planes = match self {
+            Self::Pixels(op) => op.channels.clone(),
+            _ => [self.reads(), self.writes()].concat(),
+        };
+        let integer = matches!(self, Self::Reversible(_));
+        let wanted = if integer { DType::I32 } else { dtype };
+        if (wanted == DType::I32) != integer
+            || planes.iter().any(|plane| plane.value.dtype != wanted)
+        {
+            return Err(format!(
+                "it needs samples of {}",
+                if integer { "i32" } else { "one type, f32 or f64" }
+            ));
+        }
         match self {
             Self::Resize(_) => Ok(()),
             Self::Separable(op) => op.check(),
             Self::Lift(op) => op.check(),
+            Self::Stationary(op) => op.check(),
+            Self::Reversible(op) => op.check(),
+            Self::Map(op) => op.check(),
+            Self::Reduce(op) => op.check(),
+            Self::Hysteresis(op) => op.check(),
+            Self::Pixels(op) => op.check(),
         }
-    }
-}
-
-impl From<Resize> for Op {
-    fn from(op: Resize) -> Self {
-        Self::Resize(op)
-    }
-}
-
-impl From<Separable> for Op {
-    fn from(op: Separable) -> Self {
-        Self::Separable(op)
-    }
-}
-
-impl From<Lift> for Op {
-    fn from(op: Lift) -> Self {
-        Self::Lift(op)
     }
 }
 
 /// A GPU binds few buffers at once, so the planes of a group share one.
 fn share_a_value(planes: &[Plane]) -> bool {
     planes.windows(2).all(|pair| pair[0].value == pair[1].value)
+}
+
+/// Counts and labels have 32 bits.
+fn check_countable(plane: Plane) -> Result<(), String> {
+    if plane.samples() as u64 >= 1 << 31 {
+        return Err(format!("a plane of {:?} is past its limit of 2^31 samples", plane.size()));
+    }
+    Ok(())
 }

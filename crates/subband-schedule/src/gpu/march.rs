@@ -57,11 +57,9 @@ pub(super) fn launches(march: &March, target: &Target<'_>) -> Result<(Launch, Op
         && aligned(detail, if levels == 0 { 4 } else { 2 })
         && phases.iter().all(|phase| phase.offset % 2 == 0);
     let binding = |name, plane: Plane, writes, width| Binding {
-        name,
-        value: plane.value,
-        writes,
         width,
         aligned: wide,
+        ..Binding::new(name, plane.value, writes)
     };
     // The kernel declares arrays of these, which may not be empty.
     let steps = if levels == 0 { &[(subband_signal::Coset::Even, 0.0)] } else { &march.steps[..] };

@@ -3,11 +3,19 @@
 //! A backend writes a launch's constants, buffers and records as a preamble in its own language, so
 //! a kernel sees the names that are given here. Each block works on one picture of the batch.
 
+mod cascade;
+mod hysteresis;
 mod lift;
+mod map;
 mod march;
+mod parts;
+mod pixels;
 mod record;
+mod reduce;
 mod resize;
+mod reversible;
 mod separable;
+mod stationary;
 
 pub use record::{Constant, Field, Record, Table, Widths};
 
@@ -43,11 +51,13 @@ pub struct Binding {
     pub width: usize,
     /// Whether every access is contiguous and starts on a multiple of its width.
     pub aligned: bool,
+    /// Whether its accesses are atomic.
+    pub atomic: bool,
 }
 
 impl Binding {
     fn new(name: &'static str, value: Value, writes: bool) -> Self {
-        Self { name, value, writes, width: 1, aligned: true }
+        Self { name, value, writes, width: 1, aligned: true, atomic: false }
     }
 }
 
@@ -59,6 +69,8 @@ pub struct Launch {
     pub kernel: &'static str,
     /// What the kernel is specialised on. Sizes are never among them.
     pub constants: Vec<(&'static str, Constant)>,
+    /// What the source includes as `formula`.
+    pub formula: String,
     pub threads: usize,
     /// For each picture.
     pub blocks: usize,
@@ -74,31 +86,61 @@ pub fn launches(program: &Program, hardware: &Hardware) -> Result<(Vec<Launch>, 
     let march_halo = hardware.lanes.map_or(0, |lanes| 2 * lanes - 4);
     let schedule = Schedule::new(
         program,
-        Policy { march_reach: [4, 3], march_halo, mend_seams: true, overlap: hardware.overlap },
+        Policy {
+            march_reach: [4, 3],
+            march_halo,
+            mend_seams: true,
+            cascades: true,
+            overlap: hardware.overlap,
+        },
     )?;
     let target = Target { hardware, dtype: program.dtype(), batch: program.batch() };
     let mut launches = Vec::new();
     for step in &schedule.steps {
-        let made = match step {
+        // Each inner list may run at once.
+        let in_turn =
+            |launches: Vec<Launch>| launches.into_iter().map(|launch| vec![launch]).collect();
+        let stages: Vec<Vec<Launch>> = match step {
             Step::March(march) => {
                 let (main, mend) = march::launches(march, &target)?;
-                launches.push(Launch { step: launches.len(), ..main });
-                mend.into_iter().collect()
+                in_turn([main].into_iter().chain(mend).collect())
             }
-            Step::Op(Op::Lift(op)) => lift::launches(op, &target)?,
-            Step::Op(Op::Separable(op)) => vec![separable::launch(op)],
-            Step::Op(Op::Resize(op)) => vec![resize::launch(op)],
-            Step::Op(op) => {
-                return Err(Error::Unsupported(format!(
-                    "no GPU kernel runs the op '{}'",
-                    op.name()
-                )));
-            }
+            Step::Cascade(cascade) => vec![vec![cascade::launch(cascade)]],
+            Step::Passes(Op::Reduce(op), shared) => in_turn(reduce::launches(op, *shared)?),
+            Step::Passes(Op::Hysteresis(op), shared) => in_turn(hysteresis::launches(op, *shared)),
+            Step::Op(op) | Step::Passes(op, _) => vec![side_by_side(op, &target)?],
         };
-        let step = launches.len();
-        launches.extend(made.into_iter().map(|launch| Launch { step, ..launch }));
+        for stage in stages {
+            let step = launches.len();
+            launches.extend(stage.into_iter().map(|launch| Launch { step, ..launch }));
+        }
     }
     Ok((launches, schedule.placement))
+}
+
+fn side_by_side(op: &Op, target: &Target<'_>) -> Result<Vec<Launch>> {
+    Ok(match op {
+        Op::Lift(op) => lift::launches(op, target)?,
+        Op::Separable(op) => vec![separable::launch(op)],
+        Op::Resize(op) => vec![resize::launch(op)],
+        Op::Stationary(op) => vec![stationary::launch(op, target)?],
+        Op::Reversible(op) => vec![reversible::launch(op)],
+        Op::Map(op) => vec![map::launch(op)?],
+        Op::Pixels(op) => vec![pixels::launch(op)],
+        _ => return Err(unsupported(format_args!("the op '{}'", op.name()))),
+    })
+}
+
+fn unsupported(what: impl std::fmt::Display) -> Error {
+    Error::Unsupported(format!("no GPU kernel runs {what}"))
+}
+
+fn tune(key: &str, default: usize) -> usize {
+    let all = std::env::var("TUNE").unwrap_or_default();
+    all.split(',')
+        .filter_map(|pair| pair.split_once('='))
+        .rfind(|pair| pair.0 == key)
+        .map_or(default, |pair| pair.1.parse().unwrap())
 }
 
 struct Target<'a> {

@@ -72,6 +72,11 @@ pub struct Table {
 }
 
 impl Table {
+    /// A small table in constant memory.
+    pub(super) fn constant(name: &'static str, type_name: &'static str, rows: Vec<Record>) -> Self {
+        Self { name, type_name, capacity: Some(rows.len()), rows }
+    }
+
     pub fn pack(&self, widths: Widths) -> Vec<u8> {
         let mut bytes = Vec::new();
         self.rows.iter().for_each(|row| row.pack(widths, &mut bytes));

@@ -1,10 +1,13 @@
 //! A thread filters one column in registers, and the block then filters along its rows.
 
 use subband_backend::op::{Direction, Separable};
+use subband_signal::Extension;
 
-use super::{Binding, Constant, Field, Launch, Record};
+use super::parts::{self, THREADS};
+use super::{Binding, Constant, Field, Launch, Record, Table};
+use crate::Fold;
+use crate::cascade::Alignment;
 
-const THREADS: usize = 256;
 /// Rows of a block's result.
 const ROWS: usize = 8;
 
@@ -17,12 +20,22 @@ pub(super) fn launch(op: &Separable) -> Launch {
     let padded = |filter: &Vec<f64>| -> Vec<f64> {
         (0..taps).map(|t| filter.get(t.wrapping_sub(lead)).copied().unwrap_or(0.0)).collect()
     };
-    let (result, cols) =
-        if split { (low, (THREADS - taps) / 2 + 1) } else { (op.image, 2 * THREADS + 2 - taps) };
+    // Where the extension is computed from the samples at both ends, four threads fetch those.
+    let spare = if op.extension.copies() { 0 } else { 4 };
+    let (source, result, cols, first) = match i64::from(op.bank.first()) - lead as i64 {
+        first if split => (op.image, low, (THREADS - spare - taps) / 2 + 1, first),
+        first => (low, op.image, 2 * THREADS + 2 - taps, 1 - (first + taps as i64) / 2),
+    };
+    // Whole sectors.
+    let cols = cols / super::tune("AA", 8) * super::tune("AA", 8);
     let strips = result.cols.div_ceil(cols);
+    let folds = [source.rows, source.cols].map(|len| Fold::new(op.extension, len));
+    let rows = super::tune("AR", ROWS);
 
-    let mut bindings =
-        vec![Binding::new("image", op.image.value, !split), Binding::new("low", low.value, split)];
+    let image = Binding::new("image", op.image.value, !split);
+    let image =
+        if split { image } else { Binding { width: 2, aligned: op.image.lies_on(2), ..image } };
+    let mut bindings = vec![image, Binding::new("low", low.value, split)];
     bindings.extend(op.bands.get(1).map(|band| Binding::new("details", band.value, split)));
     bindings.extend(op.base.map(|base| Binding::new("base", base.plane.value, false)));
     let band_at = |k: usize| Field::offset(op.bands.get(k).map_or(0, |band| band.offset));
@@ -32,20 +45,29 @@ pub(super) fn launch(op: &Separable) -> Launch {
             ("CHANNELS", Constant::Int(channels)),
             ("TAPS", Constant::Int(taps)),
             ("FILTERS", Constant::Reals(op.bank.filters().iter().flat_map(padded).collect())),
-            ("ROWS", Constant::Int(ROWS)),
+            ("ROWS", Constant::Int(rows)),
+            (
+                "SPAN",
+                Constant::Int(if split { 2 * rows + taps - 2 } else { (rows + taps) / 2 - 1 }),
+            ),
             ("COLS", Constant::Int(cols)),
             ("HAS_DETAILS", Constant::Flag(channels == 2)),
             ("HAS_BASE", Constant::Flag(op.base.is_some())),
+            ("WIDE", Constant::Flag(image.aligned)),
+            ("WEIGHTED", Constant::Flag(folds.iter().any(|fold| fold.outside != 1.0))),
+            ("EXTRAPOLATES", Constant::Flag(spare > 0)),
+            ("SMOOTH", Constant::Flag(op.extension == Extension::Smooth)),
         ],
         threads: THREADS,
-        blocks: strips * result.rows.div_ceil(ROWS),
-        shared_samples: channels * ROWS * THREADS,
+        blocks: strips * result.rows.div_ceil(rows),
+        shared_samples: channels * rows * THREADS,
         bindings,
         args: Record(vec![
             ("strips", Field::int(strips)),
             ("band_rows", Field::int(low.rows)),
             ("band_cols", Field::int(low.cols)),
-            ("first", Field::Int(i64::from(op.bank.first()) - lead as i64)),
+            ("height", Field::int(op.image.rows)),
+            ("width", Field::int(op.image.cols)),
             ("image_at", Field::offset(op.image.offset)),
             ("band0_at", band_at(0)),
             ("band1_at", band_at(1)),
@@ -54,6 +76,11 @@ pub(super) fn launch(op: &Separable) -> Launch {
             ("base_at", Field::offset(op.base.map_or(0, |base| base.plane.offset))),
             ("factor", Field::Real(op.base.map_or(1.0, |base| base.factor))),
         ]),
+        tables: vec![Table::constant(
+            "folds",
+            "Fold",
+            folds.map(|fold| parts::fold(fold, first, 1)).into(),
+        )],
         ..Launch::default()
     }
 }

@@ -1,6 +1,9 @@
 //! The ops' definitions, sample by sample in `f64`. It shares no code with the backends' schedules.
 
-use subband_backend::op::{Direction, Lift, Node, Op, Resize, Separable};
+mod analysis;
+mod filters;
+
+use subband_backend::op::{Direction, Lift, Node, Op, Resize};
 use subband_backend::{Plane, Program, Role};
 use subband_signal::{Coset, Point, mirror};
 
@@ -16,7 +19,13 @@ pub fn interpret(program: &Program, inputs: &[Vec<f64>]) -> Vec<Vec<f64>> {
         for op in program.ops() {
             match op {
                 Op::Resize(op) => resize(op, &mut values),
-                Op::Separable(op) => separable(op, &mut values),
+                Op::Separable(op) => filters::separable(op, &mut values),
+                Op::Stationary(op) => filters::stationary(op, &mut values),
+                Op::Reversible(op) => filters::reversible(op, &mut values),
+                Op::Map(op) => analysis::map(op, &mut values),
+                Op::Reduce(op) => analysis::reduce(op, &mut values),
+                Op::Hysteresis(op) => analysis::hysteresis(op, &mut values),
+                Op::Pixels(op) => analysis::pixels(op, &mut values),
                 Op::Lift(op) => op.nodes.iter().for_each(|node| lift(op, node, &mut values)),
                 _ => panic!("the interpreter has no op '{}'", op.name()),
             }
@@ -45,36 +54,6 @@ fn resize(&Resize { input, output, .. }: &Resize, values: &mut Values) {
     for (r, c) in points(output.rows, output.cols) {
         values.of(output)[r * output.cols + c] =
             values.of(input)[mirror(r, input.rows) * input.cols + mirror(c, input.cols)];
-    }
-}
-
-fn separable(op: &Separable, values: &mut Values) {
-    let (filters, image, split) = (op.bank.filters(), op.image, op.direction == Direction::Split);
-    let results = if split { op.bands.clone() } else { vec![image] };
-    results.iter().for_each(|plane| values.of(*plane).fill(0.0));
-    let reached = |i: usize, tap: usize, len: usize| {
-        ((2 * i + tap) as i64 + i64::from(op.bank.first())).rem_euclid(len as i64) as usize
-    };
-    for (k, &band) in op.bands.iter().enumerate() {
-        let (down, across) = (&filters[k % filters.len()], &filters[k / filters.len()]);
-        for (i, j) in points(band.rows, band.cols) {
-            for (s, t) in points(down.len(), across.len()) {
-                let fine =
-                    (image, reached(i, s, image.rows) * image.cols + reached(j, t, image.cols));
-                let (to, from) = if split {
-                    ((band, i * band.cols + j), fine)
-                } else {
-                    (fine, (band, i * band.cols + j))
-                };
-                values.of(to.0)[to.1] += down[s] * across[t] * values.of(from.0)[from.1];
-            }
-        }
-    }
-    if let Some(base) = op.base {
-        for at in 0..base.plane.samples() {
-            values.of(results[0])[at] =
-                values.of(base.plane)[at] + base.factor * values.of(results[0])[at];
-        }
     }
 }
 

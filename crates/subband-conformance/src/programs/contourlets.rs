@@ -1,38 +1,14 @@
-//! A backend against the interpreter, on random inputs, with NaN in its outputs and scratch.
+//! The contourlet transform and its halves, and their ops as no transform uses them.
 
 use subband_backend::op::{Direction, Resize, Separable};
-use subband_backend::{
-    Buffer, DType, Device, Input, Layout, Output, Program, Real, Result, Shape, Span, Transform,
-};
+use subband_backend::{Program, Result};
 use subband_signal::{Bank, Boundary, DirectionalFilter, PyramidFilter};
 use subband_transforms::{Contourlet, DirectionalBank, Pyramid};
 
-use crate::{Outcome, compare, interpret};
-
-/// Extra samples after each buffer, which must stay as they are.
-const GUARD: usize = 64;
-
-/// Every case, with its name.
-pub fn cases(dtype: DType) -> Vec<(String, Program)> {
-    let mut cases = Cases { dtype, all: Vec::new() };
-    cases.transforms().and_then(|()| cases.bare_ops()).expect("the cases are valid programs");
-    cases.all
-}
-
-struct Cases {
-    dtype: DType,
-    all: Vec<(String, Program)>,
-}
+use super::Cases;
 
 impl Cases {
-    fn add(&mut self, transform: impl Transform, shape: impl Into<Shape>) -> Result<()> {
-        let layout = Layout::new(transform, shape)?;
-        self.all.push((format!("forward {layout:?}"), layout.forward_program(self.dtype)?));
-        self.all.push((format!("inverse {layout:?}"), layout.inverse_program(self.dtype)?));
-        Ok(())
-    }
-
-    fn transforms(&mut self) -> Result<()> {
+    pub(super) fn contourlets(&mut self) -> Result<()> {
         use DirectionalFilter::{Cdf53, Cdf97, Haar, Pkva, Pkva6, Pkva8};
         // Filters longer than the picture, widths that are not multiples of 4, and several strips.
         for &filter in PyramidFilter::ALL {
@@ -95,10 +71,11 @@ impl Cases {
         }
         self.add(Contourlet::default(), (3, 37, 53))?;
         self.add(Contourlet::default(), (72, 72))?;
-        self.add(Contourlet::new([1, 0, 3]).with_directional(Pkva6), (150, 7, 5))
+        self.add(Contourlet::new([1, 0, 3]).with_directional(Pkva6), (150, 7, 5))?;
+        self.bare_ops()
     }
 
-    /// Ops as no transform uses them: lopsided filters, and planes at odd offsets.
+    /// Lopsided filters, and planes at odd offsets.
     fn bare_ops(&mut self) -> Result<()> {
         let mut random = fastrand::Rng::with_seed(1);
         for (channels, taps, first) in [(1, 1, 0), (1, 4, 3), (2, 2, 0), (2, 7, -6)] {
@@ -168,76 +145,4 @@ impl Cases {
         }
         Ok(())
     }
-}
-
-/// Runs `program` twice, and compares each time with the interpreter.
-pub fn check(device: &Device, program: &Program) -> Outcome {
-    if program.dtype() == DType::F64 {
-        check_as::<f64>(device, program, f64::EPSILON)
-    } else {
-        check_as::<f32>(device, program, f32::EPSILON.into())
-    }
-}
-
-fn check_as<T: Real>(device: &Device, program: &Program, epsilon: f64) -> Outcome {
-    let mut random =
-        fastrand::Rng::with_seed(program.values().iter().map(|value| value.samples as u64).sum());
-    let noise = |value| {
-        (0..program.bytes(value) / size_of::<T>())
-            .map(|_| f64::from(2.0 * random.f32() - 1.0))
-            .collect()
-    };
-    let data: Vec<Vec<f64>> = program.inputs().map(noise).collect();
-    let expected = interpret(program, &data);
-
-    let upload = |samples: &[f64]| -> Result<Box<dyn Buffer>> {
-        let samples: Vec<T> =
-            samples.iter().chain(&[f64::NAN; GUARD]).map(|&sample| T::from_f64(sample)).collect();
-        let bytes = bytemuck::cast_slice(&samples);
-        let mut buffer = device.backend().allocate(bytes.len())?;
-        buffer.write(Span::whole(bytes.len()), bytes).map(|()| buffer)
-    };
-    let dirty = |bytes: usize| upload(&vec![f64::NAN; bytes / size_of::<T>()]);
-    let download = |buffer: &dyn Buffer| -> std::result::Result<Vec<f64>, Box<dyn std::error::Error + Send + Sync>> {
-        let mut samples = vec![T::default(); buffer.bytes() / size_of::<T>()];
-        buffer.read(Span::whole(buffer.bytes()), bytemuck::cast_slice_mut(&mut samples))?;
-        if samples.drain(samples.len() - GUARD..).any(Real::is_finite) {
-            return Err("something was written past the end of a buffer".into());
-        }
-        Ok(samples.into_iter().map(Into::into).collect())
-    };
-
-    let mut executable = device.backend().compile(program)?;
-    let inputs = data.iter().map(|samples| upload(samples)).collect::<Result<Vec<_>>>()?;
-    let mut scratch =
-        executable.scratch().iter().map(|&bytes| dirty(bytes)).collect::<Result<Vec<_>>>()?;
-    let mut earlier = None;
-    for _ in 0..2 {
-        let mut outputs = program
-            .outputs()
-            .map(|value| dirty(program.bytes(value)))
-            .collect::<Result<Vec<_>>>()?;
-        executable.run(
-            &inputs.iter().map(|buffer| Input::Buffer(&**buffer)).collect::<Vec<_>>(),
-            &mut outputs.iter_mut().map(|buffer| Output::Buffer(&mut **buffer)).collect::<Vec<_>>(),
-            &mut scratch,
-        )?;
-        let found = outputs
-            .iter()
-            .map(|buffer| download(&**buffer))
-            .collect::<std::result::Result<Vec<_>, _>>()?;
-        let largest =
-            expected.iter().flatten().fold(1.0, |largest, sample| sample.abs().max(largest));
-        for (number, (found, expected)) in found.iter().zip(&expected).enumerate() {
-            compare(format_args!("output {number}"), found, expected, 32.0 * epsilon * largest)?;
-        }
-        if *earlier.get_or_insert_with(|| found.clone()) != found {
-            return Err("a second run gave other bits".into());
-        }
-    }
-    scratch.iter().try_for_each(|buffer| download(&**buffer).map(drop))?;
-    inputs
-        .iter()
-        .zip(&data)
-        .try_for_each(|(buffer, data)| compare("an input", &download(&**buffer)?, data, 0.0))
 }

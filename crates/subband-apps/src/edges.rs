@@ -1,0 +1,229 @@
+use subband_backend::op::Direction::Split;
+use subband_backend::op::{Expr, Hysteresis, Map, Stationary, Statistic};
+use subband_backend::{Device, Error, Image, Operator, Plane, Program, Real, Result};
+use subband_signal::Axis;
+use subband_transforms::Atrous;
+
+use crate::noise;
+use crate::steps::{check_amount, filter, map, planes, reduce};
+
+/// `tan(π/8)`: a gradient nearer than that to an axis lies along it.
+const OCTANT: f64 = std::f64::consts::SQRT_2 - 1.0;
+/// Noise alone passes this many of its deviations at 4 samples in a million.
+const NOISE_MARGIN: f64 = 5.0;
+
+/// Marks the maxima of the à trous gradient's modulus, with hysteresis, in each plane.
+///
+/// Thresholds are the height of a step, in the picture's units. A mark at `[r, c]` stands for an edge
+/// near `[r + 1/2, c + 1/2]`, so the last row and column have none.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Edges {
+    level: usize,
+    low: Option<f64>,
+    high: Option<f64>,
+    mark: f64,
+}
+
+/// A mark of [`Edges`], placed between the samples.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct EdgePoint {
+    /// Its picture in the batch.
+    pub plane: usize,
+    /// The `[row, column]` of the mark.
+    pub sample: [usize; 2],
+    /// Where the modulus peaks, with the centres of samples at whole numbers.
+    pub position: [f64; 2],
+    /// The modulus at the mark.
+    pub strength: f64,
+}
+
+impl Edges {
+    /// Level 2, marks of 1, and thresholds from each picture.
+    ///
+    /// The high threshold is twice the modulus's root mean square, or half its peak if that is less,
+    /// but at least 5 deviations of the estimated noise. Unless both are given, low is half of high.
+    pub fn new() -> Self {
+        Self { level: 2, low: None, high: None, mark: 1.0 }
+    }
+
+    /// Chooses the level, from 1 to 16. Each one smooths twice as widely as the last.
+    pub fn with_level(self, level: usize) -> Self {
+        Self { level, ..self }
+    }
+
+    /// Sets the least modulus of a mark.
+    pub fn with_low(self, low: f64) -> Self {
+        Self { low: Some(low), ..self }
+    }
+
+    /// Sets the modulus that some mark of each curve must reach.
+    pub fn with_high(self, high: f64) -> Self {
+        Self { high: Some(high), ..self }
+    }
+
+    /// Sets the value of a mark. Other samples are 0.
+    pub fn with_mark(self, mark: f64) -> Self {
+        Self { mark, ..self }
+    }
+
+    /// The marks of `image` in row-major order, each with its place to a fraction of a sample.
+    pub fn points<T: Real>(
+        &self,
+        device: &Device,
+        image: &(impl Image<T> + ?Sized),
+    ) -> Result<Vec<EdgePoint>> {
+        let shape = image.picture_shape()?;
+        let (cols, samples) = (shape.cols(), shape.rows() * shape.cols());
+        let found = device.prepare::<T>(Located(self), shape)?.run(image)?.to_ndarray()?;
+        let mut points = Vec::new();
+        for (plane, found) in found.as_slice().unwrap_or_default().chunks(3 * samples).enumerate() {
+            for at in (0..samples).filter(|&at| found[at] > T::default()) {
+                let sample = [at / cols, at % cols];
+                let position = [0, 1].map(|axis| {
+                    sample[axis] as f64 + 0.5 + found[(axis + 1) * samples + at].into()
+                });
+                points.push(EdgePoint { plane, sample, position, strength: found[at].into() });
+            }
+        }
+        Ok(points)
+    }
+
+    /// `[dy, dx]` on the same grid, without the last row and column, which only mirror those before.
+    fn gradient(&self, program: &mut Program, mut image: Plane) -> Result<[Plane; 2]> {
+        let size = image.size();
+        for scale in 0..self.level - 1 {
+            let [smooth, ..] = Atrous::stencils(Split, scale, size);
+            image = filter(program, image, smooth, size)?;
+        }
+        let [_, mut across, mut down] = Atrous::stencils(Split, self.level - 1, size);
+        if self.level == 1 {
+            (across[0].taps, down[1].taps) = (vec![0.5; 2], vec![0.5; 2]);
+        }
+        let [dy, dx] = planes(program, (size.0.max(2) - 1, size.1.max(2) - 1));
+        program
+            .push(Stationary::new(Split, image, vec![(dy, down), (dx, across)]))
+            .map(|()| [dy, dx])
+    }
+
+    fn thresholds(
+        &self,
+        program: &mut Program,
+        image: Plane,
+        modulus: Plane,
+        gain: f64,
+    ) -> Result<[Expr; 2]> {
+        let high = match (self.low, self.high) {
+            (_, Some(high)) => high.into(),
+            (Some(low), None) => Expr::from(low) * 2.0,
+            (None, None) => {
+                // At level 1 the gradient is also the mean of two lines.
+                let averaging = if self.level == 1 { 0.5f64.sqrt() } else { 1.0 };
+                let spread =
+                    Atrous::new(self.level).noise_gains()?[self.level - 1] * averaging * gain;
+                let typical = reduce(program, Statistic::MeanSquare, modulus)?.sqrt() * 2.0;
+                let contrast = typical.min(reduce(program, Statistic::Peak, modulus)? * 0.5);
+                contrast.max(noise::estimate(program, image)? * (NOISE_MARGIN * spread))
+            }
+        };
+        Ok([self.low.map_or(&high * 0.5, Expr::from), high])
+    }
+
+    /// A plane that is 1 at each mark, and the modulus around every sample.
+    fn find(&self, program: &mut Program, image: Plane) -> Result<(Plane, Ridge)> {
+        let gain = Atrous::new(self.level).step_gains()?[self.level - 1].recip();
+        let gradient = self.gradient(program, image)?;
+        let [dy, dx] = gradient.map(Expr::from);
+        let modulus = map(program, gradient[0].size(), (&dy * &dy + &dx * &dx).sqrt() * gain)?;
+        let [low, high] = self.thresholds(program, image, modulus, gain)?;
+        let limits = planes::<2>(program, (1, 1));
+        program.push(Map::new(limits.into_iter().zip([low, high])))?;
+
+        let ridge = Ridge::new(modulus, &dy, &dx);
+        let inside = Expr::index(Axis::Row).less(image.rows as f64 - 1.0)
+            * Expr::index(Axis::Column).less(image.cols as f64 - 1.0);
+        let crest = ridge.at.less(&ridge.after).choose(0.0, ridge.before.less(&ridge.at) * inside);
+        let grade = ridge.at.less(limits[0]).choose(0.0, ridge.at.less(limits[1]).choose(1.0, 2.0));
+        let (candidates, [marks]) =
+            (map(program, image.size(), crest * grade)?, planes(program, image.size()));
+        program.push(Hysteresis::new(candidates, marks)).map(|()| (marks, ridge))
+    }
+}
+
+/// The modulus at a sample and at its two neighbours along the gradient.
+struct Ridge {
+    before: Expr,
+    at: Expr,
+    after: Expr,
+    /// To the next neighbour, as `[rows, columns]`.
+    step: [Expr; 2],
+}
+
+impl Ridge {
+    fn new(modulus: Plane, dy: &Expr, dx: &Expr) -> Self {
+        let (has_rows, has_cols) =
+            ((dx.abs() * OCTANT).less(dy.abs()), (dy.abs() * OCTANT).less(dx.abs()));
+        let rising = (dx * dy).less(0.0);
+        let along = |of: &dyn Fn([i32; 2]) -> Expr| {
+            has_rows.choose(
+                has_cols.choose(rising.choose(of([-1, 1]), of([1, 1])), of([1, 0])),
+                of([0, 1]),
+            )
+        };
+        Self {
+            before: along(&|step| Expr::near(modulus, step.map(|by| -by))),
+            at: modulus.into(),
+            after: along(&|step| Expr::near(modulus, step)),
+            step: [0, 1].map(|axis| along(&|step| f64::from(step[axis]).into())),
+        }
+    }
+}
+
+impl Default for Edges {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Operator for Edges {
+    fn apply(&self, program: &mut Program, input: Plane, output: Plane) -> Result<()> {
+        self.output_size(input.rows, input.cols)?;
+        let (marks, _) = self.find(program, input)?;
+        program.push(Map::new([(output, Expr::from(marks) * self.mark)]))
+    }
+
+    fn output_size(&self, rows: usize, cols: usize) -> Result<(usize, usize)> {
+        Atrous::new(self.level).step_gains().map_err(|_| {
+            Error::Invalid(format!("level {} is out of range: choose 1 to 16", self.level))
+        })?;
+        check_amount("the low threshold", self.low)?;
+        check_amount("the high threshold", self.high)?;
+        check_amount("the mark", Some(self.mark))?;
+        match (self.low, self.high) {
+            (Some(low), Some(high)) if low > high => Err(Error::Invalid(format!(
+                "the low threshold, {low}, is above the high one, {high}"
+            ))),
+            _ => Ok((rows, cols)),
+        }
+    }
+}
+
+/// Three pictures, one above the other: each mark's modulus, and the row and column offsets to the
+/// top of the parabola through its ridge.
+#[derive(Debug)]
+struct Located<'a>(&'a Edges);
+
+impl Operator for Located<'_> {
+    fn apply(&self, program: &mut Program, input: Plane, output: Plane) -> Result<()> {
+        let (marks, Ridge { before, at, after, step: [down, across] }) =
+            self.0.find(program, input)?;
+        let shift = (&before - &after) / (((before - &at) + (after - &at)) * 2.0);
+        let formulas = [at, down * &shift, across * &shift]
+            .map(|formula| Expr::from(marks).choose(formula, 0.0));
+        program.push(Map::new(output.value.planes(&[input.size(); 3]).into_iter().zip(formulas)))
+    }
+
+    fn output_size(&self, rows: usize, cols: usize) -> Result<(usize, usize)> {
+        self.0.output_size(3 * rows, cols)
+    }
+}

@@ -1,0 +1,23 @@
+//! What people use the transforms for. Each application is an [`Operator`](subband_backend::Operator),
+//! written once for every device.
+//!
+//! ```
+//! use subband_apps::Edges;
+//!
+//! let step = ndarray::Array2::from_shape_fn((8, 20), |(_, c)| if c < 10 { 50.0f32 } else { 150.0 });
+//! let mut edges = subband_cpu::Cpu::new().open()?.prepare(Edges::new(), step.dim())?;
+//! let marks = edges.run(&step)?.to_ndarray()?;
+//! assert_eq!([marks[[3, 8]], marks[[3, 9]], marks[[3, 10]]], [0.0, 1.0, 0.0]);
+//! # Ok::<(), subband_backend::Error>(())
+//! ```
+
+mod denoise;
+mod edges;
+mod noise;
+mod shrink;
+mod steps;
+
+pub use denoise::Denoise;
+pub use edges::{EdgePoint, Edges};
+pub use noise::NoiseLevel;
+pub use shrink::{Shrink, Threshold};

@@ -1,0 +1,49 @@
+use subband_backend::op::{Expr, Map, Statistic, Stencil};
+use subband_backend::{Operator, Plane, Program, Result};
+use subband_signal::Extension;
+
+use crate::steps::{filter, reduce};
+
+/// The median magnitude of a standard normal variable.
+const NORMAL_MEDIAN: f64 = 0.674_489_750_196_081_7;
+
+/// Estimates the deviation of white noise, as one sample for each picture.
+///
+/// It comes from the median magnitude of the second difference along both axes; of an even count, the
+/// upper middle one. An axis of fewer than 3 samples is left alone, and with two such the estimate is 0.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct NoiseLevel;
+
+impl NoiseLevel {
+    /// The estimator.
+    pub fn new() -> Self {
+        Self
+    }
+}
+
+impl Operator for NoiseLevel {
+    fn apply(&self, program: &mut Program, input: Plane, output: Plane) -> Result<()> {
+        let sigma = estimate(program, input)?;
+        program.push(Map::new([(output, sigma)]))
+    }
+
+    fn output_size(&self, _: usize, _: usize) -> Result<(usize, usize)> {
+        Ok((1, 1))
+    }
+}
+
+pub(crate) fn estimate(program: &mut Program, image: Plane) -> Result<Expr> {
+    let [down, across] =
+        [image.rows, image.cols].map(|len| if len < 3 { &[1.0][..] } else { &[1.0, -2.0, 1.0] });
+    if down.len() == 1 && across.len() == 1 {
+        return Ok(0.0.into());
+    }
+    let interior = (image.rows + 1 - down.len(), image.cols + 1 - across.len());
+    let stencils = [down, across].map(|taps| Stencil::new(taps, 0, 1, Extension::Constant));
+    let residue = filter(program, image, stencils, interior)?;
+    let energy: f64 =
+        [down, across].iter().map(|taps| taps.iter().map(|tap| tap * tap).sum::<f64>()).product();
+    let median = reduce(program, Statistic::Ranked(residue.samples() / 2), residue)?;
+    Ok(median * (energy.sqrt() * NORMAL_MEDIAN).recip())
+}

@@ -1,0 +1,107 @@
+use subband_signal::Axis;
+
+use super::{Expr, share_a_value};
+use crate::{Plane, Value};
+
+/// A function of one number.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Unary {
+    Abs,
+    Sqrt,
+}
+
+/// A function of two numbers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Binary {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Min,
+    Max,
+    /// 1 if the first is less than the second, and otherwise 0.
+    Less,
+}
+
+/// One step of a [`Map`]'s formula. Its operands are earlier terms, by number.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub enum Term {
+    /// A finite number.
+    Constant(f64),
+    /// The sample of a plane nearest to this offset of `[rows, columns]`. So a plane of one sample
+    /// is the same everywhere.
+    Sample(Plane, [i32; 2]),
+    /// The row or the column that is being written.
+    Index(Axis),
+    /// A function of one term.
+    Unary(Unary, usize),
+    /// A function of two terms.
+    Binary(Binary, usize, usize),
+    /// The second term where the first is not 0, and otherwise the third. The one that is not chosen
+    /// may be undefined there.
+    Choose(usize, usize, usize),
+}
+
+/// A formula for each sample of one or more planes of one size, which share a value.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Map {
+    /// The formula: at most 128 terms, with 24 samples from 6 values.
+    pub terms: Vec<Term>,
+    /// Each plane, at most 8, with the term that it gets.
+    pub outputs: Vec<(Plane, usize)>,
+}
+
+impl Map {
+    /// Writes each expression to its plane. What they have in common is computed once.
+    pub fn new(outputs: impl IntoIterator<Item = (Plane, Expr)>) -> Self {
+        let (planes, expressions): (Vec<Plane>, Vec<Expr>) = outputs.into_iter().unzip();
+        let (terms, results) = Expr::flatten(&expressions);
+        Self { terms, outputs: planes.into_iter().zip(results).collect() }
+    }
+
+    /// The planes that it samples, once for each term.
+    pub(super) fn sampled(&self) -> Vec<Plane> {
+        let plane =
+            |term: &Term| if let Term::Sample(plane, _) = *term { Some(plane) } else { None };
+        self.terms.iter().filter_map(plane).collect()
+    }
+
+    /// The values that it samples, once each.
+    pub fn sources(&self) -> Vec<Value> {
+        let mut values: Vec<Value> = self.sampled().iter().map(|plane| plane.value).collect();
+        values.sort_by_key(|value| value.index);
+        values.dedup();
+        values
+    }
+
+    pub(super) fn check(&self) -> Result<(), String> {
+        let sound = |(at, term): (usize, &Term)| match *term {
+            Term::Constant(value) => value.is_finite(),
+            Term::Sample(_, offset) => offset.iter().all(|by| by.unsigned_abs() <= 1 << 24),
+            Term::Index(_) => true,
+            Term::Unary(_, a) => a < at,
+            Term::Binary(_, a, b) => a.max(b) < at,
+            Term::Choose(a, b, c) => a.max(b).max(c) < at,
+        };
+        if !self.terms.iter().enumerate().all(sound)
+            || self.outputs.iter().any(|output| output.1 >= self.terms.len())
+        {
+            return Err("a constant is not finite, or a term or an offset is out of range".into());
+        }
+        if self.terms.len() > 128 || self.sampled().len() > 24 || self.sources().len() > 6 {
+            return Err("a formula has at most 128 terms, with 24 samples from 6 values".into());
+        }
+        let planes: Vec<Plane> = self.outputs.iter().map(|output| output.0).collect();
+        let alike = planes.iter().all(|plane| plane.size() == planes[0].size());
+        if !(1..=8).contains(&planes.len()) || !alike || !share_a_value(&planes) {
+            return Err("it writes 1 to 8 planes of one size and one value".into());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,43 @@
+use crate::Plane;
+
+/// What a [`Reduce`] finds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Statistic {
+    /// The mean of the squares, summed in a fixed order.
+    MeanSquare,
+    /// The largest magnitude.
+    Peak,
+    /// The magnitude with this place, from 0, among all of them in rising order.
+    Ranked(usize),
+}
+
+/// One number from a whole plane.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Reduce {
+    /// What is found.
+    pub statistic: Statistic,
+    /// What is read. To be ranked, it has fewer than 2³¹ samples.
+    pub input: Plane,
+    /// A plane of one sample.
+    pub output: Plane,
+}
+
+impl Reduce {
+    /// Writes `statistic` of `input` to `output`.
+    pub fn new(statistic: Statistic, input: Plane, output: Plane) -> Self {
+        Self { statistic, input, output }
+    }
+
+    pub(super) fn check(&self) -> Result<(), String> {
+        match self.statistic {
+            _ if self.output.samples() != 1 => Err("its output must be one sample".into()),
+            Statistic::Ranked(rank) if rank >= self.input.samples() => {
+                Err(format!("{} samples have no rank {rank}", self.input.samples()))
+            }
+            Statistic::Ranked(_) => super::check_countable(self.input),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,101 @@
+use std::fmt::{self, Debug};
+
+use crate::runner::Runner;
+use crate::{
+    Device, DeviceArray, Element, Executable, Image, Output, Plane, Program, Result, Shape, host,
+};
+
+/// A computation from one picture to another, such as denoising, written once for all devices.
+pub trait Operator: Debug + Send + Sync {
+    /// Appends the ops that make `output` from `input`. One op must write all of `output`.
+    fn apply(&self, program: &mut Program, input: Plane, output: Plane) -> Result<()>;
+
+    /// The `(rows, cols)` of the output, or why there is none. By default, those of the input.
+    fn output_size(&self, rows: usize, cols: usize) -> Result<(usize, usize)> {
+        Ok((rows, cols))
+    }
+}
+
+impl<O: Operator + ?Sized> Operator for &O {
+    fn apply(&self, program: &mut Program, input: Plane, output: Plane) -> Result<()> {
+        (**self).apply(program, input, output)
+    }
+
+    fn output_size(&self, rows: usize, cols: usize) -> Result<(usize, usize)> {
+        (**self).output_size(rows, cols)
+    }
+}
+
+/// An [`Operator`] compiled for one device, shape and precision. Each picture of a batch is treated alone.
+///
+/// On a GPU, calls return once the work is queued.
+pub struct Prepared<T: Element> {
+    runner: Runner<T>,
+    executable: Box<dyn Executable>,
+    output: Shape,
+}
+
+impl Device {
+    /// Compiles `operator` for pictures of `shape`, and allocates its scratch.
+    pub fn prepare<T: Element>(
+        &self,
+        operator: impl Operator,
+        shape: impl Into<Shape>,
+    ) -> Result<Prepared<T>> {
+        let shape = shape.into();
+        shape.check()?;
+        let (rows, cols) = operator.output_size(shape.rows(), shape.cols())?;
+        let output = shape.resized(rows, cols);
+        output.check()?;
+
+        let mut program = Program::new(T::DTYPE, shape.batch());
+        let source =
+            program.input(shape.rows() * shape.cols()).plane(0, shape.rows(), shape.cols());
+        let sink = program.output(rows * cols).plane(0, rows, cols);
+        operator.apply(&mut program, source, sink)?;
+        let mut runner = Runner::new(self, shape);
+        let executable = runner.scratch.compile(self, &program)?;
+        Ok(Prepared { runner, executable, output })
+    }
+}
+
+impl<T: Element> Prepared<T> {
+    /// Where it runs.
+    pub fn device(&self) -> &Device {
+        &self.runner.device
+    }
+
+    /// The shape of its results.
+    pub fn output_shape(&self) -> Shape {
+        self.output
+    }
+
+    /// The device memory that it holds for intermediate results.
+    pub fn scratch_bytes(&self) -> usize {
+        self.runner.scratch.bytes()
+    }
+
+    /// The result for `image`, in a new array.
+    pub fn run(&mut self, image: &(impl Image<T> + ?Sized)) -> Result<DeviceArray<T>> {
+        let mut output = self.device().zeros(self.output)?;
+        self.run_into(image, &mut output)?;
+        Ok(output)
+    }
+
+    /// Overwrites `output` with the result for `image`.
+    pub fn run_into(
+        &mut self,
+        image: &(impl Image<T> + ?Sized),
+        output: &mut DeviceArray<T>,
+    ) -> Result<()> {
+        self.device().check_same(&output.device)?;
+        host::check_shape("the output", output.shape(), self.output)?;
+        self.runner.run(&mut *self.executable, image, &mut [Output::Buffer(&mut *output.buffer)])
+    }
+}
+
+impl<T: Element> Debug for Prepared<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Prepared({} {} on {})", self.output, T::DTYPE, self.device().info())
+    }
+}

@@ -1,0 +1,155 @@
+use std::fmt::{self, Debug};
+
+use subband_signal::named;
+
+use crate::op::{Direction, Pixels};
+use crate::runner::Scratch;
+use crate::{
+    DType, Device, Error, Executable, Input, Operator, Output, Plane, Program, Result, Shape,
+    Shuttle,
+};
+
+/// One frame on its way up, one being worked on, and one on its way down.
+const IN_FLIGHT: usize = 3;
+
+/// How a raw frame stores its pixels, row by row with no gaps. The names are ffmpeg's.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
+#[non_exhaustive]
+pub enum PixelFormat {
+    /// One byte.
+    #[default]
+    Gray,
+    /// Two bytes, the low one first.
+    Gray16Le,
+    /// A byte each for red, green and blue.
+    Rgb24,
+}
+
+named!(PixelFormat, "pixel format", {
+    Gray => "gray" | "gray8",
+    Gray16Le => "gray16le",
+    Rgb24 => "rgb24",
+});
+
+impl PixelFormat {
+    /// The largest value of a sample.
+    pub fn white(self) -> f64 {
+        f64::from((1 << (8 * self.sample_bytes())) - 1)
+    }
+
+    fn sample_bytes(self) -> usize {
+        if self == Self::Gray16Le { 2 } else { 1 }
+    }
+
+    fn channels(self) -> usize {
+        if self == Self::Rgb24 { 3 } else { 1 }
+    }
+}
+
+/// Runs an [`Operator`] in `f32` on each plane of each frame of a video.
+///
+/// Frames cross to a GPU as they are, and the copies of one overlap the work on another. So results
+/// come two frames late, unless [`Self::pop`] asks for them. They are in order, rounded and clipped.
+pub struct Stream {
+    shuttles: Vec<Box<dyn Shuttle>>,
+    executable: Box<dyn Executable>,
+    scratch: Scratch,
+    /// Of a frame, and of its result.
+    bytes: [usize; 2],
+    /// A copy of a frame that does not end on a word.
+    padded: Vec<u8>,
+    oldest: usize,
+    pending: usize,
+}
+
+impl Stream {
+    /// Prepares `operator` for frames of `(rows, cols)`.
+    pub fn new(
+        device: &Device,
+        operator: impl Operator,
+        format: PixelFormat,
+        size: (usize, usize),
+    ) -> Result<Self> {
+        Shape::from(size).check()?;
+        let sizes = [size, operator.output_size(size.0, size.1)?];
+        Shape::from(sizes[1]).check()?;
+        let row_bytes = |cols: usize| cols * format.channels() * format.sample_bytes();
+        let bytes = sizes.map(|(rows, cols)| rows * row_bytes(cols));
+        let [source, sink] = sizes.map(|(rows, cols)| (rows, row_bytes(cols).div_ceil(4)));
+
+        let mut program = Program::new(DType::F32, 1);
+        let source = program.input_of(DType::I32, source.0 * source.1).plane(0, source.0, source.1);
+        let sink = program.output_of(DType::I32, sink.0 * sink.1).plane(0, sink.0, sink.1);
+        let [inputs, outputs]: [Vec<Plane>; 2] = sizes.map(|(rows, cols)| {
+            (0..format.channels()).map(|_| program.temporary_plane(rows, cols)).collect()
+        });
+        program.push(Pixels::new(
+            Direction::Split,
+            format.sample_bytes(),
+            source,
+            inputs.clone(),
+        ))?;
+        for (input, output) in inputs.iter().zip(&outputs) {
+            operator.apply(&mut program, *input, *output)?;
+        }
+        program.push(Pixels::new(Direction::Merge, format.sample_bytes(), sink, outputs))?;
+
+        let mut scratch = Scratch::default();
+        let executable = scratch.compile(device, &program)?;
+        let shuttle =
+            |_| device.backend().shuttle(program.bytes(source.value), program.bytes(sink.value));
+        let shuttles = (0..IN_FLIGHT).map(shuttle).collect::<Result<_>>()?;
+        Ok(Self { shuttles, executable, scratch, bytes, padded: Vec::new(), oldest: 0, pending: 0 })
+    }
+
+    /// The size of each frame that it takes.
+    pub fn frame_bytes(&self) -> usize {
+        self.bytes[0]
+    }
+
+    /// Starts work on `frame`. If that fills the stream, it waits for the oldest result and returns it.
+    pub fn push(&mut self, frame: &[u8]) -> Result<Option<&[u8]>> {
+        if frame.len() != self.frame_bytes() {
+            return Err(Error::Invalid(format!(
+                "a frame of this stream has {} bytes, not {}",
+                self.frame_bytes(),
+                frame.len()
+            )));
+        }
+        let words = if frame.len().is_multiple_of(4) {
+            frame
+        } else {
+            self.padded.resize(frame.len().next_multiple_of(4), 0);
+            self.padded[..frame.len()].copy_from_slice(frame);
+            &self.padded
+        };
+        self.shuttles[(self.oldest + self.pending) % IN_FLIGHT].send(
+            words,
+            &mut |input, output| {
+                self.executable.run(
+                    &[Input::Buffer(input)],
+                    &mut [Output::Buffer(output)],
+                    &mut self.scratch.0,
+                )
+            },
+        )?;
+        self.pending += 1;
+        if self.pending == IN_FLIGHT { self.pop() } else { Ok(None) }
+    }
+
+    /// Waits for the oldest result that has not been returned, if there is one.
+    pub fn pop(&mut self) -> Result<Option<&[u8]>> {
+        if self.pending == 0 {
+            return Ok(None);
+        }
+        let shuttle = &mut self.shuttles[self.oldest];
+        (self.oldest, self.pending) = ((self.oldest + 1) % IN_FLIGHT, self.pending - 1);
+        Ok(Some(&shuttle.receive()?[..self.bytes[1]]))
+    }
+}
+
+impl Debug for Stream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Stream({} bytes a frame, {} pending)", self.frame_bytes(), self.pending)
+    }
+}

@@ -1,0 +1,88 @@
+//! The options of the contourlet transform and its halves.
+
+use clap::Args;
+use subband::{Boundary, Contourlet, DirectionalBank, DirectionalFilter, Pyramid, PyramidFilter};
+
+use super::Pictures;
+
+#[derive(Args)]
+pub struct ContourletArgs {
+    /// The depth of each scale, finest first: n gives 2^n directions, 0 a wavelet step [0 to 6]
+    #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "4,3,2", action = clap::ArgAction::Set)]
+    depths: Vec<usize>,
+    /// The depths in the MATLAB toolbox's order, coarsest first
+    #[arg(long, value_name = "N,...", value_delimiter = ',', conflicts_with = "depths", action = clap::ArgAction::Set)]
+    nlevs: Option<Vec<usize>>,
+    #[command(flatten)]
+    pyramid: PyramidOptions,
+    #[command(flatten)]
+    bank: BankOptions,
+    #[command(flatten)]
+    pub input: Pictures,
+}
+
+#[derive(Args)]
+pub struct PyramidArgs {
+    /// The number of bandpass pictures [1 to 16]
+    #[arg(long, value_name = "N", default_value_t = 3)]
+    scales: usize,
+    #[command(flatten)]
+    pyramid: PyramidOptions,
+    #[command(flatten)]
+    pub input: Pictures,
+}
+
+#[derive(Args)]
+pub struct DfbArgs {
+    /// The depth of the tree, which gives 2^N directions [1 to 6]
+    #[arg(long, value_name = "N", default_value_t = 3)]
+    depth: usize,
+    #[command(flatten)]
+    bank: BankOptions,
+    #[command(flatten)]
+    pub input: Pictures,
+}
+
+#[derive(Args)]
+struct PyramidOptions {
+    /// The pyramid's filter: 9-7, 5-3, Burt or pkva
+    #[arg(long, value_name = "FILTER", default_value_t)]
+    pyramid: PyramidFilter,
+}
+
+#[derive(Args)]
+struct BankOptions {
+    /// The directional filter: pkva, pkva8, pkva6, 9-7, 5-3 or haar
+    #[arg(long, value_name = "FILTER", default_value_t)]
+    directional: DirectionalFilter,
+    /// toolbox (equal to the MATLAB toolbox) or periodic (free of its seam)
+    #[arg(long, value_name = "RULE", default_value_t)]
+    boundary: Boundary,
+}
+
+impl ContourletArgs {
+    pub fn transform(&self) -> Contourlet {
+        let depths = self
+            .nlevs
+            .as_ref()
+            .map_or(self.depths.clone(), |nlevs| nlevs.iter().rev().copied().collect());
+        Contourlet::new(depths)
+            .with_pyramid(self.pyramid.pyramid)
+            .with_directional(self.bank.directional)
+            .with_boundary(self.bank.boundary)
+    }
+}
+
+impl PyramidArgs {
+    pub fn transform(&self) -> Pyramid {
+        Pyramid::new(self.scales).with_filter(self.pyramid.pyramid)
+    }
+}
+
+impl DfbArgs {
+    pub fn transform(&self) -> DirectionalBank {
+        DirectionalBank::new(self.depth)
+            .with_filter(self.bank.directional)
+            .with_boundary(self.bank.boundary)
+    }
+}

@@ -1,0 +1,83 @@
+//! The commands and their options.
+
+mod apps;
+mod contourlets;
+mod shared;
+mod wavelets;
+
+pub use apps::{DenoiseArgs, EdgesArgs, Frames, StreamCommand};
+use clap::{Parser, Subcommand};
+use contourlets::{ContourletArgs, DfbArgs, PyramidArgs};
+pub use shared::{Hardware, Inputs, Pictures, ReconstructArgs, Shared};
+use wavelets::{AtrousArgs, DwtArgs, SwtArgs};
+
+const EXAMPLES: &str = "\
+Examples:
+  subband contourlet photo.png -o photo.npz --preview bands.png
+  subband reconstruct photo.npz --keep 10000 -o approximation.png
+  subband denoise noisy.png -o clean.png
+  subband contourlet scans/ --depths 5,4,0 --device cuda -o coefficients/";
+
+const PIPE: &str = "\
+Example:
+  ffmpeg -i in.mp4 -f rawvideo -pix_fmt gray - |
+    subband stream denoise --size 1920x1080 |
+    ffmpeg -f rawvideo -pix_fmt gray -s 1920x1080 -i - out.mp4";
+
+/// Multiscale, directional image analysis on the CPU, CUDA and wgpu
+#[derive(Parser)]
+#[command(name = "subband", version, after_help = EXAMPLES)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List the devices, why a backend has none, and which one `auto` takes
+    Devices {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// The contourlet transform: scales, each split into directions
+    #[command(
+        after_help = "Example:\n  subband contourlet photo.png --depths 4,3,2 -o photo.npz --preview bands.png"
+    )]
+    Contourlet(ContourletArgs),
+    /// The Laplacian pyramid alone
+    #[command(after_help = "Example:\n  subband pyramid photo.png --scales 4 -o photo.npz")]
+    Pyramid(PyramidArgs),
+    /// The directional filter bank alone
+    #[command(after_help = "Example:\n  subband dfb photo.png --depth 3 --preview directions.png")]
+    Dfb(DfbArgs),
+    /// The decimated wavelet transform, equal to PyWavelets' wavedec2
+    #[command(
+        after_help = "Example:\n  subband dwt photo.png --wavelet bior4.4 --levels 4 -o photo.npz"
+    )]
+    Dwt(DwtArgs),
+    /// The stationary wavelet transform, equal to PyWavelets' swt2, at any size
+    #[command(
+        after_help = "Example:\n  subband swt photo.png --wavelet db2 --mode symmetric -o photo.npz"
+    )]
+    Swt(SwtArgs),
+    /// Mallat and Zhong's à trous transform: the gradient at each scale
+    #[command(
+        after_help = "Example:\n  subband atrous photo.png --levels 4 --preview gradients.png"
+    )]
+    Atrous(AtrousArgs),
+    /// Turn a coefficient file back into a picture
+    #[command(
+        after_help = "Example:\n  subband reconstruct photo.npz --keep 10000 -o approximation.png"
+    )]
+    Reconstruct(ReconstructArgs),
+    /// Mark edges: the maxima of the à trous gradient, with hysteresis
+    #[command(after_help = "Example:\n  subband edges photo.png --gray --level 3 -o edges.png")]
+    Edges(EdgesArgs),
+    /// Remove white noise
+    #[command(after_help = "Example:\n  subband denoise noisy.png --method atrous -o clean.png")]
+    Denoise(DenoiseArgs),
+    /// Filter raw video from standard input to standard output
+    #[command(subcommand, after_help = PIPE)]
+    Stream(StreamCommand),
+}

@@ -1,0 +1,105 @@
+//! The options that say what is read and written, and where the work runs.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use subband::io::Origin;
+use subband::{DType, DeviceId, Selector};
+
+#[derive(Args)]
+pub struct ReconstructArgs {
+    /// Coefficient files (.npz), or folders of them
+    #[arg(value_name = "COEFFICIENTS", required = true)]
+    pub inputs: Vec<PathBuf>,
+    /// The picture (.png, .jpg, .tif or .npy), or a folder for a batch
+    #[arg(short, long, value_name = "PATH")]
+    pub output: PathBuf,
+    /// Keep only the N largest coefficients of each plane
+    #[arg(long, value_name = "N")]
+    pub keep: Option<usize>,
+    #[command(flatten)]
+    pub shared: Shared,
+}
+
+/// What a command that makes coefficients reads and writes.
+#[derive(Args)]
+pub struct Pictures {
+    /// The coefficient file (.npz), or a folder for a batch
+    #[arg(short, long, value_name = "PATH", required_unless_present = "preview")]
+    pub output: Option<PathBuf>,
+    /// Also draw the bands as one picture; a folder for a batch
+    #[arg(long, value_name = "PNG")]
+    pub preview: Option<PathBuf>,
+    #[command(flatten)]
+    pub inputs: Inputs,
+}
+
+#[derive(Args)]
+pub struct Inputs {
+    /// Pictures (PNG, JPEG, TIFF or .npy), or folders of them
+    #[arg(value_name = "IN", required = true)]
+    pub paths: Vec<PathBuf>,
+    /// Turn colour into gray (BT.601), instead of treating each plane
+    #[arg(long)]
+    pub gray: bool,
+    #[command(flatten)]
+    pub shared: Shared,
+}
+
+#[derive(Args)]
+pub struct Shared {
+    /// f32 or f64 [default: f32 if it holds the input exactly]
+    #[arg(long, value_name = "TYPE", value_parser = precision)]
+    pub precision: Option<DType>,
+    /// Black and white, for PNG and JPEG output and for PSNR
+    #[arg(long, value_name = "LO,HI", value_parser = range, allow_hyphen_values = true)]
+    range: Option<[f64; 2]>,
+    #[command(flatten)]
+    pub hardware: Hardware,
+}
+
+#[derive(Args)]
+pub struct Hardware {
+    /// auto, cpu, cuda[:N] or wgpu[:N]
+    #[arg(long, value_name = "DEVICE", default_value_t)]
+    device: DeviceId,
+    /// The CPU's threads [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+}
+
+fn precision(text: &str) -> Result<DType, String> {
+    [DType::F32, DType::F64]
+        .into_iter()
+        .find(|dtype| dtype.to_string() == text)
+        .ok_or_else(|| "choose f32 or f64".into())
+}
+
+fn range(text: &str) -> Result<[f64; 2], String> {
+    let numbers = text
+        .split_once(',')
+        .and_then(|(low, high)| Some([low.trim().parse().ok()?, high.trim().parse().ok()?]));
+    let [black, white] = numbers.ok_or("give two numbers, such as 0,255")?;
+    Origin::default()
+        .with_range(black, white)
+        .map(|_| [black, white])
+        .map_err(|error| error.to_string())
+}
+
+impl Shared {
+    /// `origin`, with `--range` if that was given.
+    pub fn ranged(&self, origin: Origin) -> subband::Result<Origin> {
+        self.range
+            .into_iter()
+            .try_fold(origin, |origin, [black, white]| origin.with_range(black, white))
+    }
+}
+
+impl Hardware {
+    pub fn selector(&self) -> Selector {
+        let selector = Selector::new().with_device(self.device);
+        self.threads
+            .into_iter()
+            .fold(selector, |selector, threads| selector.with_threads(threads.into()))
+    }
+}

@@ -1,0 +1,89 @@
+//! The command that finds edges.
+
+use std::path::{Path, PathBuf};
+
+use subband::io::{self, Origin, Picture, SampleType};
+use subband::{EdgePoint, Edges, Error, Operator, Real, Result, Shape};
+
+use crate::args::EdgesArgs;
+use crate::batch::Batch;
+use crate::session::{Session, in_precision};
+use crate::{Failure, pictures, say};
+
+struct Job<'a> {
+    input: &'a Path,
+    output: Option<PathBuf>,
+    points: Option<PathBuf>,
+    /// How the marks are stored.
+    origin: Origin,
+}
+
+pub fn run(args: &EdgesArgs) -> Result<(), Failure> {
+    let edges = args.options.operator(255.0);
+    edges.output_size(1, 1).map_err(Failure::usage)?;
+    let batch = Batch::new(&args.inputs.paths, pictures::EXTENSIONS)?;
+    args.output
+        .iter()
+        .try_for_each(|output| batch.prepare(output, |path| io::check_picture_path(path)))?;
+    args.points.iter().try_for_each(|points| batch.prepare(points, check_table_path))?;
+    let mut session = Session::new(&args.inputs.shared, batch.len());
+    batch.run(|item| {
+        let picture = pictures::read(&item.input, args.inputs.gray)?;
+        let origin = Origin::new(SampleType::Uint8, picture.origin().channels());
+        let output = batch.optional_target(item, &args.output, pictures::extension(&origin))?;
+        let job = Job {
+            input: &item.input,
+            output,
+            points: batch.optional_target(item, &args.points, "csv")?,
+            origin,
+        };
+        in_precision!(
+            args.inputs.shared.precision.unwrap_or(picture.origin().sample_type().precision()),
+            find(&mut session, &edges, &job, picture)
+        )
+    })
+}
+
+fn check_table_path(path: &Path) -> Result<()> {
+    if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("csv")) {
+        return Ok(());
+    }
+    Err(Error::File(path.to_owned(), "a list of points must end in .csv".into()))
+}
+
+fn find<T: Real>(
+    session: &mut Session,
+    edges: &Edges,
+    job: &Job<'_>,
+    picture: Picture,
+) -> Result<()> {
+    let shape = Shape::from_dims(picture.shape())?;
+    let (device, picture) = (session.device(T::DTYPE, shape)?, picture.into_array::<T>());
+    let mut count = 0;
+    if let Some(path) = &job.output {
+        let marks = session
+            .keep(shape, || device.prepare::<T>(edges, shape))?
+            .run(&picture)?
+            .to_ndarray()?;
+        count = marks.iter().filter(|&&mark| mark > T::default()).count();
+        pictures::write(path, &marks, &job.origin)?;
+    }
+    if let Some(path) = &job.points {
+        let points = edges.points(&device, &picture)?;
+        count = points.len();
+        let row = |point: EdgePoint| {
+            [point.plane as f64, point.position[0], point.position[1], point.strength]
+        };
+        io::write_table(path, ["plane", "row", "column", "strength"], points.into_iter().map(row))?;
+    }
+    let written: Vec<String> =
+        job.output.iter().chain(&job.points).map(|path| path.display().to_string()).collect();
+    say(format_args!(
+        "{} ({shape}) -> {}: {count} marks in {} on {}",
+        job.input.display(),
+        written.join(", "),
+        T::DTYPE,
+        device.info()
+    ));
+    Ok(())
+}

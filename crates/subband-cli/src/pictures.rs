@@ -1,0 +1,41 @@
+//! Reading and writing pictures, with the notes that a user should see.
+
+use std::path::Path;
+
+use subband::io::{self, Channels, Origin, Picture, SampleType};
+use subband::ndarray::ArrayD;
+use subband::{Element, Result};
+
+use crate::say;
+
+/// What counts as a picture in a folder.
+pub const EXTENSIONS: &[&str] = &["png", "jpg", "jpeg", "tif", "tiff", "npy"];
+
+pub fn read(path: &Path, gray: bool) -> Result<Picture> {
+    let picture = io::read(path)?;
+    if let [pages, rows, cols @ (1 | 2 | 4)] = *picture.shape()
+        && picture.origin().channels() == Channels::Stack
+    {
+        say(format_args!(
+            "note: {} is read as {pages} pages of {rows}x{cols}; a colour array has exactly 3 channels",
+            path.display()
+        ));
+    }
+    Ok(if gray { picture.into_gray() } else { picture })
+}
+
+/// The format that a batch uses for such pictures.
+pub fn extension(origin: &Origin) -> &'static str {
+    let whole = matches!(origin.sample_type(), SampleType::Uint8 | SampleType::Uint16);
+    if whole && origin.channels() != Channels::Stack { "png" } else { "tif" }
+}
+
+pub fn write<T: Element>(path: &Path, picture: &ArrayD<T>, origin: &Origin) -> Result<()> {
+    if let Some([black, white]) = io::write(path, picture, origin)?.rescaled {
+        say(format_args!(
+            "note: {} shows {black:?} as black and {white:?} as white; .tif and .npy keep the values",
+            path.display()
+        ));
+    }
+    Ok(())
+}

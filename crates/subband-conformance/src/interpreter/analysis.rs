@@ -1,0 +1,93 @@
+//! The ops that are not linear.
+
+use subband_backend::op::{
+    Binary, Direction, Hysteresis, Map, Pixels, Reduce, Statistic, Term, Unary,
+};
+
+use super::{Values, points};
+
+pub(super) fn map(op: &Map, values: &mut Values) {
+    let (rows, cols) = op.outputs[0].0.size();
+    for (r, c) in points(rows, cols) {
+        let mut t = Vec::<f64>::new();
+        for term in &op.terms {
+            t.push(match *term {
+                Term::Constant(value) => value,
+                Term::Sample(plane, [down, across]) => {
+                    let near = |n: usize, by: i32, len: usize| {
+                        n.saturating_add_signed(by as isize).min(len - 1)
+                    };
+                    values.of(plane)
+                        [near(r, down, plane.rows) * plane.cols + near(c, across, plane.cols)]
+                }
+                Term::Index(axis) => [r, c][axis as usize] as f64,
+                Term::Unary(Unary::Abs, a) => t[a].abs(),
+                Term::Unary(Unary::Sqrt, a) => t[a].sqrt(),
+                Term::Binary(Binary::Add, a, b) => t[a] + t[b],
+                Term::Binary(Binary::Subtract, a, b) => t[a] - t[b],
+                Term::Binary(Binary::Multiply, a, b) => t[a] * t[b],
+                Term::Binary(Binary::Divide, a, b) => t[a] / t[b],
+                Term::Binary(Binary::Min, a, b) => t[a].min(t[b]),
+                Term::Binary(Binary::Max, a, b) => t[a].max(t[b]),
+                Term::Binary(Binary::Less, a, b) => f64::from(t[a] < t[b]),
+                Term::Choose(a, b, c) => t[if t[a] == 0.0 { c } else { b }],
+                other => panic!("the interpreter has no {other:?}"),
+            });
+        }
+        op.outputs.iter().for_each(|&(plane, term)| values.of(plane)[r * cols + c] = t[term]);
+    }
+}
+
+pub(super) fn reduce(op: &Reduce, values: &mut Values) {
+    let mut magnitudes: Vec<f64> = values.of(op.input).iter().map(|sample| sample.abs()).collect();
+    magnitudes.sort_by(f64::total_cmp);
+    values.of(op.output)[0] = match op.statistic {
+        Statistic::MeanSquare => pairwise_squares(&magnitudes) / magnitudes.len() as f64,
+        Statistic::Peak => magnitudes[magnitudes.len() - 1],
+        Statistic::Ranked(rank) => magnitudes[rank],
+        other => panic!("the interpreter has no {other:?}"),
+    };
+}
+
+/// A running sum would be less accurate than the backends.
+fn pairwise_squares(samples: &[f64]) -> f64 {
+    match samples.split_at(samples.len() / 2) {
+        ([], rest) => rest[0] * rest[0],
+        (left, right) => pairwise_squares(left) + pairwise_squares(right),
+    }
+}
+
+pub(super) fn hysteresis(op: &Hysteresis, values: &mut Values) {
+    let (grades, (rows, cols)) = (values.of(op.input).to_vec(), op.input.size());
+    let mut marks: Vec<bool> = grades.iter().map(|grade| *grade > 1.0).collect();
+    let mut grown = true;
+    while std::mem::take(&mut grown) {
+        for (r, c) in points(rows, cols) {
+            let around = points(3, 3)
+                .map(|(i, j)| ((r + i).clamp(1, rows) - 1) * cols + (c + j).clamp(1, cols) - 1);
+            if grades[r * cols + c] > 0.0 && !marks[r * cols + c] && { around }.any(|at| marks[at])
+            {
+                (marks[r * cols + c], grown) = (true, true);
+            }
+        }
+    }
+    values.of(op.output).iter_mut().zip(marks).for_each(|(to, mark)| *to = mark.into());
+}
+
+pub(super) fn pixels(op: &Pixels, values: &mut Values) {
+    let (count, white) = (op.channels.len(), (1u32 << (8 * op.bytes)) - 1);
+    if op.direction == Direction::Merge {
+        values.of(op.words).fill(0.0);
+    }
+    for (pixel, channel) in points(op.channels[0].samples(), count) {
+        let bit = 8 * op.bytes * (pixel * count + channel);
+        let word = values.of(op.words)[bit / 32] as i32 as u32;
+        let sample = &mut values.of(op.channels[channel])[pixel];
+        if op.direction == Direction::Split {
+            *sample = (word >> (bit % 32) & white).into();
+        } else {
+            let level = sample.clamp(0.0, white.into()).round() as u32;
+            values.of(op.words)[bit / 32] = ((word | level << (bit % 32)) as i32).into();
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! A backend against the interpreter, on random inputs, with NaN in its outputs and scratch.
+
+mod analysis;
+mod check;
+mod contourlets;
+mod wavelets;
+
+pub use check::check;
+use subband_backend::{DType, Layout, Program, Result, Shape, Transform};
+
+/// Every case, with its name.
+pub fn cases(dtype: DType) -> Vec<(String, Program)> {
+    let mut cases = Cases { dtype, all: Vec::new() };
+    for family in [Cases::contourlets, Cases::wavelets, Cases::analysis] {
+        family(&mut cases).expect("the cases are valid programs");
+    }
+    cases.all
+}
+
+struct Cases {
+    dtype: DType,
+    all: Vec<(String, Program)>,
+}
+
+impl Cases {
+    fn add(&mut self, transform: impl Transform, shape: impl Into<Shape>) -> Result<()> {
+        let layout = Layout::new(transform, shape)?;
+        self.all.push((format!("forward {layout:?}"), layout.forward_program(self.dtype)?));
+        self.all.push((format!("inverse {layout:?}"), layout.inverse_program(self.dtype)?));
+        Ok(())
+    }
+}

@@ -1,0 +1,88 @@
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+
+use fearless_simd::Level;
+use subband_backend::{Element, Error, Plane};
+
+use crate::memory::Memory;
+
+/// One pass over a picture, cut into jobs that write disjoint samples.
+pub(crate) trait Kernel: Send + Sync {
+    /// For each picture.
+    fn jobs(&self) -> usize;
+
+    /// What a job needs for itself.
+    fn workspace_bytes(&self) -> usize {
+        0
+    }
+
+    /// # Safety
+    /// This is the only kernel running on the job's memory, and no other thread runs this job.
+    unsafe fn run(&self, job: Job<'_>);
+}
+
+pub(crate) struct Job<'a> {
+    pub level: Level,
+    pub memory: &'a Memory<'a>,
+    /// It starts on a cache line, and holds anything.
+    pub workspace: &'a mut [u8],
+    /// The picture of the batch.
+    pub item: usize,
+    pub number: usize,
+}
+
+impl<'a> Job<'a> {
+    /// # Safety
+    /// The running kernel reads `plane`.
+    pub unsafe fn input<T: Element>(&self, plane: Plane) -> &'a [T] {
+        // SAFETY: the caller's.
+        unsafe { self.memory.read(plane.value, plane.start(self.item), plane.samples()) }
+    }
+
+    /// # Safety
+    /// The running kernel writes `plane`, and this is the only borrow of `samples` in any job.
+    pub unsafe fn output<T: Element>(&self, plane: Plane, samples: Range<usize>) -> &'a mut [T] {
+        // SAFETY: the caller's.
+        unsafe {
+            self.memory.write(plane.value, plane.start(self.item) + samples.start, samples.len())
+        }
+    }
+
+    /// # Safety
+    /// As for [`Self::output`].
+    pub unsafe fn output_row<T: Element>(&self, plane: Plane, row: usize) -> &'a mut [T] {
+        // SAFETY: the caller's.
+        unsafe { self.output(plane, row * plane.cols..(row + 1) * plane.cols) }
+    }
+}
+
+/// A range cut into runs, one for each job.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Runs {
+    total: usize,
+    each: usize,
+}
+
+impl Runs {
+    pub fn of(total: usize, each: usize) -> Self {
+        Self { total, each }
+    }
+
+    /// Several for each of `threads`, which run unevenly.
+    pub fn shared(total: usize, threads: usize) -> Self {
+        Self::of(total, total.div_ceil(if threads > 1 { 3 * threads } else { 1 }))
+    }
+
+    pub fn count(self) -> usize {
+        self.total.div_ceil(self.each)
+    }
+
+    pub fn get(self, number: usize) -> Range<usize> {
+        number * self.each..self.total.min((number + 1) * self.each)
+    }
+}
+
+pub(crate) fn unsupported(what: impl std::fmt::Display) -> Error {
+    Error::Unsupported(format!("the CPU device has no {what}"))
+}

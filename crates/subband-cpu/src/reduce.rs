@@ -1,0 +1,174 @@
+//! Each job reduces one part of the plane, and a single job then reduces their results.
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+
+use fearless_simd::dispatch;
+use subband_backend::op::{Reduce, Statistic};
+use subband_backend::{Plane, Result, Value};
+use subband_schedule::{BINS, Parts};
+
+use crate::kernel::{Job, Kernel, Runs, unsupported};
+use crate::simd::Sample;
+
+/// The kernels, in order.
+pub(crate) fn kernels<T: Sample>(op: &Reduce, shared: Value) -> Result<Vec<Box<dyn Kernel>>> {
+    let (partial, sample) = (shared.plane(0, 1, shared.samples), PhantomData::<T>);
+    let tallies = |peak: bool, factor: f64| -> Vec<Box<dyn Kernel>> {
+        vec![
+            Box::new(Tally {
+                input: op.input,
+                output: partial,
+                peak,
+                squares: !peak,
+                factor,
+                sample,
+            }),
+            Box::new(Tally {
+                input: partial,
+                output: op.output,
+                peak,
+                squares: false,
+                factor: 1.0,
+                sample,
+            }),
+        ]
+    };
+    match op.statistic {
+        Statistic::MeanSquare => Ok(tallies(false, 1.0 / op.input.samples() as f64)),
+        Statistic::Peak => Ok(tallies(true, 1.0)),
+        Statistic::Ranked(rank) => {
+            let passes = (0..size_of::<T>()).flat_map(|digit| [(digit, true), (digit, false)]);
+            let select =
+                |(digit, counts)| Select { op: op.clone(), shared, rank, digit, counts, sample };
+            Ok(passes.map(|pass| Box::new(select(pass)) as _).collect())
+        }
+        other => Err(unsupported(format_args!("{other:?}"))),
+    }
+}
+
+fn parts(plane: Plane) -> Runs {
+    Runs::of(plane.samples(), Parts::of(plane).samples)
+}
+
+/// The sum or the largest magnitude of each part.
+struct Tally<T> {
+    input: Plane,
+    output: Plane,
+    peak: bool,
+    squares: bool,
+    factor: f64,
+    sample: PhantomData<T>,
+}
+
+impl<T: Sample> Kernel for Tally<T> {
+    fn jobs(&self) -> usize {
+        parts(self.input).count()
+    }
+
+    unsafe fn run(&self, job: Job<'_>) {
+        // SAFETY: the kernel reads the one, and each job writes one sample of the other.
+        let (part, result) = unsafe {
+            (
+                &job.input::<T>(self.input)[parts(self.input).get(job.number)],
+                job.output(self.output, job.number..job.number + 1),
+            )
+        };
+        let larger = |a: f64, b: f64| if a < b { b } else { a };
+        let total = dispatch!(job.level, _ => match (self.peak, self.squares) {
+            (true, _) => fold(part, f64::abs, larger),
+            (false, true) => fold(part, |x| x * x, |a, b| a + b),
+            (false, false) => fold(part, |x| x, |a, b| a + b),
+        });
+        result[0] = T::from_f64(self.factor * total);
+    }
+}
+
+/// Independent lanes, so that it vectorises.
+#[inline(always)]
+fn fold<T: Sample>(
+    samples: &[T],
+    term: impl Fn(f64) -> f64,
+    join: impl Fn(f64, f64) -> f64,
+) -> f64 {
+    let ((whole, rest), mut lanes) = (samples.as_chunks::<32>(), [0.0; 32]);
+    for chunk in whole {
+        lanes
+            .iter_mut()
+            .zip(chunk)
+            .for_each(|(lane, &sample)| *lane = join(*lane, term(sample.into())));
+    }
+    lanes.into_iter().chain(rest.iter().map(|&sample| term(sample.into()))).fold(0.0, join)
+}
+
+/// One digit of a radix selection. It either counts the next byte of the samples that match those
+/// found so far, or finds the byte that holds the rank.
+struct Select<T> {
+    op: Reduce,
+    shared: Value,
+    rank: usize,
+    digit: usize,
+    counts: bool,
+    sample: PhantomData<T>,
+}
+
+impl<T: Sample> Kernel for Select<T> {
+    fn jobs(&self) -> usize {
+        if self.counts { parts(self.op.input).count() } else { 1 }
+    }
+
+    unsafe fn run(&self, job: Job<'_>) {
+        let (input, shift) = (self.op.input, 56 - 8 * self.digit);
+        let counts = self.shared.plane(0, parts(input).count(), BINS);
+        let state = self.shared.plane(counts.samples(), 1, 3);
+        // SAFETY: only a kernel of one job writes the state, and it does so after this.
+        let (found, mut rank) = match *unsafe { job.input::<i32>(state) } {
+            [low, high, rank] if self.digit > 0 => {
+                (u64::from(high as u32) << 32 | u64::from(low as u32), rank)
+            }
+            _ => (0, self.rank as i32),
+        };
+        if self.counts {
+            // SAFETY: the kernel reads the one, and each job writes one row of the other.
+            let (part, bins) = unsafe {
+                (
+                    &job.input::<T>(input)[parts(input).get(job.number)],
+                    job.output_row(counts, job.number),
+                )
+            };
+            return dispatch!(job.level, _ => count(part, found, shift, bins));
+        }
+        let mut totals = [0; BINS];
+        // SAFETY: this kernel only reads the counts.
+        for bins in unsafe { job.input::<i32>(counts) }.chunks_exact(BINS) {
+            totals.iter_mut().zip(bins).for_each(|(total, count)| *total += count);
+        }
+        let mut byte = 0;
+        while rank >= totals[byte] {
+            (rank, byte) = (rank - totals[byte], byte + 1);
+        }
+        let key = found | (byte as u64) << shift;
+        // SAFETY: this is the only job for this picture.
+        unsafe {
+            job.output(state, 0..3).copy_from_slice(&[key as i32, (key >> 32) as i32, rank]);
+            job.output(self.op.output, 0..1)[0] = T::from_key(key);
+        }
+    }
+}
+
+#[inline(always)]
+fn count<T: Sample>(samples: &[T], found: u64, shift: usize, bins: &mut [i32]) {
+    // Neighbours often share a bin, and would wait for each other in a single table. The last bin takes misfits.
+    let mut tables = [[0; BINS + 1]; 4];
+    let bin = |sample: &T| ((sample.key() ^ found) >> shift).min(BINS as u64) as u16;
+    for chunk in samples.chunks(64) {
+        let mut bytes = [BINS as u16; 64];
+        bytes.iter_mut().zip(chunk).for_each(|(byte, sample)| *byte = bin(sample));
+        if bytes != [BINS as u16; 64] {
+            (0..64).for_each(|n| tables[n % 4][usize::from(bytes[n]).min(BINS)] += 1);
+        }
+    }
+    bins.iter_mut()
+        .enumerate()
+        .for_each(|(n, bin)| *bin = tables.iter().map(|table| table[n]).sum());
+}

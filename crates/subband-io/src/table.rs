@@ -1,0 +1,21 @@
+use std::io::Write;
+use std::path::Path;
+
+use subband_backend::Result;
+
+use crate::file;
+
+/// Writes numbers as CSV, under a line with the names of the columns.
+pub fn write_table<const N: usize>(
+    path: impl AsRef<Path>,
+    columns: [&str; N],
+    rows: impl IntoIterator<Item = [f64; N]>,
+) -> Result<()> {
+    file::replace(path.as_ref(), |writer| {
+        writeln!(writer, "{}", columns.join(","))?;
+        for row in rows {
+            writeln!(writer, "{}", row.map(|number| number.to_string()).join(","))?;
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,82 @@
+use subband_backend::op::{Direction, Op, Statistic};
+use subband_backend::{DType, Plane, Program, Value};
+
+use crate::{Cascade, March};
+
+/// The bins of one pass of a radix selection.
+pub const BINS: usize = 256;
+
+/// What runs between two sets of stored values.
+#[derive(Debug, Clone)]
+pub enum Step {
+    Op(Op),
+    March(Box<March>),
+    Cascade(Box<Cascade>),
+    /// An op of several passes, with the temporaries that they share:
+    ///
+    /// - a sum or a peak: a number for each of its [`Parts`];
+    /// - a rank: [`BINS`] counts for each part, then the low and high word of the digits so far, and
+    ///   the rank among the samples that have them;
+    /// - hysteresis: a word for each sample.
+    Passes(Op, Value),
+}
+
+/// How a reduction cuts up its plane. It depends on the size alone, so sums repeat exactly.
+#[derive(Debug, Clone, Copy)]
+pub struct Parts {
+    pub count: usize,
+    /// Of each but the last.
+    pub samples: usize,
+}
+
+impl Parts {
+    pub fn of(plane: Plane) -> Self {
+        let samples = plane.samples().div_ceil(1024).next_multiple_of(8192);
+        Self { count: plane.samples().div_ceil(samples), samples }
+    }
+}
+
+impl Step {
+    /// Declares the temporary of an op that needs one.
+    pub(crate) fn with_passes(self, program: &mut Program) -> Self {
+        let Self::Op(op) = &self else { return self };
+        let shared = match op {
+            Op::Reduce(op) => match (op.statistic, Parts::of(op.input).count) {
+                (Statistic::Ranked(_), parts) => program.temporary_of(DType::I32, parts * BINS + 3),
+                (_, parts) => program.temporary(parts),
+            },
+            Op::Hysteresis(op) => program.temporary_of(DType::I32, op.input.samples()),
+            _ => return self,
+        };
+        Self::Passes(op.clone(), shared)
+    }
+
+    /// A temporary that it both writes and reads, if it has one.
+    pub fn private(&self) -> Option<Value> {
+        match self {
+            Self::March(march) => march.seam.as_ref().map(|seam| seam.lift.nodes[0].parent.value),
+            Self::Passes(_, shared) => Some(*shared),
+            Self::Op(_) | Self::Cascade(_) => None,
+        }
+    }
+
+    /// The values that it reads, and those that it writes.
+    pub fn values(&self) -> [Vec<Value>; 2] {
+        let sides = |direction, image: Plane, bands: Vec<Plane>| match direction {
+            Direction::Split => [vec![image], bands],
+            Direction::Merge => [bands, vec![image]],
+        };
+        let planes = match self {
+            Self::Op(op) | Self::Passes(op, _) => [op.reads(), op.writes()],
+            Self::March(march) => {
+                sides(march.direction, march.fine, vec![march.coarse, march.detail])
+            }
+            Self::Cascade(cascade) => sides(
+                cascade.direction,
+                cascade.image,
+                [cascade.details.as_flattened(), &[cascade.low]].concat(),
+            ),
+        };
+        planes.map(|planes| planes.iter().map(|plane| plane.value).collect())
+    }
+}

@@ -1,0 +1,138 @@
+use subband_backend::op::Direction::{self, Merge, Split};
+use subband_backend::op::{Stationary, Stencil};
+use subband_backend::{Bands, Error, Plane, Program, Result, Transform};
+use subband_signal::{Extension, Wavelet};
+
+use crate::Scaling;
+use crate::levels::{self, check_bands};
+use crate::padding::{self, Size};
+
+/// The stationary wavelet transform of a picture of any size. It equals PyWavelets' `swt2` with
+/// `trim_approx=True` where that runs.
+///
+/// Directions 0, 1 and 2 of each scale are its `cH`, `cV` and `cD`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Swt {
+    wavelet: Wavelet,
+    levels: usize,
+    mode: Extension,
+    scaling: Scaling,
+}
+
+impl Swt {
+    /// 1 to 16 levels in mode `periodic`.
+    pub fn new(wavelet: Wavelet, levels: usize) -> Self {
+        Self { wavelet, levels, mode: Extension::Periodic, scaling: Scaling::default() }
+    }
+
+    /// Chooses `periodic` or `symmetric`.
+    ///
+    /// `symmetric` mirrors the picture as far as the filters reach there and back, and the bands keep
+    /// that [margin](Transform::margin). `Coefficients::cropped_band` leaves it out.
+    pub fn with_mode(self, mode: Extension) -> Self {
+        Self { mode, ..self }
+    }
+
+    /// Chooses the scaling.
+    pub fn with_scaling(self, scaling: Scaling) -> Self {
+        Self { scaling, ..self }
+    }
+
+    /// The wavelet.
+    pub fn wavelet(&self) -> &Wavelet {
+        &self.wavelet
+    }
+
+    /// The number of levels.
+    pub fn levels(&self) -> usize {
+        self.levels
+    }
+
+    /// The mode.
+    pub fn mode(&self) -> Extension {
+        self.mode
+    }
+
+    /// The scaling.
+    pub fn scaling(&self) -> Scaling {
+        self.scaling
+    }
+
+    /// The lowpass and the highpass filter.
+    fn stencils(&self, direction: Direction, scale: usize) -> [Stencil; 2] {
+        let ([dec_lo, dec_hi, rec_lo, rec_hi], half) =
+            (self.wavelet.filters(), self.wavelet.taps() as i64 / 2);
+        let (filters, gain, first) = match direction {
+            Split => ([dec_lo, dec_hi], 1.0, (1 - half) << scale),
+            // The last merge writes only the picture, and so crops the margin.
+            Merge if scale == 0 => ([rec_lo, rec_hi], 0.5, self.margin() as i64 - half),
+            Merge => ([rec_lo, rec_hi], 0.5, -half << scale),
+        };
+        filters.map(|taps| {
+            let taps: Vec<f64> =
+                self.scaling.apply(taps, direction).iter().rev().map(|tap| gain * tap).collect();
+            Stencil::new(taps, first, 1 << scale, Extension::Periodic)
+        })
+    }
+
+    fn push(
+        &self,
+        program: &mut Program,
+        direction: Direction,
+        image: Plane,
+        bands: &Bands<Plane>,
+    ) -> Result<()> {
+        for level in levels::in_order(program, direction, image, bands, |details| details[0].size())
+        {
+            let stencils = self.stencils(direction, level.scale);
+            let filtered =
+                |(k, &band): (usize, &Plane)| (band, [k % 2, k / 2].map(|n| stencils[n].clone()));
+            let bands = level.bands.iter().enumerate().map(filtered).collect();
+            program.push(Stationary::new(direction, level.fine, bands))?;
+        }
+        Ok(())
+    }
+}
+
+impl Transform for Swt {
+    fn band_sizes(&self, rows: usize, cols: usize) -> Result<Bands<Size>> {
+        levels::check_count(self.levels, "levels")?;
+        if !matches!(self.mode, Extension::Periodic | Extension::Symmetric) {
+            return Err(Error::Invalid(format!(
+                "the stationary transform has no mode '{}': choose from periodic, symmetric",
+                self.mode
+            )));
+        }
+        let size = (rows.saturating_add(2 * self.margin()), cols.saturating_add(2 * self.margin()));
+        padding::check_growth(
+            (rows, cols),
+            size,
+            "levels and this wavelet",
+            "fewer levels or a shorter wavelet",
+        )?;
+        Ok(Bands::new(Some(size), vec![vec![size; 3]; self.levels]))
+    }
+
+    fn forward(&self, program: &mut Program, mut image: Plane, bands: &Bands<Plane>) -> Result<()> {
+        check_bands(self, image, bands)?;
+        if self.margin() > 0 {
+            let (rows, cols) = bands.scales[0][0].size();
+            let padded = program.temporary_plane(rows, cols);
+            let shift = Stencil::new([1.0], -(self.margin() as i64), 1, Extension::Symmetric);
+            program.push(Stationary::new(Split, image, vec![(padded, [shift.clone(), shift])]))?;
+            image = padded;
+        }
+        self.push(program, Split, image, bands)
+    }
+
+    fn inverse(&self, program: &mut Program, bands: &Bands<Plane>, image: Plane) -> Result<()> {
+        check_bands(self, image, bands)?;
+        self.push(program, Merge, image, bands)
+    }
+
+    fn margin(&self) -> usize {
+        let reach = (self.wavelet.taps() - 1) * ((1 << self.levels.min(levels::MAX_LEVELS)) - 1);
+        // Rounding keeps the rows of an aligned picture aligned.
+        if self.mode == Extension::Symmetric { reach.next_multiple_of(4) } else { 0 }
+    }
+}

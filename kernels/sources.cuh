@@ -1,0 +1,23 @@
+// The start of this block's picture in the source with a given number, which is a constant.
+
+INLINE const real* source(const Args& args, int number) {
+#if HAS_SOURCE0
+    if (number == 0) return PICTURE(source0);
+#endif
+#if HAS_SOURCE1
+    if (number == 1) return PICTURE(source1);
+#endif
+#if HAS_SOURCE2
+    if (number == 2) return PICTURE(source2);
+#endif
+#if HAS_SOURCE3
+    if (number == 3) return PICTURE(source3);
+#endif
+#if HAS_SOURCE4
+    if (number == 4) return PICTURE(source4);
+#endif
+#if HAS_SOURCE5
+    if (number == 5) return PICTURE(source5);
+#endif
+    return nullptr;
+}
