@@ -17,8 +17,8 @@ fn transforms(criterion: &mut Criterion) {
         for family in FAMILIES {
             let problem = Problem::new((family.layout)((1024, 1024)).unwrap()).unwrap();
             let mut workload = Workload::new(&device, &problem).unwrap();
-            group.throughput(Throughput::Bytes(workload.bytes() as u64));
             for &work in family.works {
+                group.throughput(Throughput::Bytes(workload.bytes(work) as u64));
                 group.bench_function(family.case(work), |bencher| {
                     bencher.iter_custom(|calls| {
                         let start = Instant::now();

@@ -1,6 +1,8 @@
 //! What is timed.
 
-use subband::{Contourlet, DirectionalFilter, Layout, PyramidFilter, Result};
+use subband::{
+    Atrous, Contourlet, DirectionalFilter, Dwt, Extension, Layout, PyramidFilter, Result, Swt,
+};
 
 /// `(rows, cols)`.
 pub type Size = (usize, usize);
@@ -12,6 +14,8 @@ pub enum Work {
     Forward,
     /// From the coefficients to the picture.
     Inverse,
+    /// One and then the other.
+    Roundtrip,
 }
 
 /// A transform with its settings, and the sizes that it is timed at.
@@ -29,6 +33,30 @@ pub struct Family {
 }
 
 const CONTOURLET_SIZES: &[Size] = &[(512, 512), (2048, 2048), (2160, 3840), (8192, 8192)];
+
+const WAVELET_SIZES: &[Size] = &[(512, 512), (2048, 2048), (8192, 8192)];
+
+pub(crate) fn dwt(wavelet: &str, mode: Extension, size: Size) -> Result<Layout> {
+    Layout::new(Dwt::new(wavelet.parse()?, 3).with_mode(mode), size)
+}
+
+const fn wavelets(
+    name: &'static str,
+    works: &'static [Work],
+    layout: fn(Size) -> Result<Layout>,
+) -> Family {
+    Family { name, layout, works, gpu_sizes: WAVELET_SIZES, cpu_sizes: &[(2048, 2048)] }
+}
+
+const fn other_mode(name: &'static str, layout: fn(Size) -> Result<Layout>) -> Family {
+    Family {
+        name,
+        layout,
+        works: &[Work::Forward],
+        gpu_sizes: WAVELET_SIZES.split_at(1).1,
+        cpu_sizes: &[],
+    }
+}
 
 /// Every family.
 pub const FAMILIES: &[Family] = &[
@@ -53,6 +81,24 @@ pub const FAMILIES: &[Family] = &[
         gpu_sizes: CONTOURLET_SIZES,
         cpu_sizes: &[(4096, 4096)],
     },
+    wavelets("dwt-haar", &[Work::Forward, Work::Inverse], |size| {
+        dwt("haar", Extension::Periodization, size)
+    }),
+    wavelets("dwt-bior4.4", &[Work::Forward, Work::Inverse], |size| {
+        dwt("bior4.4", Extension::Periodization, size)
+    }),
+    other_mode("dwt-bior4.4-zero", |size| dwt("bior4.4", Extension::Zero, size)),
+    other_mode("dwt-bior4.4-constant", |size| dwt("bior4.4", Extension::Constant, size)),
+    other_mode("dwt-bior4.4-symmetric", |size| dwt("bior4.4", Extension::Symmetric, size)),
+    other_mode("dwt-bior4.4-reflect", |size| dwt("bior4.4", Extension::Reflect, size)),
+    other_mode("dwt-bior4.4-periodic", |size| dwt("bior4.4", Extension::Periodic, size)),
+    other_mode("dwt-bior4.4-smooth", |size| dwt("bior4.4", Extension::Smooth, size)),
+    other_mode("dwt-bior4.4-antisymmetric", |size| dwt("bior4.4", Extension::Antisymmetric, size)),
+    other_mode("dwt-bior4.4-antireflect", |size| dwt("bior4.4", Extension::Antireflect, size)),
+    wavelets("swt-bior4.4", &[Work::Roundtrip], |size| {
+        Layout::new(Swt::new("bior4.4".parse()?, 3), size)
+    }),
+    wavelets("atrous", &[Work::Roundtrip], |size| Layout::new(Atrous::new(3), size)),
 ];
 
 impl Family {

@@ -2,9 +2,11 @@
 
 pub mod cases;
 mod machine;
+pub mod peers;
 pub mod report;
 pub mod results;
 pub mod speed;
+mod video;
 pub mod workload;
 
 /// Any failure, to be shown to whoever ran the harness.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use bench_harness::{report, speed};
+use bench_harness::{peers, report, speed};
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 
@@ -12,6 +12,8 @@ use clap::{CommandFactory, Parser};
 enum Command {
     /// Check and time the cases on the devices at hand
     Speed(speed::Options),
+    /// Time PyWavelets and osclet beside subband, on one CPU thread
+    Peers(peers::Options),
     /// Make DIR/README.md from the stored results
     Report {
         /// The folder of results
@@ -28,6 +30,7 @@ fn main() -> ExitCode {
             });
             speed::run(&options)
         }
+        Command::Peers(options) => peers::run(&options),
         Command::Report { out } => report::run(&out),
     };
     result

@@ -30,7 +30,7 @@ fn cell(measurement: &Measurement) -> String {
 /// One measurement, as progress.
 pub(crate) fn line(m: &Measurement) -> String {
     format!(
-        "{:30} {:>4}x{:<4} {:10} {:>18}, floor {}",
+        "{:34} {:>4}x{:<4} {:10} {:>18}, floor {}",
         m.case,
         m.rows,
         m.cols,
@@ -68,6 +68,25 @@ fn table(measurements: &[&Measurement]) -> String {
     text
 }
 
+/// The hardware, the method, and a table for the GPUs and another for the CPU.
+fn section(speed: &Speed) -> String {
+    let parts = speed
+        .hardware
+        .iter()
+        .map(|(kind, name)| format!("- {kind}: `{}`\n", name.replace('`', "'")));
+    let commits: BTreeSet<&str> = speed.measurements.iter().map(|m| m.commit.as_str()).collect();
+    let mut text: String = parts.collect();
+    text += &format!("- commit: `{}`\n\n{}\n", Vec::from_iter(commits).join("`, `"), speed.method);
+    let (gpu, cpu): (Vec<_>, Vec<_>) =
+        speed.measurements.iter().partition(|m| ["cuda", "wgpu"].contains(&m.backend.as_str()));
+    for (title, measurements) in
+        [("GPU", gpu), ("CPU", cpu)].iter().filter(|(_, measurements)| !measurements.is_empty())
+    {
+        text += &format!("\n### {title}\n\n{}", table(measurements));
+    }
+    text
+}
+
 /// The report on every machine in `folder`.
 pub fn render(folder: &Path) -> Result<String> {
     let entries = folder.read_dir().map_err(|error| format!("{}: {error}", folder.display()))?;
@@ -76,25 +95,15 @@ pub fn render(folder: &Path) -> Result<String> {
         "# Results\n\n`bench-harness report` makes this page from the JSON files beside it. Each time is followed by its \
          multiple of the floor.\n[Speed](../docs/speed.md) explains the cases and how to measure them.\n",
     );
-    for machine in machines.iter().filter(|machine| machine.join("speed.json").exists()) {
-        let speed = Speed::load(&machine.join("speed.json"))?;
-        text += &format!("\n## {}\n\n", machine.file_name().unwrap_or_default().display());
-        text.extend(
-            speed
-                .hardware
-                .iter()
-                .map(|(kind, name)| format!("- {kind}: `{}`\n", name.replace('`', "'"))),
-        );
-        let commits: BTreeSet<&str> =
-            speed.measurements.iter().map(|m| m.commit.as_str()).collect();
-        text +=
-            &format!("- commit: `{}`\n\n{}\n", Vec::from_iter(commits).join("`, `"), speed.method);
-        let (cpu, gpu): (Vec<_>, Vec<_>) =
-            speed.measurements.iter().partition(|m| m.backend == "cpu");
-        for (title, measurements) in
-            [("GPU", gpu), ("CPU", cpu)].iter().filter(|(_, measurements)| !measurements.is_empty())
-        {
-            text += &format!("\n### {title}\n\n{}", table(measurements));
+    for machine in &machines {
+        for (file, topic) in [("speed.json", ""), ("peers.json", ": beside other libraries")] {
+            if machine.join(file).exists() {
+                text += &format!(
+                    "\n## {}{topic}\n\n",
+                    machine.file_name().unwrap_or_default().display()
+                );
+                text += &section(&Speed::load(&machine.join(file))?);
+            }
         }
     }
     Ok(text)

@@ -1,12 +1,14 @@
-//! `speed.json`. Fields may be added, with defaults, but never renamed or removed.
+//! `speed.json` and `peers.json`. Fields may be added, with defaults, but never renamed or removed.
 
 use std::collections::BTreeMap;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
+use crate::cases::Size;
+use crate::workload::Timing;
+use crate::{Result, machine, report};
 
 /// The version of the format that is written.
 pub const FORMAT: u32 = 1;
@@ -29,7 +31,7 @@ pub struct Speed {
 pub struct Measurement {
     /// Such as `contourlet-default-forward`.
     pub case: String,
-    /// `cpu`, `cuda` or `wgpu`.
+    /// `cpu`, `cuda` or `wgpu`. Among peers, the library.
     pub backend: String,
     /// The device's own description.
     pub device: String,
@@ -51,6 +53,57 @@ pub struct Measurement {
     pub version: String,
     /// The commit that the harness was built from.
     pub commit: String,
+}
+
+impl Measurement {
+    /// Of one thread, with no floor and no scratch.
+    pub(crate) fn new(
+        case: &str,
+        backend: &str,
+        device: String,
+        (rows, cols): Size,
+        timing: Timing,
+    ) -> Self {
+        Self {
+            case: case.into(),
+            backend: backend.into(),
+            device,
+            threads: 1,
+            rows,
+            cols,
+            seconds: timing.median,
+            spread_seconds: timing.spread,
+            floor_seconds: 0.0,
+            scratch_bytes: 0,
+            version: env!("CARGO_PKG_VERSION").into(),
+            commit: env!("SUBBAND_COMMIT").into(),
+        }
+    }
+}
+
+/// One of this machine's files, which shows and saves each result as it comes.
+pub(crate) struct Journal {
+    pub path: PathBuf,
+    speed: Speed,
+}
+
+impl Journal {
+    pub fn open(folder: &Path, name: &str, method: &str) -> Result<Self> {
+        let hardware = machine::describe();
+        let path = folder.join(machine::name(&hardware)).join(name);
+        let measurements =
+            if path.exists() { Speed::load(&path)?.measurements } else { Vec::new() };
+        Ok(Self {
+            path,
+            speed: Speed { format: FORMAT, hardware, method: method.into(), measurements },
+        })
+    }
+
+    pub fn add(&mut self, measurement: Measurement) -> Result<()> {
+        eprintln!("{}", report::line(&measurement));
+        self.speed.record(measurement);
+        self.speed.save(&self.path)
+    }
 }
 
 impl Speed {

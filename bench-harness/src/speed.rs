@@ -1,20 +1,23 @@
 //! The `speed` command.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use subband::{Device, DeviceId, Selector};
 
 use crate::cases::{FAMILIES, Family, Size, Work};
-use crate::results::{FORMAT, Measurement, Speed};
-use crate::workload::{Problem, Workload, time, time_copy};
-use crate::{Result, machine, report};
+use crate::results::{Journal, Measurement};
+use crate::workload::{Problem, Timing, Workload, time, time_copy};
+use crate::{Result, video};
 
 const METHOD: &str = "Random f32 data, already on the device. Each result is first checked against the CPU in f64. \
     A time is the median of 11 samples after 0.3 s of warming up, each of calls queued back to back through the public interface for \
     at least 20 ms and ended by a wait for the device, so it includes the launches. From 4 MiB up, calls rotate \
     through at least 128 MiB of inputs, so that none is cached. The floor is the input read once and the output \
-    written once, at the speed of a copy of the same picture, timed the same way in the same run.";
+    written once, at the speed of a copy of the same picture, timed the same way in the same run. \
+    A stream's time is for one frame from host memory to host memory, and its floor is a stream that only copies.";
 
 /// What to time, and where the results go.
 #[derive(Debug, clap::Args)]
@@ -45,6 +48,23 @@ struct Subject {
     device: Device,
     id: DeviceId,
     threads: usize,
+    /// The time to copy a picture of each size so far.
+    copies: RefCell<HashMap<Size, f64>>,
+}
+
+impl Subject {
+    fn copy_seconds(&self, problem: &Problem) -> Result<f64> {
+        Ok(match self.copies.borrow_mut().entry(problem.picture().dim()) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(new) => *new.insert(time_copy(&self.device, problem)?),
+        })
+    }
+
+    fn measured(&self, case: &str, size: Size, timing: Timing, floor_seconds: f64) -> Measurement {
+        let measurement =
+            Measurement::new(case, self.id.backend(), self.device.info().name, size, timing);
+        Measurement { threads: self.threads, floor_seconds, ..measurement }
+    }
 }
 
 impl Options {
@@ -53,6 +73,7 @@ impl Options {
         let all: Vec<String> = FAMILIES
             .iter()
             .flat_map(|family| family.works.iter().map(|&work| family.case(work)))
+            .chain([video::CASE.into()])
             .collect();
         match self.cases.iter().find(|wanted| !all.iter().any(|case| case.starts_with(*wanted))) {
             Some(unknown) => {
@@ -62,12 +83,12 @@ impl Options {
         }
     }
 
+    fn wants(&self, case: &str) -> bool {
+        self.cases.is_empty() || self.cases.iter().any(|start| case.starts_with(start))
+    }
+
     fn works(&self, family: &Family) -> Vec<Work> {
-        let wanted = |work: &Work| {
-            self.cases.is_empty()
-                || self.cases.iter().any(|start| family.case(*work).starts_with(start))
-        };
-        family.works.iter().copied().filter(wanted).collect()
+        family.works.iter().copied().filter(|&work| self.wants(&family.case(work))).collect()
     }
 
     fn sizes<'a>(&'a self, family: &Family, subject: &Subject) -> &'a [Size] {
@@ -92,6 +113,7 @@ impl Options {
                     device: Selector::new().with_device(id).with_threads(threads).open()?.device,
                     id,
                     threads,
+                    copies: RefCell::default(),
                 });
             }
         }
@@ -116,50 +138,42 @@ fn at_hand() -> Vec<DeviceId> {
 
 /// Times the cases, and saves each result as it comes.
 pub fn run(options: &Options) -> Result<()> {
-    const SAMPLE: Duration = Duration::from_millis(20);
-    let (subjects, hardware) = (options.subjects()?, machine::describe());
-    let path = options.out.join(machine::name(&hardware)).join("speed.json");
-    let measurements = if path.exists() { Speed::load(&path)?.measurements } else { Vec::new() };
-    let mut speed = Speed { format: FORMAT, hardware, method: METHOD.into(), measurements };
+    let (subjects, mut journal) =
+        (options.subjects()?, Journal::open(&options.out, "speed.json", METHOD)?);
     for family in FAMILIES.iter().filter(|family| !options.works(family).is_empty()) {
         let mut sizes: Vec<Size> =
             subjects.iter().flat_map(|subject| options.sizes(family, subject)).copied().collect();
         sizes.sort_unstable();
         sizes.dedup();
-        for (rows, cols) in sizes {
-            let problem = Problem::new((family.layout)((rows, cols))?)?;
-            for Subject { device, id, threads } in subjects
-                .iter()
-                .filter(|subject| options.sizes(family, subject).contains(&(rows, cols)))
+        for size @ (rows, cols) in sizes {
+            let problem = Problem::new((family.layout)(size)?)?;
+            for subject in
+                subjects.iter().filter(|subject| options.sizes(family, subject).contains(&size))
             {
-                let seconds_per_byte =
-                    time_copy(device, &problem, SAMPLE)? / (8 * rows * cols) as f64;
-                let mut workload = Workload::new(device, &problem).map_err(|error| {
-                    format!("{} at {rows}x{cols} on {id}: {error}", family.name)
+                let seconds_per_byte = subject.copy_seconds(&problem)? / (8 * rows * cols) as f64;
+                let mut workload = Workload::new(&subject.device, &problem).map_err(|error| {
+                    format!("{} at {rows}x{cols} on {}: {error}", family.name, subject.id)
                 })?;
                 for work in options.works(family) {
-                    let timing = time(device, SAMPLE, || workload.call(work))?;
-                    let measurement = Measurement {
-                        case: family.case(work),
-                        backend: id.backend().into(),
-                        device: device.info().name,
-                        threads: *threads,
-                        rows,
-                        cols,
-                        seconds: timing.median,
-                        spread_seconds: timing.spread,
-                        floor_seconds: seconds_per_byte * workload.bytes() as f64,
+                    let timing = time(&subject.device, || workload.call(work))?;
+                    let floor = seconds_per_byte * workload.bytes(work) as f64;
+                    let measurement = subject.measured(&family.case(work), size, timing, floor);
+                    journal.add(Measurement {
                         scratch_bytes: workload.scratch_bytes(),
-                        version: env!("CARGO_PKG_VERSION").into(),
-                        commit: env!("SUBBAND_COMMIT").into(),
-                    };
-                    eprintln!("{}", report::line(&measurement));
-                    speed.record(measurement);
-                    speed.save(&path)?;
+                        ..measurement
+                    })?;
                 }
             }
         }
     }
-    eprintln!("wrote {}", path.display());
+    let sizes = if options.sizes.is_empty() { &[video::SIZE] } else { &options.sizes[..] };
+    for &size in sizes.iter().filter(|_| options.wants(video::CASE)) {
+        let video = video::Video::new(size)?;
+        for subject in &subjects {
+            let [timing, floor] = video.time(&subject.device)?;
+            journal.add(subject.measured(video::CASE, size, timing, floor.median))?;
+        }
+    }
+    eprintln!("wrote {}", journal.path.display());
     Ok(())
 }

@@ -10,14 +10,17 @@ use subband::{Coefficients, Cpu, DType, Device, DeviceArray, Layout, Plan};
 use crate::Result;
 use crate::cases::Work;
 
-/// The largest error allowed, for input within ±1.
+/// The largest error allowed, for input within ±1 and coefficients up to `USUAL_PEAK`.
 const TOLERANCE: f64 = 2e-5;
+/// Modes that extrapolate noise go far past this, and their rounding errors grow alike.
+const USUAL_PEAK: f64 = 8.0;
 
 /// A random picture, and its bands as the CPU computes them in `f64`.
 pub struct Problem {
     layout: Layout,
     picture: Array2<f32>,
     bands: Vec<ArrayD<f64>>,
+    tolerance: f64,
 }
 
 impl Problem {
@@ -30,8 +33,17 @@ impl Problem {
             });
         let exact =
             Plan::new(&Cpu::new().open()?, layout.clone()).forward(&picture.mapv(f64::from))?;
-        let bands = layout.bands().map(|band| exact.band(band)).collect::<subband::Result<_>>()?;
-        Ok(Self { layout, picture, bands })
+        let bands: Vec<ArrayD<f64>> =
+            layout.bands().map(|band| exact.band(band)).collect::<subband::Result<_>>()?;
+        let peak = bands
+            .iter()
+            .fold(USUAL_PEAK, |peak, band| band.fold(peak, |peak, x| peak.max(x.abs())));
+        Ok(Self { layout, picture, bands, tolerance: TOLERANCE * peak / USUAL_PEAK })
+    }
+
+    /// The picture.
+    pub fn picture(&self) -> &Array2<f32> {
+        &self.picture
     }
 }
 
@@ -53,12 +65,13 @@ impl Workload {
             sets.push((picture, coefficients));
         }
         for (band, exact) in problem.layout.bands().zip(&problem.bands) {
-            check(band, &sets[0].1.band(band)?, exact)?;
+            check(band, &sets[0].1.band(band)?, exact, problem.tolerance)?;
         }
         check(
             "the inverse",
             &plan.inverse(&sets[0].1)?.to_ndarray()?,
             &problem.picture.view().into_dyn(),
+            problem.tolerance,
         )?;
         Ok(Self { plan, sets, turn: 0 })
     }
@@ -67,17 +80,19 @@ impl Workload {
     pub fn call(&mut self, work: Work) -> Result<()> {
         self.turn = (self.turn + 1) % self.sets.len();
         let (picture, coefficients) = &mut self.sets[self.turn];
-        match work {
-            Work::Forward => self.plan.forward_into(picture, coefficients)?,
-            Work::Inverse => self.plan.inverse_into(coefficients, picture)?,
+        if work != Work::Inverse {
+            self.plan.forward_into(picture, coefficients)?;
+        }
+        if work != Work::Forward {
+            self.plan.inverse_into(coefficients, picture)?;
         }
         Ok(())
     }
 
     /// The bytes that a call must move: its input read once, and its output written once.
-    pub fn bytes(&self) -> usize {
-        let layout = self.plan.layout();
-        4 * (layout.shape().rows() * layout.shape().cols() + layout.coefficients())
+    pub fn bytes(&self, work: Work) -> usize {
+        let (layout, ways) = (self.plan.layout(), if work == Work::Roundtrip { 2 } else { 1 });
+        ways * 4 * (layout.shape().rows() * layout.shape().cols() + layout.coefficients())
     }
 
     /// The plan's scratch.
@@ -90,19 +105,20 @@ fn check<T: Copy + Into<f64>>(
     what: impl std::fmt::Display,
     found: &ArrayD<f32>,
     exact: &ArrayRef<T, IxDyn>,
+    tolerance: f64,
 ) -> Result<()> {
     if Zip::from(found)
         .and(exact)
-        .all(|&found, &exact| (f64::from(found) - exact.into()).abs() <= TOLERANCE)
+        .all(|&found, &exact| (f64::from(found) - exact.into()).abs() <= tolerance)
     {
         return Ok(());
     }
-    Err(format!("{what} is not within {TOLERANCE:e} of the right result").into())
+    Err(format!("{what} is not within {tolerance:e} of the right result").into())
 }
 
 /// Enough sets that no input is still in a cache when its turn comes. A small picture would be in
 /// one anyway, so it has a single set.
-fn rotation(bytes: usize) -> usize {
+pub(crate) fn rotation(bytes: usize) -> usize {
     if bytes < 4 << 20 { 1 } else { (128usize << 20).div_ceil(bytes).clamp(2, 16) }
 }
 
@@ -115,13 +131,10 @@ pub struct Timing {
     pub spread: [f64; 2],
 }
 
-/// Times `call`. Each sample queues calls for about `sample`, and waits for the device.
-pub fn time(
-    device: &Device,
-    sample: Duration,
-    mut call: impl FnMut() -> Result<()>,
-) -> Result<Timing> {
+/// Times `call`. Each sample queues calls for about 20 ms, and waits for the device.
+pub fn time(device: &Device, mut call: impl FnMut() -> Result<()>) -> Result<Timing> {
     const SAMPLES: usize = 11;
+    const SAMPLE: Duration = Duration::from_millis(20);
     // An idle GPU lowers its clocks, and takes a while to raise them again.
     const WARM_UP: Duration = Duration::from_millis(300);
     let mut run = |calls: u32| -> Result<f64> {
@@ -132,7 +145,7 @@ pub fn time(
     };
     let (mut calls, start) = (1, Instant::now());
     loop {
-        if run(calls)? < sample.as_secs_f64() {
+        if run(calls)? < SAMPLE.as_secs_f64() {
             calls *= 2;
         } else if start.elapsed() > WARM_UP {
             break;
@@ -145,7 +158,7 @@ pub fn time(
 }
 
 /// The time to copy a picture: the faster of the device's own copy and a copying kernel.
-pub fn time_copy(device: &Device, problem: &Problem, sample: Duration) -> Result<f64> {
+pub fn time_copy(device: &Device, problem: &Problem) -> Result<f64> {
     let ((rows, cols), bytes) = (problem.picture.dim(), 4 * problem.picture.len());
     let data: Vec<u8> = problem.picture.iter().flat_map(|sample| sample.to_ne_bytes()).collect();
     let mut sets: Vec<[Box<dyn Buffer>; 2]> = Vec::new();
@@ -165,7 +178,7 @@ pub fn time_copy(device: &Device, problem: &Problem, sample: Duration) -> Result
     let mut fastest = f64::INFINITY;
     for by_kernel in [false, true] {
         let mut turns = (0..sets.len()).cycle();
-        let timing = time(device, sample, || {
+        let timing = time(device, || {
             let [source, sink] = &mut sets[turns.next().unwrap_or(0)];
             if by_kernel {
                 kernel.run(

@@ -34,17 +34,17 @@ fn planes_stay_inside_values_that_are_written_once() {
 }
 
 #[test]
-fn bands_are_half_their_image() {
+fn a_bank_has_a_band_for_each_pair_of_filters() {
     let message = refusal(|program| {
         let (image, band) = (program.input(30).plane(0, 5, 6), program.output(6).plane(0, 2, 3));
         program.push(Separable::new(
             Direction::Split,
             PyramidFilter::Cdf53.analysis(),
             image,
-            vec![band],
+            vec![band, band],
         ))
     });
-    assert!(message.contains("exactly half"), "{message}");
+    assert!(message.contains("needs 1 bands"), "{message}");
 }
 
 #[test]

@@ -108,9 +108,9 @@ fn scratch_is_within_twice_the_picture(device: &Device) -> Outcome {
             plan.inverse(&coefficients)?;
             let padded = coefficients.layout().band_shape(Band::Lowpass)?.rows() << depths.len();
             let times = plan.scratch_bytes() as f64 / (4 * padded * padded) as f64;
-            // Unfused, a padded inverse also holds a lowpass beside its two pictures.
-            let fused = device.info().backend != "wgpu";
-            if times > if fused || padded == side { 2.0 } else { 2.4 } {
+            // A padded inverse also holds a lowpass beside its two pictures: a coarse one, if it is fused.
+            let lowpass = if device.info().backend == "wgpu" { 0.4 } else { 0.1 };
+            if times > if padded == side { 2.0 } else { 2.0 + lowpass } {
                 return Err(format!(
                     "{depths:?} on {side}x{side} takes {times} times the padded picture"
                 )

@@ -5,24 +5,55 @@ use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use subband_backend::{DType, Layout};
 use subband_conformance::{compare, interpret, programs};
-use subband_signal::{Boundary, DirectionalFilter, PyramidFilter};
-use subband_transforms::Contourlet;
+use subband_signal::{Boundary, DirectionalFilter, Extension, PyramidFilter, Wavelet};
+use subband_transforms::{Atrous, Contourlet, Dwt, ReversibleDwt, Scaling, Swt};
+
+fn shapes() -> impl Strategy<Value = (usize, usize, usize)> + Clone {
+    (1..3usize, 1..70usize, 1..70usize)
+}
 
 fn layouts() -> impl Strategy<Value = Layout> {
+    let short = Wavelet::names()
+        .into_iter()
+        .map(|name| name.parse().unwrap())
+        .filter(|wavelet: &Wavelet| wavelet.taps() <= 12);
+    let settings = (select(Vec::from_iter(short)), 1..=3usize, select(Scaling::ALL), shapes());
+    let dwts = (settings.clone(), select(Extension::ALL)).prop_map(
+        |((wavelet, levels, scaling, shape), mode)| {
+            Layout::new(Dwt::new(wavelet, levels).with_mode(mode).with_scaling(scaling), shape)
+                .unwrap()
+        },
+    );
+    let swts = (settings, select(&[Extension::Periodic, Extension::Symmetric][..])).prop_map(
+        |((wavelet, levels, scaling, shape), mode)| {
+            Layout::new(
+                Swt::new(wavelet, levels.min(2)).with_mode(mode).with_scaling(scaling),
+                shape,
+            )
+            .unwrap()
+        },
+    );
+    let atrous = (1..=8usize, shapes())
+        .prop_map(|(levels, shape)| Layout::new(Atrous::new(levels), shape).unwrap());
+    prop_oneof![2 => contourlets(), 2 => dwts, 1 => swts, 1 => atrous]
+}
+
+fn contourlets() -> impl Strategy<Value = Layout> {
     let filters =
         (select(PyramidFilter::ALL), select(DirectionalFilter::ALL), select(Boundary::ALL));
-    (prop::collection::vec(0..=5usize, 1..=3), filters, (1..3usize, 1..70usize, 1..70usize))
-        .prop_map(|(depths, filters, shape)| {
+    (prop::collection::vec(0..=5usize, 1..=3), filters, shapes()).prop_map(
+        |(depths, filters, shape)| {
             let transform = Contourlet::new(depths)
                 .with_pyramid(filters.0)
                 .with_directional(filters.1)
                 .with_boundary(filters.2);
             Layout::new(transform, shape).unwrap()
-        })
+        },
+    )
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 48, failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 144, failure_persistence: None, ..Default::default() })]
 
     #[test]
     fn the_cpu_follows_the_definitions(layout in layouts(), threads in 1..4usize) {
@@ -37,6 +68,17 @@ proptest! {
         let picture: Vec<f64> = (0..layout.shape().dims().iter().product()).map(|n: usize| (n as f64).powi(2).sin()).collect();
         let bands = interpret(&layout.forward_program(DType::F64).unwrap(), std::slice::from_ref(&picture));
         let restored = interpret(&layout.inverse_program(DType::F64).unwrap(), &bands);
-        prop_assert_eq!(compare("the picture", &restored[0], &picture, 1e-11).map_err(|error| error.to_string()), Ok(()));
+        // PyWavelets' tables have about 12 digits, and extrapolation magnifies their error.
+        let peak = bands.iter().flatten().fold(1.0, |peak: f64, x| peak.max(x.abs()));
+        prop_assert_eq!(compare("the picture", &restored[0], &picture, 2e-11 * peak).map_err(|error| error.to_string()), Ok(()));
+    }
+
+    #[test]
+    fn the_reversible_transform_is_lossless_for_any_integers(levels in 1..9usize, shape in shapes(), seed: u64) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let picture = ndarray::Array3::from_shape_simple_fn(shape, || random.i32(..));
+        let mut plan = subband_cpu::Cpu::new().open().unwrap().plan(ReversibleDwt::new(levels), shape).unwrap();
+        let restored = plan.forward(&picture).unwrap().reconstruct().unwrap().to_ndarray().unwrap();
+        prop_assert_eq!(restored, picture.into_dyn());
     }
 }

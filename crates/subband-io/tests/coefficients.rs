@@ -56,6 +56,10 @@ fn stored_files_of_every_version_open() {
         ("v1_contourlet", "rgb.png"),
         ("v1_pyramid", "signed16.tif"),
         ("v1_dfb", "multipage.tif"),
+        ("v1_dwt", "rgb.png"),
+        ("v1_dwt_own_taps", "gray8.tif"),
+        ("v1_swt", "gray8.tif"),
+        ("v1_atrous", "gray8.tif"),
         ("v1_resaved_by_numpy", "rgb.png"),
     ] {
         let error =
@@ -64,6 +68,17 @@ fn stored_files_of_every_version_open() {
     }
     let origin = CoefficientFile::open(fixture("stored/v1_dfb.npz")).unwrap().origin();
     assert_eq!((origin.sample_type(), origin.channels()), (SampleType::Uint8, Channels::Stack));
+}
+
+#[test]
+fn a_stored_reversible_file_is_lossless() {
+    let mut file = CoefficientFile::open(fixture("stored/v1_reversible.npz")).unwrap();
+    assert_eq!(file.precision(), DType::I32);
+    let restored = file.load::<i32>(&cpu()).unwrap().reconstruct().unwrap().to_ndarray().unwrap();
+    assert_eq!(restored, read(fixture("variants/signed16.tif")).unwrap().into_integers().unwrap());
+    let fractions =
+        CoefficientFile::open(fixture("stored/v1_dwt.npz")).unwrap().load::<i32>(&cpu());
+    assert!(fractions.unwrap_err().to_string().contains("not a 32-bit integer"));
 }
 
 /// The error for a stored file after `edit` has changed or dropped its entries.

@@ -33,8 +33,8 @@ pub fn upsample<T: Clone + Default, D: Dimension>(
     factor: usize,
     phase: usize,
 ) -> Result<Array<T, D>> {
-    let mut size = array.raw_dim();
-    size[axis] = check(array.shape(), axis, factor, phase)?.saturating_mul(factor);
+    let (len, mut size) = (check(array.shape(), axis, factor, phase)?, array.raw_dim());
+    size[axis] = len.saturating_mul(factor);
     let too_large =
         || Error::OutOfMemory(format!("upsampling {:?} by {factor} is too large", array.shape()));
     let (count, mut samples) = (array.len().saturating_mul(factor), Vec::new());

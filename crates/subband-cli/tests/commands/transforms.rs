@@ -1,57 +1,6 @@
-//! The binary, run as a user runs it.
-
-use std::path::Path;
-use std::process::Command;
-
-use subband::io::{self, CoefficientFile};
-use subband::ndarray::ArrayD;
 use subband::{Band, Contourlet, DType, Layout};
-use tempfile::TempDir;
 
-/// A folder to work in, which holds `camera.png` and `coffee.png`.
-struct Desk(TempDir);
-
-impl Desk {
-    fn new() -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        for name in ["camera.png", "coffee.png"] {
-            std::fs::copy(
-                Path::new(env!("CARGO_MANIFEST_DIR")).join("../../datasets").join(name),
-                folder.path().join(name),
-            )
-            .unwrap();
-        }
-        Self(folder)
-    }
-
-    /// Checks the exit status, and returns all that was printed.
-    fn run(&self, status: i32, arguments: &str) -> String {
-        let output = Command::new(env!("CARGO_BIN_EXE_subband"))
-            .args(arguments.split(' '))
-            .current_dir(self.0.path())
-            .output()
-            .unwrap();
-        let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-        assert_eq!(output.status.code(), Some(status), "subband {arguments}: {printed}");
-        printed
-    }
-
-    fn picture(&self, name: &str) -> ArrayD<f64> {
-        io::read(self.0.path().join(name)).unwrap().into_array()
-    }
-
-    fn coefficients(&self, name: &str) -> CoefficientFile {
-        CoefficientFile::open(self.0.path().join(name)).unwrap()
-    }
-
-    fn files(&self, folder: &str) -> Vec<String> {
-        let entries = self.0.path().join(folder).read_dir().unwrap();
-        let mut names: Vec<String> =
-            entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
-        names.sort();
-        names
-    }
-}
+use crate::desk::Desk;
 
 #[test]
 fn a_photograph_comes_back_exactly_from_each_transform() {
@@ -61,6 +10,11 @@ fn a_photograph_comes_back_exactly_from_each_transform() {
         "contourlet --depths 5,0,2 --pyramid Burt --directional cd --boundary periodic",
         "pyramid --scales 5",
         "dfb --depth 6",
+        "dwt",
+        "dwt --wavelet sym5 --mode antireflect --levels 4 --scaling half-sum",
+        "dwt --reversible --levels 10",
+        "swt --wavelet cdf9/7 --mode symmetric --levels 2",
+        "atrous --levels 5",
     ] {
         desk.run(0, &format!("{command} coffee.png -o c.npz"));
         desk.run(0, "reconstruct c.npz -o back.png");
@@ -124,7 +78,7 @@ fn the_preview_has_the_lowpass_at_top_left() {
 #[test]
 fn a_batch_goes_on_after_a_bad_file() {
     let desk = Desk::new();
-    std::fs::write(desk.0.path().join("broken.png"), "not a picture").unwrap();
+    std::fs::write(desk.path("broken.png"), "not a picture").unwrap();
     let printed = desk.run(1, "pyramid . -o bands");
     assert!(
         printed.contains("broken.png: its format is unknown")
@@ -162,6 +116,19 @@ fn mistakes_are_explained_and_write_nothing() {
         (1, "dfb camera.png -o nowhere/c.npz", "no folder nowhere"),
         (1, "dfb camera.png --preview camera.png", "it is an input"),
         (1, "dfb camera.png -o c.npz --device cuda:99", ""),
+        (2, "dwt camera.png -o c.npz --wavelet db99", "choose from haar, db1"),
+        (2, "dwt camera.png -o c.npz --levels 0", "choose 1 to 16"),
+        (2, "dwt camera.png -o c.npz --taps camera.png", "UTF-8"),
+        (2, "dwt camera.png -o c.npz --reversible --wavelet db2", "cannot be used with"),
+        (1, "dwt coffee.png -o c.npz --reversible --gray", "which is not a 32-bit integer"),
+        (2, "swt camera.png -o c.npz --mode zero", "choose from periodic, symmetric"),
+        (2, "edges camera.png -o e.png --low 9 --high 3", "is above the high one"),
+        (2, "edges camera.png --points e.png", "must end in .csv"),
+        (2, "denoise camera.png -o d.png --sigma -1", "sigma must be finite and not negative"),
+        (1, "denoise camera.png -o d.png --clean coffee.png", "that of --clean is [3, 400, 600]"),
+        (1, "denoise camera.png -o coffee.png --clean coffee.png", "it is an input"),
+        (2, "stream denoise --size 0x4", "a width and a height above 0"),
+        (1, "stream denoise --size 99999999x4 --device cpu", "too large"),
         (1, "reconstruct camera.png -o back.png", "not an .npz"),
     ] {
         let printed = desk.run(status, arguments);
@@ -187,4 +154,23 @@ fn devices_explains_each_backend_and_auto() {
     assert!(
         desk.run(0, "devices").contains(&format!("auto takes {}", chosen["id"].as_str().unwrap()))
     );
+}
+
+#[test]
+fn your_own_taps_are_used_and_stored() {
+    let desk = Desk::new();
+    let db2: subband::Wavelet = "db2".parse().unwrap();
+    let line = format!("{:?}", db2.filters()[0]);
+    std::fs::write(desk.path("taps.txt"), format!("# db2\n{}\n", line.trim_matches(['[', ']'])))
+        .unwrap();
+    let band = |options: &str| {
+        desk.run(0, &format!("dwt camera.png {options} -o c.npz"));
+        let cpu = subband::Cpu::new().open().unwrap();
+        desk.coefficients("c.npz").load::<f32>(&cpu).unwrap().band(Band::Detail(1, 2)).unwrap()
+    };
+    assert_eq!(band("--wavelet db2"), band("--taps taps.txt"));
+    std::fs::write(desk.path("taps.txt"), "1 2 3").unwrap();
+    desk.run(0, "reconstruct c.npz -o back.png");
+    assert_eq!(desk.picture("back.png"), desk.picture("camera.png"));
+    assert!(desk.run(0, "dwt camera.png --taps taps.txt -o c.npz").contains("do not invert"));
 }

@@ -1,0 +1,48 @@
+use subband::io::{self, Origin};
+use subband::ndarray::Array2;
+
+use crate::desk::Desk;
+
+/// The figures are a NumPy model's for another draw of the noise, which moves them by up to 0.25 dB.
+#[test]
+fn denoising_reaches_the_models_psnr() {
+    let (desk, mut random) = (Desk::new(), fastrand::Rng::with_seed(0));
+    let mut normal =
+        || (-2.0 * (1.0 - random.f64()).ln()).sqrt() * (std::f64::consts::TAU * random.f64()).cos();
+    let noisy = desk.picture("camera.png").mapv(|sample| (sample + 20.0 * normal()) as f32);
+    io::write(desk.path("noisy.npy"), &noisy, &Origin::default()).unwrap();
+    for (options, figure) in [
+        ("--method atrous", 29.64),
+        ("--threshold universal", 24.33),
+        ("--threshold universal --shrink hard", 26.84),
+        ("--threshold 3 --shrink hard", 28.34),
+        ("--threshold bayes", 28.19),
+        ("--threshold bayes --shrink hard", 28.23),
+    ] {
+        let printed =
+            desk.run(0, &format!("denoise noisy.npy {options} --clean camera.png -o out.npy"));
+        let error = desk.picture("out.npy").clamp(0.0, 255.0) - desk.picture("camera.png");
+        let psnr = 10.0 * (255.0 * 255.0 / error.pow2().mean().unwrap()).log10();
+        assert!((psnr - figure).abs() < 0.25, "{options}: {psnr}");
+        assert!(
+            printed.contains(&format!("PSNR {psnr:.2} dB")) && printed.contains("sigma 20."),
+            "{printed}"
+        );
+    }
+}
+
+#[test]
+fn a_step_is_marked_once_and_placed_between_its_columns() {
+    let desk = Desk::new();
+    let step = Array2::from_shape_fn((4, 20), |(_, c)| if c < 10 { 1000.0f32 } else { 1040.0 });
+    io::write(desk.path("step.tif"), &step, &Origin::default()).unwrap();
+    assert!(desk.run(0, "edges step.tif -o e.png --points e.csv").contains("3 marks"));
+    assert!(
+        desk.picture("e.png")
+            .indexed_iter()
+            .all(|(at, &mark)| mark == if at[0] < 3 && at[1] == 9 { 255.0 } else { 0.0 })
+    );
+    let points = std::fs::read_to_string(desk.path("e.csv")).unwrap();
+    assert!(points.starts_with("plane,row,column,strength\n0,0.5,9.5,40"), "{points}");
+    assert!(desk.run(0, "edges step.tif -o e.png --high 41").contains(" 0 marks"));
+}
