@@ -22,7 +22,18 @@ INLINE bool leaves(const Fold& fold, int position, int count) {
     return position + fold.first < 0 || position + fold.first + count - 1 > fold.last;
 }
 
-KERNEL(1) {
+INLINE void load_extended(real (&samples)[SPAN], const real* column, Walk down, int width) {
+    real ends[4] = {};
+#pragma unroll
+    for (int n = 0; n < 4 * EXTRAPOLATES; n++) ends[n] = __ldg(column + (offset_t)end_index(down.fold, n) * width);
+#pragma unroll
+    for (int k = 0; k < SPAN; k++, down.advance()) {
+        samples[k] = (WEIGHTED ? down.weight() : 1) * __ldg(column + (offset_t)down.index() * width);
+        if (EXTRAPOLATES) samples[k] += extrapolated(down, [&](int n) { return ends[n]; });
+    }
+}
+
+KERNEL(RESIDENT) {
     const int top = blockIdx.x / args.strips * ROWS, left = blockIdx.x % args.strips * COLS;
     const Fold &rows = args.folds[0], &cols = args.folds[1];
     // Near a border, the last four threads filter the columns that extrapolation starts from.
@@ -31,23 +42,17 @@ KERNEL(1) {
     const Walk across(cols, borders && spare >= 0 ? end_index(cols, spare) - cols.first : 2 * left + threadIdx.x);
     const real* column = settled(PICTURE(image) + args.image_at + across.index());
 
-    real ends[4] = {};
-    if (EXTRAPOLATES && leaves(rows, 2 * top, SPAN))
-#pragma unroll
-        for (int n = 0; n < 4; n++) ends[n] = __ldg(column + (offset_t)end_index(rows, n) * args.width);
-
     real samples[SPAN], sums[CHANNELS][ROWS] = {};
-    Walk down(rows, 2 * top), ahead = down;
+    if (leaves(rows, 2 * top, SPAN)) load_extended(samples, column, Walk(rows, 2 * top), args.width);
+    else
 #pragma unroll
-    for (int k = 0; k < SPAN; k++, ahead.advance()) samples[k] = __ldg(column + (offset_t)ahead.index() * args.width);
+        for (int k = 0; k < SPAN; k++) samples[k] = __ldg(column + (offset_t)(2 * top + rows.first + k) * args.width);
 #pragma unroll
-    for (int k = 0; k < SPAN; k++, down.advance()) {
-        real sample = WEIGHTED ? down.weight() * samples[k] : samples[k];
-        if (EXTRAPOLATES) sample += extrapolated(down, [&](int n) { return ends[n]; });
+    for (int k = 0; k < SPAN; k++) {
 #pragma unroll
         for (int i = 0; i < ROWS * CHANNELS; i++) {
             const int channel = i / ROWS, tap = k - 2 * (i % ROWS);
-            if (tap >= 0 && tap < TAPS) sums[channel][i % ROWS] += FILTERS[channel * TAPS + tap] * sample;
+            if (tap >= 0 && tap < TAPS) sums[channel][i % ROWS] += FILTERS[channel * TAPS + tap] * samples[k];
         }
     }
 #pragma unroll

@@ -14,43 +14,60 @@ constexpr int SLOTS = ROWS + CARRIED;
 struct Columns {
     const real* starts[SOURCES];
     int phases[SOURCES];
-    real signs[SOURCES], samples[SOURCES * ROWS], weights[SOURCES * ROWS];
+    real signs[SOURCES], samples[SOURCES * ROWS];
 
     INLINE Columns(const Args& args, int top, int col) {
 #pragma unroll
         for (int s = 0; s < SOURCES; s++) {
             const Walk across(args.folds[2 * s + 1], col);
             starts[s] = settled(source(args, s) + args.planes[s].at + across.index());
-            signs[s] = across.weight(), phases[s] = Walk(args.folds[2 * s], top).phase;
+            signs[s] = SQUARED ? abs(across.weight()) : across.weight();
+            phases[s] = Walk(args.folds[2 * s], top).phase;
         }
     }
 
     INLINE void load(const Args& args) {
+        bool inside = true;
+#pragma unroll
+        for (int s = 0; s < SOURCES; s++) inside &= phases[s] >= 0 && phases[s] + ROWS * args.row_step <= args.folds[2 * s].last;
+        inside ? load_straight(args) : load_folded(args);
+    }
+
+    INLINE void load_straight(const Args& args) {
+#pragma unroll
+        for (int s = 0; s < SOURCES; s++) {
+#pragma unroll
+            for (int k = 0; k < ROWS; k++)
+                samples[s * ROWS + k] = __ldg(starts[s] + (offset_t)(phases[s] + k * args.row_step) * args.planes[s].cols);
+            phases[s] += ROWS * args.row_step;
+        }
+    }
+
+    INLINE void load_folded(const Args& args) {
 #pragma unroll
         for (int s = 0; s < SOURCES; s++) {
             Walk down(args.folds[2 * s], 0);
             down.phase = phases[s];
 #pragma unroll
             for (int k = 0; k < ROWS; k++, down.advance()) {
-                const real* at = starts[s] + (offset_t)down.index() * args.planes[s].cols;
-                samples[s * ROWS + k] = HINT & 1 ? __ldcs(at) : __ldg(at);
-                weights[s * ROWS + k] = down.weight() * signs[s];
+                const real sample = __ldg(starts[s] + (offset_t)down.index() * args.planes[s].cols);
+                samples[s * ROWS + k] = WEIGHTED ? down.weight() * sample : sample;
             }
             phases[s] = down.phase;
         }
     }
 
-    INLINE real at(int n) const {
-        const real sample = WEIGHTED ? weights[n] * samples[n] : samples[n];
-        return SQUARED ? sample * sample : sample;
-    }
+    INLINE real at(int n) const { return SQUARED ? samples[n] * samples[n] : samples[n]; }
 };
 
 INLINE real* sink(const Args& args, int number) {
-#if HAS_REST
-    if (number >= FIRST_SINKS) return PICTURE(rest) + args.planes[SOURCES + number].at;
+#if HAS_SINK2
+    if (SINK_VALUES[number] == 2) return PICTURE(sink2);
 #endif
-    return PICTURE(first) + args.planes[SOURCES + number].at;
+#if HAS_SINK1
+    if (SINK_VALUES[number] == 1) return PICTURE(sink1);
+#endif
+    return PICTURE(sink0);
 }
 
 KERNEL(RESIDENT) {
@@ -64,7 +81,7 @@ KERNEL(RESIDENT) {
 
     real* sinks[SINKS];
 #pragma unroll
-    for (int n = 0; n < SINKS; n++) sinks[n] = settled(sink(args, n) + col);
+    for (int n = 0; n < SINKS; n++) sinks[n] = settled(sink(args, n) + args.planes[SOURCES + n].at + col);
     Columns columns(args, top, col);
     columns.load(args);
     real sums[CHANNELS * SLOTS] = {};
@@ -82,7 +99,8 @@ KERNEL(RESIDENT) {
             real* lines = shared + half + threadIdx.x;
             half = CHANNELS * ROWS * THREADS - half;
 #pragma unroll
-            for (int n = 0; n < CHANNELS * ROWS; n++) lines[n * THREADS] = sums[n / ROWS * SLOTS + n % ROWS];
+            for (int n = 0; n < CHANNELS * ROWS; n++)
+                lines[n * THREADS] = (WEIGHTED ? columns.signs[CHANNEL_SOURCES[n / ROWS]] : 1) * sums[n / ROWS * SLOTS + n % ROWS];
             __syncthreads();
 #pragma unroll
             for (int k = 0; k < ROWS; k++) {
@@ -93,7 +111,9 @@ KERNEL(RESIDENT) {
 #pragma unroll
                 for (int n = 0; n < SINKS; n++) {
                     real* at = sinks[n] + (offset_t)(top + (i + k) * args.row_step) * args.cols;
-                    if (HINT & 2 && n >= FIRST_SINKS) __stcs(at, results[n]); else *at = results[n];
+                    // Final results make way in L2 for the next level's input.
+                    if (FINAL[n]) __stcs(at, results[n]);
+                    else *at = results[n];
                 }
             }
         }

@@ -11,9 +11,32 @@ var<private> starts: array<i32, SOURCES>;
 var<private> signs: array<f32, SOURCES>;
 var<private> walks: array<Walk, SOURCES>;
 var<private> samples: array<f32, SOURCES * ROWS>;
-var<private> weights: array<f32, SOURCES * ROWS>;
 
 fn load() {
+    var inside = true;
+#unroll
+    for (var s = 0; s < SOURCES; s++) {
+        inside &= (walks[s].phase >= 0) & (walks[s].phase + ROWS * args.row_step <= folds[2 * s].last);
+    }
+    if inside {
+        load_straight();
+    } else {
+        load_folded();
+    }
+}
+
+fn load_straight() {
+#unroll
+    for (var s = 0; s < SOURCES; s++) {
+#unroll
+        for (var k = 0; k < ROWS; k++) {
+            samples[s * ROWS + k] = fetch(s, starts[s] + (walks[s].phase + k * args.row_step) * planes[s].cols);
+        }
+        walks[s].phase += ROWS * args.row_step;
+    }
+}
+
+fn load_folded() {
 #unroll
     for (var s = 0; s < SOURCES; s++) {
         let fold = folds[2 * s];
@@ -21,21 +44,27 @@ fn load() {
         for (var k = 0; k < ROWS; k++) {
             samples[s * ROWS + k] = fetch(s, starts[s] + index_at(fold, walks[s]) * planes[s].cols);
 #if WEIGHTED
-            weights[s * ROWS + k] = weight_at(fold, walks[s]) * signs[s];
+            samples[s * ROWS + k] *= weight_at(fold, walks[s]);
 #endif
             walks[s] = advanced(fold, walks[s]);
         }
     }
 }
 
-fn store(number: i32, at: i32, result: f32) {
-#if HAS_REST
-    if number >= FIRST_SINKS {
-        rest[rest_start() + at] = result;
+fn store(value: i32, at: i32, result: f32) {
+#if HAS_SINK2
+    if value == 2 {
+        sink2[sink2_start() + at] = result;
         return;
     }
 #endif
-    first[first_start() + at] = result;
+#if HAS_SINK1
+    if value == 1 {
+        sink1[sink1_start() + at] = result;
+        return;
+    }
+#endif
+    sink0[sink0_start() + at] = result;
 }
 
 fn run(block: u32, thread: u32) {
@@ -51,7 +80,8 @@ fn run(block: u32, thread: u32) {
     for (var s = 0; s < SOURCES; s++) {
         let across = walk_from(folds[2 * s + 1], col);
         starts[s] = planes[s].at + index_at(folds[2 * s + 1], across);
-        signs[s] = weight_at(folds[2 * s + 1], across);
+        let weight = weight_at(folds[2 * s + 1], across);
+        signs[s] = select(weight, abs(weight), SQUARED);
         walks[s] = walk_from(folds[2 * s], top);
     }
     load();
@@ -61,15 +91,12 @@ fn run(block: u32, thread: u32) {
     for (var i = i32(-CARRIED); i < count; i += ROWS) {
 #unroll
         for (var k = 0; k < ROWS; k++) {
+#if SQUARED
 #unroll
             for (var s = 0; s < SOURCES; s++) {
-#if WEIGHTED
-                samples[s * ROWS + k] *= weights[s * ROWS + k];
-#endif
-#if SQUARED
                 samples[s * ROWS + k] *= samples[s * ROWS + k];
-#endif
             }
+#endif
 #unroll
             for (var p = 0; p < DOWN_PRODUCTS; p++) {
                 sums[DOWN_TO[p] + k] += DOWN[p] * samples[DOWN_FROM[p] + k];
@@ -86,7 +113,7 @@ fn run(block: u32, thread: u32) {
             for (var c = 0; c < CHANNELS; c++) {
 #unroll
                 for (var k = 0; k < ROWS; k++) {
-                    lines[own + (c * ROWS + k) * THREADS] = sums[c * SLOTS + k];
+                    lines[own + (c * ROWS + k) * THREADS] = select(1.0, signs[CHANNEL_SOURCES[c]], WEIGHTED) * sums[c * SLOTS + k];
                 }
             }
             workgroupBarrier();
@@ -100,7 +127,7 @@ fn run(block: u32, thread: u32) {
                     }
 #unroll
                     for (var n = 0; n < SINKS; n++) {
-                        store(n, planes[SOURCES + n].at + (top + (i + k) * args.row_step) * args.cols + col, results[n]);
+                        store(SINK_VALUES[n], planes[SOURCES + n].at + (top + (i + k) * args.row_step) * args.cols + col, results[n]);
                     }
                 }
             }

@@ -70,7 +70,7 @@ impl Compiled {
             march_reach: [usize::MAX; 2],
             march_halo: usize::MAX,
             mend_seams: false,
-            cascades: false,
+            fuse_levels: false,
             overlap: false,
         };
         let (Schedule { steps, placement }, batch) =

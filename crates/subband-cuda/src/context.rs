@@ -65,6 +65,7 @@ pub(crate) fn hardware(shared_bytes: usize, processors: usize) -> Hardware {
         march_threads: 32,
         processors,
         overlap: true,
+        caps_registers: true,
     }
 }
 

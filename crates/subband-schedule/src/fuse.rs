@@ -7,6 +7,7 @@ use subband_backend::op::{Direction, Lift, Node, Op, Sampling, Separable};
 use subband_backend::{Plane, Program, Role, Value};
 use subband_signal::{Bank, Coset, Extension, Point, Wrap};
 
+use crate::compose::composed;
 use crate::{Cascade, Policy, Step};
 
 /// A pyramid step, and up to two levels of four-point lifting on its bandpass, on the plain torus.
@@ -97,10 +98,15 @@ pub(crate) fn fuse(program: &Program, policy: Policy) -> Vec<Step> {
     // The finest levels gain most. They come first in a split, and last in a merge.
     let cascades =
         ops.windows(3).enumerate().filter_map(|(at, group)| Some((at, Cascade::of(group)?)));
-    let mut cascades: Vec<_> = cascades.filter(|_| policy.cascades).collect();
+    let mut cascades: Vec<_> = cascades.filter(|_| policy.fuse_levels).collect();
     cascades.sort_by_key(|(_, cascade)| Reverse(cascade.image.samples()));
     for (at, cascade) in cascades {
         replace(at..at + 3, Step::Cascade(Box::new(cascade)));
+    }
+    for (at, pair) in ops.windows(2).enumerate().filter(|_| policy.fuse_levels) {
+        if let Some(both) = composed(pair) {
+            replace(at..at + 2, Step::Op(both.into()));
+        }
     }
     steps.into_iter().flatten().collect()
 }

@@ -8,6 +8,7 @@
 
 mod cascade;
 mod channels;
+mod compose;
 mod cover;
 mod fold;
 mod frame;
@@ -36,8 +37,8 @@ pub struct Policy {
     pub march_halo: usize,
     /// Whether a fused step may have a [`Seam`].
     pub mend_seams: bool,
-    /// Whether a [`Cascade`] is one step.
-    pub cascades: bool,
+    /// Whether wavelet levels with short filters are one step.
+    pub fuse_levels: bool,
     /// Whether to spend scratch so that independent steps share no buffer and can overlap.
     pub overlap: bool,
 }

@@ -43,6 +43,7 @@ pub(crate) fn hardware(limits: &Limits, lanes: Option<usize>, kind: DeviceType) 
             _ => 16,
         },
         overlap: false,
+        caps_registers: false,
     }
 }
 

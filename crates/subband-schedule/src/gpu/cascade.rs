@@ -1,10 +1,10 @@
 use subband_backend::op::Direction;
 
+use super::parts::THREADS;
 use super::{Binding, Constant, Field, Launch, Record};
 use crate::Cascade;
 
 pub(super) fn launch(&Cascade { direction, ref taps, image, details, low }: &Cascade) -> Launch {
-    let threads = super::tune("HT", 128);
     let split = direction == Direction::Split;
     let band_at =
         [["h0_at", "v0_at", "d0_at"], ["h1_at", "v1_at", "d1_at"], ["h2_at", "v2_at", "d2_at"]];
@@ -28,8 +28,8 @@ pub(super) fn launch(&Cascade { direction, ref taps, image, details, low }: &Cas
             ("SPLIT", Constant::Flag(split)),
             ("FILTERS", Constant::Reals(taps.clone())),
         ],
-        threads,
-        blocks: low.samples().div_ceil(threads),
+        threads: THREADS,
+        blocks: low.samples().div_ceil(THREADS),
         bindings: vec![
             binding("image", image.value, !split, 4),
             binding("level0", details[0][0].value, split, 4),

@@ -39,6 +39,8 @@ pub struct Hardware {
     pub processors: usize,
     /// Whether independent launches run side by side.
     pub overlap: bool,
+    /// Whether a kernel can limit its registers, so as to keep more blocks resident.
+    pub caps_registers: bool,
 }
 
 /// A buffer of a launch.
@@ -90,7 +92,7 @@ pub fn launches(program: &Program, hardware: &Hardware) -> Result<(Vec<Launch>, 
             march_reach: [4, 3],
             march_halo,
             mend_seams: true,
-            cascades: true,
+            fuse_levels: true,
             overlap: hardware.overlap,
         },
     )?;
@@ -133,14 +135,6 @@ fn side_by_side(op: &Op, target: &Target<'_>) -> Result<Vec<Launch>> {
 
 fn unsupported(what: impl std::fmt::Display) -> Error {
     Error::Unsupported(format!("no GPU kernel runs {what}"))
-}
-
-fn tune(key: &str, default: usize) -> usize {
-    let all = std::env::var("TUNE").unwrap_or_default();
-    all.split(',')
-        .filter_map(|pair| pair.split_once('='))
-        .rfind(|pair| pair.0 == key)
-        .map_or(default, |pair| pair.1.parse().unwrap())
 }
 
 struct Target<'a> {

@@ -1,4 +1,4 @@
-//! A thread filters one column in registers, and the block then filters along its rows.
+//! A thread filters one column in registers, and the block then filters along its ROWS.
 
 use subband_backend::op::{Direction, Separable};
 use subband_signal::Extension;
@@ -27,10 +27,9 @@ pub(super) fn launch(op: &Separable) -> Launch {
         first => (low, op.image, 2 * THREADS + 2 - taps, 1 - (first + taps as i64) / 2),
     };
     // Whole sectors.
-    let cols = cols / super::tune("AA", 8) * super::tune("AA", 8);
+    let cols = cols / 8 * 8;
     let strips = result.cols.div_ceil(cols);
     let folds = [source.rows, source.cols].map(|len| Fold::new(op.extension, len));
-    let rows = super::tune("AR", ROWS);
 
     let image = Binding::new("image", op.image.value, !split);
     let image =
@@ -45,10 +44,15 @@ pub(super) fn launch(op: &Separable) -> Launch {
             ("CHANNELS", Constant::Int(channels)),
             ("TAPS", Constant::Int(taps)),
             ("FILTERS", Constant::Reals(op.bank.filters().iter().flat_map(padded).collect())),
-            ("ROWS", Constant::Int(rows)),
+            ("ROWS", Constant::Int(ROWS)),
             (
                 "SPAN",
-                Constant::Int(if split { 2 * rows + taps - 2 } else { (rows + taps) / 2 - 1 }),
+                Constant::Int(if split { 2 * ROWS + taps - 2 } else { (ROWS + taps) / 2 - 1 }),
+            ),
+            // Otherwise the code for the borders takes registers from every block.
+            (
+                "RESIDENT",
+                Constant::Int(if op.image.value.dtype.bytes() * taps <= 80 { 4 } else { 1 }),
             ),
             ("COLS", Constant::Int(cols)),
             ("HAS_DETAILS", Constant::Flag(channels == 2)),
@@ -59,8 +63,8 @@ pub(super) fn launch(op: &Separable) -> Launch {
             ("SMOOTH", Constant::Flag(op.extension == Extension::Smooth)),
         ],
         threads: THREADS,
-        blocks: strips * result.rows.div_ceil(rows),
-        shared_samples: channels * rows * THREADS,
+        blocks: strips * result.rows.div_ceil(ROWS),
+        shared_samples: channels * ROWS * THREADS,
         bindings,
         args: Record(vec![
             ("strips", Field::int(strips)),

@@ -1,9 +1,10 @@
 //! A block marches down a strip, on the rows and columns that its filters' dilation connects.
 
 use subband_backend::op::{Direction, Stationary, Stencil};
-use subband_backend::{Error, Plane, Result};
+use subband_backend::{Error, Plane, Result, Role, Value};
 
-use super::{Binding, Constant, Field, Launch, Record, Table, Target, parts, tune};
+use super::parts::{self, THREADS};
+use super::{Binding, Constant, Field, Launch, Record, Table, Target};
 use crate::{Channel, Fold, channels};
 
 /// The samples of a sector, which is the least that memory moves.
@@ -111,17 +112,13 @@ pub(super) fn launch(op: &Stationary, target: &Target<'_>) -> Result<Launch> {
     let group = groups.find(affordable).unwrap_or(1);
     let halo = (group * (across.taps - 1)).next_multiple_of(32);
     let line = width.div_ceil(across.step) * group;
-    let side = |key: [&'static str; 2], default: [usize; 2]| {
-        tune(key[usize::from(!split)], default[usize::from(!split)])
-    };
-    let strip =
-        side(["SS", "MS"], [256, 256]).min(hardware.threads - halo).min(line.next_multiple_of(32));
+    let strip = THREADS.min(hardware.threads - halo).min(line.next_multiple_of(32));
     let threads = strip + halo;
     let room = hardware.shared_bytes / (2 * channels.len() * threads * target.dtype.bytes());
-    let rows = side(["SR", "MR"], [4, 4]).min(room).max(1);
+    let rows = room.clamp(1, if hardware.caps_registers { 4 } else { 2 });
 
     let (mut down_products, mut across_products) = (Products::default(), Products::default());
-    for (c, (channel, first)) in channels.iter().zip(firsts).enumerate() {
+    for (c, (channel, first)) in channels.iter().zip(firsts.iter().copied()).enumerate() {
         for (s, (_, stencil)) in (first..).zip(&channel.down) {
             let slot =
                 |offset: i64| down.taps - 1 - (offset - sources[s].first(0)) as usize / down.step;
@@ -142,12 +139,23 @@ pub(super) fn launch(op: &Stationary, target: &Target<'_>) -> Result<Launch> {
 
     let (phases, strips) = ((across.step / group).min(width.div_ceil(group)), line.div_ceil(strip));
     let (residues, column) = (down.step.min(height), height.div_ceil(down.step));
-    let blocks = hardware.processors * side(["SB", "MB"], [4, 4]);
-    let runs = (blocks / (phases * strips * residues * target.batch))
-        .max(column.div_ceil(side(["ST", "MT"], [64, 128])));
+    // Short filters fit in 72 registers, which leaves room for 864 threads.
+    let light = target.dtype.bytes() == 4 && down_products.0.len() <= 24;
+    let resident = if light { (864 / threads).clamp(1, 8) } else { 1 };
+    // Memory takes writes best in the order of their addresses, which short runs keep to. A merge mostly
+    // reads, and would read its halo again for each run.
+    let tallest = if split { 12.max(2 * (down.taps - 1)) } else { 128.max(4 * down.taps) };
+    let runs = (hardware.processors * resident.max(2)
+        / (phases * strips * residues * target.batch))
+        .max(column.div_ceil(tallest));
     let run = (column.div_ceil(runs) + down.taps - 1).next_multiple_of(rows) + 1 - down.taps;
 
-    let first_sinks = sinks.iter().take_while(|sink| sink.value == sinks[0].value).count();
+    let mut values: Vec<Value> = sinks.iter().map(|sink| sink.value).collect();
+    values.sort_by_key(|value| value.index);
+    values.dedup();
+    let sink_values =
+        sinks.iter().map(|sink| values.partition_point(|value| value.index < sink.value.index));
+    let finals = sinks.iter().map(|sink| usize::from(split && sink.value.role != Role::Temporary));
     let weighted =
         sources.iter().any(|source| [0, 1].iter().any(|&axis| source.fold(axis).outside != 1.0));
     let folds = sources.iter().flat_map(|source| {
@@ -165,8 +173,10 @@ pub(super) fn launch(op: &Stationary, target: &Target<'_>) -> Result<Launch> {
             ("SOURCES", Constant::Int(sources.len())),
             ("CHANNELS", Constant::Int(channels.len())),
             ("SINKS", Constant::Int(sinks.len())),
-            ("FIRST_SINKS", Constant::Int(first_sinks)),
-            ("HAS_REST", Constant::Flag(first_sinks < sinks.len())),
+            ("CHANNEL_SOURCES", Constant::Ints(firsts)),
+            ("SINK_VALUES", Constant::Ints(sink_values.collect())),
+            ("HAS_SINK1", Constant::Flag(values.len() > 1)),
+            ("HAS_SINK2", Constant::Flag(values.len() > 2)),
             ("ROWS", Constant::Int(rows)),
             ("CARRIED", Constant::Int(down.taps - 1)),
             ("STRIP", Constant::Int(strip)),
@@ -174,13 +184,17 @@ pub(super) fn launch(op: &Stationary, target: &Target<'_>) -> Result<Launch> {
             ("REACH", Constant::Int(across.taps - 1)),
             ("WEIGHTED", Constant::Flag(weighted)),
             ("SQUARED", Constant::Flag(op.squared)),
-            ("HINT", Constant::Int(side(["SH", "MH"], [0, 0]))),
-            ("RESIDENT", Constant::Int(side(["SO", "MO"], [1, 1]))),
+            ("FINAL", Constant::Ints(finals.collect())),
+            ("RESIDENT", Constant::Int(resident)),
         ],
         threads,
         blocks: phases * strips * residues * column.div_ceil(run),
         shared_samples: 2 * channels.len() * rows * threads,
-        bindings: vec![Binding::new("first", sinks[0].value, true)],
+        bindings: ["sink0", "sink1", "sink2"]
+            .into_iter()
+            .zip(values)
+            .map(|(name, value)| Binding::new(name, value, true))
+            .collect(),
         args: Record(vec![
             ("rows", Field::int(height)),
             ("cols", Field::int(width)),
@@ -210,9 +224,6 @@ pub(super) fn launch(op: &Stationary, target: &Target<'_>) -> Result<Launch> {
         "ACROSS_FROM",
         "ACROSS",
     ]));
-    launch
-        .bindings
-        .extend(sinks.get(first_sinks).map(|sink| Binding::new("rest", sink.value, true)));
     launch.bind_sources(&sources.iter().map(|source| source.plane.value).collect::<Vec<_>>());
     Ok(launch)
 }
