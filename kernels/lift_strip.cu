@@ -20,6 +20,19 @@ constexpr int ROW_SKEW = FIRST == 0 ? 1 : -1;
 constexpr int EARLY = SLOPE && SPLIT ? FIRST_LAG + ROW_SKEW : 0;
 constexpr int LATE = SLOPE && !SPLIT ? (LAG - FIRST_LAG - ROW_SKEW < REACH ? LAG - FIRST_LAG - ROW_SKEW : REACH) : 0;
 
+// Has L2 fetch 256 bytes at once, which rows that start anywhere gain by.
+INLINE float load_among_neighbours(const float* address) {
+#if __CUDA_ARCH__ >= 800
+    float sample;
+    asm("ld.global.nc.L2::256B.f32 %0, [%1];" : "=f"(sample) : "l"(address));
+    return sample;
+#else
+    return __ldg(address);
+#endif
+}
+
+INLINE double load_among_neighbours(const double* address) { return __ldg(address); }
+
 // One block's way through memory. Columns count from its core.
 struct Strip {
     const Block& block;
@@ -53,8 +66,19 @@ struct Strip {
     }
 
     INLINE void load(const real* picture, int odd, int line, real (&samples)[LINES]) const {
-        const auto read = [&](int k, const real* address) { samples[k] = __ldg(address); };
+        const auto read = [&](int k, const real* address) { samples[k] = load_among_neighbours(address); };
         walk<false>(picture, odd, line, threadIdx.x - REACH, true, read, read);
+    }
+
+    // Asks L2 for LINES lines of a coset, with one thread for each 128 bytes.
+    INLINE void prefetch(const real* picture, int odd, int line) const {
+        const int down = line + threadIdx.x % LINES, col = threadIdx.x / LINES * (128 / sizeof(real)) - REACH;
+        if (col > THREADS) return;
+        const Side& side = sides[0];
+        const unsigned u = block.u + down * node.u_down + col * node.u_across + odd * side.odd_u;
+        const unsigned y = block.y + down * node.y_down + col * node.y_across + odd * side.odd_y;
+        const offset_t at = (odd ? side.odd_at : side.even_at) + doubled_index(side, locate(node, u, y));
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(picture + (at >> 1)));
     }
 
     // Of a coset with a `skew`, the block owns lines that many further down.
@@ -156,6 +180,11 @@ KERNEL(RESIDENT) {
         if (line + LINES < block.rows) {
             strip.load(input, SECOND, line + LINES + LAG, next_second);
             strip.load(input, FIRST, line + LINES + LEADING + EARLY, next_first);
+        }
+        // Only a merge gains by this.
+        if (!SPLIT && line + 2 * LINES < block.rows) {
+            strip.prefetch(input, SECOND, line + 2 * LINES + LAG);
+            strip.prefetch(input, FIRST, line + 2 * LINES + LEADING);
         }
         lift<0>(second, waiting, node.step_sign, turn);
         push(first, waiting);

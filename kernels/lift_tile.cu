@@ -20,7 +20,7 @@ constexpr int PARTIAL = (2 * FULL_ROWS - TRIM) * PITCH;
 // Copies to shared memory without passing through a register, so that all loads are in flight at once.
 INLINE void fetch(unsigned to, const real* from) {
 #if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(from), "n"(sizeof(real)));
+    asm volatile("cp.async.ca.shared.global.L2::256B [%0], [%1], %2;" ::"r"(to), "l"(from), "n"(sizeof(real)));
 #else
     *(real*)__cvta_shared_to_generic(to) = *from;
 #endif
