@@ -1,6 +1,6 @@
 use subband_backend::op::Direction::{Merge, Split};
 use subband_backend::op::{Map, Stationary, Stencil};
-use subband_backend::{Operator, Plane, Program, Result};
+use subband_backend::{Operator, Plane, Program, Result, Transform};
 use subband_signal::Extension;
 use subband_transforms::Atrous;
 
@@ -9,7 +9,7 @@ use crate::{Shrink, Threshold, noise, shrink};
 
 /// Removes white noise by shrinking a transform's details. Nothing leaves the device on the way.
 ///
-/// Each plane has its own noise level. With a level of 0, the picture comes back bit for bit.
+/// Each plane has its own noise level. Where that is 0, the picture comes back bit for bit.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Denoise {
     levels: usize,
@@ -87,7 +87,7 @@ impl Operator for Denoise {
     }
 
     fn output_size(&self, rows: usize, cols: usize) -> Result<(usize, usize)> {
-        Atrous::new(self.levels).step_gains()?;
+        Atrous::new(self.levels).band_sizes(rows, cols)?;
         check_amount("sigma", self.sigma)?;
         if let Threshold::Sigmas(times) = self.threshold {
             check_amount("the threshold", Some(times))?;

@@ -1,6 +1,8 @@
 use subband_backend::op::Direction::Split;
 use subband_backend::op::{Expr, Hysteresis, Map, Stationary, Statistic};
-use subband_backend::{Device, Error, Image, Operator, Plane, Program, Real, Result};
+use subband_backend::{
+    DType, Device, Error, Image, Operator, Plane, Program, Real, Result, Transform,
+};
 use subband_signal::Axis;
 use subband_transforms::Atrous;
 
@@ -142,7 +144,16 @@ impl Edges {
         let ridge = Ridge::new(modulus, &dy, &dx);
         let inside = Expr::index(Axis::Row).less(image.rows as f64 - 1.0)
             * Expr::index(Axis::Column).less(image.cols as f64 - 1.0);
-        let crest = ridge.at.less(&ridge.after).choose(0.0, ridge.before.less(&ridge.at) * inside);
+        // On an even slope, only rounding tells a sample's modulus from its neighbours'. That
+        // follows the sample's size, or what the slope reaches within a few hundred samples.
+        let epsilon =
+            if program.dtype() == DType::F64 { f64::EPSILON } else { f32::EPSILON.into() };
+        let rounding = (Expr::from(image).abs()
+            + &ridge.at * f64::from(256 >> self.level).max(1.0))
+            * (8.0 * epsilon);
+        let stands_out = (ridge.before.min(&ridge.after) + rounding).less(&ridge.at) * inside;
+        let crest =
+            ridge.at.less(&ridge.after).choose(0.0, ridge.before.less(&ridge.at) * stands_out);
         let grade = ridge.at.less(limits[0]).choose(0.0, ridge.at.less(limits[1]).choose(1.0, 2.0));
         let (candidates, [marks]) =
             (map(program, image.size(), crest * grade)?, planes(program, image.size()));
@@ -193,9 +204,7 @@ impl Operator for Edges {
     }
 
     fn output_size(&self, rows: usize, cols: usize) -> Result<(usize, usize)> {
-        Atrous::new(self.level).step_gains().map_err(|_| {
-            Error::Invalid(format!("level {} is out of range: choose 1 to 16", self.level))
-        })?;
+        Atrous::new(self.level).band_sizes(rows, cols)?;
         check_amount("the low threshold", self.low)?;
         check_amount("the high threshold", self.high)?;
         check_amount("the mark", Some(self.mark))?;
@@ -208,7 +217,7 @@ impl Operator for Edges {
     }
 }
 
-/// Three pictures, one above the other: each mark's modulus, and the row and column offsets to the
+/// Three pictures end to end, whatever the output's shape: each mark's modulus, and the row and column offsets to the
 /// top of the parabola through its ridge.
 #[derive(Debug)]
 struct Located<'a>(&'a Edges);
@@ -224,6 +233,7 @@ impl Operator for Located<'_> {
     }
 
     fn output_size(&self, rows: usize, cols: usize) -> Result<(usize, usize)> {
-        self.0.output_size(3 * rows, cols)
+        self.0.output_size(rows, cols)?;
+        Ok(if rows < cols { (3 * rows, cols) } else { (rows, 3 * cols) })
     }
 }

@@ -4,6 +4,7 @@ use subband_signal::named;
 
 use crate::op::{Direction, Pixels};
 use crate::runner::Scratch;
+use crate::shape::MAX_SIDE;
 use crate::{
     DType, Device, Error, Executable, Input, Operator, Output, Plane, Program, Result, Shape,
     Shuttle,
@@ -35,6 +36,16 @@ impl PixelFormat {
     /// The largest value of a sample.
     pub fn white(self) -> f64 {
         f64::from((1 << (8 * self.sample_bytes())) - 1)
+    }
+
+    fn check(self, (rows, cols): (usize, usize)) -> Result<()> {
+        let bytes = rows.saturating_mul(cols).saturating_mul(self.channels() * self.sample_bytes());
+        if bytes >= 1 << 30 || rows.max(cols) > MAX_SIDE {
+            return Err(Error::Invalid(format!(
+                "a frame {cols} wide and {rows} high is too large: the limits are 1 GiB and {MAX_SIDE} a side"
+            )));
+        }
+        Shape::from((rows, cols)).check()
     }
 
     fn sample_bytes(self) -> usize {
@@ -70,9 +81,9 @@ impl Stream {
         format: PixelFormat,
         size: (usize, usize),
     ) -> Result<Self> {
-        Shape::from(size).check()?;
+        format.check(size)?;
         let sizes = [size, operator.output_size(size.0, size.1)?];
-        Shape::from(sizes[1]).check()?;
+        format.check(sizes[1])?;
         let row_bytes = |cols: usize| cols * format.channels() * format.sample_bytes();
         let bytes = sizes.map(|(rows, cols)| rows * row_bytes(cols));
         let [source, sink] = sizes.map(|(rows, cols)| (rows, row_bytes(cols).div_ceil(4)));

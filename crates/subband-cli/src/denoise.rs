@@ -24,7 +24,7 @@ pub fn run(args: &DenoiseArgs) -> Result<(), Failure> {
         let output = batch.target(item, &args.output, pictures::extension(&picture.origin()))?;
         clean.iter().try_for_each(|clean| clean.check_shape(picture.shape()))?;
         in_precision!(
-            args.inputs.shared.precision.unwrap_or(picture.origin().sample_type().precision()),
+            pictures::precision_for_squares(args.inputs.shared.precision, &picture.origin())?,
             denoise(&mut session, args, picture, clean.as_ref(), [&item.input, &output])
         )
     })
@@ -78,7 +78,7 @@ fn span<T: Real>(numbers: &ArrayD<T>) -> String {
     let mut ends = [f64::min, f64::max]
         .map(|pick| {
             let end = numbers.iter().map(|&number| number.into()).reduce(pick).unwrap_or_default();
-            format!("{end:.3e}").parse().unwrap_or(end).to_string()
+            format!("{:?}", format!("{end:.3e}").parse().unwrap_or(end))
         })
         .to_vec();
     ends.dedup();

@@ -38,7 +38,7 @@ pub fn run(args: &EdgesArgs) -> Result<(), Failure> {
             origin,
         };
         in_precision!(
-            args.inputs.shared.precision.unwrap_or(picture.origin().sample_type().precision()),
+            pictures::precision_for_squares(args.inputs.shared.precision, &picture.origin())?,
             find(&mut session, &edges, &job, picture)
         )
     })

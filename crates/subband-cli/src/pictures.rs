@@ -4,7 +4,7 @@ use std::path::Path;
 
 use subband::io::{self, Channels, Origin, Picture, SampleType};
 use subband::ndarray::ArrayD;
-use subband::{Element, Result};
+use subband::{DType, Element, Error, Result};
 
 use crate::say;
 
@@ -31,6 +31,9 @@ pub fn extension(origin: &Origin) -> &'static str {
 }
 
 pub fn write<T: Element>(path: &Path, picture: &ArrayD<T>, origin: &Origin) -> Result<()> {
+    if !picture.iter().all(|sample| sample.is_finite()) {
+        return Err(Error::NotFinite(format!("the result overflowed {}", T::DTYPE)));
+    }
     if let Some([black, white]) = io::write(path, picture, origin)?.rescaled {
         say(format_args!(
             "note: {} shows {black:?} as black and {white:?} as white; .tif and .npy keep the values",
@@ -38,4 +41,18 @@ pub fn write<T: Element>(path: &Path, picture: &ArrayD<T>, origin: &Origin) -> R
         ));
     }
     Ok(())
+}
+
+/// The precision for a job that squares the samples of a picture, and sums the squares.
+pub fn precision_for_squares(chosen: Option<DType>, origin: &Origin) -> Result<DType> {
+    let peak = origin.range().map_or(0.0, |[least, greatest]| least.abs().max(greatest.abs()));
+    let within = |limit: f64| peak == 0.0 || (limit.recip()..limit).contains(&peak);
+    match chosen.unwrap_or(if within(1e12) { origin.sample_type().precision() } else { DType::F64 })
+    {
+        DType::F32 if within(1e12) => Ok(DType::F32),
+        DType::F64 if within(1e140) => Ok(DType::F64),
+        dtype => Err(Error::Invalid(format!(
+            "its values reach {peak:.1e}, and {dtype} cannot hold their squares: rescale it"
+        ))),
+    }
 }

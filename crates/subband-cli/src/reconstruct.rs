@@ -36,7 +36,17 @@ fn reconstruct<T: Element>(
 ) -> Result<()> {
     let plan = session.plan::<T>(file.layout())?;
     let mut coefficients = file.load::<T>(plan.device())?;
-    args.keep.map_or(Ok(()), |count| coefficients.keep_largest(count))?;
+    if let Some(count) = args.keep {
+        coefficients.keep_largest(count)?;
+        if let Some((rows, cols)) =
+            file.layout().sizes().lowpass.filter(|(rows, cols)| rows * cols > count)
+        {
+            say(format_args!(
+                "note: the lowpass alone has {} coefficients, so --keep {count} drops some",
+                rows * cols
+            ));
+        }
+    }
     let picture = plan.inverse(&coefficients)?.to_ndarray()?;
     pictures::write(output, &picture, &args.shared.ranged(file.origin())?)?;
     say(format_args!(

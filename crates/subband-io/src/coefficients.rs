@@ -4,6 +4,7 @@ use std::any::Any;
 use std::fmt::{self, Debug};
 use std::fs::File;
 use std::io::{BufReader, Read};
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
 use ndarray::ArrayD;
@@ -29,9 +30,10 @@ pub fn write_coefficients<T: Element>(
     file::replace(path.as_ref(), |writer| {
         let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
         let json = meta::to_json(coefficients.layout(), origin)?;
-        let mut archive = ZipWriter::new(writer);
+        // Dropped after a failure, it would try to finish, and print why it could not.
+        let mut archive = ManuallyDrop::new(ZipWriter::new(writer));
         archive.start_file("meta.npy", options)?;
-        npy::write_samples(&mut archive, &[json.len()], json.into_iter())?;
+        npy::write_samples(&mut *archive, &[json.len()], json.into_iter())?;
         for band in coefficients.layout().bands() {
             let array = coefficients.band(band)?;
             finite_extent(&array)
@@ -40,9 +42,9 @@ pub fn write_coefficients<T: Element>(
                 format!("{band}.npy"),
                 options.large_file(array.len() * size_of::<T>() >= 1 << 31),
             )?;
-            npy::write(&mut archive, &array)?;
+            npy::write(&mut *archive, &array)?;
         }
-        archive.finish()?;
+        ManuallyDrop::into_inner(archive).finish()?;
         Ok(())
     })
 }

@@ -30,5 +30,6 @@ pub use mosaic::write_mosaic;
 pub use origin::{Channels, Origin, SampleType};
 pub use picture::Picture;
 pub use read::{read, read_gray};
+#[doc(hidden)]
 pub use table::write_table;
 pub use write::{Written, check_picture_path, write};

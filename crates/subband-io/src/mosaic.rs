@@ -29,6 +29,8 @@ pub fn write_mosaic<T: Element>(
     let fetch = |band: Band| {
         coefficients.cropped_band(band).map(|array| tile(&array, if colour { 3 } else { 1 }))
     };
+    let undecimated = layout.sizes().scales.len() > 1
+        && layout.sizes().iter().all(|(_, &size)| Some(size) == layout.sizes().lowpass);
     let mut mosaic =
         layout.sizes().lowpass.map(|_| fetch(Band::Lowpass)).transpose()?.map(stretched);
     for (scale, sizes) in layout.sizes().scales.iter().enumerate().rev() {
@@ -37,6 +39,7 @@ pub fn write_mosaic<T: Element>(
         );
         mosaic = Some(match (mosaic, &bands[..]) {
             (None, _) => directions(&bands),
+            (Some(coarser), _) if undecimated => join(ACROSS, &[coarser, join(DOWN, &bands)]),
             (Some(coarser), [below, beside, diagonal]) => {
                 let columns = [
                     join(DOWN, &[coarser, below.clone()]),

@@ -13,7 +13,8 @@ pub(crate) fn composed(ops: &[Op]) -> Option<Stationary> {
     let plain = |op: &Stationary| {
         op.direction == Direction::Split && !op.squared && op.bands[0].0.size() == op.image.size()
     };
-    let one_value = details.chunk_by(|a, b| a.0.value == b.0.value).count() == 1;
+    let one_value = details.chunk_by(|a, b| a.0.value == b.0.value).count() == 1
+        && details[0].0.value != low.value;
     if !(plain(fine) && plain(coarse) && coarse.image == *low && one_value) {
         return None;
     }
@@ -49,5 +50,6 @@ fn compose(first: &Stencil, second: &Stencil) -> Option<Stencil> {
             taps[m * first.step + n * second.step] += a * b;
         }
     }
-    Some(Stencil::new(taps, first.first + second.first, 1, first.extension))
+    let finite = taps.iter().all(|&tap: &f64| (tap as f32).is_finite());
+    finite.then(|| Stencil::new(taps, first.first + second.first, 1, first.extension))
 }

@@ -1,6 +1,6 @@
 use subband_signal::{Bank, Extension};
 
-use super::{Direction, share_a_value};
+use super::{Direction, check_level};
 use crate::Plane;
 
 /// A [`Bank`] along both axes.
@@ -65,11 +65,8 @@ impl Separable {
         if self.direction == Direction::Merge && !self.extension.copies() {
             return Err(format!("a merge has no mode {}", self.extension));
         }
-        let [low, details @ ..] = &self.bands[..] else { return Ok(()) };
-        if !share_a_value(details) || details.iter().any(|band| band.value == low.value) {
-            return Err("the detail bands must share a value, and the lowpass have another".into());
-        }
-        let result = if self.direction == Direction::Split { low.size() } else { size };
+        check_level(&self.bands)?;
+        let result = if self.direction == Direction::Split { self.bands[0].size() } else { size };
         match self.base {
             Some(base) if count != 1 || base.plane.size() != result || !base.factor.is_finite() => {
                 Err(format!(

@@ -4,17 +4,29 @@ use std::sync::Arc;
 
 use subband_signal::Axis;
 
+use super::map::MAX_TERMS;
 use super::{Binary, Term, Unary};
 use crate::Plane;
 
 /// A formula for a [`Map`](super::Map), built with arithmetic from planes and numbers.
 #[derive(Debug, Clone)]
-pub struct Expr(Arc<(Term, Vec<Expr>)>);
+pub struct Expr(Arc<Node>);
+
+#[derive(Debug)]
+struct Node {
+    /// Its operands' numbers are filled in by `flatten`.
+    term: Term,
+    operands: Vec<Expr>,
+    depth: usize,
+}
 
 impl Expr {
-    /// The term's operands are filled in by `flatten`.
     fn new<const N: usize>(term: Term, operands: [Expr; N]) -> Self {
-        Self(Arc::new((term, operands.into())))
+        match operands.iter().map(|operand| operand.0.depth + 1).max().unwrap_or(0) {
+            depth @ ..=MAX_TERMS => Self(Arc::new(Node { term, operands: operands.into(), depth })),
+            // A map refuses this, where walking a deeper formula could overflow the stack.
+            _ => f64::NAN.into(),
+        }
     }
 
     /// The sample of `plane` nearest to `offset` from the one being written.
@@ -74,8 +86,8 @@ impl Expr {
             return number;
         }
         let operands: Vec<usize> =
-            self.0.1.iter().map(|operand| operand.append(terms, seen)).collect();
-        let term = match (self.0.0, &operands[..]) {
+            self.0.operands.iter().map(|operand| operand.append(terms, seen)).collect();
+        let term = match (self.0.term, &operands[..]) {
             (Term::Unary(function, _), &[a]) => Term::Unary(function, a),
             (Term::Binary(function, ..), &[a, b]) => Term::Binary(function, a, b),
             (Term::Choose(..), &[a, b, c]) => Term::Choose(a, b, c),

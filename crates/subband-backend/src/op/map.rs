@@ -3,6 +3,8 @@ use subband_signal::Axis;
 use super::{Expr, share_a_value};
 use crate::{Plane, Value};
 
+pub(super) const MAX_TERMS: usize = 128;
+
 /// A function of one number.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
@@ -92,9 +94,12 @@ impl Map {
         if !self.terms.iter().enumerate().all(sound)
             || self.outputs.iter().any(|output| output.1 >= self.terms.len())
         {
-            return Err("a constant is not finite, or a term or an offset is out of range".into());
+            return Err(
+                "it is too deep, a constant is not finite, or a term or an offset is out of range"
+                    .into(),
+            );
         }
-        if self.terms.len() > 128 || self.sampled().len() > 24 || self.sources().len() > 6 {
+        if self.terms.len() > MAX_TERMS || self.sampled().len() > 24 || self.sources().len() > 6 {
             return Err("a formula has at most 128 terms, with 24 samples from 6 values".into());
         }
         let planes: Vec<Plane> = self.outputs.iter().map(|output| output.0).collect();

@@ -118,6 +118,26 @@ impl Op {
         }
     }
 
+    /// The taps and constants that users choose.
+    fn numbers(&self) -> Vec<f64> {
+        match self {
+            Self::Separable(op) => op.bank.filters().concat(),
+            Self::Stationary(op) => op
+                .bands
+                .iter()
+                .flat_map(|band| &band.1)
+                .flat_map(|stencil| stencil.taps.clone())
+                .collect(),
+            Self::Map(op) => {
+                let constant = |term: &Term| {
+                    if let Term::Constant(value) = *term { Some(value) } else { None }
+                };
+                op.terms.iter().filter_map(constant).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
     pub(crate) fn check(&self, dtype: DType) -> Result<(), String> {
         let planes = match self {
             Self::Pixels(op) => op.channels.clone(),
@@ -132,6 +152,10 @@ impl Op {
                 "it needs samples of {}",
                 if integer { "i32" } else { "one type, f32 or f64" }
             ));
+        }
+        let too_large = |number: &f64| dtype == DType::F32 && (*number as f32).is_infinite();
+        if let Some(number) = self.numbers().into_iter().find(too_large) {
+            return Err(format!("{number:e} is too large for f32: use f64"));
         }
         match self {
             Self::Resize(_) => Ok(()),
@@ -150,6 +174,18 @@ impl Op {
 /// A GPU binds few buffers at once, so the planes of a group share one.
 fn share_a_value(planes: &[Plane]) -> bool {
     planes.windows(2).all(|pair| pair[0].value == pair[1].value)
+}
+
+/// The bands of a level, the lowpass first.
+fn check_level(bands: &[Plane]) -> Result<(), String> {
+    match bands {
+        [low, details @ ..]
+            if !share_a_value(details) || details.iter().any(|band| band.value == low.value) =>
+        {
+            Err("the detail bands must share a value, and the lowpass have another".into())
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Counts and labels have 32 bits.

@@ -1,4 +1,4 @@
-use super::{Direction, share_a_value};
+use super::{Direction, check_level};
 use crate::Plane;
 
 /// One level of JPEG 2000's reversible 5/3 transform, on `i32` with wrapping sums.
@@ -39,13 +39,10 @@ impl Reversible {
     }
 
     pub(super) fn check(&self) -> Result<(), String> {
-        let (sizes, [low, details @ ..]) = (Self::band_sizes(self.image.size()), self.bands);
+        let sizes = Self::band_sizes(self.image.size());
         if self.bands.map(Plane::size) != sizes {
             return Err(format!("its bands must be {sizes:?}"));
         }
-        if !share_a_value(&details) || details[0].value == low.value {
-            return Err("the detail bands must share a value, and the lowpass have another".into());
-        }
-        Ok(())
+        check_level(&self.bands)
     }
 }

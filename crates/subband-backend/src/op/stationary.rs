@@ -60,7 +60,8 @@ pub struct Stationary {
     pub image: Plane,
     /// Each band, with its filters along the row index and along the column index.
     ///
-    /// In a split the bands have one size and at most two values, and each axis has one extension.
+    /// In a split the bands have one size, those of one value and then those of at most one more, and
+    /// each axis has one extension. A GPU refuses filters that together span over 129 evenly spaced taps.
     pub bands: Vec<(Plane, [Stencil; 2])>,
     /// Whether each extended sample is squared before it is filtered.
     pub squared: bool,
@@ -101,7 +102,9 @@ impl Stationary {
         };
         let alike = self.bands.iter().all(|band| kind(band) == kind(&self.bands[0]));
         if split && (!alike || self.bands.chunk_by(|a, b| a.0.value == b.0.value).count() > 2) {
-            return Err("its bands need one size, one extension, and at most two values".into());
+            return Err(
+                "its bands need one size, one extension, and at most two values in turn".into()
+            );
         }
         Ok(())
     }

@@ -18,7 +18,7 @@ pub struct DwtArgs {
     #[arg(long, value_name = "MODE", default_value_t)]
     mode: Extension,
     /// JPEG 2000's lossless 5/3, from integers to integers
-    #[arg(long, conflicts_with_all = ["wavelet", "taps", "scaling", "mode", "precision"])]
+    #[arg(long, conflicts_with_all = ["wavelet", "taps", "scaling", "mode", "precision", "gray"])]
     reversible: bool,
     #[command(flatten)]
     pub input: Pictures,
@@ -73,7 +73,7 @@ fn taps(path: &str) -> Result<Wavelet, Box<dyn std::error::Error + Send + Sync>>
     }
     let mut filters = Vec::new();
     for line in text.lines().map(|line| line.split('#').next().unwrap_or_default()) {
-        let words = line.split([' ', '\t', ',']).filter(|word| !word.is_empty());
+        let words = line.split([' ', '\t', ',', '[', ']']).filter(|word| !word.is_empty());
         let taps = words.map(|word| word.parse().map_err(|_| format!("'{word}' is not a number")));
         filters.push(taps.collect::<Result<Vec<f64>, _>>()?);
     }

@@ -46,3 +46,24 @@ fn a_step_is_marked_once_and_placed_between_its_columns() {
     assert!(points.starts_with("plane,row,column,strength\n0,0.5,9.5,40"), "{points}");
     assert!(desk.run(0, "edges step.tif -o e.png --high 41").contains(" 0 marks"));
 }
+
+#[test]
+fn values_whose_squares_overflow_get_more_precision_or_an_error() {
+    let desk = Desk::new();
+    desk.run(0, "denoise camera.png --sigma 9 -o usual.npy");
+    for scale in [1e30, 1e-30] {
+        let scaled = desk.picture("camera.png").mapv(|sample| (sample * scale) as f32);
+        io::write(desk.path("scaled.npy"), &scaled, &Origin::default()).unwrap();
+        desk.run(0, &format!("denoise scaled.npy --sigma {} -o out.npy", 9.0 * scale));
+        assert!(
+            (desk.picture("out.npy") / scale - desk.picture("usual.npy"))
+                .iter()
+                .all(|error| error.abs() < 1e-2)
+        );
+        assert!(
+            desk.run(1, "edges scaled.npy --precision f32 -o e.png")
+                .contains("cannot hold their squares")
+        );
+    }
+    assert!(desk.run(1, "denoise camera.png --sigma 1e39 -o d.png").contains("too large for f32"));
+}

@@ -120,7 +120,7 @@ fn mistakes_are_explained_and_write_nothing() {
         (2, "dwt camera.png -o c.npz --levels 0", "choose 1 to 16"),
         (2, "dwt camera.png -o c.npz --taps camera.png", "UTF-8"),
         (2, "dwt camera.png -o c.npz --reversible --wavelet db2", "cannot be used with"),
-        (1, "dwt coffee.png -o c.npz --reversible --gray", "which is not a 32-bit integer"),
+        (2, "dwt coffee.png -o c.npz --reversible --gray", "cannot be used with"),
         (2, "swt camera.png -o c.npz --mode zero", "choose from periodic, symmetric"),
         (2, "edges camera.png -o e.png --low 9 --high 3", "is above the high one"),
         (2, "edges camera.png --points e.png", "must end in .csv"),

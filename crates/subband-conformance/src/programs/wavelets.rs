@@ -49,7 +49,26 @@ impl Cases {
             }
             self.dtype = DType::F32;
         }
+        self.kept_lowpass()?;
         self.bare_filters()
+    }
+
+    /// Two levels that must not be fused, since the lowpass between them is part of an output.
+    fn kept_lowpass(&mut self) -> Result<()> {
+        let mut program = Program::new(self.dtype, 1);
+        let band =
+            |plane| (plane, [(); 2].map(|()| Stencil::new([0.5, 0.25], 0, 1, Extension::Periodic)));
+        let (image, fine) =
+            (program.input(64).plane(0, 8, 8), program.output(128).planes(&[(8, 8); 2]));
+        let coarse = program.output(64).plane(0, 8, 8);
+        program.push(Stationary::new(
+            Direction::Split,
+            image,
+            vec![band(fine[0]), band(fine[1])],
+        ))?;
+        program.push(Stationary::new(Direction::Split, fine[0], vec![band(coarse)]))?;
+        self.all.push(("stationary levels with a kept lowpass".into(), program));
+        Ok(())
     }
 
     /// Every extension, results that reach far past their source, and dilations that are not powers of two.

@@ -84,6 +84,12 @@ pub struct Launch {
 
 /// The launches of `program`, in order.
 pub fn launches(program: &Program, hardware: &Hardware) -> Result<(Vec<Launch>, Placement)> {
+    if hardware.threads < parts::THREADS {
+        return Err(unsupported(format_args!(
+            "in blocks of fewer than {} threads",
+            parts::THREADS
+        )));
+    }
     // A lane can only reach the lanes beside it, and a strip must be wider than its halo.
     let march_halo = hardware.lanes.map_or(0, |lanes| 2 * lanes - 4);
     let schedule = Schedule::new(

@@ -1,4 +1,4 @@
-//! A thread filters one column in registers, and the block then filters along its ROWS.
+//! A thread filters one column in registers, and the block then filters along its rows.
 
 use subband_backend::op::{Direction, Separable};
 use subband_signal::Extension;

@@ -1,4 +1,4 @@
-//! Edges of a disc whose true outline is known.
+//! Edges of shapes whose true outline is known.
 
 use ndarray::Array2;
 use subband_apps::{EdgePoint, Edges};
@@ -83,5 +83,20 @@ fn the_default_thresholds_find_the_circle_and_little_else() {
     for (sigma, level) in [(0.0, 1), (0.0, 2), (10.0, 2), (20.0, 2), (20.0, 3), (40.0, 4)] {
         let (near, stray) = marks(&Edges::new().with_level(level), sigma);
         assert!(closed(&near) && stray <= 10, "sigma {sigma}, level {level}: {stray} stray marks");
+    }
+}
+
+#[test]
+fn an_even_slope_has_no_edges_away_from_its_mirrored_borders() {
+    let slope = Array2::from_shape_fn((128, 128), |(r, c)| 0.1 * c as f32 + 0.03 * r as f32 - 5.0);
+    for level in 1..=4 {
+        let points = Edges::new()
+            .with_level(level)
+            .points(&subband_cpu::Cpu::new().open().unwrap(), &slope)
+            .unwrap();
+        assert!(
+            !points.iter().any(|point| point.sample.iter().all(|at| (24..104).contains(at))),
+            "level {level}"
+        );
     }
 }
