@@ -25,9 +25,9 @@ pub trait Backend: Send + Sync {
         false
     }
 
-    /// A [`Shuttle`] with buffers of these sizes, multiples of 4. The default one overlaps nothing.
-    fn shuttle(&self, input_bytes: usize, output_bytes: usize) -> Result<Box<dyn Shuttle>> {
-        Ok(Box::new(shuttle::Plain::new(self, input_bytes, output_bytes)?))
+    /// A [`Shuttle`] whose buffer has this size, a multiple of 4. The default one overlaps nothing.
+    fn shuttle(&self, bytes: usize) -> Result<Box<dyn Shuttle>> {
+        Ok(Box::new(shuttle::Plain::new(self, bytes)?))
     }
 }
 
@@ -41,6 +41,16 @@ pub trait Buffer: Any + Send + Sync {
 
     /// Copies `span` into `data`, after all work so far, and waits for it.
     fn read(&self, span: Span, data: &mut [u8]) -> Result<()>;
+
+    /// Its bytes, if they are host memory on which all work is over when its call returns.
+    fn on_host(&self) -> Option<&[u8]> {
+        None
+    }
+
+    /// [`Self::on_host`], to be changed.
+    fn on_host_mut(&mut self) -> Option<&mut [u8]> {
+        None
+    }
 
     /// Copies all of `source` to its start, after all work so far. By default, through the host.
     fn copy_from(&mut self, source: &dyn Buffer) -> Result<()> {
@@ -57,6 +67,11 @@ pub trait Executable: Send {
     /// The least size in bytes of each scratch buffer that [`Self::run`] needs, the largest first.
     fn scratch(&self) -> &[usize] {
         &[]
+    }
+
+    /// The device memory that it holds itself, such as tables.
+    fn own_bytes(&self) -> usize {
+        0
     }
 
     /// Queues one run. Outputs and scratch may hold anything beforehand, and there may be more
@@ -101,7 +116,12 @@ pub struct Span {
 impl Span {
     /// The first `bytes` of a buffer.
     pub fn whole(bytes: usize) -> Self {
-        Self { offset: 0, bytes, stride: bytes, count: 1 }
+        Self::at(0, bytes)
+    }
+
+    /// One run of `bytes`, from `offset` on.
+    pub fn at(offset: usize, bytes: usize) -> Self {
+        Self { offset, bytes, stride: bytes, count: 1 }
     }
 
     pub(crate) fn strided(offset: usize, bytes: usize, stride: usize, count: usize) -> Self {
@@ -119,7 +139,9 @@ impl Span {
         host_bytes: usize,
     ) -> Result<impl Iterator<Item = (Range<usize>, Range<usize>)>> {
         let Self { offset, bytes, stride, count } = self;
-        if offset + (count - 1) * stride + bytes > buffer_bytes || count * bytes != host_bytes {
+        if offset.saturating_add((count - 1) * stride + bytes) > buffer_bytes
+            || count * bytes != host_bytes
+        {
             return Err(Error::Invalid(format!(
                 "{self:?} does not fit a buffer of {buffer_bytes} bytes and data of {host_bytes}"
             )));

@@ -1,6 +1,8 @@
 //! Host arrays on their way to and from a device.
 
 use std::borrow::Cow;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use ndarray::{ArrayD, ArrayRef, Dimension};
 
@@ -20,7 +22,11 @@ pub(crate) fn checked_samples<T: Element, D: Dimension>(
     };
     // With no early exit inside a chunk, the check vectorises.
     let finite = |chunk: &[T]| chunk.iter().fold(true, |all, sample| all & sample.is_finite());
-    if samples.chunks(4096).all(finite) {
+    let sound = AtomicBool::new(true);
+    in_threads(samples.chunks(share::<T>(samples.len())), |part| {
+        sound.fetch_and(part.chunks(4096).all(finite), Ordering::Relaxed);
+    });
+    if sound.into_inner() {
         return Ok(samples);
     }
     let at = samples.iter().position(|sample| !sample.is_finite()).unwrap_or(0);
@@ -36,6 +42,31 @@ pub(crate) fn checked_samples<T: Element, D: Dimension>(
     )))
 }
 
+/// `copy_from_slice` for subband's own backends. One thread cannot keep up with a GPU's bus.
+#[doc(hidden)]
+pub fn copy_in_threads(to: &mut [u8], from: &[u8]) {
+    let share = share::<u8>(from.len());
+    in_threads(to.chunks_mut(share).zip(from.chunks(share)), |(to, from)| to.copy_from_slice(from));
+}
+
+/// How many of `len` samples one thread takes in a pass that memory bounds.
+fn share<T>(len: usize) -> usize {
+    len.div_ceil(8).max((4 << 20) / size_of::<T>())
+}
+
+fn in_threads<P>(parts: impl ExactSizeIterator<Item = P> + Send, work: impl Fn(P) + Sync) {
+    if parts.len() < 2 {
+        return parts.for_each(work);
+    }
+    let (helpers, parts) = (parts.len() - 1, Mutex::new(parts));
+    let drain = || std::iter::from_fn(|| parts.lock().ok()?.next()).for_each(&work);
+    std::thread::scope(|scope| {
+        // A thread that cannot start leaves its part to the others.
+        (0..helpers).for_each(|_| drop(std::thread::Builder::new().spawn_scoped(scope, drain)));
+        drain();
+    });
+}
+
 pub(crate) fn zeros<T: Element>(samples: usize) -> Result<Vec<T>> {
     bytemuck::try_zeroed_vec(samples).map_err(|()| {
         Error::OutOfMemory(format!("the host has too little memory for {samples} samples"))
@@ -47,8 +78,15 @@ pub(crate) fn download<T: Element>(
     span: Span,
     shape: Shape,
 ) -> Result<ArrayD<T>> {
+    filled(shape, |samples| buffer.read(span, bytemuck::cast_slice_mut(samples)))
+}
+
+pub(crate) fn filled<T: Element>(
+    shape: Shape,
+    fill: impl FnOnce(&mut [T]) -> Result<()>,
+) -> Result<ArrayD<T>> {
     let mut samples = zeros(shape.samples())?;
-    buffer.read(span, bytemuck::cast_slice_mut(&mut samples))?;
+    fill(&mut samples)?;
     ArrayD::from_shape_vec(shape.dims(), samples).map_err(|error| Error::Invalid(error.to_string()))
 }
 

@@ -9,7 +9,7 @@ use crate::{Band, Bands, DType, Error, Plane, Program, Result, Shape, Transform,
 pub struct Layout(Arc<Parts>);
 
 struct Parts {
-    transform: Box<dyn Transform>,
+    transform: Arc<dyn Transform>,
     identity: String,
     shape: Shape,
     sizes: Bands<(usize, usize)>,
@@ -18,12 +18,20 @@ struct Parts {
 impl Layout {
     /// Checks that `transform` applies to pictures of `shape`.
     pub fn new(transform: impl Transform, shape: impl Into<Shape>) -> Result<Self> {
-        let shape = shape.into();
+        Self::shared(Arc::new(transform), shape.into())
+    }
+
+    /// The same transform for one picture of `rows`.
+    pub(crate) fn strip(&self, rows: usize) -> Result<Self> {
+        Self::shared(self.0.transform.clone(), (rows, self.shape().cols()).into())
+    }
+
+    fn shared(transform: Arc<dyn Transform>, shape: Shape) -> Result<Self> {
         shape.check()?;
         let sizes = transform.band_sizes(shape.rows(), shape.cols())?;
         sizes.iter().try_for_each(|(_, &(rows, cols))| shape.resized(rows, cols).check())?;
         let identity = format!("{transform:?}");
-        Ok(Self(Arc::new(Parts { transform: Box::new(transform), identity, shape, sizes })))
+        Ok(Self(Arc::new(Parts { transform, identity, shape, sizes })))
     }
 
     /// The transform. Cast it to `&dyn Any` to get its own type back.

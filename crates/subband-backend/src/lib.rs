@@ -30,6 +30,7 @@ mod runner;
 mod shape;
 mod shuttle;
 mod stream;
+mod strips;
 mod transform;
 
 pub use array::{DeviceArray, Image};
@@ -37,12 +38,15 @@ pub use backend::{Backend, Buffer, DeviceInfo, Executable, Input, Output, Span};
 pub use coefficients::Coefficients;
 pub use device::Device;
 pub use element::{DType, Element, Real};
+#[doc(hidden)]
+pub use host::copy_in_threads;
 pub use layout::Layout;
 pub use operator::{Operator, Prepared};
 pub use plan::Plan;
 pub use program::{Plane, Program, Role, Value};
 pub use shape::Shape;
-pub use shuttle::{Shuttle, Work};
+pub use shuttle::Shuttle;
 pub use stream::{PixelFormat, Stream};
+pub use strips::Strips;
 pub use subband_signal::{Error, Result};
 pub use transform::{Band, Bands, Transform};

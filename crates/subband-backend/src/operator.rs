@@ -2,7 +2,8 @@ use std::fmt::{self, Debug};
 
 use crate::runner::Runner;
 use crate::{
-    Device, DeviceArray, Element, Executable, Image, Output, Plane, Program, Result, Shape, host,
+    DType, Device, DeviceArray, Element, Executable, Image, Output, Plane, Program, Result, Shape,
+    host,
 };
 
 /// A computation from one picture to another, such as denoising, written once for all devices.
@@ -43,20 +44,28 @@ impl Device {
         shape: impl Into<Shape>,
     ) -> Result<Prepared<T>> {
         let shape = shape.into();
-        shape.check()?;
-        let (rows, cols) = operator.output_size(shape.rows(), shape.cols())?;
-        let output = shape.resized(rows, cols);
-        output.check()?;
-
-        let mut program = Program::new(T::DTYPE, shape.batch());
-        let source =
-            program.input(shape.rows() * shape.cols()).plane(0, shape.rows(), shape.cols());
-        let sink = program.output(rows * cols).plane(0, rows, cols);
-        operator.apply(&mut program, source, sink)?;
+        let (program, output) = program_of(&operator, T::DTYPE, shape)?;
         let mut runner = Runner::new(self, shape);
         let executable = runner.scratch.compile(self, &program)?;
         Ok(Prepared { runner, executable, output })
     }
+}
+
+/// The program that runs `operator`, and the shape of its output.
+pub(crate) fn program_of(
+    operator: &dyn Operator,
+    dtype: DType,
+    shape: Shape,
+) -> Result<(Program, Shape)> {
+    shape.check()?;
+    let (rows, cols) = operator.output_size(shape.rows(), shape.cols())?;
+    let output = shape.resized(rows, cols);
+    output.check()?;
+
+    let mut program = Program::new(dtype, shape.batch());
+    let source = program.input(shape.rows() * shape.cols()).plane(0, shape.rows(), shape.cols());
+    let sink = program.output(rows * cols).plane(0, rows, cols);
+    operator.apply(&mut program, source, sink).map(|()| (program, output))
 }
 
 impl<T: Element> Prepared<T> {

@@ -15,6 +15,10 @@ impl Scratch {
     pub fn compile(&mut self, device: &Device, program: &Program) -> Result<Box<dyn Executable>> {
         program.check_complete()?;
         let executable = device.backend().compile(program)?;
+        self.grow(device, &*executable).map(|()| executable)
+    }
+
+    pub fn grow(&mut self, device: &Device, executable: &dyn Executable) -> Result<()> {
         for (index, &bytes) in executable.scratch().iter().enumerate() {
             match self.0.get_mut(index) {
                 Some(buffer) if buffer.bytes() >= bytes => {}
@@ -22,7 +26,7 @@ impl Scratch {
                 None => self.0.push(device.backend().allocate(bytes)?),
             }
         }
-        Ok(executable)
+        Ok(())
     }
 
     pub fn bytes(&self) -> usize {

@@ -1,48 +1,57 @@
 use crate::{Backend, Buffer, Result, Span, host};
 
-/// Queues work that reads the first buffer and writes the second.
-pub type Work<'a> = &'a mut dyn FnMut(&dyn Buffer, &mut dyn Buffer) -> Result<()>;
-
-/// Two buffers on a device, with a way there and back whose copies overlap the device's other work.
-///
-/// Calls alternate: one `send`, then one `receive`.
+/// A buffer on a device, whose copies from and to the host overlap the device's other work.
 pub trait Shuttle: Send {
-    /// Starts to copy `data`, whole 4-byte words, to the start of the input, then `work`, then the copy of the output
-    /// to the host. It need not wait for any of them.
-    fn send(&mut self, data: &[u8], work: Work<'_>) -> Result<()>;
+    /// The buffer, for work to read or write.
+    fn buffer(&mut self) -> &mut dyn Buffer;
 
-    /// Waits for the output.
+    /// Starts to copy each run of 4-byte words to its offset in the buffer, before any later work. What no
+    /// run covers may hold anything. Earlier work that uses the buffer must be over.
+    fn send(&mut self, runs: &[(usize, &[u8])]) -> Result<()>;
+
+    /// Starts to copy the buffer to the host, after all work so far.
+    fn fetch(&mut self) -> Result<()>;
+
+    /// Waits for the copy that [`Self::fetch`] started.
     fn receive(&mut self) -> Result<&[u8]>;
 }
 
 /// A shuttle that overlaps nothing, which any backend can have.
 pub(crate) struct Plain {
-    input: Box<dyn Buffer>,
-    output: Box<dyn Buffer>,
+    buffer: Box<dyn Buffer>,
     /// Words, so that the bytes are aligned for any sample type.
     received: Vec<f64>,
 }
 
 impl Plain {
-    pub fn new(
-        backend: &(impl Backend + ?Sized),
-        input_bytes: usize,
-        output_bytes: usize,
-    ) -> Result<Self> {
-        let (input, output) = (backend.allocate(input_bytes)?, backend.allocate(output_bytes)?);
-        Ok(Self { input, output, received: host::zeros(output_bytes.div_ceil(8))? })
+    pub fn new(backend: &(impl Backend + ?Sized), bytes: usize) -> Result<Self> {
+        Ok(Self { buffer: backend.allocate(bytes)?, received: Vec::new() })
     }
 }
 
 impl Shuttle for Plain {
-    fn send(&mut self, data: &[u8], work: Work<'_>) -> Result<()> {
-        self.input.write(Span::whole(data.len()), data)?;
-        work(&*self.input, &mut *self.output)
+    fn buffer(&mut self) -> &mut dyn Buffer {
+        &mut *self.buffer
+    }
+
+    fn send(&mut self, runs: &[(usize, &[u8])]) -> Result<()> {
+        runs.iter()
+            .try_for_each(|&(offset, data)| self.buffer.write(Span::at(offset, data.len()), data))
+    }
+
+    fn fetch(&mut self) -> Result<()> {
+        Ok(())
     }
 
     fn receive(&mut self) -> Result<&[u8]> {
-        let data = &mut bytemuck::cast_slice_mut(&mut self.received)[..self.output.bytes()];
-        self.output.read(Span::whole(data.len()), data)?;
+        if let Some(data) = self.buffer.on_host() {
+            return Ok(data);
+        }
+        if self.received.is_empty() {
+            self.received = host::zeros(self.buffer.bytes().div_ceil(8))?;
+        }
+        let data = &mut bytemuck::cast_slice_mut(&mut self.received)[..self.buffer.bytes()];
+        self.buffer.read(Span::whole(data.len()), data)?;
         Ok(data)
     }
 }

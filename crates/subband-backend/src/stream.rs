@@ -62,7 +62,8 @@ impl PixelFormat {
 /// Frames cross to a GPU as they are, and the copies of one overlap the work on another. So results
 /// come two frames late, unless [`Self::pop`] asks for them. They are in order, rounded and clipped.
 pub struct Stream {
-    shuttles: Vec<Box<dyn Shuttle>>,
+    /// For each frame in flight, its input and its output.
+    shuttles: Vec<[Box<dyn Shuttle>; 2]>,
     executable: Box<dyn Executable>,
     scratch: Scratch,
     /// Of a frame, and of its result.
@@ -107,9 +108,10 @@ impl Stream {
 
         let mut scratch = Scratch::default();
         let executable = scratch.compile(device, &program)?;
-        let shuttle =
-            |_| device.backend().shuttle(program.bytes(source.value), program.bytes(sink.value));
-        let shuttles = (0..IN_FLIGHT).map(shuttle).collect::<Result<_>>()?;
+        let shuttle = |plane: Plane| device.backend().shuttle(program.bytes(plane.value));
+        let shuttles = (0..IN_FLIGHT)
+            .map(|_| Ok([shuttle(source)?, shuttle(sink)?]))
+            .collect::<Result<_>>()?;
         Ok(Self { shuttles, executable, scratch, bytes, padded: Vec::new(), oldest: 0, pending: 0 })
     }
 
@@ -134,16 +136,14 @@ impl Stream {
             self.padded[..frame.len()].copy_from_slice(frame);
             &self.padded
         };
-        self.shuttles[(self.oldest + self.pending) % IN_FLIGHT].send(
-            words,
-            &mut |input, output| {
-                self.executable.run(
-                    &[Input::Buffer(input)],
-                    &mut [Output::Buffer(output)],
-                    &mut self.scratch.0,
-                )
-            },
+        let [input, output] = &mut self.shuttles[(self.oldest + self.pending) % IN_FLIGHT];
+        input.send(&[(0, words)])?;
+        self.executable.run(
+            &[Input::Buffer(input.buffer())],
+            &mut [Output::Buffer(output.buffer())],
+            &mut self.scratch.0,
         )?;
+        output.fetch()?;
         self.pending += 1;
         if self.pending == IN_FLIGHT { self.pop() } else { Ok(None) }
     }
@@ -153,9 +153,9 @@ impl Stream {
         if self.pending == 0 {
             return Ok(None);
         }
-        let shuttle = &mut self.shuttles[self.oldest];
+        let [_, output] = &mut self.shuttles[self.oldest];
         (self.oldest, self.pending) = ((self.oldest + 1) % IN_FLIGHT, self.pending - 1);
-        Ok(Some(&shuttle.receive()?[..self.bytes[1]]))
+        Ok(Some(&output.receive()?[..self.bytes[1]]))
     }
 }
 

@@ -66,7 +66,7 @@ fn decompose_reals<T: Real>(session: &mut Session, job: &Job<'_>, picture: Pictu
 }
 
 fn decompose<T: Element>(session: &mut Session, job: &Job<'_>, picture: &ArrayD<T>) -> Result<()> {
-    let coefficients = session.plan::<T>(&job.layout)?.forward(picture)?;
+    let coefficients = session.forward(&job.layout, picture)?;
     job.output
         .iter()
         .try_for_each(|path| io::write_coefficients(path, &coefficients, &job.origin))?;
@@ -74,13 +74,12 @@ fn decompose<T: Element>(session: &mut Session, job: &Job<'_>, picture: &ArrayD<
     let written: Vec<String> =
         job.output.iter().chain(&job.preview).map(|path| path.display().to_string()).collect();
     say(format_args!(
-        "{} ({}) -> {}: {} bands in {} on {}",
+        "{} ({}) -> {}: {} bands {}",
         job.input.display(),
         job.layout.shape(),
         written.join(", "),
         job.layout.bands().count(),
-        T::DTYPE,
-        coefficients.device().info()
+        session.place
     ));
     Ok(())
 }

@@ -39,26 +39,18 @@ fn denoise<T: Real>(
 ) -> Result<()> {
     let (shape, origin) =
         (Shape::from_dims(picture.shape())?, args.inputs.shared.ranged(picture.origin())?);
-    let (device, noisy) = (session.device(T::DTYPE, shape)?, picture.into_array::<T>());
-    let (denoise, estimate) = session.keep(shape, || {
-        let estimate =
-            args.options.sigma.is_none().then(|| device.prepare::<T>(NoiseLevel::new(), shape));
-        Ok((device.prepare::<T>(args.options.operator(), shape)?, estimate.transpose()?))
-    })?;
-    let denoised = denoise.run(&noisy)?.to_ndarray()?;
-    pictures::write(output, &denoised, &origin)?;
-    let sigma = match estimate {
-        Some(estimate) => {
-            format!(", estimated sigma {}", span(&estimate.run(&noisy)?.to_ndarray()?))
-        }
-        None => String::new(),
+    let noisy = picture.into_array::<T>();
+    let denoised = session.apply(&args.options.operator(), &noisy)?;
+    let sigma = match args.options.sigma {
+        None => format!(", estimated sigma {}", span(&session.apply(&NoiseLevel::new(), &noisy)?)),
+        Some(_) => String::new(),
     };
+    pictures::write(output, &denoised, &origin)?;
     say(format_args!(
-        "{} ({shape}) -> {} in {} on {}{sigma}",
+        "{} ({shape}) -> {} {}{sigma}",
         input.display(),
         output.display(),
-        T::DTYPE,
-        device.info()
+        session.place
     ));
     if let Some(clean) = clean {
         let [black, white] = clean.range;

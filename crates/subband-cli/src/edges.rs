@@ -58,18 +58,15 @@ fn find<T: Real>(
     picture: Picture,
 ) -> Result<()> {
     let shape = Shape::from_dims(picture.shape())?;
-    let (device, picture) = (session.device(T::DTYPE, shape)?, picture.into_array::<T>());
+    let picture = picture.into_array::<T>();
     let mut count = 0;
     if let Some(path) = &job.output {
-        let marks = session
-            .keep(shape, || device.prepare::<T>(edges, shape))?
-            .run(&picture)?
-            .to_ndarray()?;
+        let marks = session.apply(edges, &picture)?;
         count = marks.iter().filter(|&&mark| mark > T::default()).count();
         pictures::write(path, &marks, &job.origin)?;
     }
     if let Some(path) = &job.points {
-        let points = edges.points(&device, &picture)?;
+        let points = edges.points(&session.device(T::DTYPE, shape)?, &picture)?;
         count = points.len();
         let row = |point: EdgePoint| {
             [point.plane as f64, point.position[0], point.position[1], point.strength]
@@ -79,11 +76,10 @@ fn find<T: Real>(
     let written: Vec<String> =
         job.output.iter().chain(&job.points).map(|path| path.display().to_string()).collect();
     say(format_args!(
-        "{} ({shape}) -> {}: {count} marks in {} on {}",
+        "{} ({shape}) -> {}: {count} marks {}",
         job.input.display(),
         written.join(", "),
-        T::DTYPE,
-        device.info()
+        session.place
     ));
     Ok(())
 }

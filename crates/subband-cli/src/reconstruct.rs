@@ -1,5 +1,6 @@
 //! The command that turns coefficients into pictures.
 
+use std::cell::RefCell;
 use std::path::Path;
 
 use subband::io::{self, CoefficientFile};
@@ -30,32 +31,28 @@ pub fn run(args: &ReconstructArgs) -> Result<(), Failure> {
 fn reconstruct<T: Element>(
     session: &mut Session,
     args: &ReconstructArgs,
-    mut file: CoefficientFile,
+    file: CoefficientFile,
     input: &Path,
     output: &Path,
 ) -> Result<()> {
-    let plan = session.plan::<T>(file.layout())?;
-    let mut coefficients = file.load::<T>(plan.device())?;
-    if let Some(count) = args.keep {
-        coefficients.keep_largest(count)?;
-        if let Some((rows, cols)) =
-            file.layout().sizes().lowpass.filter(|(rows, cols)| rows * cols > count)
-        {
-            say(format_args!(
-                "note: the lowpass alone has {} coefficients, so --keep {count} drops some",
-                rows * cols
-            ));
-        }
+    let (layout, origin, file) = (file.layout().clone(), file.origin(), RefCell::new(file));
+    let picture = session.inverse(&layout, |device| {
+        let mut coefficients = file.borrow_mut().load::<T>(device)?;
+        args.keep.map_or(Ok(()), |count| coefficients.keep_largest(count)).map(|()| coefficients)
+    })?;
+    let lowpass = layout.sizes().lowpass.map_or(0, |(rows, cols)| rows * cols);
+    if let Some(count) = args.keep.filter(|&count| count < lowpass) {
+        say(format_args!(
+            "note: the lowpass alone has {lowpass} coefficients, so --keep {count} drops some"
+        ));
     }
-    let picture = plan.inverse(&coefficients)?.to_ndarray()?;
-    pictures::write(output, &picture, &args.shared.ranged(file.origin())?)?;
+    pictures::write(output, &picture, &args.shared.ranged(origin)?)?;
     say(format_args!(
-        "{} -> {} ({}) in {} on {}",
+        "{} -> {} ({}) {}",
         input.display(),
         output.display(),
-        file.layout().shape(),
-        T::DTYPE,
-        plan.device().info()
+        layout.shape(),
+        session.place
     ));
     Ok(())
 }

@@ -1,29 +1,39 @@
-//! The devices and the plan that the files of a batch share.
+//! Runs the files of a batch on shared devices and plans: whole if they fit, and otherwise in strips.
 
 use std::any::Any;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use subband::{DType, Device, Element, Layout, Plan, Result, Selector, Shape};
+use subband::ndarray::ArrayD;
+use subband::{
+    Coefficients, DType, Device, DeviceId, Element, Error, Layout, Operator, Plan, Result,
+    Selector, Shape, Strips,
+};
 
 use crate::args::Shared;
 
 pub struct Session {
     selector: Selector,
     files: usize,
+    limit: Option<usize>,
     /// `auto` may choose differently for each precision.
     devices: HashMap<DType, Device>,
     /// What was last made, after the key that it was made for.
     kept: Box<dyn Any>,
+    /// Where and how the last job ran, for its summary.
+    pub place: String,
 }
 
 impl Session {
     pub fn new(options: &Shared, files: usize) -> Self {
+        let (selector, limit) = (options.hardware.selector(), options.memory_limit);
         Self {
-            selector: options.hardware.selector(),
+            selector,
             files,
+            limit,
             devices: HashMap::new(),
             kept: Box::new(()),
+            place: String::new(),
         }
     }
 
@@ -31,14 +41,85 @@ impl Session {
     pub fn device(&mut self, dtype: DType, shape: Shape) -> Result<Device> {
         let samples = shape.dims().iter().product::<usize>().saturating_mul(self.files);
         let selector = self.selector.clone().with_precision(dtype).with_samples(samples);
-        Ok(match self.devices.entry(dtype) {
-            Entry::Occupied(known) => known.get().clone(),
-            Entry::Vacant(new) => new.insert(selector.open()?.device).clone(),
+        let device = match self.devices.entry(dtype) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(selector.open()?.device),
+        };
+        self.place = format!("in {dtype} on {}", device.info());
+        Ok(device.clone())
+    }
+
+    pub fn forward<T: Element>(
+        &mut self,
+        layout: &Layout,
+        picture: &ArrayD<T>,
+    ) -> Result<Coefficients<T>> {
+        let whole =
+            |session: &mut Self, device: &Device| session.plan(device, layout)?.forward(picture);
+        self.run(T::DTYPE, layout.shape(), whole, |strips, host| {
+            let mut coefficients = Coefficients::zeros(host, layout)?;
+            strips.forward_into(picture, &mut coefficients).map(|()| coefficients)
         })
     }
 
+    /// `load` puts the coefficients on the device that it is given.
+    pub fn inverse<T: Element>(
+        &mut self,
+        layout: &Layout,
+        load: impl Fn(&Device) -> Result<Coefficients<T>>,
+    ) -> Result<ArrayD<T>> {
+        let whole = |session: &mut Self, device: &Device| {
+            session.plan(device, layout)?.inverse(&load(device)?)?.to_ndarray()
+        };
+        self.run(T::DTYPE, layout.shape(), whole, |strips, host| strips.inverse(&load(host)?))
+    }
+
+    pub fn apply<T: Element>(
+        &mut self,
+        operator: &dyn Operator,
+        picture: &ArrayD<T>,
+    ) -> Result<ArrayD<T>> {
+        let shape = Shape::from_dims(picture.shape())?;
+        let whole = |session: &mut Self, device: &Device| {
+            session
+                .keep((format!("{operator:?}"), shape), || device.prepare::<T>(operator, shape))?
+                .run(picture)?
+                .to_ndarray()
+        };
+        self.run(T::DTYPE, shape, whole, |strips, _| strips.apply(operator, picture))
+    }
+
+    /// `in_strips` is also given a CPU device, to hold coefficients.
+    fn run<R>(
+        &mut self,
+        dtype: DType,
+        shape: Shape,
+        whole: impl FnOnce(&mut Self, &Device) -> Result<R>,
+        in_strips: impl FnOnce(&mut Strips, &Device) -> Result<R>,
+    ) -> Result<R> {
+        let (device, limit) = (self.device(dtype, shape)?, self.limit);
+        if limit.is_none() {
+            match whole(self, &device) {
+                Err(Error::OutOfMemory(_) | Error::Unsupported(_)) => {}
+                result => return result,
+            }
+        }
+        let host = self.selector.clone().with_device(DeviceId::Cpu).open()?.device;
+        let strips = self
+            .keep(dtype, || Ok(limit.into_iter().fold(Strips::new(&device), Strips::with_limit)))?;
+        let result = in_strips(strips, &host)?;
+        if let count @ 2.. = strips.count() {
+            self.place += &format!(", in {count} strips");
+        }
+        Ok(result)
+    }
+
+    fn plan<T: Element>(&mut self, device: &Device, layout: &Layout) -> Result<&mut Plan<T>> {
+        self.keep(layout.clone(), || Ok(Plan::new(device, layout.clone())))
+    }
+
     /// What `make` made last time, if that was of this type and for an equal `key`.
-    pub fn keep<K: PartialEq + 'static, V: 'static>(
+    fn keep<K: PartialEq + 'static, V: 'static>(
         &mut self,
         key: K,
         make: impl FnOnce() -> Result<V>,
@@ -49,11 +130,6 @@ impl Session {
             self.kept = Box::new((key, make()?));
         }
         Ok(&mut self.kept.downcast_mut::<(K, V)>().expect("it was just found or made").1)
-    }
-
-    pub fn plan<T: Element>(&mut self, layout: &Layout) -> Result<&mut Plan<T>> {
-        let device = self.device(T::DTYPE, layout.shape())?;
-        self.keep(layout.clone(), || Ok(Plan::new(&device, layout.clone())))
     }
 }
 

@@ -8,6 +8,7 @@ pub mod devices;
 mod interpreter;
 pub mod plans;
 pub mod programs;
+pub mod strips;
 pub mod vectors;
 
 pub use interpreter::interpret;

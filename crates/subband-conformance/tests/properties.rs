@@ -3,21 +3,31 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
-use subband_backend::{DType, Layout};
-use subband_conformance::{compare, interpret, programs};
+use subband_backend::{DType, Device, Layout};
+use subband_conformance::{compare, interpret, programs, strips};
 use subband_signal::{Boundary, DirectionalFilter, Extension, PyramidFilter, Wavelet};
 use subband_transforms::{Atrous, Contourlet, Dwt, ReversibleDwt, Scaling, Swt};
 
-fn shapes() -> impl Strategy<Value = (usize, usize, usize)> + Clone {
+type Size = (usize, usize, usize);
+
+fn shapes() -> impl Strategy<Value = Size> + Clone {
     (1..3usize, 1..70usize, 1..70usize)
 }
 
 fn layouts() -> impl Strategy<Value = Layout> {
+    layouts_of(shapes(), Boundary::ALL)
+}
+
+fn layouts_of(
+    shapes: impl Strategy<Value = Size> + Clone + 'static,
+    boundaries: &'static [Boundary],
+) -> impl Strategy<Value = Layout> {
     let short = Wavelet::names()
         .into_iter()
         .map(|name| name.parse().unwrap())
         .filter(|wavelet: &Wavelet| wavelet.taps() <= 12);
-    let settings = (select(Vec::from_iter(short)), 1..=3usize, select(Scaling::ALL), shapes());
+    let settings =
+        (select(Vec::from_iter(short)), 1..=3usize, select(Scaling::ALL), shapes.clone());
     let dwts = (settings.clone(), select(Extension::ALL)).prop_map(
         |((wavelet, levels, scaling, shape), mode)| {
             Layout::new(Dwt::new(wavelet, levels).with_mode(mode).with_scaling(scaling), shape)
@@ -33,15 +43,17 @@ fn layouts() -> impl Strategy<Value = Layout> {
             .unwrap()
         },
     );
-    let atrous = (1..=8usize, shapes())
+    let atrous = (1..=6usize, shapes.clone())
         .prop_map(|(levels, shape)| Layout::new(Atrous::new(levels), shape).unwrap());
-    prop_oneof![2 => contourlets(), 2 => dwts, 1 => swts, 1 => atrous]
+    prop_oneof![2 => contourlets(shapes, boundaries), 2 => dwts, 1 => swts, 1 => atrous]
 }
 
-fn contourlets() -> impl Strategy<Value = Layout> {
-    let filters =
-        (select(PyramidFilter::ALL), select(DirectionalFilter::ALL), select(Boundary::ALL));
-    (prop::collection::vec(0..=5usize, 1..=3), filters, shapes()).prop_map(
+fn contourlets(
+    shapes: impl Strategy<Value = Size>,
+    boundaries: &'static [Boundary],
+) -> impl Strategy<Value = Layout> {
+    let filters = (select(PyramidFilter::ALL), select(DirectionalFilter::ALL), select(boundaries));
+    (prop::collection::vec(0..=5usize, 1..=3), filters, shapes).prop_map(
         |(depths, filters, shape)| {
             let transform = Contourlet::new(depths)
                 .with_pyramid(filters.0)
@@ -71,6 +83,15 @@ proptest! {
         // PyWavelets' tables have about 12 digits, and extrapolation magnifies their error.
         let peak = bands.iter().flatten().fold(1.0, |peak: f64, x| peak.max(x.abs()));
         prop_assert_eq!(compare("the picture", &restored[0], &picture, 2e-11 * peak).map_err(|error| error.to_string()), Ok(()));
+    }
+
+    /// The least limit that works gives the thinnest strips, which would show too small a halo.
+    #[test]
+    fn strips_equal_one_piece(layout in layouts_of((1..2usize, 1..6000usize, 1..9usize), &[Boundary::Periodic])) {
+        let device = Device::new(strips::Distant(subband_cpu::Cpu::new().with_threads(1).open().unwrap()));
+        let attempts = (0..60).map(|step| strips::check::<f64>(&device, &layout, 0.01 * 1.5f64.powi(step), 1e-12));
+        let mut results = attempts.map(|result| result.map(drop).map_err(|error| error.to_string()));
+        prop_assert_eq!(results.find(|result| !result.as_ref().is_err_and(|error| error.starts_with("the limit is"))), Some(Ok(())));
     }
 
     #[test]

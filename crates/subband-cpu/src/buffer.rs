@@ -66,6 +66,14 @@ impl Buffer for HostBuffer {
         Ok(())
     }
 
+    fn on_host(&self) -> Option<&[u8]> {
+        Some(self.data())
+    }
+
+    fn on_host_mut(&mut self) -> Option<&mut [u8]> {
+        Some(self.data_mut())
+    }
+
     fn copy_from(&mut self, source: &dyn Buffer) -> Result<()> {
         let target = self.data_mut().get_mut(..source.bytes());
         source.read(Span::whole(source.bytes()), target.unwrap_or_default())

@@ -23,7 +23,7 @@ pub(crate) struct Compiled {
     nodes: Vec<Node>,
     addresses: Vec<u64>,
     placement: Placement,
-    _tables: Vec<CudaBuffer>,
+    tables: Vec<CudaBuffer>,
     context: Arc<Context>,
 }
 
@@ -79,7 +79,7 @@ impl Compiled {
         }
         let (graphs, addresses) =
             (Vec::with_capacity(GRAPHS), Vec::with_capacity(placement.buffers()));
-        Ok(Self { graphs, nodes, addresses, placement, _tables: tables, context: context.clone() })
+        Ok(Self { graphs, nodes, addresses, placement, tables, context: context.clone() })
     }
 }
 
@@ -100,6 +100,10 @@ fn load_kernels(context: &Context, launches: &[Launch], widths: Widths) -> Resul
 impl Executable for Compiled {
     fn scratch(&self) -> &[usize] {
         self.placement.scratch()
+    }
+
+    fn own_bytes(&self) -> usize {
+        self.tables.iter().map(Buffer::bytes).sum()
     }
 
     fn run(

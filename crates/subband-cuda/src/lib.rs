@@ -104,7 +104,7 @@ impl Backend for CudaBackend {
         self.context.synchronize()
     }
 
-    fn shuttle(&self, input_bytes: usize, output_bytes: usize) -> Result<Box<dyn Shuttle>> {
-        Ok(Box::new(CudaShuttle::new(&self.context, input_bytes, output_bytes)?))
+    fn shuttle(&self, bytes: usize) -> Result<Box<dyn Shuttle>> {
+        Ok(Box::new(CudaShuttle::new(&self.context, bytes)?))
     }
 }

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use cudarc::driver::{CudaEvent, CudaStream, result};
-use subband_backend::{Buffer, Error, Result, Shuttle, Work};
+use subband_backend::{Buffer, Error, Result, Shuttle, copy_in_threads};
 
 use crate::buffer::CudaBuffer;
 use crate::context::{Context, failure};
@@ -12,9 +12,8 @@ use crate::context::{Context, failure};
 pub(crate) struct CudaShuttle {
     copies: Arc<CudaStream>,
     handover: CudaEvent,
-    input: CudaBuffer,
-    output: CudaBuffer,
-    /// The input's bytes, then the output's. cudarc's own pinned memory is too slow to read.
+    buffer: CudaBuffer,
+    /// As large as the buffer. cudarc's own pinned memory is too slow to read.
     pinned: *mut u8,
     context: Arc<Context>,
 }
@@ -23,31 +22,26 @@ pub(crate) struct CudaShuttle {
 unsafe impl Send for CudaShuttle {}
 
 impl CudaShuttle {
-    pub fn new(context: &Arc<Context>, input_bytes: usize, output_bytes: usize) -> Result<Self> {
-        let (input, output) =
-            (CudaBuffer::zeros(context, input_bytes)?, CudaBuffer::zeros(context, output_bytes)?);
-        // The other stream does not wait for their allocation.
+    pub fn new(context: &Arc<Context>, bytes: usize) -> Result<Self> {
+        let buffer = CudaBuffer::zeros(context, bytes)?;
+        // The other stream does not wait for its allocation.
         context.synchronize()?;
         let copies = context.stream.context().new_stream().map_err(failure)?;
         let handover = context.stream.context().new_event(None).map_err(failure)?;
         // SAFETY: the context is bound, and the memory is zeroed before any use.
         let pinned = unsafe {
-            let pinned =
-                result::malloc_host(input_bytes + output_bytes, 0).map_err(failure)?.cast::<u8>();
-            pinned.write_bytes(0, input_bytes + output_bytes);
+            let pinned = result::malloc_host(bytes, 0).map_err(failure)?.cast::<u8>();
+            pinned.write_bytes(0, bytes);
             pinned
         };
-        Ok(Self { copies, handover, input, output, pinned, context: context.clone() })
+        Ok(Self { copies, handover, buffer, pinned, context: context.clone() })
     }
 
-    /// Waits until no copy is using the pinned memory, and returns its two parts.
-    fn settle(&mut self) -> Result<(&mut [u8], &mut [u8])> {
+    /// Waits until no copy is using the pinned memory, and returns it.
+    fn settle(&mut self) -> Result<&mut [u8]> {
         self.copies.synchronize().map_err(failure)?;
         // SAFETY: this is the whole allocation, and the borrow of `self` keeps it exclusive.
-        let all = unsafe {
-            std::slice::from_raw_parts_mut(self.pinned, self.input.bytes() + self.output.bytes())
-        };
-        Ok(all.split_at_mut(self.input.bytes()))
+        Ok(unsafe { std::slice::from_raw_parts_mut(self.pinned, self.buffer.bytes()) })
     }
 
     /// Makes `to` wait for what `from` has been given so far.
@@ -57,32 +51,38 @@ impl CudaShuttle {
 }
 
 impl Shuttle for CudaShuttle {
-    fn send(&mut self, data: &[u8], work: Work<'_>) -> Result<()> {
-        let (stream, input, output) =
-            (self.copies.cu_stream(), self.input.address, self.output.address);
-        let room = self.settle()?.0.get_mut(..data.len());
-        let staged = room.ok_or_else(|| {
-            Error::Invalid(format!("{} bytes do not fit this shuttle", data.len()))
-        })?;
-        staged.copy_from_slice(data);
-        // SAFETY: the buffer is large enough, and `settle` comes before any other use of the memory.
-        unsafe { result::memcpy_htod_async(input, staged, stream) }.map_err(failure)?;
-        self.hand_over(&self.copies, &self.context.stream)?;
-        let queued = work(&self.input, &mut self.output);
-        self.hand_over(&self.context.stream, &self.copies)?;
-        // SAFETY: as above. This part of the memory is apart from the one being read.
-        unsafe {
-            let room = std::slice::from_raw_parts_mut(
-                self.pinned.add(self.input.bytes()),
-                self.output.bytes(),
-            );
-            result::memcpy_dtoh_async(room, output, stream).map_err(failure)?;
+    fn buffer(&mut self) -> &mut dyn Buffer {
+        &mut self.buffer
+    }
+
+    fn send(&mut self, runs: &[(usize, &[u8])]) -> Result<()> {
+        let (stream, address) = (self.copies.cu_stream(), self.buffer.address);
+        let pinned = self.settle()?;
+        for &(offset, data) in runs {
+            let room = pinned.get_mut(offset..).and_then(|rest| rest.get_mut(..data.len()));
+            let misfit = || {
+                Error::Invalid(format!("{} bytes do not fit this shuttle at {offset}", data.len()))
+            };
+            copy_in_threads(room.ok_or_else(misfit)?, data);
         }
-        queued
+        // SAFETY: both have one size, and `settle` comes before any other use of the memory.
+        unsafe { result::memcpy_htod_async(address, pinned, stream) }.map_err(failure)?;
+        self.hand_over(&self.copies, &self.context.stream)
+    }
+
+    fn fetch(&mut self) -> Result<()> {
+        let (stream, address) = (self.copies.cu_stream(), self.buffer.address);
+        self.settle()?;
+        self.hand_over(&self.context.stream, &self.copies)?;
+        // SAFETY: as in `send`, and the memory has just been settled.
+        unsafe {
+            let pinned = std::slice::from_raw_parts_mut(self.pinned, self.buffer.bytes());
+            result::memcpy_dtoh_async(pinned, address, stream).map_err(failure)
+        }
     }
 
     fn receive(&mut self) -> Result<&[u8]> {
-        Ok(self.settle()?.1)
+        Ok(self.settle()?)
     }
 }
 

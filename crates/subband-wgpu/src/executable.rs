@@ -153,6 +153,14 @@ impl Executable for Compiled {
         self.placement.scratch()
     }
 
+    fn own_bytes(&self) -> usize {
+        let buffers = self
+            .dispatches
+            .iter()
+            .flat_map(|dispatch| dispatch.tables.iter().chain([&dispatch.args]));
+        buffers.map(Buffer::bytes).sum()
+    }
+
     fn run(
         &mut self,
         inputs: &[Input<'_>],

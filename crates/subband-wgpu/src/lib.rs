@@ -94,7 +94,7 @@ impl Backend for WgpuBackend {
         self.0.synchronize()
     }
 
-    fn shuttle(&self, input_bytes: usize, output_bytes: usize) -> Result<Box<dyn Shuttle>> {
-        Ok(Box::new(WgpuShuttle::new(&self.0, input_bytes, output_bytes)?))
+    fn shuttle(&self, bytes: usize) -> Result<Box<dyn Shuttle>> {
+        Ok(Box::new(WgpuShuttle::new(&self.0, bytes)?))
     }
 }

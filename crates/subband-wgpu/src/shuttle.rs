@@ -2,32 +2,27 @@
 
 use std::sync::{Arc, mpsc};
 
-use subband_backend::{Buffer, Error, Result, Shuttle, Span, Work};
+use subband_backend::{Buffer, Error, Result, Shuttle, Span, copy_in_threads};
 use wgpu::BufferUsages;
 
 use crate::buffer::{WgpuBuffer, create};
 use crate::context::{Context, Mapping};
 
 pub(crate) struct WgpuShuttle {
-    input: WgpuBuffer,
-    output: WgpuBuffer,
-    staging: wgpu::Buffer,
-    /// The copy to `staging` that is under way.
-    download: Option<(Option<wgpu::SubmissionIndex>, Mapping)>,
+    buffer: WgpuBuffer,
+    /// Host memory that the device can write, while no copy to it is under way.
+    idle: Option<wgpu::Buffer>,
+    download: Option<(wgpu::Buffer, Option<wgpu::SubmissionIndex>, Mapping)>,
     received: Vec<u8>,
     context: Arc<Context>,
 }
 
 impl WgpuShuttle {
-    pub fn new(context: &Arc<Context>, input_bytes: usize, output_bytes: usize) -> Result<Self> {
-        let (input, output) =
-            (WgpuBuffer::zeros(context, input_bytes)?, WgpuBuffer::zeros(context, output_bytes)?);
-        let usage = BufferUsages::MAP_READ | BufferUsages::COPY_DST;
-        let staging = context.guard(|| Ok(create(context, output_bytes, usage)))?;
+    pub fn new(context: &Arc<Context>, bytes: usize) -> Result<Self> {
+        let buffer = WgpuBuffer::zeros(context, bytes)?;
         Ok(Self {
-            input,
-            output,
-            staging,
+            buffer,
+            idle: None,
             download: None,
             received: Vec::new(),
             context: context.clone(),
@@ -36,45 +31,40 @@ impl WgpuShuttle {
 }
 
 impl Shuttle for WgpuShuttle {
-    fn send(&mut self, data: &[u8], work: Work<'_>) -> Result<()> {
-        if self.download.is_some() {
-            self.receive()?;
-        }
-        self.input.write(Span::whole(data.len()), data)?;
-        work(&self.input, &mut self.output)?;
+    fn buffer(&mut self) -> &mut dyn Buffer {
+        &mut self.buffer
+    }
+
+    fn send(&mut self, runs: &[(usize, &[u8])]) -> Result<()> {
+        runs.iter()
+            .try_for_each(|&(offset, data)| self.buffer.write(Span::at(offset, data.len()), data))
+    }
+
+    fn fetch(&mut self) -> Result<()> {
         let (context, (sender, mapped)) = (&self.context, mpsc::channel());
-        let submission = context.guard(|| {
+        let (bytes, usage) = (self.buffer.bytes(), BufferUsages::MAP_READ | BufferUsages::COPY_DST);
+        self.download = Some(context.guard(|| {
+            let staging = self.idle.take().unwrap_or_else(|| create(context, bytes, usage));
             let mut encoder = context.device.create_command_encoder(&Default::default());
-            encoder.copy_buffer_to_buffer(
-                &self.output.buffer,
-                0,
-                &self.staging,
-                0,
-                self.staging.size(),
-            );
+            encoder.copy_buffer_to_buffer(&self.buffer.buffer, 0, &staging, 0, staging.size());
             let submission = context.queue.submit([encoder.finish()]);
-            self.staging
-                .map_async(wgpu::MapMode::Read, .., move |result| drop(sender.send(result)));
-            Ok(submission)
-        })?;
-        self.download = Some((submission, mapped));
+            staging.map_async(wgpu::MapMode::Read, .., move |result| drop(sender.send(result)));
+            Ok((staging, submission, mapped))
+        })?);
         Ok(())
     }
 
     fn receive(&mut self) -> Result<&[u8]> {
-        let (submission_index, mapped) = self
-            .download
-            .take()
-            .ok_or_else(|| Error::Invalid("this shuttle has been sent nothing".into()))?;
-        let context = &self.context;
+        let idle = || Error::Invalid("this shuttle is fetching nothing".into());
+        let (context, (staging, submission_index, mapped)) =
+            (&self.context, self.download.take().ok_or_else(idle)?);
         context.guard(|| {
             let wait = wgpu::PollType::Wait { submission_index, timeout: None };
             context.device.poll(wait).map(drop).map_err(|error| context.failure(error))
         })?;
-        context.read_mapped(&self.staging, &mapped, |view| {
-            self.received.clear();
-            self.received.extend_from_slice(view);
-        })?;
+        self.received.resize(self.buffer.bytes(), 0);
+        context.read_mapped(&staging, &mapped, |view| copy_in_threads(&mut self.received, view))?;
+        self.idle = Some(staging);
         Ok(&self.received)
     }
 }

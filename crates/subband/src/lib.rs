@@ -31,7 +31,7 @@ pub use subband_apps::{Denoise, EdgePoint, Edges, NoiseLevel, Shrink, Threshold}
 pub use subband_backend as backend;
 pub use subband_backend::{
     Band, Coefficients, DType, Device, DeviceArray, DeviceInfo, Element, Error, Image, Layout,
-    Operator, PixelFormat, Plan, Prepared, Real, Result, Shape, Stream, Transform,
+    Operator, PixelFormat, Plan, Prepared, Real, Result, Shape, Stream, Strips, Transform,
 };
 pub use subband_cpu::Cpu;
 #[cfg(feature = "cuda")]

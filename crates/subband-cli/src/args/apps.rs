@@ -15,7 +15,7 @@ pub struct EdgesArgs {
     #[arg(short, long, value_name = "PATH", required_unless_present = "points")]
     pub output: Option<PathBuf>,
     /// Also list each mark's place to a fraction of a pixel; a folder for a batch
-    #[arg(long, value_name = "CSV")]
+    #[arg(long, value_name = "CSV", conflicts_with = "memory_limit")]
     pub points: Option<PathBuf>,
     #[command(flatten)]
     pub inputs: Inputs,

@@ -54,6 +54,9 @@ pub struct Shared {
     /// Black and white, for PNG and JPEG output and for PSNR
     #[arg(long, value_name = "LO,HI", value_parser = range, allow_hyphen_values = true)]
     range: Option<[f64; 2]>,
+    /// The most device memory to use, such as 512MiB. A larger picture goes through in strips
+    #[arg(long, value_name = "SIZE", value_parser = bytes)]
+    pub memory_limit: Option<usize>,
     #[command(flatten)]
     pub hardware: Hardware,
 }
@@ -73,6 +76,12 @@ fn precision(text: &str) -> Result<DType, String> {
         .into_iter()
         .find(|dtype| dtype.to_string() == text)
         .ok_or_else(|| "choose f32 or f64".into())
+}
+
+fn bytes(text: &str) -> Result<usize, String> {
+    let bytes = parse_size::parse_size(text);
+    let bytes = bytes.map_err(|error| format!("{error}: give a size such as 512MiB or 2GiB"))?;
+    Ok(bytes.try_into().unwrap_or(usize::MAX))
 }
 
 fn range(text: &str) -> Result<[f64; 2], String> {

@@ -174,3 +174,22 @@ fn your_own_taps_are_used_and_stored() {
     assert_eq!(desk.picture("back.png"), desk.picture("camera.png"));
     assert!(desk.run(0, "dwt camera.png --taps taps.txt -o c.npz").contains("do not invert"));
 }
+
+#[test]
+fn a_memory_limit_gives_the_same_picture_in_strips_or_says_what_is_needed() {
+    let desk = Desk::new();
+    let limit = "--memory-limit 1200KiB";
+    assert!(
+        desk.run(0, &format!("swt coffee.png --levels 3 -o c.npz {limit}")).contains(" strips")
+    );
+    assert!(desk.run(0, &format!("reconstruct c.npz -o back.png {limit}")).contains(" strips"));
+    assert_eq!(desk.picture("back.png"), desk.picture("coffee.png"));
+    for (job, cause) in [
+        ("contourlet camera.png -o c.npz", "which the periodic one does not"),
+        ("denoise camera.png -o d.png", "statistics of the whole picture"),
+        ("atrous camera.png -o c.npz", "even in strips"),
+    ] {
+        let printed = desk.run(1, &format!("{job} --memory-limit 50KiB"));
+        assert!(printed.contains("the limit is 50 KiB") && printed.contains(cause), "{printed}");
+    }
+}

@@ -1,0 +1,109 @@
+//! Strips against one piece.
+
+use ndarray::{Array3, ArrayD};
+use subband_backend::{
+    Backend, Buffer, Coefficients, Device, DeviceInfo, Element, Error, Executable, Layout, Plan,
+    Program, Shuttle, Strips,
+};
+use subband_signal::{Boundary, DirectionalFilter, Extension, PyramidFilter};
+use subband_transforms::{Atrous, Contourlet, Dwt, Pyramid, ReversibleDwt, Swt};
+
+use crate::{Failure, Outcome, compare};
+
+/// A backend that hides whether it works on host memory, so that it is given strips as a GPU is.
+pub struct Distant(pub Device);
+
+impl Backend for Distant {
+    fn info(&self) -> DeviceInfo {
+        self.0.info()
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<Box<dyn Buffer>, Error> {
+        self.0.backend().allocate(bytes)
+    }
+
+    fn compile(&self, program: &Program) -> Result<Box<dyn Executable>, Error> {
+        self.0.backend().compile(program)
+    }
+
+    fn synchronize(&self) -> Result<(), Error> {
+        self.0.synchronize()
+    }
+
+    fn shuttle(&self, bytes: usize) -> Result<Box<dyn Shuttle>, Error> {
+        self.0.backend().shuttle(bytes)
+    }
+}
+
+/// Holds both directions within `share` of the picture's bytes to the CPU's result in one piece. The inverse
+/// gets random bands, so that none of its rows can hide behind the forward's. Returns the fewer strips.
+pub fn check<T: Element>(
+    device: &Device,
+    layout: &Layout,
+    share: f64,
+    tolerance: f64,
+) -> Result<usize, Failure> {
+    let (cpu, shape) = (subband_cpu::Cpu::new().with_threads(1).open()?, layout.shape());
+    let mut random = fastrand::Rng::with_seed(shape.rows() as u64);
+    let mut noise =
+        |dims: Vec<usize>| ArrayD::from_shape_simple_fn(dims, || T::from_f64(random.i8(..).into()));
+    let same = |what: &dyn std::fmt::Display, found: ArrayD<T>, expected: ArrayD<T>| {
+        let [found, expected]: [Vec<f64>; 2] =
+            [found, expected].map(|array| array.into_iter().map(Into::into).collect());
+        let peak = expected.iter().fold(128.0, |peak: f64, x| peak.max(x.abs()));
+        compare(format_args!("{layout:?}: {what}"), &found, &expected, tolerance * peak)
+    };
+    let limit = (share * (size_of::<T>() * shape.rows() * shape.cols()) as f64) as usize;
+    let (mut strips, mut plan) =
+        (Strips::new(device).with_limit(limit), Plan::<T>::new(&cpu, layout.clone()));
+    let (picture, mut found) = (noise(shape.dims()), Coefficients::zeros(&cpu, layout)?);
+    strips.forward_into(&picture, &mut found)?;
+    let (expected, forward) = (plan.forward(&picture)?, (strips.count(), strips.device_bytes()));
+    for band in layout.bands() {
+        same(&band, found.band(band)?, expected.band(band)?)?;
+        found.set_band(band, &noise(layout.band_shape(band)?.dims()))?;
+    }
+    same(&"the inverse", strips.inverse(&found)?, plan.inverse(&found)?.to_ndarray()?)?;
+    if forward.1.max(strips.device_bytes()) > limit {
+        return Err(format!("{layout:?} took more than {limit} bytes").into());
+    }
+    Ok(forward.0.min(strips.count()))
+}
+
+pub(crate) fn strips_equal_one_piece(device: &Device) -> Outcome {
+    check::<f32>(device, &Layout::new(Atrous::new(2), (2, 3000, 45))?, 0.5, 1e-5)?;
+    let device = &Device::new(Distant(device.clone()));
+    let thesis = Contourlet::new([2])
+        .with_pyramid(PyramidFilter::Cdf53)
+        .with_directional(DirectionalFilter::Cdf97);
+    let mut counts =
+        vec![check::<i32>(device, &Layout::new(ReversibleDwt::new(3), (2, 2001, 37))?, 1.5, 0.0)?];
+    for layout in [
+        Layout::new(thesis.with_boundary(Boundary::Periodic), (2, 1501, 90))?,
+        Layout::new(Contourlet::new([3, 0]).with_boundary(Boundary::Periodic), (4000, 64))?,
+        Layout::new(Pyramid::new(2), (1999, 50))?,
+        Layout::new(Dwt::new("db3".parse()?, 2).with_mode(Extension::Periodization), (1003, 45))?,
+        Layout::new(Swt::new("haar".parse()?, 2).with_mode(Extension::Symmetric), (2000, 45))?,
+        Layout::new(Atrous::new(3), (3000, 45))?,
+    ] {
+        counts.push(check::<f32>(device, &layout, 1.5, 1e-5)?);
+    }
+    if counts.iter().any(|&count| count < 3) {
+        return Err(format!("too few strips to show anything: {counts:?}").into());
+    }
+    // Whole pictures of a batch fit, and the toolbox's boundary needs no more.
+    let toolbox = Layout::new(Contourlet::new([2]), (9, 64, 48))?;
+    check::<f32>(device, &toolbox, 8.0, 1e-5)?;
+    let mut bands = Coefficients::zeros(&subband_cpu::Cpu::new().open()?, &toolbox)?;
+    match Strips::new(device)
+        .with_limit(9000)
+        .forward_into(&Array3::<f32>::zeros((9, 64, 48)), &mut bands)
+    {
+        Err(Error::OutOfMemory(message))
+            if message.contains("needs") && message.contains("periodic") =>
+        {
+            Ok(())
+        }
+        other => Err(format!("a job that cannot be split gave {other:?}").into()),
+    }
+}
