@@ -36,6 +36,12 @@ const CONTOURLET_SIZES: &[Size] = &[(512, 512), (2048, 2048), (2160, 3840), (819
 
 const WAVELET_SIZES: &[Size] = &[(512, 512), (2048, 2048), (8192, 8192)];
 
+pub(crate) fn thesis() -> Contourlet {
+    Contourlet::new([2])
+        .with_pyramid(PyramidFilter::Cdf53)
+        .with_directional(DirectionalFilter::Cdf97)
+}
+
 pub(crate) fn dwt(wavelet: &str, mode: Extension, size: Size) -> Result<Layout> {
     Layout::new(Dwt::new(wavelet.parse()?, 3).with_mode(mode), size)
 }
@@ -62,14 +68,7 @@ const fn other_mode(name: &'static str, layout: fn(Size) -> Result<Layout>) -> F
 pub const FAMILIES: &[Family] = &[
     Family {
         name: "contourlet-thesis",
-        layout: |size| {
-            Layout::new(
-                Contourlet::new([2])
-                    .with_pyramid(PyramidFilter::Cdf53)
-                    .with_directional(DirectionalFilter::Cdf97),
-                size,
-            )
-        },
+        layout: |size| Layout::new(thesis(), size),
         works: &[Work::Forward, Work::Inverse],
         gpu_sizes: CONTOURLET_SIZES,
         cpu_sizes: &[(4096, 4096)],

@@ -1,12 +1,12 @@
 //! Times subband against the floor that each device's memory sets, and reports the stored results.
 
 pub mod cases;
+mod jobs;
 mod machine;
 pub mod peers;
 pub mod report;
 pub mod results;
 pub mod speed;
-mod video;
 pub mod workload;
 
 /// Any failure, to be shown to whoever ran the harness.

@@ -37,7 +37,7 @@ pub fn run(options: &Options) -> Result<()> {
     let (device, mut journal) =
         (Cpu::new().with_threads(1).open()?, Journal::open(&options.out, "peers.json", METHOD)?);
     let problem = Problem::new(dwt("bior4.4", Extension::Periodization, (SIDE, SIDE))?)?;
-    let floor_seconds = time_copy(&device, &problem)?;
+    let floor_seconds = time_copy(&device, problem.picture())?;
     let mut add = |library: &str, timing: Timing| {
         journal.add(Measurement {
             floor_seconds,

@@ -47,7 +47,7 @@ pub struct Measurement {
     pub spread_seconds: [f64; 2],
     /// The time to move the input and the output once, at the speed of a copy in the same run.
     pub floor_seconds: f64,
-    /// The plan's scratch, for both directions.
+    /// The plan's scratch, for both directions. For strips, all that they hold on the device.
     pub scratch_bytes: usize,
     /// subband's version.
     pub version: String,

@@ -7,22 +7,25 @@ use std::path::PathBuf;
 
 use subband::{Device, DeviceId, Selector};
 
+use crate::Result;
 use crate::cases::{FAMILIES, Family, Size, Work};
+use crate::jobs::{Figures, JOBS};
 use crate::results::{Journal, Measurement};
 use crate::workload::{Problem, Timing, Workload, time, time_copy};
-use crate::{Result, video};
 
 const METHOD: &str = "Random f32 data, already on the device. Each result is first checked against the CPU in f64. \
     A time is the median of 11 samples after 0.3 s of warming up, each of calls queued back to back through the public interface for \
     at least 20 ms and ended by a wait for the device, so it includes the launches. From 4 MiB up, calls rotate \
     through at least 128 MiB of inputs, so that none is cached. The floor is the input read once and the output \
     written once, at the speed of a copy of the same picture, timed the same way in the same run. \
-    A stream's time is for one frame from host memory to host memory, and its floor is a stream that only copies.";
+    A stream's time is for one frame from host memory to host memory, and its floor is a stream that only copies. \
+    Strips go from an ordinary host array to host memory, are checked against the CPU in one piece, and have as their floor \
+    the copy of their input and then their output from and to pinned memory.";
 
 /// What to time, and where the results go.
 #[derive(Debug, clap::Args)]
 pub struct Options {
-    /// Cases, or the starts of their names [default: all]
+    /// Cases, or the starts of their names [default: all but strips-*]
     #[arg(value_name = "CASE")]
     cases: Vec<String>,
     /// cpu, cuda[:N] or wgpu[:N]; may be repeated [default: the CPU and each backend's first GPU]
@@ -56,7 +59,7 @@ impl Subject {
     fn copy_seconds(&self, problem: &Problem) -> Result<f64> {
         Ok(match self.copies.borrow_mut().entry(problem.picture().dim()) {
             Entry::Occupied(known) => *known.get(),
-            Entry::Vacant(new) => *new.insert(time_copy(&self.device, problem)?),
+            Entry::Vacant(new) => *new.insert(time_copy(&self.device, problem.picture())?),
         })
     }
 
@@ -73,7 +76,7 @@ impl Options {
         let all: Vec<String> = FAMILIES
             .iter()
             .flat_map(|family| family.works.iter().map(|&work| family.case(work)))
-            .chain([video::CASE.into()])
+            .chain(JOBS.iter().map(|job| job.case.into()))
             .collect();
         match self.cases.iter().find(|wanted| !all.iter().any(|case| case.starts_with(*wanted))) {
             Some(unknown) => {
@@ -166,12 +169,20 @@ pub fn run(options: &Options) -> Result<()> {
             }
         }
     }
-    let sizes = if options.sizes.is_empty() { &[video::SIZE] } else { &options.sizes[..] };
-    for &size in sizes.iter().filter(|_| options.wants(video::CASE)) {
-        let video = video::Video::new(size)?;
-        for subject in &subjects {
-            let [timing, floor] = video.time(&subject.device)?;
-            journal.add(subject.measured(video::CASE, size, timing, floor.median))?;
+    for job in
+        JOBS.iter().filter(|job| options.wants(job.case) && !(job.huge && options.cases.is_empty()))
+    {
+        for &size in
+            if options.sizes.is_empty() { std::slice::from_ref(&job.size) } else { &options.sizes }
+        {
+            for subject in &subjects {
+                let Figures { timing, floor_seconds, scratch_bytes } =
+                    (job.run)(&subject.device, size)?;
+                journal.add(Measurement {
+                    scratch_bytes,
+                    ..subject.measured(job.case, size, timing, floor_seconds)
+                })?;
+            }
         }
     }
     eprintln!("wrote {}", journal.path.display());

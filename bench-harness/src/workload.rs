@@ -8,12 +8,18 @@ use subband::ndarray::{Array2, ArrayD, ArrayRef, IxDyn, Zip};
 use subband::{Coefficients, Cpu, DType, Device, DeviceArray, Layout, Plan};
 
 use crate::Result;
-use crate::cases::Work;
+use crate::cases::{Size, Work};
 
 /// The largest error allowed, for input within ±1 and coefficients up to `USUAL_PEAK`.
-const TOLERANCE: f64 = 2e-5;
+pub(crate) const TOLERANCE: f64 = 2e-5;
 /// Modes that extrapolate noise go far past this, and their rounding errors grow alike.
 const USUAL_PEAK: f64 = 8.0;
+
+/// Uniform within ±1, and the same every time.
+pub(crate) fn noise(size: Size) -> Array2<f32> {
+    let mut random = fastrand::Rng::with_seed(0);
+    Array2::from_shape_simple_fn(size, || 2.0 * random.f32() - 1.0)
+}
 
 /// A random picture, and its bands as the CPU computes them in `f64`.
 pub struct Problem {
@@ -24,13 +30,9 @@ pub struct Problem {
 }
 
 impl Problem {
-    /// Draws the picture, uniform within ±1 and the same every time.
+    /// Draws the picture, and transforms it.
     pub fn new(layout: Layout) -> Result<Self> {
-        let mut random = fastrand::Rng::with_seed(0);
-        let picture =
-            Array2::from_shape_simple_fn((layout.shape().rows(), layout.shape().cols()), || {
-                2.0 * random.f32() - 1.0
-            });
+        let picture = noise((layout.shape().rows(), layout.shape().cols()));
         let exact =
             Plan::new(&Cpu::new().open()?, layout.clone()).forward(&picture.mapv(f64::from))?;
         let bands: Vec<ArrayD<f64>> =
@@ -101,7 +103,7 @@ impl Workload {
     }
 }
 
-fn check<T: Copy + Into<f64>>(
+pub(crate) fn check<T: Copy + Into<f64>>(
     what: impl std::fmt::Display,
     found: &ArrayD<f32>,
     exact: &ArrayRef<T, IxDyn>,
@@ -158,9 +160,9 @@ pub fn time(device: &Device, mut call: impl FnMut() -> Result<()>) -> Result<Tim
 }
 
 /// The time to copy a picture: the faster of the device's own copy and a copying kernel.
-pub fn time_copy(device: &Device, problem: &Problem) -> Result<f64> {
-    let ((rows, cols), bytes) = (problem.picture.dim(), 4 * problem.picture.len());
-    let data: Vec<u8> = problem.picture.iter().flat_map(|sample| sample.to_ne_bytes()).collect();
+pub fn time_copy(device: &Device, picture: &Array2<f32>) -> Result<f64> {
+    let ((rows, cols), bytes) = (picture.dim(), 4 * picture.len());
+    let data: Vec<u8> = picture.iter().flat_map(|sample| sample.to_ne_bytes()).collect();
     let mut sets: Vec<[Box<dyn Buffer>; 2]> = Vec::new();
     for _ in 0..rotation(bytes) {
         let mut source = device.backend().allocate(bytes)?;

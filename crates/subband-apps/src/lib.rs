@@ -11,12 +11,14 @@
 //! # Ok::<(), subband_backend::Error>(())
 //! ```
 
+mod convolution;
 mod denoise;
 mod edges;
 mod noise;
 mod shrink;
 mod steps;
 
+pub use convolution::{Convolution, ConvolutionMode};
 pub use denoise::Denoise;
 pub use edges::{EdgePoint, Edges};
 pub use noise::NoiseLevel;

@@ -2,6 +2,7 @@
 
 mod args;
 mod batch;
+mod convolve;
 mod decompose;
 mod denoise;
 mod devices;
@@ -56,6 +57,7 @@ fn main() -> ExitCode {
         Command::Swt(args) => decompose::run(&args.transform(), &args.input),
         Command::Atrous(args) => decompose::run(&args.transform(), &args.input),
         Command::Reconstruct(args) => reconstruct::run(&args),
+        Command::Convolve(args) => convolve::run(&args),
         Command::Edges(args) => edges::run(&args),
         Command::Denoise(args) => denoise::run(&args),
         Command::Stream(StreamCommand::Denoise { options, frames }) => {

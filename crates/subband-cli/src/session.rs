@@ -74,6 +74,7 @@ impl Session {
         self.run(T::DTYPE, layout.shape(), whole, |strips, host| strips.inverse(&load(host)?))
     }
 
+    /// Operators that differ must show it in their `Debug` form.
     pub fn apply<T: Element>(
         &mut self,
         operator: &dyn Operator,

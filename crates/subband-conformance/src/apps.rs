@@ -1,16 +1,18 @@
-//! The applications against a NumPy model of them, and streams against plans.
+//! The applications against SciPy and a NumPy model, and streams against plans.
 
 use ndarray::{Array2, Array3, ArrayD};
-use subband_apps::{Denoise, Edges, NoiseLevel, Shrink};
-use subband_backend::{Device, Operator, PixelFormat, Real, Shape, Stream};
+use subband_apps::{Convolution, ConvolutionMode, Denoise, Edges, NoiseLevel, Shrink};
+use subband_backend::{Device, Operator, PixelFormat, Real, Shape, Stream, Strips};
 
 use crate::plans::Check;
+use crate::strips::Distant;
 use crate::vectors::stored;
 use crate::{Failure, Outcome, compare};
 
 /// Every check in `T`.
-pub fn checks<T: Real>() -> [Check; 4] {
+pub fn checks<T: Real>() -> [Check; 5] {
     [
+        ("convolution equals scipy", convolution_equals_scipy::<T>),
         ("denoising equals the model", denoising_equals_the_model::<T>),
         ("edges equal the model", edges_equal_the_model::<T>),
         ("flat and tiny pictures stay as they are", flat_and_tiny_pictures_stay_as_they_are::<T>),
@@ -39,6 +41,50 @@ fn model(name: &str) -> Result<Vec<f64>, Failure> {
 /// For pictures of 0 to 255.
 fn tolerance<T: Real>() -> f64 {
     if size_of::<T>() == 8 { 1e-10 } else { 1e-3 }
+}
+
+fn convolution_equals_scipy<T: Real>(device: &Device) -> Outcome {
+    let picture = stored("scipy.npz", "picture")?;
+    // The second is larger than the picture.
+    for name in ["4x3", "9x12"] {
+        let kernel = stored("scipy.npz", name)?.into_dimensionality()?;
+        for (&mode, boundary) in ConvolutionMode::ALL
+            .iter()
+            .flat_map(|mode| ["fill", "wrap", "symm"].map(|rule| (mode, rule)))
+        {
+            let convolution =
+                Convolution::new(&kernel).with_mode(mode).with_boundary(boundary.parse()?);
+            let name = format!("{name}_{mode}_{boundary}");
+            let expected: Vec<f64> = stored("scipy.npz", &name)?.into_iter().collect();
+            compare(
+                &name,
+                &run::<T>(device, convolution, &picture)?,
+                &expected,
+                tolerance::<T>() / 100.0,
+            )?;
+        }
+    }
+    let (kernel, tall) = (
+        stored("scipy.npz", "4x3")?.into_dimensionality()?,
+        Array2::from_shape_fn((4001, 20), |(r, c)| ((r * 20 + c) as f64).powi(2).sin()),
+    );
+    let mut strips =
+        Strips::new(&Device::new(Distant(device.clone()))).with_limit(tall.len() * size_of::<T>());
+    for &mode in ConvolutionMode::ALL {
+        let convolution = Convolution::new(&kernel).with_mode(mode).with_boundary("wrap".parse()?);
+        let found: Vec<f64> = strips
+            .apply(&convolution, &tall.mapv(T::from_f64))?
+            .into_iter()
+            .map(Into::into)
+            .collect();
+        compare(
+            format_args!("{mode} in strips"),
+            &found,
+            &run::<T>(device, convolution, &tall.clone().into_dyn())?,
+            tolerance::<T>() / 100.0,
+        )?;
+    }
+    Ok(())
 }
 
 fn denoising_equals_the_model<T: Real>(device: &Device) -> Outcome {

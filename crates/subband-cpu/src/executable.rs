@@ -11,6 +11,7 @@ use subband_backend::{Buffer, Executable, Input, Output, Program, Result};
 use subband_schedule::{Placement, Policy, Schedule, Step};
 
 use crate::buffer::HostBuffer;
+use crate::dense::Correlation;
 use crate::filters::Filters;
 use crate::hysteresis::Flood;
 use crate::kernel::{Job, Kernel, unsupported};
@@ -105,6 +106,7 @@ fn kernels_of<T: Sample>(step: &Step, pieces: usize) -> Result<Vec<Box<dyn Kerne
         }
         Step::Op(Op::Separable(op)) => Box::new(Filters::<T>::separable(op, pieces)),
         Step::Op(Op::Stationary(op)) => Box::new(Filters::<T>::stationary(op, pieces)),
+        Step::Op(Op::Dense(op)) => Box::new(Correlation::<T>::new(op, pieces)),
         Step::Op(Op::Resize(op)) => Box::new(Mirror::<T>::new(op)),
         Step::Op(Op::Reversible(op)) => Box::new(IntegerLifting::new(op, pieces)),
         Step::Op(Op::Map(op)) => Box::new(Formula::<T>::new(op, pieces)?),

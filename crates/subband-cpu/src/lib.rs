@@ -7,6 +7,7 @@
 //! ```
 
 mod buffer;
+mod dense;
 mod executable;
 mod filters;
 mod hysteresis;

@@ -10,7 +10,7 @@ macro_rules! files {
 }
 
 const KERNELS: &[(&str, &str)] = files!(
-    ".cu": "analysis", "cascade", "hysteresis", "lift_strip", "lift_tile", "map", "march", "pixels",
+    ".cu": "analysis", "cascade", "dense", "hysteresis", "lift_strip", "lift_tile", "map", "march", "pixels",
     "resize", "reversible", "select", "stationary", "synthesis", "tally"
 );
 const HEADERS: &[(&str, &str)] = files!(".cuh": "fold", "lattice", "sources");

@@ -30,11 +30,11 @@ pub enum Extension {
 }
 
 named!(Extension, "mode", {
-    Zero => "zero",
+    Zero => "zero" | "fill",
     Constant => "constant",
-    Symmetric => "symmetric",
+    Symmetric => "symmetric" | "symm",
     Reflect => "reflect",
-    Periodic => "periodic",
+    Periodic => "periodic" | "wrap",
     Smooth => "smooth",
     Antisymmetric => "antisymmetric",
     Antireflect => "antireflect",

@@ -14,6 +14,7 @@ macro_rules! shaders {
 const SHADERS: &[(&str, &str)] = shaders!(
     "analysis",
     "cascade",
+    "dense",
     "hysteresis",
     "lift_strip",
     "lift_tile",

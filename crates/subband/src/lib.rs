@@ -17,7 +17,7 @@
 //! # Ok::<(), subband::Error>(())
 //! ```
 //!
-//! Denoising and edge detection are [`Operator`]s: [`Device::prepare`] runs one on pictures, and a
+//! Convolution, denoising and edge detection are [`Operator`]s: [`Device::prepare`] runs one on pictures, and a
 //! [`Stream`] on video.
 //!
 //! The features `cuda`, `wgpu` and `io` are on by default. None needs a toolkit to build.
@@ -27,7 +27,9 @@ mod survey;
 
 pub use ndarray;
 pub use select::{DeviceId, Selection, Selector, auto};
-pub use subband_apps::{Denoise, EdgePoint, Edges, NoiseLevel, Shrink, Threshold};
+pub use subband_apps::{
+    Convolution, ConvolutionMode, Denoise, EdgePoint, Edges, NoiseLevel, Shrink, Threshold,
+};
 pub use subband_backend as backend;
 pub use subband_backend::{
     Band, Coefficients, DType, Device, DeviceArray, DeviceInfo, Element, Error, Image, Layout,

@@ -6,6 +6,7 @@
 //! Unless it says otherwise, an op works on planes of its program's own type, `f32` or `f64`.
 
 mod bank;
+mod dense;
 mod expr;
 mod hysteresis;
 mod lift;
@@ -17,6 +18,7 @@ mod reversible;
 mod stationary;
 
 pub use bank::{Base, Separable};
+pub use dense::Dense;
 pub use expr::Expr;
 pub use hysteresis::Hysteresis;
 pub use lift::{Lift, Node, Packing, Sampling};
@@ -73,6 +75,8 @@ ops! {
     Lift "lift",
     /// Separable, dilated filters with no sampling.
     Stationary "stationary",
+    /// A filter with any taps.
+    Dense "dense",
     /// A level of the integer 5/3 transform.
     Reversible "reversible",
     /// A formula for each sample.
@@ -104,6 +108,7 @@ impl Op {
         let bands = |direction| (direction == Direction::Split) == written;
         match self {
             Self::Resize(Resize { input, output })
+            | Self::Dense(Dense { input, output, .. })
             | Self::Reduce(Reduce { input, output, .. })
             | Self::Hysteresis(Hysteresis { input, output }) => {
                 vec![if written { *output } else { *input }]
@@ -122,6 +127,7 @@ impl Op {
     fn numbers(&self) -> Vec<f64> {
         match self {
             Self::Separable(op) => op.bank.filters().concat(),
+            Self::Dense(op) => op.taps.clone(),
             Self::Stationary(op) => op
                 .bands
                 .iter()
@@ -163,6 +169,7 @@ impl Op {
             Self::Lift(op) => op.check(),
             Self::Stationary(op) => op.check(),
             Self::Reversible(op) => op.check(),
+            Self::Dense(op) => op.check(),
             Self::Map(op) => op.check(),
             Self::Reduce(op) => op.check(),
             Self::Hysteresis(op) => op.check(),

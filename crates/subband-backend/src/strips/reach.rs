@@ -98,6 +98,9 @@ fn ties(op: &Op) -> Result<Vec<Tie>, String> {
             let offsets = op.bands.iter().flat_map(|(_, [down, _])| down.terms());
             level(offsets.map(|(offset, _)| offset.unsigned_abs() as usize).max().unwrap_or(0))
         }
+        Op::Dense(op) => {
+            level(op.first[0].abs().max(op.first[0] + op.height() as i64 - 1) as usize)
+        }
         Op::Separable(bank) => {
             let (first, result) = (bank.bank.first(), op.writes()[0]);
             let halved = |plane: Plane| {

@@ -3,9 +3,30 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
-use subband::{Denoise, Edges, PixelFormat, Shape, Shrink, Threshold};
+use subband::ndarray::Array2;
+use subband::{
+    Convolution, ConvolutionMode, Denoise, Edges, Extension, PixelFormat, Shape, Shrink, Threshold,
+};
 
-use super::{Hardware, Inputs, PIPE};
+use super::{Hardware, Inputs, PIPE, numbers};
+
+#[derive(Args)]
+pub struct ConvolveArgs {
+    /// The taps: .npy, a gray picture, or text with a row on each line
+    #[arg(long, value_name = "FILE", value_parser = |path: &str| numbers::matrix(path).map(|taps| (PathBuf::from(path), taps)))]
+    pub kernel: (PathBuf, Array2<f64>),
+    /// same, full or valid
+    #[arg(long, value_name = "MODE", default_value_t)]
+    mode: ConvolutionMode,
+    /// zero, constant, symmetric, reflect, antisymmetric or periodic
+    #[arg(long, value_name = "RULE", default_value_t = Extension::Zero)]
+    boundary: Extension,
+    /// The picture (.png, .jpg, .tif or .npy), or a folder for a batch
+    #[arg(short, long, value_name = "PATH")]
+    pub output: PathBuf,
+    #[command(flatten)]
+    pub inputs: Inputs,
+}
 
 #[derive(Args)]
 pub struct EdgesArgs {
@@ -109,6 +130,12 @@ pub struct DenoiseOptions {
     /// The number of levels [1 to 16]
     #[arg(long, value_name = "N", default_value_t = 4)]
     levels: usize,
+}
+
+impl ConvolveArgs {
+    pub fn operator(&self) -> Convolution {
+        Convolution::new(&self.kernel.1).with_mode(self.mode).with_boundary(self.boundary)
+    }
 }
 
 impl EdgeOptions {

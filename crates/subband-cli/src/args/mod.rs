@@ -2,10 +2,11 @@
 
 mod apps;
 mod contourlets;
+mod numbers;
 mod shared;
 mod wavelets;
 
-pub use apps::{DenoiseArgs, EdgesArgs, Frames, StreamCommand};
+pub use apps::{ConvolveArgs, DenoiseArgs, EdgesArgs, Frames, StreamCommand};
 use clap::{Parser, Subcommand};
 use contourlets::{ContourletArgs, DfbArgs, PyramidArgs};
 pub use shared::{Hardware, Inputs, Pictures, ReconstructArgs, Shared};
@@ -71,6 +72,11 @@ pub enum Command {
         after_help = "Example:\n  subband reconstruct photo.npz --keep 10000 -o approximation.png"
     )]
     Reconstruct(ReconstructArgs),
+    /// Convolve with any kernel, as SciPy's convolve2d
+    #[command(
+        after_help = "Example:\n  subband convolve photo.png --kernel blur.txt --boundary symmetric -o blurred.png"
+    )]
+    Convolve(ConvolveArgs),
     /// Mark edges: the maxima of the à trous gradient, with hysteresis
     #[command(after_help = "Example:\n  subband edges photo.png --gray --level 3 -o edges.png")]
     Edges(EdgesArgs),

@@ -1,11 +1,9 @@
 //! The options of the wavelet transforms.
 
-use std::io::Read;
-
 use clap::Args;
 use subband::{Atrous, Dwt, Extension, ReversibleDwt, Scaling, Swt, Wavelet};
 
-use super::Pictures;
+use super::{Pictures, numbers};
 use crate::say;
 
 #[derive(Args)]
@@ -65,19 +63,8 @@ struct Filters {
     scaling: Scaling,
 }
 
-fn taps(path: &str) -> Result<Wavelet, Box<dyn std::error::Error + Send + Sync>> {
-    const LONGEST: u64 = 1 << 20;
-    let mut text = String::new();
-    if std::fs::File::open(path)?.take(LONGEST).read_to_string(&mut text)? as u64 == LONGEST {
-        return Err("it is too long for a wavelet's taps".into());
-    }
-    let mut filters = Vec::new();
-    for line in text.lines().map(|line| line.split('#').next().unwrap_or_default()) {
-        let words = line.split([' ', '\t', ',', '[', ']']).filter(|word| !word.is_empty());
-        let taps = words.map(|word| word.parse().map_err(|_| format!("'{word}' is not a number")));
-        filters.push(taps.collect::<Result<Vec<f64>, _>>()?);
-    }
-    filters.retain(|filter| !filter.is_empty());
+fn taps(path: &str) -> Result<Wavelet, numbers::Fault> {
+    let mut filters = numbers::rows(path)?;
     // A column of numbers is one filter.
     if filters.iter().all(|filter| filter.len() == 1) {
         filters = vec![filters.concat()];

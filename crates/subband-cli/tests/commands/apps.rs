@@ -1,5 +1,5 @@
 use subband::io::{self, Origin};
-use subband::ndarray::Array2;
+use subband::ndarray::{Array2, array};
 
 use crate::desk::Desk;
 
@@ -66,4 +66,28 @@ fn values_whose_squares_overflow_get_more_precision_or_an_error() {
         );
     }
     assert!(desk.run(1, "denoise camera.png --sigma 1e39 -o d.png").contains("too large for f32"));
+}
+
+#[test]
+fn convolving_an_impulse_gives_the_kernel() {
+    let desk = Desk::new();
+    io::write(desk.path("dot.npy"), &Array2::from_elem((1, 1), 2.0f32), &Origin::default())
+        .unwrap();
+    std::fs::write(desk.path("k.txt"), "1 2 3\n4 5 -6\n").unwrap();
+    desk.run(0, "convolve dot.npy --kernel k.txt --mode full -o twice.npy");
+    assert_eq!(desk.picture("twice.npy"), array![[2.0, 4.0, 6.0], [8.0, 10.0, -12.0]].into_dyn());
+    desk.run(0, "convolve dot.npy --kernel twice.npy --boundary wrap -o sum.npy");
+    assert_eq!(desk.picture("sum.npy"), array![[36.0]].into_dyn());
+    for (text, options, cause) in [
+        ("1 2\n3", "same", "differ in length"),
+        ("", "same", "not 0x0"),
+        ("1", "same --boundary smooth", "choose from zero"),
+    ] {
+        std::fs::write(desk.path("k.txt"), text).unwrap();
+        assert!(
+            desk.run(2, &format!("convolve dot.npy --kernel k.txt -o x.npy --mode {options}"))
+                .contains(cause),
+            "{cause}"
+        );
+    }
 }

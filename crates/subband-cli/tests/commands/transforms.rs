@@ -178,9 +178,9 @@ fn your_own_taps_are_used_and_stored() {
 #[test]
 fn a_memory_limit_gives_the_same_picture_in_strips_or_says_what_is_needed() {
     let desk = Desk::new();
-    let limit = "--memory-limit 1200KiB";
+    let limit = "--memory-limit 800KiB";
     assert!(
-        desk.run(0, &format!("swt coffee.png --levels 3 -o c.npz {limit}")).contains(" strips")
+        desk.run(0, &format!("swt coffee.png --levels 2 -o c.npz {limit}")).contains(" strips")
     );
     assert!(desk.run(0, &format!("reconstruct c.npz -o back.png {limit}")).contains(" strips"));
     assert_eq!(desk.picture("back.png"), desk.picture("coffee.png"));

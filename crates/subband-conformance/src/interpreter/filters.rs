@@ -1,7 +1,7 @@
 //! The ops that filter an extended array.
 
 use subband_backend::Plane;
-use subband_backend::op::{Direction, Reversible, Separable, Stationary};
+use subband_backend::op::{Dense, Direction, Reversible, Separable, Stationary};
 use subband_signal::Extension;
 
 use super::{Values, points};
@@ -98,6 +98,25 @@ pub(super) fn stationary(op: &Stationary, values: &mut Values) {
                 values.of(sink)[i * sink.cols + j] += down.taps[s] * across.taps[t] * term;
             }
         }
+    }
+}
+
+pub(super) fn dense(op: &Dense, values: &mut Values) {
+    let (samples, rules) = (
+        values.of(op.input).to_vec(),
+        [op.input.rows, op.input.cols].map(|len| (op.extension, len)),
+    );
+    for (r, c) in points(op.output.rows, op.output.cols) {
+        let term = |((i, j), tap): ((usize, usize), &f64)| {
+            tap * sample(
+                &samples,
+                op.input,
+                rules,
+                [(r + i) as i64 + op.first[0], (c + j) as i64 + op.first[1]],
+            )
+        };
+        values.of(op.output)[r * op.output.cols + c] =
+            points(op.height(), op.width).zip(&op.taps).map(term).sum();
     }
 }
 

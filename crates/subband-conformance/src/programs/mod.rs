@@ -3,6 +3,7 @@
 mod analysis;
 mod check;
 mod contourlets;
+mod dense;
 mod wavelets;
 
 pub use check::check;
@@ -11,7 +12,7 @@ use subband_backend::{DType, Layout, Program, Result, Shape, Transform};
 /// Every case, with its name.
 pub fn cases(dtype: DType) -> Vec<(String, Program)> {
     let mut cases = Cases { dtype, all: Vec::new() };
-    for family in [Cases::contourlets, Cases::wavelets, Cases::analysis] {
+    for family in [Cases::contourlets, Cases::wavelets, Cases::analysis, Cases::dense] {
         family(&mut cases).expect("the cases are valid programs");
     }
     cases.all

@@ -4,6 +4,7 @@
 //! a kernel sees the names that are given here. Each block works on one picture of the batch.
 
 mod cascade;
+mod dense;
 mod hysteresis;
 mod lift;
 mod map;
@@ -132,6 +133,7 @@ fn side_by_side(op: &Op, target: &Target<'_>) -> Result<Vec<Launch>> {
         Op::Separable(op) => vec![separable::launch(op)],
         Op::Resize(op) => vec![resize::launch(op)],
         Op::Stationary(op) => vec![stationary::launch(op, target)?],
+        Op::Dense(op) => vec![dense::launch(op, target)],
         Op::Reversible(op) => vec![reversible::launch(op)],
         Op::Map(op) => vec![map::launch(op)?],
         Op::Pixels(op) => vec![pixels::launch(op)],

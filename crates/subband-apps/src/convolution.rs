@@ -1,0 +1,99 @@
+use ndarray::{Array2, ArrayRef2};
+use subband_backend::op::Dense;
+use subband_backend::{Error, Operator, Plane, Program, Result};
+use subband_signal::{Extension, named};
+
+/// Which part of a convolution is kept. The names are SciPy's.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
+#[non_exhaustive]
+pub enum ConvolutionMode {
+    /// The middle, of the picture's size.
+    #[default]
+    Same,
+    /// Wherever the kernel and the picture overlap at all.
+    Full,
+    /// Where one lies wholly inside the other.
+    Valid,
+}
+
+named!(ConvolutionMode, "mode", {
+    Same => "same",
+    Full => "full",
+    Valid => "valid",
+});
+
+/// 2-D convolution with any kernel, equal to SciPy's `convolve2d`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Convolution {
+    kernel: Array2<f64>,
+    mode: ConvolutionMode,
+    boundary: Extension,
+}
+
+impl Convolution {
+    /// Mode `same`, with zeros around the picture. The kernel has 1 to 2²⁰ finite taps.
+    pub fn new(kernel: &ArrayRef2<f64>) -> Self {
+        Self {
+            kernel: kernel.to_owned(),
+            mode: ConvolutionMode::default(),
+            boundary: Extension::Zero,
+        }
+    }
+
+    /// Chooses the part that is kept.
+    pub fn with_mode(self, mode: ConvolutionMode) -> Self {
+        Self { mode, ..self }
+    }
+
+    /// Chooses `zero`, `constant`, `symmetric`, `reflect`, `antisymmetric` or `periodic`.
+    pub fn with_boundary(self, boundary: Extension) -> Self {
+        Self { boundary, ..self }
+    }
+
+    /// Where the result starts within the full convolution along an axis, and its length.
+    fn part(&self, side: usize, taps: usize) -> (usize, usize) {
+        match self.mode {
+            ConvolutionMode::Same => ((taps - 1) / 2, side),
+            ConvolutionMode::Full => (0, side.saturating_add(taps - 1)),
+            ConvolutionMode::Valid => {
+                (side.min(taps).saturating_sub(1), side.abs_diff(taps).saturating_add(1))
+            }
+        }
+    }
+}
+
+impl Operator for Convolution {
+    fn apply(&self, program: &mut Program, input: Plane, output: Plane) -> Result<()> {
+        self.output_size(input.rows, input.cols)?;
+        let (height, width) = self.kernel.dim();
+        let first = [(input.rows, height), (input.cols, width)]
+            .map(|(side, taps)| self.part(side, taps).0 as i64 + 1 - taps as i64);
+        let mut taps: Vec<f64> = self.kernel.iter().copied().collect();
+        taps.reverse();
+        // A kernel that is larger than the picture overhangs it even in a valid result.
+        let boundary =
+            if self.mode == ConvolutionMode::Valid { Extension::Zero } else { self.boundary };
+        program.push(Dense::new(input, output, taps, width, first).extended(boundary))
+    }
+
+    fn output_size(&self, rows: usize, cols: usize) -> Result<(usize, usize)> {
+        let (height, width) = self.kernel.dim();
+        let crossed = (rows < height && cols > width) || (rows > height && cols < width);
+        Err(Error::Invalid(if !(1..=Dense::MAX_TAPS).contains(&self.kernel.len()) {
+            format!("a kernel has 1 to {} taps, not {height}x{width}", Dense::MAX_TAPS)
+        } else if let Some(tap) = self.kernel.iter().find(|tap| !tap.is_finite()) {
+            format!("a kernel's taps must be finite, not {tap}")
+        } else if !self.boundary.copies() || self.boundary == Extension::Periodization {
+            format!(
+                "convolution has no boundary '{}': choose from zero, constant, symmetric, reflect, antisymmetric, periodic",
+                self.boundary
+            )
+        } else if crossed && self.mode == ConvolutionMode::Valid {
+            format!(
+                "neither a {rows}x{cols} picture nor a {height}x{width} kernel fits inside the other: choose mode same or full"
+            )
+        } else {
+            return Ok((self.part(rows, height).1, self.part(cols, width).1));
+        }))
+    }
+}
