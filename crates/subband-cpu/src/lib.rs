@@ -25,6 +25,7 @@ mod resize;
 mod reversible;
 mod rows;
 mod simd;
+mod slide;
 mod sweep;
 mod transfer;
 

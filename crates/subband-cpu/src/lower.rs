@@ -177,12 +177,13 @@ pub(crate) fn lift(op: &Lift, node: &Node) -> Lowered {
     for &(target, factor) in &pass.steps {
         let lead = op.lifting.lead(target) as i64;
         let filter = |(weight, signal): Term, axis: Point| {
-            (-lead..)
-                .zip(&op.lifting.taps)
-                .map(move |(n, tap)| (weight * tap, signal.shifted(axis.map(|a| a * n))))
+            let term = |(n, tap): (i64, &f64)| (weight * tap, signal.shifted(axis.map(|a| a * n)));
+            let mut terms: Vec<Term> = (-lead..).zip(&op.lifting.taps).map(term).collect();
+            terms.sort_by_key(|term| term.1.at);
+            terms
         };
         let source = cosets[usize::from(target == Coset::Even)];
-        let mut terms: Vec<Term> = filter((factor * frame.step_sign, source), down).collect();
+        let mut terms = filter((factor * frame.step_sign, source), down);
         if terms.len() > 2 {
             terms = vec![(1.0, pipeline.sum(terms))];
         }

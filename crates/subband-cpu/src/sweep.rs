@@ -12,20 +12,21 @@ use crate::pipeline::{Action, Pipeline};
 use crate::port::Port;
 use crate::prefetch::Prefetcher;
 use crate::simd::{self, ALIGN, Sample};
+use crate::slide::{self, LINES, Slide};
 use crate::transfer::Line;
-
-/// Lines that a stage does in one go, which spreads the cost of starting it.
-const BLOCK: usize = 4;
 
 /// A pipeline laid out in a workspace, for patches up to some width.
 pub(crate) struct Sweep<T> {
     stages: Vec<Stage<T>>,
     ring_lines: Vec<usize>,
     pitch: usize,
+    /// Lines that a stage does in one go, which spreads the cost of starting it.
+    block: usize,
 }
 
 struct Stage<T> {
     action: Action,
+    slide: Option<Slide>,
     weights: Vec<T>,
     sources: Vec<Place>,
     targets: [Place; 2],
@@ -61,11 +62,18 @@ impl Cursor<'_> {
 
 impl<T: Sample> Sweep<T> {
     pub fn new(pipeline: &Pipeline, width: usize) -> Self {
-        // Rounding to vectors widens a stage by less than ALIGN, and its terms reach twice the halo.
-        let margin = (2 * pipeline.halo()[1] as usize + ALIGN).next_multiple_of(ALIGN);
+        // Rounding to vectors widens a stage by less than ALIGN, a slide by two more, and its terms reach twice the halo.
+        let margin = (2 * pipeline.halo()[1] as usize + 3 * ALIGN).next_multiple_of(ALIGN);
         // An odd number of cache lines spreads the rows over the sets.
         let pitch = ((width + 2 * margin).div_ceil(ALIGN) | 1) * ALIGN;
-        let ring_lines: Vec<usize> = pipeline.ring_spans().map(|span| span + BLOCK).collect();
+        let block = LINES
+            * pipeline
+                .stages
+                .iter()
+                .filter_map(Slide::of)
+                .map(|slide| slide.step[0] as usize)
+                .fold(1, usize::max);
+        let ring_lines: Vec<usize> = pipeline.ring_spans().map(|span| span + block).collect();
         let rows_before = |ring: usize| ring_lines[..ring].iter().sum::<usize>();
         let stages = pipeline.stages.iter().map(|stage| {
             let (mut from, mut rings) = (stage.from, [0; 2]);
@@ -82,6 +90,7 @@ impl<T: Sample> Sweep<T> {
             };
             Stage {
                 action: stage.action.clone(),
+                slide: Slide::of(stage),
                 weights: stage.terms.iter().map(|term| T::from_f64(term.0)).collect(),
                 sources: stage
                     .terms
@@ -94,7 +103,7 @@ impl<T: Sample> Sweep<T> {
                 to: stage.to,
             }
         });
-        Self { stages: stages.collect(), ring_lines, pitch }
+        Self { stages: stages.collect(), ring_lines, pitch, block }
     }
 
     /// The samples of workspace that it needs.
@@ -121,15 +130,15 @@ impl<T: Sample> Sweep<T> {
             .max()
             .unwrap_or(0);
         let sums = self.stages.iter().filter(|stage| matches!(stage.action, Action::Sum(_)));
-        let bytes_of_sums = sums.map(|stage| stage.len(patch) * BLOCK * size_of::<T>()).sum();
+        let bytes_of_sums = sums.map(|stage| stage.len(patch) * self.block * size_of::<T>()).sum();
         let mut heads: SmallVec<[usize; 32]> = SmallVec::from_elem(0, self.ring_lines.len());
         let mut prefetcher = Prefetcher::default();
-        for time in (first..end).step_by(BLOCK) {
-            self.queue(&mut prefetcher, memory, item, patch, time + BLOCK as i64);
+        for time in (first..end).step_by(self.block) {
+            self.queue(&mut prefetcher, memory, item, patch, time + self.block as i64);
             prefetcher.spread_over(bytes_of_sums);
             let cursor = Cursor { heads: &heads, pitch: self.pitch };
             for stage in &self.stages {
-                let lines = stage.lines(patch, time);
+                let lines = stage.lines(patch, time, self.block);
                 match &stage.action {
                     Action::Sum(_) => {
                         let len = stage.len(patch).next_multiple_of(ALIGN);
@@ -166,7 +175,7 @@ impl<T: Sample> Sweep<T> {
                 }
             }
             for (head, lines) in heads.iter_mut().zip(&self.ring_lines) {
-                *head = (*head + BLOCK).min((*head + BLOCK).wrapping_sub(*lines));
+                *head = (*head + self.block).min((*head + self.block).wrapping_sub(*lines));
             }
         }
     }
@@ -183,7 +192,7 @@ impl<T: Sample> Sweep<T> {
         prefetcher.clear();
         for stage in &self.stages {
             let (Action::Load(port, _) | Action::Store(port)) = &stage.action else { continue };
-            for k in stage.lines(patch, time) {
+            for k in stage.lines(patch, time, self.block) {
                 for (index, _, count) in stage.line(port, item, patch, time + k as i64).runs() {
                     prefetcher.add(memory.range::<T>(port.value, index, port.extent(count)));
                 }
@@ -204,8 +213,8 @@ struct Sums<'a, T> {
 impl<T: Sample> Stage<T> {
     /// Which lines of the block at `time` it needs to do.
     #[inline(always)]
-    fn lines(&self, patch: Patch, time: i64) -> Range<usize> {
-        let within = |line: i64| (line + self.lag - time).clamp(0, BLOCK as i64) as usize;
+    fn lines(&self, patch: Patch, time: i64, block: usize) -> Range<usize> {
+        let within = |line: i64| (line + self.lag - time).clamp(0, block as i64) as usize;
         within(self.from[0])..within(patch.size[0] + self.to[0])
     }
 
@@ -225,7 +234,18 @@ impl<T: Sample> Stage<T> {
     }
 
     #[inline(always)]
-    fn sum<S: Simd>(&self, simd: S, sums: Sums<'_, T>) {
+    fn sum<S: Simd>(&self, simd: S, mut sums: Sums<'_, T>) {
+        if let Some(slide) = self.slide {
+            match (self.weights.len(), slide.adds) {
+                (6, false) => self.slide_of::<S, 6, false>(simd, slide, &mut sums),
+                (7, true) => self.slide_of::<S, 6, true>(simd, slide, &mut sums),
+                (8, false) => self.slide_of::<S, 8, false>(simd, slide, &mut sums),
+                (9, true) => self.slide_of::<S, 8, true>(simd, slide, &mut sums),
+                (12, false) => self.slide_of::<S, 12, false>(simd, slide, &mut sums),
+                (13, true) => self.slide_of::<S, 12, true>(simd, slide, &mut sums),
+                _ => {}
+            }
+        }
         macro_rules! unrolled {
             ($($terms:literal)+) => {
                 match self.weights.len() {
@@ -235,6 +255,66 @@ impl<T: Sample> Stage<T> {
             };
         }
         unrolled!(1 2 3 4 5 6 7 8 9 10 11 12 13)
+    }
+
+    /// Does as many whole groups as there are, and leaves the other lines in `sums`.
+    #[inline(always)]
+    fn slide_of<S: Simd, const N: usize, const ADDS: bool>(
+        &self,
+        simd: S,
+        Slide { step: [down, across], .. }: Slide,
+        sums: &mut Sums<'_, T>,
+    ) {
+        simd.vectorize(
+            #[inline(always)]
+            move || {
+                let (down, taps) = (down as usize, &self.sources[ADDS.into()..]);
+                if down == 0 {
+                    for line in &mut sums.lines {
+                        let lines = (
+                            sums.cursor.at(&self.targets[0], line),
+                            sums.cursor.at(&taps[0], line),
+                        );
+                        let len = sums.len.next_multiple_of(2 * ALIGN);
+                        slide::along::<S, T, N, ADDS>(
+                            simd,
+                            sums.rings,
+                            lines,
+                            &self.weights[ADDS.into()..],
+                            len,
+                            sums.prefetcher,
+                        );
+                    }
+                    return;
+                }
+                // The lines of a group are sheared, so together they need one more vector.
+                let (back, len) = (
+                    if across > 0 { ALIGN } else { 0 },
+                    sums.len + ALIGN * usize::from(across != 0),
+                );
+                while sums.lines.len() >= LINES * down {
+                    for first in sums.lines.clone().take(down) {
+                        let at = |place: &Place, k: usize| {
+                            (sums.cursor.at(place, first + k * down) - back)
+                                .wrapping_add_signed(k as isize * across as isize)
+                        };
+                        let to = std::array::from_fn(|k| at(&self.targets[0], k));
+                        let from = std::array::from_fn(|n| {
+                            at(&taps[n.min(N - 1)], n.saturating_sub(N - 1).min(LINES - 1))
+                        });
+                        slide::down::<S, T, N, ADDS>(
+                            simd,
+                            sums.rings,
+                            (to, from),
+                            &self.weights[ADDS.into()..],
+                            len,
+                            sums.prefetcher,
+                        );
+                    }
+                    sums.lines.start += LINES * down;
+                }
+            },
+        );
     }
 
     /// A function of its own for each length, which keeps the weights and rows in registers.

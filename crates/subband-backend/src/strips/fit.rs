@@ -35,10 +35,17 @@ impl Job<'_> {
                 Err(why) => self.in_one_piece(limit, why),
             };
             let (draft, strips) = attempt.map_err(|error| refusal.take().unwrap_or(error))?;
-            limit = draft.bytes() / 2;
+            let needed = draft.bytes();
+            limit = needed / 2;
             match draft.allocate(self.device, strips) {
                 Err(error @ (Error::OutOfMemory(_) | Error::Unsupported(_))) => {
-                    refusal = Some(error)
+                    refusal = Some(match (error, &heights) {
+                        (Error::OutOfMemory(message), Err(why)) => Error::OutOfMemory(format!(
+                            "{message}. This job needs {}, and cannot be split: {why}",
+                            size(needed.div_ceil(1024))
+                        )),
+                        (error, _) => error,
+                    })
                 }
                 result => return result,
             }
@@ -101,18 +108,19 @@ impl Job<'_> {
     }
 
     fn too_little(&self, needed: usize, limit: usize, why: &str) -> Error {
-        let size = |kibibytes: usize| {
-            if kibibytes < 10_000 {
-                format!("{kibibytes} KiB")
-            } else {
-                format!("{} MiB", kibibytes.div_ceil(1024))
-            }
-        };
         Error::OutOfMemory(format!(
             "the limit is {}, but on {} this job needs {}, {why}",
             size(limit / 1024),
             self.device.info(),
             size(needed.div_ceil(1024))
         ))
+    }
+}
+
+fn size(kibibytes: usize) -> String {
+    if kibibytes < 10_000 {
+        format!("{kibibytes} KiB")
+    } else {
+        format!("{} MiB", kibibytes.div_ceil(1024))
     }
 }
