@@ -26,6 +26,7 @@ mod reversible;
 mod rows;
 mod simd;
 mod slide;
+mod stage;
 mod sweep;
 mod transfer;
 
