@@ -57,9 +57,9 @@ pub(crate) fn down<S: Simd, T: Sample, const N: usize, const ADDS: bool>(
     assert!(len.is_multiple_of(lanes) && to.iter().chain(&from).all(|at| at + len <= data.len()));
     let weights: [_; N] = std::array::from_fn(|t| T::Vector::<S>::splat(simd, weights[t]));
     let (data, mut fetching) = (data.as_mut_ptr(), prefetcher.begin());
-    // SAFETY: the assertion keeps `len` samples of every line within `data`, and the slice is gone
-    // before anything is stored.
     let load = |at: usize| {
+        // SAFETY: the assertion keeps `len` samples of every line within `data`, and the slice is gone
+        // before anything is stored.
         T::Vector::<S>::from_slice(simd, unsafe { std::slice::from_raw_parts(data.add(at), lanes) })
     };
     for x in (0..len).step_by(lanes) {
@@ -102,8 +102,8 @@ pub(crate) fn along<S: Simd, T: Sample, const N: usize, const ADDS: bool>(
     assert!(len.is_multiple_of(VECTORS * lanes) && to.max(from + ALIGN) + len <= data.len());
     let weights: [_; N] = std::array::from_fn(|t| T::Vector::<S>::splat(simd, weights[t]));
     let (data, mut fetching) = (data.as_mut_ptr(), prefetcher.begin());
-    // SAFETY: the assertion covers the taps and the next vector, and the slice is gone before anything is stored.
     let load = |at: usize| {
+        // SAFETY: the assertion covers the taps and the next vector, and the slice is gone before anything is stored.
         T::Vector::<S>::from_slice(simd, unsafe { std::slice::from_raw_parts(data.add(at), lanes) })
     };
     for x in (0..len).step_by(VECTORS * lanes) {
