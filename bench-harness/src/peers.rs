@@ -27,7 +27,7 @@ pub struct Options {
     /// A Python that has PyWavelets
     #[arg(long, value_name = "PROGRAM", default_value = "python3")]
     python: PathBuf,
-    /// Results go to DIR/<machine>/peers.json
+    /// Results go to DIR/MACHINE/peers.json
     #[arg(long, value_name = "DIR", default_value = "results")]
     out: PathBuf,
 }

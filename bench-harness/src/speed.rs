@@ -37,7 +37,7 @@ pub struct Options {
     /// N or ROWSxCOLS; may be repeated [default: each case's own]
     #[arg(long = "size", value_name = "SIZE", value_parser = size)]
     sizes: Vec<Size>,
-    /// Results go to DIR/<machine>/speed.json
+    /// Results go to DIR/MACHINE/speed.json
     #[arg(long, value_name = "DIR", default_value = "results")]
     out: PathBuf,
 }
