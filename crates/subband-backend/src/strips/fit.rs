@@ -56,8 +56,12 @@ impl Job<'_> {
         !self.device.backend().uses_host_memory()
     }
 
+    fn whole_draft(&self) -> Result<Draft> {
+        Draft::new(self.device, self.whole.clone(), self.copies().into())
+    }
+
     fn in_one_piece(&self, limit: usize, why: &str) -> Result<(Draft, Vec<Strip>)> {
-        let draft = Draft::new(self.device, self.whole.clone(), self.copies().into())?;
+        let draft = self.whole_draft()?;
         if draft.bytes() > limit {
             return Err(self.too_little(
                 draft.bytes(),
@@ -92,8 +96,10 @@ impl Job<'_> {
                 }
                 Ok(_) if slots > 1 => slots = 1,
                 Ok(draft) => {
+                    // Where nothing is copied, one piece may need less.
+                    let whole = self.whole_draft().map_or(usize::MAX, |whole| whole.bytes());
                     return Err(self.too_little(
-                        draft.bytes(),
+                        draft.bytes().min(whole),
                         limit,
                         "even in strips, and less with fewer levels or shorter filters",
                     ));

@@ -27,6 +27,9 @@ struct Tie {
 impl Reach {
     /// Or why the program needs the whole picture at once.
     pub fn of(program: &Program) -> Result<Self, String> {
+        if program.ops().iter().any(|op| matches!(op, Op::Reduce(_) | Op::Hysteresis(_))) {
+            return Err("it takes statistics of the whole picture".into());
+        }
         let ties = program.ops().iter().map(ties).collect::<Result<Vec<_>, _>>()?;
         let pitches = pitches(&ties.iter().flatten().collect::<Vec<_>>())
             .ok_or("its arrays do not line up by rows")?;
@@ -114,9 +117,6 @@ fn ties(op: &Op) -> Result<Vec<Tie>, String> {
             reach: 3,
         },
         Op::Lift(op) => return lifting(op),
-        Op::Reduce(_) | Op::Hysteresis(_) => {
-            return Err("it takes statistics of the whole picture".into());
-        }
         _ => return Err(format!("its op '{}' has no rule for strips", op.name())),
     }])
 }

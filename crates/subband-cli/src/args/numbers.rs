@@ -17,10 +17,16 @@ pub fn rows(path: &str) -> Result<Vec<Vec<f64>>, Fault> {
         return Err("it is too long for a file of taps".into());
     }
     let mut rows = Vec::new();
-    for line in text.lines().map(|line| line.split('#').next().unwrap_or_default()) {
-        let words = line.split([' ', '\t', ',', '[', ']']).filter(|word| !word.is_empty());
+    for line in text.trim_start_matches('\u{feff}').lines() {
+        let line = line.split('#').next().unwrap_or_default().replace(['[', ']'], "");
+        // Commas or spaces, but not both: a decimal comma or an empty cell must not pass.
+        let words: Vec<&str> = if line.contains(',') {
+            line.trim().split_terminator(',').map(str::trim).collect()
+        } else {
+            line.split_whitespace().collect()
+        };
         let numbers =
-            words.map(|word| word.parse().map_err(|_| format!("'{word}' is not a number")));
+            words.iter().map(|word| word.parse().map_err(|_| format!("'{word}' is not a number")));
         rows.push(numbers.collect::<Result<Vec<f64>, _>>()?);
     }
     rows.retain(|row| !row.is_empty());
