@@ -12,6 +12,31 @@ use crate::{Buffer, Element, Error, Result, Shape, Span};
 pub(crate) fn checked_samples<T: Element, D: Dimension>(
     array: &ArrayRef<T, D>,
 ) -> Result<Cow<'_, [T]>> {
+    samples_checked_by(array, all_finite)
+}
+
+/// [`checked_samples`] for callers that may allocate, as starting a thread does.
+pub(crate) fn samples_checked_in_threads<T: Element, D: Dimension>(
+    array: &ArrayRef<T, D>,
+) -> Result<Cow<'_, [T]>> {
+    samples_checked_by(array, |samples| {
+        let sound = AtomicBool::new(true);
+        in_threads(samples.chunks(share::<T>(samples.len())), |part| {
+            sound.fetch_and(all_finite(part), Ordering::Relaxed);
+        });
+        sound.into_inner()
+    })
+}
+
+fn all_finite<T: Element>(samples: &[T]) -> bool {
+    // With no early exit inside a chunk, the check vectorises.
+    samples.chunks(4096).all(|chunk| chunk.iter().fold(true, |all, one| all & one.is_finite()))
+}
+
+fn samples_checked_by<T: Element, D: Dimension>(
+    array: &ArrayRef<T, D>,
+    finite: impl FnOnce(&[T]) -> bool,
+) -> Result<Cow<'_, [T]>> {
     let samples = match array.as_slice() {
         Some(samples) => Cow::Borrowed(samples),
         None => {
@@ -20,13 +45,7 @@ pub(crate) fn checked_samples<T: Element, D: Dimension>(
             Cow::Owned(samples)
         }
     };
-    // With no early exit inside a chunk, the check vectorises.
-    let finite = |chunk: &[T]| chunk.iter().fold(true, |all, sample| all & sample.is_finite());
-    let sound = AtomicBool::new(true);
-    in_threads(samples.chunks(share::<T>(samples.len())), |part| {
-        sound.fetch_and(part.chunks(4096).all(finite), Ordering::Relaxed);
-    });
-    if sound.into_inner() {
+    if finite(&samples) {
         return Ok(samples);
     }
     let at = samples.iter().position(|sample| !sample.is_finite()).unwrap_or(0);

@@ -71,6 +71,18 @@ fn warm_calls_allocate_nothing() {
     }
 }
 
+/// From 4 MiB on, a pass over host memory may be worth threads, and starting those allocates.
+#[test]
+fn a_large_host_picture_allocates_nothing() {
+    let image = Array2::from_elem((1100, 1000), 1f32);
+    for device in devices() {
+        let mut plan = device.plan(Dwt::new("haar".parse().unwrap(), 1), image.dim()).unwrap();
+        let mut coefficients = plan.forward(&image).unwrap();
+        let allocations = when_warm(|| plan.forward_into(&image, &mut coefficients).unwrap());
+        assert_eq!(allocations, 0, "{plan:?}");
+    }
+}
+
 /// So its memory stays flat, however long the video is.
 #[test]
 fn a_warm_stream_allocates_nothing() {

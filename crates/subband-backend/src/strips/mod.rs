@@ -60,7 +60,7 @@ impl Strips {
         self.run(
             layout.shape(),
             &build,
-            &[cast_slice(&host::checked_samples(image)?)],
+            &[cast_slice(&host::samples_checked_in_threads(image)?)],
             &mut outputs,
         )
     }
@@ -82,7 +82,8 @@ impl Strips {
         operator: impl Operator,
         image: &ArrayRef<T, D>,
     ) -> Result<ArrayD<T>> {
-        let (shape, input) = (Shape::from_dims(image.shape())?, host::checked_samples(image)?);
+        let shape = Shape::from_dims(image.shape())?;
+        let input = host::samples_checked_in_threads(image)?;
         let build = |rows| Ok(program_of(&operator, T::DTYPE, (rows, shape.cols()).into())?.0);
         let (_, output) = program_of(&operator, T::DTYPE, shape)?;
         host::filled(output, |samples| {
