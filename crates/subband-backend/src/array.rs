@@ -80,7 +80,7 @@ pub trait Image<T: Element>: sealed::Locate<T> {
 pub(crate) mod sealed {
     use std::borrow::Cow;
 
-    use super::{DeviceArray, Element, Result, Shape};
+    use super::{DeviceArray, Element, Result};
 
     pub enum Located<'a, T: Element> {
         Host(Cow<'a, [T]>),
@@ -88,7 +88,7 @@ pub(crate) mod sealed {
     }
 
     pub trait Locate<T: Element> {
-        fn locate(&self) -> Result<(Shape, Located<'_, T>)>;
+        fn locate(&self) -> Result<Located<'_, T>>;
     }
 }
 
@@ -113,19 +113,19 @@ impl<T: Element, S: Data<Elem = T>, D: Dimension> Image<T> for ArrayBase<S, D> {
 }
 
 impl<T: Element> Locate<T> for DeviceArray<T> {
-    fn locate(&self) -> Result<(Shape, Located<'_, T>)> {
-        Ok((self.shape, Located::Device(self)))
+    fn locate(&self) -> Result<Located<'_, T>> {
+        Ok(Located::Device(self))
     }
 }
 
 impl<T: Element, D: Dimension> Locate<T> for ArrayRef<T, D> {
-    fn locate(&self) -> Result<(Shape, Located<'_, T>)> {
-        Ok((Shape::from_dims(self.shape())?, Located::Host(host::checked_samples(self)?)))
+    fn locate(&self) -> Result<Located<'_, T>> {
+        host::checked_samples(self).map(Located::Host)
     }
 }
 
 impl<T: Element, S: Data<Elem = T>, D: Dimension> Locate<T> for ArrayBase<S, D> {
-    fn locate(&self) -> Result<(Shape, Located<'_, T>)> {
+    fn locate(&self) -> Result<Located<'_, T>> {
         (**self).locate()
     }
 }

@@ -54,7 +54,7 @@ impl<T: Element> Runner<T> {
         image: &(impl Image<T> + ?Sized),
         outputs: &mut [Output<'_>],
     ) -> Result<()> {
-        let (shape, image) = image.locate()?;
+        let (shape, image) = (image.picture_shape()?, image.locate()?);
         host::check_shape("the picture", shape, self.shape)?;
         let input = match &image {
             Located::Device(array) => {

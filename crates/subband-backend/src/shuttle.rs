@@ -1,5 +1,8 @@
 use crate::{Backend, Buffer, Result, Span, host};
 
+/// One frame or strip on its way up, one being worked on, and one on its way down.
+pub(crate) const IN_FLIGHT: usize = 3;
+
 /// A buffer on a device, whose copies from and to the host overlap the device's other work.
 pub trait Shuttle: Send {
     /// The buffer, for work to read or write.

@@ -5,13 +5,11 @@ use subband_signal::named;
 use crate::op::{Direction, Pixels};
 use crate::runner::Scratch;
 use crate::shape::MAX_SIDE;
+use crate::shuttle::IN_FLIGHT;
 use crate::{
     DType, Device, Error, Executable, Input, Operator, Output, Plane, Program, Result, Shape,
     Shuttle,
 };
-
-/// One frame on its way up, one being worked on, and one on its way down.
-const IN_FLIGHT: usize = 3;
 
 /// How a raw frame stores its pixels, row by row with no gaps. The names are ffmpeg's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]

@@ -149,11 +149,7 @@ fn list(folder: &Path, extensions: &[&str]) -> subband::Result<Vec<PathBuf>> {
         !file.is_dir() && !file.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b".")
     });
     let all = files.len();
-    files.retain(|file| {
-        extensions
-            .iter()
-            .any(|known| file.extension().is_some_and(|found| found.eq_ignore_ascii_case(known)))
-    });
+    files.retain(|file| has_extension(file, extensions));
     let kinds = extensions.join(", .");
     if files.is_empty() {
         return Err(fault(format!("the folder has no .{kinds} file")));
@@ -192,6 +188,12 @@ fn stems(files: &[PathBuf]) -> Vec<OsString> {
         name
     };
     files.iter().map(distinct).collect()
+}
+
+/// Case does not matter.
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension()
+        .is_some_and(|found| extensions.iter().any(|known| found.eq_ignore_ascii_case(known)))
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use subband::ndarray::ArrayD;
 use subband::{Element, Error, Layout, Real, Result, ReversibleDwt, Shape, Transform};
 
 use crate::args::Pictures;
-use crate::batch::Batch;
+use crate::batch::{Batch, has_extension};
 use crate::session::{Session, in_precision};
 use crate::{Failure, pictures, say};
 
@@ -52,7 +52,7 @@ pub fn run(transform: &(impl Transform + Clone), args: &Pictures) -> Result<(), 
 }
 
 fn check_coefficient_path(path: &Path) -> Result<()> {
-    if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npz")) {
+    if has_extension(path, &["npz"]) {
         return Ok(());
     }
     Err(Error::File(

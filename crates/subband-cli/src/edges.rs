@@ -6,7 +6,7 @@ use subband::io::{self, Origin, Picture, SampleType};
 use subband::{EdgePoint, Edges, Error, Operator, Real, Result, Shape};
 
 use crate::args::EdgesArgs;
-use crate::batch::Batch;
+use crate::batch::{Batch, has_extension};
 use crate::session::{Session, in_precision};
 use crate::{Failure, pictures, say};
 
@@ -45,7 +45,7 @@ pub fn run(args: &EdgesArgs) -> Result<(), Failure> {
 }
 
 fn check_table_path(path: &Path) -> Result<()> {
-    if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("csv")) {
+    if has_extension(path, &["csv"]) {
         return Ok(());
     }
     Err(Error::File(path.to_owned(), "a list of points must end in .csv".into()))

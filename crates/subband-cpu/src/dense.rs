@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Simd, dispatch};
 use subband_backend::op::Dense;
 
-use crate::kernel::{Job, Kernel, Runs};
+use crate::kernel::{Job, Kernel, Runs, copy_inside};
 use crate::simd::{ALIGN, Sample};
 
 /// The rows and the vectors of a block of sums. With a row's samples and a tap, they fill 16 registers.
@@ -55,11 +55,8 @@ impl<T: Sample> Correlation<T> {
             return line.fill(T::default());
         };
         let samples = &input[row * plane.cols..][..plane.cols];
-        let [start, end] = [0, plane.cols as i64]
-            .map(|border| (border - col).clamp(0, line.len() as i64) as usize);
-        line[start..end]
-            .copy_from_slice(&samples[col.clamp(0, plane.cols as i64) as usize..][..end - start]);
-        for x in (0..start).chain(end..line.len()) {
+        let inside = copy_inside(samples, col, line);
+        for x in (0..inside.start).chain(inside.end..line.len()) {
             let term = extension.terms(col + x as i64, plane.cols).next();
             line[x] = term.map_or(T::default(), |(at, sign)| T::from_f64(sign) * samples[at]);
         }

@@ -19,6 +19,7 @@ use crate::map::Formula;
 use crate::memory::Memory;
 use crate::pipelines::Pipelines;
 use crate::pixels::Conversion;
+use crate::prefetch::CACHE_LINE;
 use crate::resize::Mirror;
 use crate::reversible::IntegerLifting;
 use crate::simd::Sample;
@@ -26,7 +27,6 @@ use crate::{lower, reduce};
 
 /// Waking the pool costs more than a step of this many samples takes.
 const WORTH_SHARING: usize = 1 << 15;
-const CACHE_LINE: usize = 64;
 
 /// A device's threads, started when they are first needed.
 pub(crate) struct Pool {

@@ -86,3 +86,12 @@ impl Runs {
 pub(crate) fn unsupported(what: impl std::fmt::Display) -> Error {
     Error::Unsupported(format!("the CPU device has no {what}"))
 }
+
+/// Copies the part of `line` that lies inside `row`, if it starts at `col`, and returns that part.
+#[inline(always)]
+pub(crate) fn copy_inside<T: Copy>(row: &[T], col: i64, line: &mut [T]) -> Range<usize> {
+    let cols = row.len() as i64;
+    let [start, end] = [0, cols].map(|border| (border - col).clamp(0, line.len() as i64) as usize);
+    line[start..end].copy_from_slice(&row[col.clamp(0, cols) as usize..][..end - start]);
+    start..end
+}

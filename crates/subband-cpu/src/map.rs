@@ -10,7 +10,7 @@ use subband_backend::op::{Binary, Map, Term, Unary};
 use subband_backend::{Plane, Result};
 use subband_signal::Axis;
 
-use crate::kernel::{Job, Kernel, Runs, unsupported};
+use crate::kernel::{Job, Kernel, Runs, copy_inside, unsupported};
 use crate::simd::{ALIGN, Sample};
 
 /// The samples of a piece.
@@ -125,12 +125,9 @@ fn clamped<'a, T: Copy>(
     {
         return inside;
     }
-    let [start, end] =
-        [0, plane.cols as i64].map(|border| (border - col).clamp(0, spare.len() as i64) as usize);
-    spare[..start].fill(line[0]);
-    spare[start..end]
-        .copy_from_slice(&line[col.clamp(0, plane.cols as i64) as usize..][..end - start]);
-    spare[end..].fill(line[plane.cols - 1]);
+    let inside = copy_inside(line, col, spare);
+    spare[..inside.start].fill(line[0]);
+    spare[inside.end..].fill(line[plane.cols - 1]);
     spare
 }
 

@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 
-const CACHE_LINE: usize = 64;
+pub(crate) const CACHE_LINE: usize = 64;
 
 /// Ranges of addresses to fetch, a little with each [`Self::step`].
 #[derive(Default)]

@@ -2,10 +2,9 @@
 
 use super::cut::{Build, Heights, Strip};
 use super::relay::{Draft, Relay};
+use crate::shuttle::IN_FLIGHT;
 use crate::{Device, Error, Program, Result};
 
-/// One strip on its way up, one being worked on, and one on its way down.
-const IN_FLIGHT: usize = 3;
 /// Of one strip's inputs and outputs. More would only delay the overlap, and pin more host memory.
 const AMPLE_BYTES: usize = 128 << 20;
 

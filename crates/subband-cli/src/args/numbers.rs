@@ -5,6 +5,7 @@ use std::path::Path;
 
 use subband::ndarray::Array2;
 
+use crate::batch::has_extension;
 use crate::pictures;
 
 pub type Fault = Box<dyn std::error::Error + Send + Sync>;
@@ -35,8 +36,7 @@ pub fn rows(path: &str) -> Result<Vec<Vec<f64>>, Fault> {
 
 /// A gray picture, or the [`rows`] of any other file.
 pub fn matrix(path: &str) -> Result<Array2<f64>, Fault> {
-    let extension = Path::new(path).extension().unwrap_or_default();
-    if pictures::EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)) {
+    if has_extension(Path::new(path), pictures::EXTENSIONS) {
         let array = subband::io::read(path)?.into_array::<f64>();
         return Ok(array.into_dimensionality().map_err(|_| "a kernel has one plane")?);
     }

@@ -3,7 +3,7 @@
 use subband_backend::op::{Direction, Separable};
 use subband_signal::Extension;
 
-use super::parts::{self, THREADS};
+use super::parts::{self, SECTOR, THREADS};
 use super::{Binding, Constant, Field, Launch, Record, Table};
 use crate::Fold;
 use crate::cascade::Alignment;
@@ -26,8 +26,7 @@ pub(super) fn launch(op: &Separable) -> Launch {
         first if split => (op.image, low, (THREADS - spare - taps) / 2 + 1, first),
         first => (low, op.image, 2 * THREADS + 2 - taps, 1 - (first + taps as i64) / 2),
     };
-    // Whole sectors.
-    let cols = cols / 8 * 8;
+    let cols = cols / SECTOR * SECTOR;
     let strips = result.cols.div_ceil(cols);
     let folds = [source.rows, source.cols].map(|len| Fold::new(op.extension, len));
 

@@ -3,12 +3,9 @@
 use subband_backend::op::{Direction, Stationary, Stencil};
 use subband_backend::{Error, Plane, Result, Role, Value};
 
-use super::parts::{self, THREADS};
+use super::parts::{self, SECTOR, THREADS};
 use super::{Binding, Constant, Field, Launch, Record, Table, Target};
 use crate::{Channel, Fold, channels};
-
-/// The samples of a sector, which is the least that memory moves.
-const SECTOR: usize = 8;
 
 /// A plane that is read, with every filter that reads it along each axis.
 struct Source<'a> {

@@ -8,12 +8,11 @@ use subband_backend::op::{Direction, Lift};
 
 use super::{Walk, common, pairs};
 use crate::Patch;
+use crate::gpu::parts::SECTOR;
 use crate::gpu::{Constant, Launch, Target};
 
 /// Samples between the buffers in shared memory, which threads in the halo may run into.
 const GUARD: usize = 16;
-/// Samples in the least that memory moves. A store that covers part of one costs as much as all of it.
-const SECTOR: usize = 8;
 /// About the lines of a block. More would waste less on warming up, but balance worse.
 const LINES: usize = 280;
 /// Below this, tiles are as fast.
