@@ -7,6 +7,9 @@ use subband::{
 /// `(rows, cols)`.
 pub type Size = (usize, usize);
 
+/// A transform, given the size.
+pub type LayoutFor = fn(Size) -> Result<Layout>;
+
 /// Which part of a plan a case runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Work {
@@ -23,7 +26,7 @@ pub struct Family {
     /// The start of its cases' names.
     pub name: &'static str,
     /// The transform for a size.
-    pub layout: fn(Size) -> Result<Layout>,
+    pub layout: LayoutFor,
     /// Its cases.
     pub works: &'static [Work],
     /// The sizes for a GPU.
@@ -46,15 +49,11 @@ pub(crate) fn dwt(wavelet: &str, mode: Extension, size: Size) -> Result<Layout> 
     Layout::new(Dwt::new(wavelet.parse()?, 3).with_mode(mode), size)
 }
 
-const fn wavelets(
-    name: &'static str,
-    works: &'static [Work],
-    layout: fn(Size) -> Result<Layout>,
-) -> Family {
+const fn wavelets(name: &'static str, works: &'static [Work], layout: LayoutFor) -> Family {
     Family { name, layout, works, gpu_sizes: WAVELET_SIZES, cpu_sizes: &[(2048, 2048)] }
 }
 
-const fn other_mode(name: &'static str, layout: fn(Size) -> Result<Layout>) -> Family {
+const fn other_mode(name: &'static str, layout: LayoutFor) -> Family {
     Family {
         name,
         layout,

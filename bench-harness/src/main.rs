@@ -12,7 +12,7 @@ use clap::{CommandFactory, Parser};
 enum Command {
     /// Check and time the cases on the devices at hand
     Speed(speed::Options),
-    /// Time PyWavelets and osclet beside subband, on one CPU thread
+    /// Time other libraries beside subband
     Peers(peers::Options),
     /// Make DIR/README.md from the stored results
     Report {

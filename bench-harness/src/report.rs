@@ -20,8 +20,12 @@ fn column(measurement: &Measurement) -> String {
 }
 
 fn cell(measurement: &Measurement) -> String {
+    let peak = measurement
+        .peak_bytes
+        .map(|bytes| format!(", peak {} MiB", bytes.div_ceil(1 << 20)))
+        .unwrap_or_default();
     format!(
-        "{} ({:.1}×)",
+        "{} ({:.1}×){peak}",
         duration(measurement.seconds),
         measurement.seconds / measurement.floor_seconds
     )
@@ -68,8 +72,8 @@ fn table(measurements: &[&Measurement]) -> String {
     text
 }
 
-/// The hardware, the method, and a table for the GPUs and another for the CPU.
-fn section(speed: &Speed) -> String {
+/// The hardware and the method.
+fn setting(speed: &Speed) -> String {
     let parts = speed
         .hardware
         .iter()
@@ -77,6 +81,12 @@ fn section(speed: &Speed) -> String {
     let commits: BTreeSet<&str> = speed.measurements.iter().map(|m| m.commit.as_str()).collect();
     let mut text: String = parts.collect();
     text += &format!("- commit: `{}`\n\n{}\n", Vec::from_iter(commits).join("`, `"), speed.method);
+    text
+}
+
+/// A table for the GPUs and another for the CPU.
+fn devices(speed: &Speed) -> String {
+    let mut text = String::new();
     let (gpu, cpu): (Vec<_>, Vec<_>) =
         speed.measurements.iter().partition(|m| ["cuda", "wgpu"].contains(&m.backend.as_str()));
     for (title, measurements) in
@@ -85,6 +95,23 @@ fn section(speed: &Speed) -> String {
         text += &format!("\n### {title}\n\n{}", table(measurements));
     }
     text
+}
+
+/// A row for each library in each case.
+fn comparisons(speed: &Speed) -> String {
+    let row = |m: &Measurement| {
+        format!(
+            "| {} | {}x{} | {} | {} | {} |\n",
+            m.case,
+            m.rows,
+            m.cols,
+            m.device,
+            m.backend,
+            cell(m)
+        )
+    };
+    "\n| case | size | device | library | time |\n| --- | --- | --- | --- | ---: |\n".to_owned()
+        + &String::from_iter(speed.measurements.iter().map(row))
 }
 
 /// The report on every machine in `folder`.
@@ -96,13 +123,17 @@ pub fn render(folder: &Path) -> Result<String> {
          multiple of the floor.\n[Speed](../docs/speed.md) explains the cases and how to measure them.\n",
     );
     for machine in &machines {
-        for (file, topic) in [("speed.json", ""), ("peers.json", ": beside other libraries")] {
+        for (file, topic, tables) in [
+            ("speed.json", "", devices as fn(&Speed) -> String),
+            ("peers.json", ": beside other libraries", comparisons),
+        ] {
             if machine.join(file).exists() {
                 text += &format!(
                     "\n## {}{topic}\n\n",
                     machine.file_name().unwrap_or_default().display()
                 );
-                text += &section(&Speed::load(&machine.join(file))?);
+                let speed = Speed::load(&machine.join(file))?;
+                text += &(setting(&speed) + &tables(&speed));
             }
         }
     }

@@ -49,6 +49,9 @@ pub struct Measurement {
     pub floor_seconds: f64,
     /// The plan's scratch, for both directions. For strips, all that they hold on the device.
     pub scratch_bytes: usize,
+    /// How far the device's used memory rose, as its driver counts it, where that was watched.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub peak_bytes: Option<usize>,
     /// subband's version.
     pub version: String,
     /// The commit that the harness was built from.
@@ -75,6 +78,7 @@ impl Measurement {
             spread_seconds: timing.spread,
             floor_seconds: 0.0,
             scratch_bytes: 0,
+            peak_bytes: None,
             version: env!("CARGO_PKG_VERSION").into(),
             commit: env!("SUBBAND_COMMIT").into(),
         }

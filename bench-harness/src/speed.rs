@@ -9,7 +9,7 @@ use subband::{Device, DeviceId, Selector};
 
 use crate::Result;
 use crate::cases::{FAMILIES, Family, Size, Work};
-use crate::jobs::{Figures, JOBS};
+use crate::jobs::{self, Figures};
 use crate::results::{Journal, Measurement};
 use crate::workload::{Problem, Timing, Workload, time, time_copy};
 
@@ -19,13 +19,14 @@ const METHOD: &str = "Random f32 data, already on the device. Each result is fir
     through at least 128 MiB of inputs, so that none is cached. The floor is the input read once and the output \
     written once, at the speed of a copy of the same picture, timed the same way in the same run. \
     A stream's time is for one frame from host memory to host memory, and its floor is a stream that only copies. \
-    Strips go from an ordinary host array to host memory, are checked against the CPU in one piece, and have as their floor \
-    the copy of their input and then their output from and to pinned memory.";
+    Strips and placements go from host memory to host memory, are checked against the CPU in one piece, and have as their floor \
+    the copy of their input and then their output from and to pinned memory. Their peak is the rise in the GPU's used memory, \
+    which the driver is asked for every 0.2 ms.";
 
 /// What to time, and where the results go.
 #[derive(Debug, clap::Args)]
 pub struct Options {
-    /// Cases, or the starts of their names [default: all but strips-*]
+    /// Cases, or the starts of their names [default: all but huge-*, placement-* and strips-*]
     #[arg(value_name = "CASE")]
     cases: Vec<String>,
     /// cpu, cuda[:N] or wgpu[:N]; may be repeated [default: the CPU and each backend's first GPU]
@@ -76,7 +77,7 @@ impl Options {
         let all: Vec<String> = FAMILIES
             .iter()
             .flat_map(|family| family.works.iter().map(|&work| family.case(work)))
-            .chain(JOBS.iter().map(|job| job.case.into()))
+            .chain(jobs::all().into_iter().map(|job| job.case))
             .collect();
         match self.cases.iter().find(|wanted| !all.iter().any(|case| case.starts_with(*wanted))) {
             Some(unknown) => {
@@ -169,18 +170,20 @@ pub fn run(options: &Options) -> Result<()> {
             }
         }
     }
-    for job in
-        JOBS.iter().filter(|job| options.wants(job.case) && !(job.huge && options.cases.is_empty()))
+    for job in jobs::all()
+        .iter()
+        .filter(|job| options.wants(&job.case) && !(job.on_request && options.cases.is_empty()))
     {
         for &size in
             if options.sizes.is_empty() { std::slice::from_ref(&job.size) } else { &options.sizes }
         {
             for subject in &subjects {
-                let Figures { timing, floor_seconds, scratch_bytes } =
+                let Figures { timing, floor_seconds, scratch_bytes, peak_bytes } =
                     (job.run)(&subject.device, size)?;
                 journal.add(Measurement {
                     scratch_bytes,
-                    ..subject.measured(job.case, size, timing, floor_seconds)
+                    peak_bytes,
+                    ..subject.measured(&job.case, size, timing, floor_seconds)
                 })?;
             }
         }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use subband::backend::op::Resize;
 use subband::backend::{Buffer, Input, Output, Program};
-use subband::ndarray::{Array2, ArrayD, ArrayRef, IxDyn, Zip};
+use subband::ndarray::{Array2, ArrayD, ArrayRef, Dimension, Zip};
 use subband::{Coefficients, Cpu, DType, Device, DeviceArray, Layout, Plan};
 
 use crate::Result;
@@ -103,10 +103,10 @@ impl Workload {
     }
 }
 
-pub(crate) fn check<T: Copy + Into<f64>>(
+pub(crate) fn check<T: Copy + Into<f64>, D: Dimension>(
     what: impl std::fmt::Display,
-    found: &ArrayD<f32>,
-    exact: &ArrayRef<T, IxDyn>,
+    found: &ArrayRef<f32, D>,
+    exact: &ArrayRef<T, D>,
     tolerance: f64,
 ) -> Result<()> {
     if Zip::from(found)

@@ -1,21 +1,22 @@
 //! Convolution of resident data with a random kernel.
 
-use subband::{Convolution, Cpu, Device};
+use subband::{Convolution, ConvolutionMethod, Cpu, Device};
 
 use super::Figures;
 use crate::Result;
 use crate::cases::Size;
 use crate::workload::{TOLERANCE, check, noise, rotation, time, time_copy};
 
-pub fn run(device: &Device, size: Size, side: usize) -> Result<Figures> {
+pub fn run(device: &Device, size: Size, side: usize, method: ConvolutionMethod) -> Result<Figures> {
     let (picture, convolution) =
         (noise(size), Convolution::new(&(noise((side, side)).mapv(f64::from) / side as f64)));
     let exact = Cpu::new()
         .open()?
-        .prepare(&convolution, size)?
+        .prepare(convolution.clone().with_method(ConvolutionMethod::Direct), size)?
         .run(&picture.mapv(f64::from))?
         .to_ndarray()?;
-    let (mut prepared, mut sets) = (device.prepare(&convolution, size)?, Vec::new());
+    let (mut prepared, mut sets) =
+        (device.prepare(convolution.with_method(method), size)?, Vec::new());
     for _ in 0..rotation(4 * picture.len()) {
         sets.push((device.upload(&picture)?, prepared.run(&picture)?));
     }
@@ -25,9 +26,5 @@ pub fn run(device: &Device, size: Size, side: usize) -> Result<Figures> {
         let (input, output) = &mut sets[turns.next().unwrap_or(0)];
         Ok(prepared.run_into(input, output)?)
     })?;
-    Ok(Figures {
-        timing,
-        floor_seconds: time_copy(device, &picture)?,
-        scratch_bytes: prepared.scratch_bytes(),
-    })
+    Ok(Figures::new(timing, time_copy(device, &picture)?, prepared.scratch_bytes()))
 }

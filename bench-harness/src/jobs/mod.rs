@@ -1,56 +1,90 @@
 //! The cases that are not a plan on resident data.
 
-mod convolve;
+pub mod convolve;
+mod huge;
+mod peak;
+mod placements;
 mod strips;
 mod video;
 
-use subband::{Boundary, Device, Extension, Layout};
+use subband::{Boundary, ContourletMethod, ConvolutionMethod, Device, Extension, Layout};
 
+use self::placements::Placement;
 use crate::Result;
-use crate::cases::{Size, dwt, thesis};
+use crate::cases::{LayoutFor, Size, dwt, thesis};
 use crate::workload::Timing;
 
+type Run = dyn Fn(&Device, Size) -> Result<Figures>;
+
 pub struct Job {
-    pub case: &'static str,
+    pub case: String,
     pub size: Size,
-    /// Whether it needs so much host memory that it runs only when it is asked for.
-    pub huge: bool,
+    /// Whether it needs CUDA, and so much time or host memory that it runs only when it is asked for.
+    pub on_request: bool,
     /// Checks its result, and times it.
-    pub run: fn(&Device, Size) -> Result<Figures>,
+    pub run: Box<Run>,
 }
 
 pub struct Figures {
     pub timing: Timing,
     pub floor_seconds: f64,
     pub scratch_bytes: usize,
+    /// As the driver counts it, if that was watched.
+    pub peak_bytes: Option<usize>,
 }
 
-pub const JOBS: &[Job] = &[
-    Job { case: "stream-denoise-gray", size: (1080, 1920), huge: false, run: video::run },
-    Job {
-        case: "convolve-9x9",
-        size: (2048, 2048),
-        huge: false,
-        run: |device, size| convolve::run(device, size, 9),
-    },
-    Job {
-        case: "convolve-33x33",
-        size: (2048, 2048),
-        huge: false,
-        run: |device, size| convolve::run(device, size, 33),
-    },
-    Job {
-        case: "strips-dwt-bior4.4",
-        size: (32768, 32768),
-        huge: true,
-        run: |device, size| strips::run(device, &dwt("bior4.4", Extension::Periodization, size)?),
-    },
-    Job {
-        case: "strips-contourlet-thesis",
-        size: (32768, 32768),
-        huge: true,
-        run: |device, size| {
-            strips::run(device, &Layout::new(thesis().with_boundary(Boundary::Periodic), size)?)
-        },
-    },
-];
+impl Figures {
+    fn new(timing: Timing, floor_seconds: f64, scratch_bytes: usize) -> Self {
+        Self { timing, floor_seconds, scratch_bytes, peak_bytes: None }
+    }
+}
+
+impl Job {
+    fn new(
+        case: impl Into<String>,
+        size: Size,
+        run: impl Fn(&Device, Size) -> Result<Figures> + 'static,
+    ) -> Self {
+        Self { case: case.into(), size, on_request: false, run: Box::new(run) }
+    }
+
+    fn on_request(self) -> Self {
+        Self { on_request: true, ..self }
+    }
+}
+
+pub fn all() -> Vec<Job> {
+    let mut jobs = vec![Job::new("stream-denoise-gray", (1080, 1920), video::run)];
+    for &method in ConvolutionMethod::ALL {
+        let (infix, sides) = match method {
+            ConvolutionMethod::Auto => (String::new(), &[9, 33][..]),
+            _ => (format!("{method}-"), &[9, 15, 21, 33][..]),
+        };
+        jobs.extend(sides.iter().map(|&side| {
+            let run = move |device: &Device, size| convolve::run(device, size, side, method);
+            Job::new(format!("convolve-{infix}{side}x{side}"), (2048, 2048), run)
+        }));
+    }
+    for &method in &ContourletMethod::ALL[1..] {
+        let run = move |device: &Device, size| placements::resident(device, size, method);
+        jobs.push(Job::new(format!("contourlet-thesis-by-{method}"), (2048, 2048), run));
+    }
+    jobs.extend(Placement::ALL.map(|placement| {
+        let case = format!("placement-{placement:?}").to_lowercase();
+        Job::new(case, (1024, 1024), move |device, size| placements::run(device, size, placement))
+            .on_request()
+    }));
+    let transforms: [(&str, LayoutFor); 2] = [
+        ("dwt-bior4.4", |size| dwt("bior4.4", Extension::Periodization, size)),
+        ("contourlet-thesis", |size| Layout::new(thesis().with_boundary(Boundary::Periodic), size)),
+    ];
+    for (name, layout) in transforms {
+        for (suffix, pinned) in [("", false), ("-pinned", true)] {
+            let run = move |device: &Device, size| strips::run(device, &layout(size)?, pinned);
+            jobs.push(Job::new(format!("strips-{name}{suffix}"), (32768, 32768), run).on_request());
+        }
+        let run = move |device: &Device, size| huge::run(device, size, layout);
+        jobs.push(Job::new(format!("huge-{name}"), (46400, 46400), run).on_request());
+    }
+    jobs
+}

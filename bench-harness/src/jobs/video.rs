@@ -33,11 +33,7 @@ pub fn run(device: &Device, size @ (rows, cols): Size) -> Result<Figures> {
         return Err(format!("a frame denoised on {} is wrong", device.info()).into());
     }
     let floor = play(device, Stream::new(device, Unchanged, PixelFormat::Gray, size)?, &frames)?;
-    Ok(Figures {
-        timing: play(device, stream, &frames)?,
-        floor_seconds: floor.median,
-        scratch_bytes: 0,
-    })
+    Ok(Figures::new(play(device, stream, &frames)?, floor.median, 0))
 }
 
 fn play(device: &Device, mut stream: Stream, frames: &[Vec<u8>]) -> Result<Timing> {

@@ -1,5 +1,5 @@
 use ndarray::{Array2, ArrayRef2};
-use subband_backend::op::Dense;
+use subband_backend::op::{ConvolutionMethod, Dense};
 use subband_backend::{Error, Operator, Plane, Program, Result};
 use subband_signal::{Extension, named};
 
@@ -28,6 +28,7 @@ pub struct Convolution {
     kernel: Array2<f64>,
     mode: ConvolutionMode,
     boundary: Extension,
+    method: ConvolutionMethod,
 }
 
 impl Convolution {
@@ -37,6 +38,7 @@ impl Convolution {
             kernel: kernel.to_owned(),
             mode: ConvolutionMode::default(),
             boundary: Extension::Zero,
+            method: ConvolutionMethod::default(),
         }
     }
 
@@ -48,6 +50,11 @@ impl Convolution {
     /// Chooses `zero`, `constant`, `symmetric`, `reflect`, `antisymmetric` or `periodic`.
     pub fn with_boundary(self, boundary: Extension) -> Self {
         Self { boundary, ..self }
+    }
+
+    /// Chooses direct sums or the FFT, in place of the faster one.
+    pub fn with_method(self, method: ConvolutionMethod) -> Self {
+        Self { method, ..self }
     }
 
     /// Where the result starts within the full convolution along an axis, and its length.
@@ -73,7 +80,8 @@ impl Operator for Convolution {
         // A kernel that is larger than the picture overhangs it even in a valid result.
         let boundary =
             if self.mode == ConvolutionMode::Valid { Extension::Zero } else { self.boundary };
-        program.push(Dense::new(input, output, taps, width, first).extended(boundary))
+        program
+            .push(Dense::new(input, output, taps, width, first).extended(boundary).by(self.method))
     }
 
     fn output_size(&self, rows: usize, cols: usize) -> Result<(usize, usize)> {

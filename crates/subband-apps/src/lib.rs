@@ -23,3 +23,4 @@ pub use denoise::Denoise;
 pub use edges::{EdgePoint, Edges};
 pub use noise::NoiseLevel;
 pub use shrink::{Shrink, Threshold};
+pub use subband_backend::op::ConvolutionMethod;

@@ -1,9 +1,9 @@
 use std::fmt::{self, Debug};
 use std::marker::PhantomData;
 
-use ndarray::{ArrayBase, ArrayD, ArrayRef, Data, Dimension};
+use ndarray::{ArrayBase, ArrayD, ArrayRef, ArrayViewD, ArrayViewMutD, Data, Dimension};
 
-use crate::{Buffer, Device, Element, Result, Shape, Span, host};
+use crate::{Buffer, Device, Element, Error, Result, Shape, Span, host};
 
 /// A picture, or a batch of them, in a device's memory.
 pub struct DeviceArray<T: Element> {
@@ -55,6 +55,22 @@ impl<T: Element> DeviceArray<T> {
         self.buffer.write(Span::whole(size_of_val(samples)), bytemuck::cast_slice(samples))
     }
 
+    /// Its samples where they are, if that is host memory: on the CPU, or [pinned](Device::pinned).
+    pub fn view(&self) -> Result<ArrayViewD<'_, T>> {
+        let samples = self.buffer.on_host().map(bytemuck::cast_slice);
+        let view =
+            samples.and_then(|samples| ArrayViewD::from_shape(self.shape.dims(), samples).ok());
+        view.ok_or_else(|| not_on_the_host(&self.device))
+    }
+
+    /// [`Self::view`], to be changed. What is written there is not checked for NaN and infinity.
+    pub fn view_mut(&mut self) -> Result<ArrayViewMutD<'_, T>> {
+        let samples = self.buffer.on_host_mut().map(bytemuck::cast_slice_mut);
+        let view =
+            samples.and_then(|samples| ArrayViewMutD::from_shape(self.shape.dims(), samples).ok());
+        view.ok_or_else(|| not_on_the_host(&self.device))
+    }
+
     /// Waits for queued work and copies it to the host.
     pub fn to_ndarray(&self) -> Result<ArrayD<T>> {
         host::download(
@@ -63,6 +79,13 @@ impl<T: Element> DeviceArray<T> {
             self.shape,
         )
     }
+}
+
+fn not_on_the_host(device: &Device) -> Error {
+    Error::Invalid(format!(
+        "the array is on {}, not in host memory: copy it with to_ndarray",
+        device.info()
+    ))
 }
 
 impl<T: Element> Debug for DeviceArray<T> {

@@ -14,6 +14,11 @@ pub trait Backend: Send + Sync {
     /// A buffer of zeros, aligned for any sample type.
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Buffer>>;
 
+    /// Zeros [on the host](Buffer::on_host), of the kind that its shuttles copy fastest.
+    fn allocate_pinned(&self, bytes: usize) -> Result<Box<dyn Buffer>> {
+        Ok(Box::new(crate::pinned::Pageable::zeros(bytes)?))
+    }
+
     /// Prepares `program`, which is [complete](Program::check_complete), to run many times.
     fn compile(&self, program: &Program) -> Result<Box<dyn Executable>>;
 
@@ -148,6 +153,22 @@ impl Span {
         }
         let run = move |start: usize| start..start + bytes;
         Ok((0..count).map(move |k| (run(offset + k * stride), run(k * bytes))))
+    }
+
+    /// [`Buffer::write`] for a `buffer` in host memory.
+    #[doc(hidden)]
+    pub fn scatter(self, data: &[u8], buffer: &mut [u8]) -> Result<()> {
+        self.runs(buffer.len(), data.len())?
+            .for_each(|(own, host)| buffer[own].copy_from_slice(&data[host]));
+        Ok(())
+    }
+
+    /// [`Buffer::read`] for a `buffer` in host memory.
+    #[doc(hidden)]
+    pub fn gather(self, buffer: &[u8], data: &mut [u8]) -> Result<()> {
+        self.runs(buffer.len(), data.len())?
+            .for_each(|(own, host)| data[host].copy_from_slice(&buffer[own]));
+        Ok(())
     }
 }
 

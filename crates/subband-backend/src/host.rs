@@ -68,6 +68,17 @@ pub fn copy_in_threads(to: &mut [u8], from: &[u8]) {
     in_threads(to.chunks_mut(share).zip(from.chunks(share)), |(to, from)| to.copy_from_slice(from));
 }
 
+/// Runs two jobs side by side, or in turn if no thread can start.
+pub(crate) fn both(
+    mut one: impl FnMut() -> Result<()> + Send,
+    mut other: impl FnMut() -> Result<()> + Send,
+) -> Result<()> {
+    let mut results = [Ok(()), Ok(())];
+    let jobs: [&mut (dyn FnMut() -> Result<()> + Send); 2] = [&mut one, &mut other];
+    in_threads(jobs.into_iter().zip(&mut results), |(job, result)| *result = job());
+    results.into_iter().collect()
+}
+
 /// How many of `len` samples one thread takes in a pass that memory bounds.
 fn share<T>(len: usize) -> usize {
     len.div_ceil(8).max((4 << 20) / size_of::<T>())

@@ -24,6 +24,7 @@ mod host;
 mod layout;
 pub mod op;
 mod operator;
+mod pinned;
 mod plan;
 mod program;
 mod runner;

@@ -17,6 +17,24 @@ pub trait Shuttle: Send {
 
     /// Waits for the copy that [`Self::fetch`] started.
     fn receive(&mut self) -> Result<&[u8]>;
+
+    /// [`Self::fetch`], for [`Self::receive_into`] with parts of `destination`. A backend that can
+    /// copy straight to that memory leaves the copy until then.
+    fn fetch_for(&mut self, destination: &[u8]) -> Result<()> {
+        let _ = destination;
+        self.fetch()
+    }
+
+    /// Fills each run from its offset in the buffer, after a fetch.
+    fn receive_into(&mut self, runs: &mut [(usize, &mut [u8])]) -> Result<()> {
+        let received = self.receive()?;
+        for (offset, data) in runs {
+            for (own, _) in Span::at(*offset, data.len()).runs(received.len(), data.len())? {
+                host::copy_in_threads(data, &received[own]);
+            }
+        }
+        Ok(())
+    }
 }
 
 /// A shuttle that overlaps nothing, which any backend can have.

@@ -1,7 +1,9 @@
 //! The applications against SciPy and a NumPy model, and streams against plans.
 
 use ndarray::{Array2, Array3, ArrayD};
-use subband_apps::{Convolution, ConvolutionMode, Denoise, Edges, NoiseLevel, Shrink};
+use subband_apps::{
+    Convolution, ConvolutionMethod, ConvolutionMode, Denoise, Edges, NoiseLevel, Shrink,
+};
 use subband_backend::{Device, Operator, PixelFormat, Real, Shape, Stream, Strips};
 
 use crate::plans::Check;
@@ -46,18 +48,23 @@ fn tolerance<T: Real>() -> f64 {
 fn convolution_equals_scipy<T: Real>(device: &Device) -> Outcome {
     let picture = stored("scipy.npz", "picture")?;
     // The second is larger than the picture.
-    for name in ["4x3", "9x12"] {
+    for (name, &method) in ["4x3", "9x12"]
+        .iter()
+        .flat_map(|name| ConvolutionMethod::ALL.iter().map(move |method| (name, method)))
+    {
         let kernel = stored("scipy.npz", name)?.into_dimensionality()?;
         for (&mode, boundary) in ConvolutionMode::ALL
             .iter()
             .flat_map(|mode| ["fill", "wrap", "symm"].map(|rule| (mode, rule)))
         {
-            let convolution =
-                Convolution::new(&kernel).with_mode(mode).with_boundary(boundary.parse()?);
+            let convolution = Convolution::new(&kernel)
+                .with_mode(mode)
+                .with_boundary(boundary.parse()?)
+                .with_method(method);
             let name = format!("{name}_{mode}_{boundary}");
             let expected: Vec<f64> = stored("scipy.npz", &name)?.into_iter().collect();
             compare(
-                &name,
+                format_args!("{name} by {method}"),
                 &run::<T>(device, convolution, &picture)?,
                 &expected,
                 tolerance::<T>() / 100.0,
@@ -70,8 +77,11 @@ fn convolution_equals_scipy<T: Real>(device: &Device) -> Outcome {
     );
     let mut strips =
         Strips::new(&Device::new(Distant(device.clone()))).with_limit(tall.len() * size_of::<T>());
-    for &mode in ConvolutionMode::ALL {
-        let convolution = Convolution::new(&kernel).with_mode(mode).with_boundary("wrap".parse()?);
+    for (&mode, &method) in ConvolutionMode::ALL.iter().zip(ConvolutionMethod::ALL) {
+        let convolution = Convolution::new(&kernel)
+            .with_mode(mode)
+            .with_boundary("wrap".parse()?)
+            .with_method(method);
         let found: Vec<f64> = strips
             .apply(&convolution, &tall.mapv(T::from_f64))?
             .into_iter()

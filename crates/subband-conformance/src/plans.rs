@@ -12,7 +12,8 @@ use crate::{Outcome, compare};
 pub type Check = (&'static str, fn(&Device) -> Outcome);
 
 /// Every check.
-pub const CHECKS: [Check; 9] = [
+pub const CHECKS: [Check; 10] = [
+    ("pinned memory gives the same", crate::strips::pinned_memory_gives_the_same),
     ("strips equal one piece", crate::strips::strips_equal_one_piece),
     ("streams equal plans", crate::apps::streams_equal_plans),
     ("too much memory is an error", too_much_memory_is_an_error),

@@ -6,7 +6,7 @@ use subband_backend::{
     Program, Shuttle, Strips,
 };
 use subband_signal::{Boundary, DirectionalFilter, Extension, PyramidFilter};
-use subband_transforms::{Atrous, Contourlet, Dwt, Pyramid, ReversibleDwt, Swt};
+use subband_transforms::{Atrous, Contourlet, ContourletMethod, Dwt, Pyramid, ReversibleDwt, Swt};
 
 use crate::{Failure, Outcome, compare};
 
@@ -20,6 +20,10 @@ impl Backend for Distant {
 
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Buffer>, Error> {
         self.0.backend().allocate(bytes)
+    }
+
+    fn allocate_pinned(&self, bytes: usize) -> Result<Box<dyn Buffer>, Error> {
+        self.0.backend().allocate_pinned(bytes)
     }
 
     fn compile(&self, program: &Program) -> Result<Box<dyn Executable>, Error> {
@@ -70,16 +74,37 @@ pub fn check<T: Element>(
     Ok(forward.0.min(strips.count()))
 }
 
+pub(crate) fn pinned_memory_gives_the_same(device: &Device) -> Outcome {
+    let layout = Layout::new(Dwt::new("db2".parse()?, 2), (2, 1500, 70))?;
+    let (pinned, cpu) = (device.pinned(), subband_cpu::Cpu::new().open()?);
+    let picture =
+        Array3::from_shape_fn((2, 1500, 70), |(n, r, c)| ((n + 3 * r + c * c) as f32).sin());
+    let mut strips = Strips::new(&Device::new(Distant(device.clone()))).with_limit(400_000);
+    let [mut found, mut expected] =
+        [Coefficients::zeros(&pinned, &layout)?, Coefficients::zeros(&cpu, &layout)?];
+    let mut back = pinned.zeros::<f32>(layout.shape())?;
+    strips.forward_into(&pinned.upload(&picture)?.view()?, &mut found)?;
+    strips.forward_into(&picture, &mut expected)?;
+    strips.inverse_into(&found, &mut back.view_mut()?)?;
+    let same_bands = layout.bands().all(|band| found.band(band) == expected.band(band));
+    if strips.count() < 4 || !same_bands || back.view()? != strips.inverse(&expected)? {
+        return Err("pinned and ordinary memory gave different results".into());
+    }
+    Ok(())
+}
+
 pub(crate) fn strips_equal_one_piece(device: &Device) -> Outcome {
     check::<f32>(device, &Layout::new(Atrous::new(2), (2, 3000, 45))?, 0.5, 1e-5)?;
     let device = &Device::new(Distant(device.clone()));
     let thesis = Contourlet::new([2])
+        .with_boundary(Boundary::Periodic)
         .with_pyramid(PyramidFilter::Cdf53)
         .with_directional(DirectionalFilter::Cdf97);
     let mut counts =
         vec![check::<i32>(device, &Layout::new(ReversibleDwt::new(3), (2, 2001, 37))?, 1.5, 0.0)?];
     for layout in [
-        Layout::new(thesis.with_boundary(Boundary::Periodic), (2, 1501, 90))?,
+        Layout::new(thesis.clone(), (2, 1501, 90))?,
+        Layout::new(thesis.with_method(ContourletMethod::Direct), (3001, 30))?,
         Layout::new(Contourlet::new([3, 0]).with_boundary(Boundary::Periodic), (4000, 64))?,
         Layout::new(Pyramid::new(2), (1999, 50))?,
         Layout::new(Dwt::new("db3".parse()?, 2).with_mode(Extension::Periodization), (1003, 45))?,

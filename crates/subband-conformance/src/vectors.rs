@@ -6,12 +6,14 @@ use std::path::PathBuf;
 use ndarray::ArrayD;
 use serde::Deserialize;
 use subband_backend::{DType, Device, Element, Layout, Plan};
-use subband_transforms::{Atrous, Contourlet, DirectionalBank, Dwt, Pyramid, ReversibleDwt, Swt};
+use subband_transforms::{
+    Atrous, Contourlet, ContourletMethod, DirectionalBank, Dwt, Pyramid, ReversibleDwt, Swt,
+};
 
 use crate::{Failure, Outcome, compare};
 
 /// One entry of `vectors/cases.json`.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 pub struct Case {
     file: String,
     /// What the names of its arrays start with, in an archive of several cases.
@@ -36,6 +38,8 @@ pub struct Case {
     /// How much larger than usual its coefficients are, and so their rounding errors.
     growth: Option<f64>,
     has_inverse_of_modified: bool,
+    #[serde(skip)]
+    method: ContourletMethod,
 }
 
 /// Relative to the repository's root, for a binary built elsewhere, or else where it was built.
@@ -58,15 +62,23 @@ pub(crate) fn stored(file: &str, name: &str) -> Result<ArrayD<f64>, Failure> {
     Ok(ArrayD::from_shape_vec(shape, file.into_vec()?)?)
 }
 
-/// Every stored case.
+/// Every stored case, by each method that it has.
 pub fn cases() -> Vec<Case> {
-    serde_json::from_str(include_str!("../vectors/cases.json")).expect("cases.json is well-formed")
+    let stored: Vec<Case> = serde_json::from_str(include_str!("../vectors/cases.json"))
+        .expect("cases.json is well-formed");
+    let by_each = |case: Case| {
+        let dense =
+            case.transform == "contourlet" && ["9-7", "5-3"].contains(&case.directional.as_str());
+        let methods = &ContourletMethod::ALL[..if dense { 3 } else { 1 }];
+        methods.iter().map(move |&method| Case { method, ..case.clone() })
+    };
+    stored.into_iter().flat_map(by_each).collect()
 }
 
 impl Case {
     /// Its archive, and its place in that.
     pub fn name(&self) -> String {
-        format!("{}/{}", self.file, self.prefix)
+        format!("{}/{} by {}", self.file, self.prefix, self.method)
     }
 
     fn layout(&self) -> subband_backend::Result<Layout> {
@@ -97,7 +109,7 @@ impl Case {
                 let filtered = Contourlet::new(&self.depths[..])
                     .with_pyramid(self.pyramid.parse()?)
                     .with_directional(self.directional.parse()?);
-                Layout::new(filtered.with_boundary(boundary), self.shape)
+                Layout::new(filtered.with_boundary(boundary).with_method(self.method), self.shape)
             }
         }
     }

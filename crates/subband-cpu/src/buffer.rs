@@ -53,17 +53,11 @@ impl Buffer for HostBuffer {
     }
 
     fn write(&mut self, span: Span, data: &[u8]) -> Result<()> {
-        for (own, host) in span.runs(self.bytes(), data.len())? {
-            self.data_mut()[own].copy_from_slice(&data[host]);
-        }
-        Ok(())
+        span.scatter(data, self.data_mut())
     }
 
     fn read(&self, span: Span, data: &mut [u8]) -> Result<()> {
-        for (own, host) in span.runs(self.bytes(), data.len())? {
-            data[host].copy_from_slice(&self.data()[own]);
-        }
-        Ok(())
+        span.gather(self.data(), data)
     }
 
     fn on_host(&self) -> Option<&[u8]> {

@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Simd, dispatch};
 use subband_backend::op::Dense;
 
-use crate::kernel::{Job, Kernel, Runs, copy_inside};
+use crate::kernel::{Job, Kernel, Runs, extend_row};
 use crate::simd::{ALIGN, Sample};
 
 /// The rows and the vectors of a block of sums. With a row's samples and a tap, they fill 16 registers.
@@ -47,24 +47,6 @@ impl<T: Sample> Correlation<T> {
         self.op.height() + ROWS - 1
     }
 
-    /// Fills `line` from the extended input, starting at `[row, col]`.
-    #[inline(always)]
-    fn extend(&self, input: &[T], [row, col]: [i64; 2], line: &mut [T]) {
-        let Dense { input: plane, extension, .. } = self.op;
-        let Some((row, sign)) = extension.terms(row, plane.rows).next() else {
-            return line.fill(T::default());
-        };
-        let samples = &input[row * plane.cols..][..plane.cols];
-        let inside = copy_inside(samples, col, line);
-        for x in (0..inside.start).chain(inside.end..line.len()) {
-            let term = extension.terms(col + x as i64, plane.cols).next();
-            line[x] = term.map_or(T::default(), |(at, sign)| T::from_f64(sign) * samples[at]);
-        }
-        if sign < 0.0 {
-            line.iter_mut().for_each(|sample| *sample = T::default() - *sample);
-        }
-    }
-
     /// # Safety
     /// That of [`Kernel::run`].
     #[inline(always)]
@@ -80,8 +62,10 @@ impl<T: Sample> Correlation<T> {
         for top in rows.clone().step_by(ROWS) {
             for row in loaded..top + self.ring_rows() {
                 let corner = [row as i64 + self.op.first[0], cols.start as i64 + self.op.first[1]];
-                self.extend(
+                extend_row(
                     input,
+                    self.op.input,
+                    self.op.extension,
                     corner,
                     &mut ring[row % self.ring_rows() * self.pitch..]
                         [..cols.len() + self.op.width - 1],

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use fearless_simd::Level;
 use rayon::prelude::*;
+use rustfft::FftNum;
 use subband_backend::op::Op;
 use subband_backend::{Buffer, Executable, Input, Output, Program, Result};
 use subband_schedule::{Placement, Policy, Schedule, Step};
@@ -13,6 +14,8 @@ use subband_schedule::{Placement, Policy, Schedule, Step};
 use crate::buffer::HostBuffer;
 use crate::dense::Correlation;
 use crate::filters::Filters;
+use crate::fourier::{self, OverlapSave};
+use crate::gather::Unrolling;
 use crate::hysteresis::Flood;
 use crate::kernel::{Job, Kernel, unsupported};
 use crate::map::Formula;
@@ -66,13 +69,19 @@ pub(crate) struct Compiled {
 
 impl Compiled {
     /// `T` is the type of the program's real samples.
-    pub fn new<T: Sample>(program: &Program, level: Level, pool: &Arc<Pool>) -> Result<Self> {
+    pub fn new<T: Sample + FftNum>(
+        program: &Program,
+        level: Level,
+        pool: &Arc<Pool>,
+    ) -> Result<Self> {
         let policy = Policy {
             march_reach: [usize::MAX; 2],
             march_halo: usize::MAX,
             mend_seams: false,
             fuse_levels: false,
             overlap: false,
+            fft: fourier::COSTS,
+            gpu: false,
         };
         let (Schedule { steps, placement }, batch) =
             (Schedule::new(program, policy)?, program.batch());
@@ -97,7 +106,7 @@ impl Compiled {
 }
 
 /// `pieces` is how many threads each picture should keep busy.
-fn kernels_of<T: Sample>(step: &Step, pieces: usize) -> Result<Vec<Box<dyn Kernel>>> {
+fn kernels_of<T: Sample + FftNum>(step: &Step, pieces: usize) -> Result<Vec<Box<dyn Kernel>>> {
     let kernel: Box<dyn Kernel> = match step {
         Step::March(march) => Box::new(Pipelines::<T>::new(&[lower::march(march)], pieces)),
         Step::Op(Op::Lift(op)) => {
@@ -107,6 +116,14 @@ fn kernels_of<T: Sample>(step: &Step, pieces: usize) -> Result<Vec<Box<dyn Kerne
         Step::Op(Op::Separable(op)) => Box::new(Filters::<T>::separable(op, pieces)),
         Step::Op(Op::Stationary(op)) => Box::new(Filters::<T>::stationary(op, pieces)),
         Step::Op(Op::Dense(op)) => Box::new(Correlation::<T>::new(op, pieces)),
+        Step::Fourier(op, tiling, _) => Box::new(OverlapSave::<T>::new(op, tiling)),
+        Step::Op(Op::Gather(op)) => {
+            return Ok(op
+                .sheets
+                .iter()
+                .map(|sheet| Box::new(Unrolling::<T>::new(sheet, pieces)) as _)
+                .collect());
+        }
         Step::Op(Op::Resize(op)) => Box::new(Mirror::<T>::new(op)),
         Step::Op(Op::Reversible(op)) => Box::new(IntegerLifting::new(op, pieces)),
         Step::Op(Op::Map(op)) => Box::new(Formula::<T>::new(op, pieces)?),

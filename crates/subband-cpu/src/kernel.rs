@@ -4,8 +4,10 @@ use std::ops::Range;
 
 use fearless_simd::Level;
 use subband_backend::{Element, Error, Plane};
+use subband_signal::Extension;
 
 use crate::memory::Memory;
+use crate::simd::Sample;
 
 /// One pass over a picture, cut into jobs that write disjoint samples.
 pub(crate) trait Kernel: Send + Sync {
@@ -94,4 +96,27 @@ pub(crate) fn copy_inside<T: Copy>(row: &[T], col: i64, line: &mut [T]) -> Range
     let [start, end] = [0, cols].map(|border| (border - col).clamp(0, line.len() as i64) as usize);
     line[start..end].copy_from_slice(&row[col.clamp(0, cols) as usize..][..end - start]);
     start..end
+}
+
+/// Fills `line` from the extended input, starting at `[row, col]`.
+#[inline(always)]
+pub(crate) fn extend_row<T: Sample>(
+    input: &[T],
+    plane: Plane,
+    extension: Extension,
+    [row, col]: [i64; 2],
+    line: &mut [T],
+) {
+    let Some((row, sign)) = extension.terms(row, plane.rows).next() else {
+        return line.fill(T::default());
+    };
+    let samples = &input[row * plane.cols..][..plane.cols];
+    let inside = copy_inside(samples, col, line);
+    for x in (0..inside.start).chain(inside.end..line.len()) {
+        let term = extension.terms(col + x as i64, plane.cols).next();
+        line[x] = term.map_or(T::default(), |(at, sign)| T::from_f64(sign) * samples[at]);
+    }
+    if sign < 0.0 {
+        line.iter_mut().for_each(|sample| *sample = T::default() - *sample);
+    }
 }

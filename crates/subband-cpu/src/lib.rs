@@ -10,6 +10,8 @@ mod buffer;
 mod dense;
 mod executable;
 mod filters;
+mod fourier;
+mod gather;
 mod hysteresis;
 mod kernel;
 mod lower;

@@ -8,6 +8,7 @@ use cudarc::driver::sys::CUdevice_attribute as Attribute;
 use cudarc::driver::sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
 use cudarc::driver::{CudaContext, CudaStream, DriverError, result, sys};
 use subband_backend::{DeviceInfo, Error, Result};
+use subband_schedule::FftCosts;
 use subband_schedule::gpu::Hardware;
 
 use crate::cache::Cache;
@@ -57,6 +58,13 @@ pub(crate) fn list() -> Result<Vec<DeviceInfo>> {
     (0..count).map(|index| Ok(DeviceInfo::new("cuda", name(index).map_err(failure)?))).collect()
 }
 
+pub(crate) fn used_bytes(index: usize) -> Result<usize> {
+    start_driver()?;
+    let (free, total) =
+        CudaContext::new(index).and_then(|context| context.mem_get_info()).map_err(failure)?;
+    Ok(total - free)
+}
+
 pub(crate) fn hardware(shared_bytes: usize, processors: usize) -> Hardware {
     Hardware {
         threads: 1024,
@@ -66,6 +74,8 @@ pub(crate) fn hardware(shared_bytes: usize, processors: usize) -> Hardware {
         processors,
         overlap: true,
         caps_registers: true,
+        fft: FftCosts { odd_factors: &[1, 3, 5, 9], side: 512, per_sample: 300.0, fixed: 3e8 },
+        fft_library: true,
     }
 }
 

@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use subband_backend::{Buffer, Executable, Input, Output, Program, Result, Span};
 use subband_schedule::Placement;
-use subband_schedule::gpu::{self, Launch, Widths};
+use subband_schedule::gpu::{self, Launch, LibraryFft, Widths};
 
 use crate::buffer::CudaBuffer;
 use crate::context::{Context, Kernel};
-use crate::graph::{Graph, Node};
+use crate::fft::{self, FftPlan};
+use crate::graph::{Call, Graph, Node, Work};
+use crate::pinned::PinnedBuffer;
 use crate::source;
 
 /// A graph records addresses, so one is kept for each of the latest sets of buffers. Beyond that
@@ -24,17 +26,31 @@ pub(crate) struct Compiled {
     addresses: Vec<u64>,
     placement: Placement,
     tables: Vec<CudaBuffer>,
+    fft_plans: Vec<Arc<FftPlan>>,
     context: Arc<Context>,
 }
 
 impl Compiled {
     pub fn new(context: &Arc<Context>, program: &Program, widths: Widths) -> Result<Self> {
-        let (launches, placement) = gpu::launches(program, &context.hardware)?;
+        let (launches, placement) = schedule(context, program)?;
         let kernels = load_kernels(context, &launches, widths)?;
         let size = |launch: &Launch| launch.bindings[0].value.samples;
         let largest = launches.iter().map(size).max().unwrap_or(1);
         let (mut nodes, mut tables) = (Vec::<Node>::new(), Vec::new());
+        let mut fft_plans = Vec::<Arc<FftPlan>>::new();
         for (launch, kernel) in launches.iter().zip(kernels) {
+            if let Some(LibraryFft { sides, count, inverse }) = launch.library {
+                // An inverse follows its forward transform, and shares its plan.
+                if !inverse {
+                    let plan =
+                        FftPlan::new(context, sides, count * program.batch(), widths.real == 8)?;
+                    fft_plans.push(Arc::new(plan));
+                }
+                let work = Work::Fft { plan: fft_plans[fft_plans.len() - 1].clone(), inverse };
+                let pointers = vec![(placement.slot(launch.bindings[0].value), 0, true)];
+                nodes.push(Node { step: launch.step, pointers, work });
+            }
+            let Some(kernel) = kernel else { continue };
             let mut args = Vec::new();
             for binding in &launch.bindings {
                 args.extend([0, binding.value.samples as u64].map(u64::to_le_bytes).concat());
@@ -61,8 +77,7 @@ impl Compiled {
                         binding.writes,
                     )
                 };
-                nodes.push(Node {
-                    step: launch.step,
+                let call = Call {
                     // Coarse scales then fill the gaps that the finest leaves.
                     priority: ((largest / size(launch)).ilog2() as i32 / 2 - 2).min(0),
                     kernel,
@@ -73,20 +88,46 @@ impl Compiled {
                     threads: launch.threads as u32,
                     shared_bytes: (launch.shared_samples * widths.real) as u32,
                     args: args.clone(),
-                    pointers: launch.bindings.iter().map(pointer).collect(),
-                });
+                };
+                let pointers = launch.bindings.iter().map(pointer).collect();
+                nodes.push(Node { step: launch.step, pointers, work: Work::Kernel(call) });
             }
         }
         let (graphs, addresses) =
             (Vec::with_capacity(GRAPHS), Vec::with_capacity(placement.buffers()));
-        Ok(Self { graphs, nodes, addresses, placement, tables, context: context.clone() })
+        Ok(Self {
+            graphs,
+            nodes,
+            addresses,
+            placement,
+            tables,
+            fft_plans,
+            context: context.clone(),
+        })
     }
 }
 
+/// Where cuFFT is missing, only a filter that asks for it by name fails.
+fn schedule(context: &Context, program: &Program) -> Result<(Vec<Launch>, Placement)> {
+    let (launches, placement) = gpu::launches(program, &context.hardware)?;
+    if launches.iter().all(|launch| launch.library.is_none()) || fft::check_installed().is_ok() {
+        return Ok((launches, placement));
+    }
+    let mut hardware = context.hardware;
+    hardware.fft.fixed = f64::INFINITY;
+    gpu::launches(program, &hardware)
+}
+
 /// A kernel that is not cached takes up to seconds to compile, so they go side by side.
-fn load_kernels(context: &Context, launches: &[Launch], widths: Widths) -> Result<Vec<Kernel>> {
+fn load_kernels(
+    context: &Context,
+    launches: &[Launch],
+    widths: Widths,
+) -> Result<Vec<Option<Kernel>>> {
     let load = |launch: &Launch| {
-        context.kernel(&source::render(launch, widths), launch.shared_samples * widths.real)
+        let shared_bytes = launch.shared_samples * widths.real;
+        let kernel = || context.kernel(&source::render(launch, widths), shared_bytes);
+        launch.library.is_none().then(kernel).transpose()
     };
     std::thread::scope(|scope| {
         for launch in launches.iter().skip(1) {
@@ -103,7 +144,8 @@ impl Executable for Compiled {
     }
 
     fn own_bytes(&self) -> usize {
-        self.tables.iter().map(Buffer::bytes).sum()
+        let work = self.fft_plans.iter().map(|plan| plan.work_bytes);
+        self.tables.iter().map(Buffer::bytes).chain(work).sum()
     }
 
     fn run(
@@ -113,8 +155,16 @@ impl Executable for Compiled {
         scratch: &mut [Box<dyn Buffer>],
     ) -> Result<()> {
         self.addresses.clear();
+        let mut mapped = false;
         self.placement.gather(inputs, outputs, scratch, |operand| {
-            self.addresses.push(CudaBuffer::own(&self.context, operand)?.address);
+            let pinned = operand
+                .peek::<PinnedBuffer>()
+                .filter(|pinned| Arc::ptr_eq(&pinned.context, &self.context));
+            mapped |= pinned.is_some();
+            self.addresses.push(match pinned {
+                Some(pinned) => pinned.address(),
+                None => CudaBuffer::own(&self.context, operand)?.address,
+            });
             Ok(())
         })?;
         self.context.bind()?;
@@ -130,6 +180,8 @@ impl Executable for Compiled {
             }
         };
         self.graphs[..=found].rotate_right(1);
-        self.graphs[0].launch()
+        self.graphs[0].launch()?;
+        // The host may touch pinned memory as soon as this returns.
+        if mapped { self.context.synchronize() } else { Ok(()) }
     }
 }

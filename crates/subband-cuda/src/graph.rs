@@ -10,21 +10,31 @@ use cudarc::driver::sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PRIORITY;
 use subband_backend::Result;
 
 use crate::context::{Context, Kernel, failure};
+use crate::fft::FftPlan;
 
 /// One launch.
 pub(crate) struct Node {
     /// Launches of the same step write disjoint parts of a buffer.
     pub step: usize,
+    /// The slot, the byte offset into it, and whether it is written.
+    pub pointers: Vec<(usize, u64, bool)>,
+    pub work: Work,
+}
+
+pub(crate) enum Work {
+    Kernel(Call),
+    Fft { plan: Arc<FftPlan>, inverse: bool },
+}
+
+pub(crate) struct Call {
     pub kernel: Kernel,
     pub grid: [u32; 2],
     pub threads: u32,
     /// From 0 down, where lower goes first.
     pub priority: i32,
     pub shared_bytes: u32,
-    /// The kernel's `Args`, which starts with a pointer and a stride for each of `pointers`.
+    /// The kernel's `Args`, which starts with a pointer and a stride for each of the node's pointers.
     pub args: Vec<u8>,
-    /// The slot, the byte offset into it, and whether it is written.
-    pub pointers: Vec<(usize, u64, bool)>,
 }
 
 impl Node {
@@ -36,13 +46,64 @@ impl Node {
                 .any(|a| other.pointers.iter().any(|b| a.0 == b.0 && (a.2 || b.2)))
     }
 
+    /// Adds it to `graph`, on the buffers at `addresses`.
+    fn add(
+        &mut self,
+        graph: sys::CUgraph,
+        after: &[sys::CUgraphNode],
+        addresses: &[u64],
+    ) -> Result<sys::CUgraphNode> {
+        let mut handle = null_mut();
+        match &mut self.work {
+            Work::Kernel(call) => {
+                // SAFETY: the handles are this graph's, and the arguments match the kernel's preamble.
+                call.submit(&self.pointers, addresses, |params| unsafe {
+                    sys::cuGraphAddKernelNode_v2(
+                        &mut handle,
+                        graph,
+                        after.as_ptr(),
+                        after.len(),
+                        params,
+                    )
+                })?;
+                let priority = sys::CUlaunchAttributeValue { priority: call.priority };
+                // SAFETY: the handle was just made, and the value is of the attribute's type.
+                unsafe {
+                    sys::cuGraphKernelNodeSetAttribute(
+                        handle,
+                        CU_LAUNCH_ATTRIBUTE_PRIORITY,
+                        &priority,
+                    )
+                }
+                .result()
+                .map_err(failure)?;
+            }
+            Work::Fft { plan, inverse } => {
+                // SAFETY: the handles are this graph's, and the driver copies the child.
+                plan.record(addresses[self.pointers[0].0], *inverse, |child| unsafe {
+                    sys::cuGraphAddChildGraphNode(
+                        &mut handle,
+                        graph,
+                        after.as_ptr(),
+                        after.len(),
+                        child,
+                    )
+                })?;
+            }
+        }
+        Ok(handle)
+    }
+}
+
+impl Call {
     /// Calls the driver, which copies the parameters, with this launch on the given buffers.
     fn submit(
         &mut self,
+        pointers: &[(usize, u64, bool)],
         addresses: &[u64],
         call: impl FnOnce(&sys::CUDA_KERNEL_NODE_PARAMS) -> sys::CUresult,
     ) -> Result<()> {
-        for (field, &(slot, offset, _)) in self.args.chunks_mut(16).zip(&self.pointers) {
+        for (field, &(slot, offset, _)) in self.args.chunks_mut(16).zip(pointers) {
             field[..8].copy_from_slice(&(addresses[slot] + offset).to_le_bytes());
         }
         let mut args = self.args.as_mut_ptr().cast::<c_void>();
@@ -89,24 +150,7 @@ impl Graph {
         unsafe { sys::cuGraphCreate(&mut made.graph, 0) }.result().map_err(failure)?;
         for (index, after) in dependencies(nodes).into_iter().enumerate() {
             let after: Vec<_> = after.into_iter().map(|earlier| made.handles[earlier]).collect();
-            let mut handle = null_mut();
-            // SAFETY: the handles are this graph's, and the arguments match the kernel's preamble.
-            nodes[index].submit(addresses, |params| unsafe {
-                sys::cuGraphAddKernelNode_v2(
-                    &mut handle,
-                    made.graph,
-                    after.as_ptr(),
-                    after.len(),
-                    params,
-                )
-            })?;
-            let priority = sys::CUlaunchAttributeValue { priority: nodes[index].priority };
-            // SAFETY: the handle was just made, and the value is of the attribute's type.
-            unsafe {
-                sys::cuGraphKernelNodeSetAttribute(handle, CU_LAUNCH_ATTRIBUTE_PRIORITY, &priority)
-            }
-            .result()
-            .map_err(failure)?;
+            let handle = nodes[index].add(made.graph, &after, addresses)?;
             made.handles.push(handle);
         }
         let flags = sys::CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY;
@@ -128,8 +172,12 @@ impl Graph {
         // If this fails half-way, the graph must match no set of buffers.
         self.addresses.clear();
         for (node, &handle) in nodes.iter_mut().zip(&self.handles) {
+            let Work::Kernel(call) = &mut node.work else {
+                // cuFFT may choose other kernels for another address.
+                return Self::new(&self.context, nodes, addresses).map(|fresh| *self = fresh);
+            };
             // SAFETY: the handle is this graph's, and only the node's pointers have changed.
-            node.submit(addresses, |params| unsafe {
+            call.submit(&node.pointers, addresses, |params| unsafe {
                 sys::cuGraphExecKernelNodeSetParams_v2(self.executable, handle, params)
             })?;
         }

@@ -12,8 +12,10 @@ mod buffer;
 mod cache;
 mod context;
 mod executable;
+mod fft;
 mod graph;
 mod nvrtc;
+mod pinned;
 mod shuttle;
 mod source;
 
@@ -24,6 +26,7 @@ use subband_backend::{Backend, Buffer, Device, DeviceInfo, Executable, Program, 
 use crate::buffer::CudaBuffer;
 use crate::context::Context;
 use crate::executable::Compiled;
+use crate::pinned::PinnedBuffer;
 use crate::shuttle::CudaShuttle;
 
 /// The options of a CUDA device.
@@ -69,13 +72,20 @@ pub fn sources(program: &Program, processors: usize) -> Result<Vec<String>> {
     let (launches, _) =
         subband_schedule::gpu::launches(program, &context::hardware(227 << 10, processors))?;
     let widths = source::widths(program, false);
-    Ok(launches.iter().map(|launch| source::render(launch, widths)).collect())
+    let kernels = launches.iter().filter(|launch| launch.library.is_none());
+    Ok(kernels.map(|launch| source::render(launch, widths)).collect())
 }
 
 /// Compiles a kernel for an architecture such as 90. This needs NVRTC but no GPU.
 #[doc(hidden)]
 pub fn compile(source: &str, architecture: u32) -> Result<Vec<u8>> {
     nvrtc::Compiler::new(architecture)?.compile(source)
+}
+
+/// The memory in use on a GPU by every process, as its driver counts it.
+#[doc(hidden)]
+pub fn used_bytes(index: usize) -> Result<usize> {
+    context::used_bytes(index)
 }
 
 struct CudaBackend {
@@ -90,6 +100,10 @@ impl Backend for CudaBackend {
 
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Buffer>> {
         Ok(Box::new(CudaBuffer::zeros(&self.context, bytes)?))
+    }
+
+    fn allocate_pinned(&self, bytes: usize) -> Result<Box<dyn Buffer>> {
+        Ok(Box::new(PinnedBuffer::zeros(&self.context, bytes)?))
     }
 
     fn compile(&self, program: &Program) -> Result<Box<dyn Executable>> {

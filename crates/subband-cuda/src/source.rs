@@ -10,8 +10,8 @@ macro_rules! files {
 }
 
 const KERNELS: &[(&str, &str)] = files!(
-    ".cu": "analysis", "cascade", "dense", "hysteresis", "lift_strip", "lift_tile", "map", "march", "pixels",
-    "resize", "reversible", "select", "stationary", "synthesis", "tally"
+    ".cu": "analysis", "cascade", "dense", "gather", "hysteresis", "lift_strip", "lift_tile", "map", "march", "pixels",
+    "resize", "reversible", "select", "stationary", "synthesis", "tally", "tiles"
 );
 const HEADERS: &[(&str, &str)] = files!(".cuh": "fold", "lattice", "sources");
 const COMMON: &str = include_str!("../kernels/common.cuh");

@@ -16,6 +16,7 @@ mod fuse;
 pub mod gpu;
 mod place;
 mod step;
+mod tiling;
 
 pub use cascade::Cascade;
 pub use channels::{Channel, channels};
@@ -25,6 +26,7 @@ pub use frame::{Frame, Pass, coordinates, offset};
 pub use fuse::{March, Phase, Seam};
 pub use place::{Operand, Placement};
 pub use step::{BINS, Parts, Step};
+pub use tiling::{FftCosts, Tiling};
 
 use subband_backend::{Program, Result};
 
@@ -41,6 +43,9 @@ pub struct Policy {
     pub fuse_levels: bool,
     /// Whether to spend scratch so that independent steps share no buffer and can overlap.
     pub overlap: bool,
+    pub fft: FftCosts,
+    /// Whether what a CPU thread would keep in its workspace needs a temporary.
+    pub gpu: bool,
 }
 
 /// A program's kernels in order, with a buffer for each value that they store.
@@ -54,7 +59,7 @@ impl Schedule {
         program.check_complete()?;
         let (steps, mut program) = (fuse::fuse(program, policy), program.clone());
         let steps: Vec<Step> =
-            steps.into_iter().map(|step| step.with_passes(&mut program)).collect();
+            steps.into_iter().map(|step| step.with_passes(&mut program, &policy)).collect();
         let placement = Placement::new(&program, &steps, policy.overlap);
         Ok(Self { steps, placement })
     }

@@ -141,4 +141,13 @@ impl<'a> Operand<'a> {
         };
         buffer.downcast_ref()
     }
+
+    /// [`Self::downcast`], which leaves it for another try.
+    pub fn peek<B: Buffer>(&self) -> Option<&B> {
+        match self {
+            Self::Buffer(buffer) => Operand::Buffer(*buffer).downcast(),
+            Self::BufferMut(buffer) => Operand::Buffer(&**buffer).downcast(),
+            Self::Host(_) | Self::HostMut(_) => None,
+        }
+    }
 }

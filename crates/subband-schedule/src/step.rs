@@ -1,7 +1,7 @@
-use subband_backend::op::{Direction, Op, Statistic};
+use subband_backend::op::{Dense, Direction, Op, Statistic};
 use subband_backend::{DType, Plane, Program, Value};
 
-use crate::{Cascade, March};
+use crate::{Cascade, March, Policy, Tiling};
 
 /// The bins of one pass of a radix selection.
 pub const BINS: usize = 256;
@@ -12,6 +12,8 @@ pub enum Step {
     Op(Op),
     March(Box<March>),
     Cascade(Box<Cascade>),
+    /// A dense filter by FFT, with its complex tiles if they go through memory.
+    Fourier(Dense, Tiling, Option<Value>),
     /// An op of several passes, with the temporaries that they share:
     ///
     /// - a sum or a peak: a number for each of its [`Parts`];
@@ -38,7 +40,7 @@ impl Parts {
 
 impl Step {
     /// Declares the temporary of an op that needs one.
-    pub(crate) fn with_passes(self, program: &mut Program) -> Self {
+    pub(crate) fn with_passes(self, program: &mut Program, policy: &Policy) -> Self {
         let Self::Op(op) = &self else { return self };
         let shared = match op {
             Op::Reduce(op) => match (op.statistic, Parts::of(op.input).count) {
@@ -46,6 +48,17 @@ impl Step {
                 (_, parts) => program.temporary(parts),
             },
             Op::Hysteresis(op) => program.temporary_of(DType::I32, op.input.samples()),
+            Op::Dense(op) => {
+                let Some(tiling) = Tiling::of(op, program.batch(), &policy.fft) else {
+                    return self;
+                };
+                let samples = 2 * tiling.pairs() * tiling.area();
+                return Self::Fourier(
+                    op.clone(),
+                    tiling,
+                    policy.gpu.then(|| program.temporary(samples)),
+                );
+            }
             _ => return self,
         };
         Self::Passes(op.clone(), shared)
@@ -56,6 +69,7 @@ impl Step {
         match self {
             Self::March(march) => march.seam.as_ref().map(|seam| seam.lift.nodes[0].parent.value),
             Self::Passes(_, shared) => Some(*shared),
+            Self::Fourier(_, _, tiles) => *tiles,
             Self::Op(_) | Self::Cascade(_) => None,
         }
     }
@@ -68,6 +82,7 @@ impl Step {
         };
         let planes = match self {
             Self::Op(op) | Self::Passes(op, _) => [op.reads(), op.writes()],
+            Self::Fourier(op, ..) => [vec![op.input], vec![op.output]],
             Self::March(march) => {
                 sides(march.direction, march.fine, vec![march.coarse, march.detail])
             }

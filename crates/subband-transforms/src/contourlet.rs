@@ -1,8 +1,11 @@
+use std::fmt::{self, Debug};
+
 use subband_backend::op::Direction::{Merge, Split};
 use subband_backend::op::Separable;
 use subband_backend::{Bands, Plane, Program, Result, Transform};
 use subband_signal::{Boundary, DirectionalFilter, PyramidFilter};
 
+use crate::ContourletMethod;
 use crate::levels::{self, check_bands};
 use crate::padding::{self, Size};
 use crate::pyramid::{self, ladder};
@@ -13,12 +16,13 @@ use crate::tree::Tree;
 ///
 /// A scale of depth `n` has `2^n` directions. Depth 0 is a separable wavelet step, with 3 bands.
 /// A size that the depths do not admit is mirror-padded, and the inverse crops it again.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Contourlet {
     depths: Vec<usize>,
     pyramid: PyramidFilter,
     directional: DirectionalFilter,
     boundary: Boundary,
+    method: ContourletMethod,
 }
 
 impl Contourlet {
@@ -30,6 +34,7 @@ impl Contourlet {
             pyramid: PyramidFilter::default(),
             directional: DirectionalFilter::default(),
             boundary: Boundary::default(),
+            method: ContourletMethod::default(),
         }
     }
 
@@ -46,6 +51,11 @@ impl Contourlet {
     /// Chooses the boundary of the directional banks.
     pub fn with_boundary(self, boundary: Boundary) -> Self {
         Self { boundary, ..self }
+    }
+
+    /// Chooses how the directional banks are computed.
+    pub fn with_method(self, method: ContourletMethod) -> Self {
+        Self { method, ..self }
     }
 
     /// The depth of each scale, the finest first.
@@ -69,7 +79,12 @@ impl Contourlet {
     }
 
     fn tree(&self, scale: usize) -> Tree {
-        Tree { depth: self.depths[scale], filter: self.directional, boundary: self.boundary }
+        Tree {
+            depth: self.depths[scale],
+            filter: self.directional,
+            boundary: self.boundary,
+            method: self.method,
+        }
     }
 
     fn padded(&self, size: Size) -> Result<Size> {
@@ -82,6 +97,19 @@ impl Contourlet {
             modulus = modulus.max(tree.modulus() << scale);
         }
         padding::admissible(size, multiple, modulus)
+    }
+}
+
+/// It leaves out the method, so that the plans of all methods take each other's coefficients.
+impl Debug for Contourlet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { depths, pyramid, directional, boundary, method: _ } = self;
+        f.debug_struct("Contourlet")
+            .field("depths", depths)
+            .field("pyramid", pyramid)
+            .field("directional", directional)
+            .field("boundary", boundary)
+            .finish()
     }
 }
 

@@ -2,6 +2,7 @@ use subband_backend::op::Direction::{Merge, Split};
 use subband_backend::{Bands, Plane, Program, Result, Transform};
 use subband_signal::{Boundary, DirectionalFilter};
 
+use crate::ContourletMethod;
 use crate::levels::check_bands;
 use crate::padding::{self, Size};
 use crate::tree::Tree;
@@ -48,7 +49,12 @@ impl DirectionalBank {
     }
 
     fn tree(&self) -> Tree {
-        Tree { depth: self.depth, filter: self.filter, boundary: self.boundary }
+        Tree {
+            depth: self.depth,
+            filter: self.filter,
+            boundary: self.boundary,
+            method: ContourletMethod::Lifting,
+        }
     }
 
     fn padded(&self, size: Size) -> Result<Size> {

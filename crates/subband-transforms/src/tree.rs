@@ -3,10 +3,11 @@
 //! The phases, the order of the children and the twisted borders are those of the MATLAB
 //! Contourlet Toolbox. `docs/contourlet.md` has them as tables.
 
-use subband_backend::op::{Direction, Lift, Node, Sampling};
+use subband_backend::op::{ConvolutionMethod, Direction, Lift, Node, Sampling};
 use subband_backend::{Error, Plane, Program, Result};
 use subband_signal::{Axis, Boundary, DirectionalFilter, Point, Wrap};
 
+use crate::fan::{self, ContourletMethod};
 use crate::padding::Size;
 
 const MAX_DEPTH: usize = 6;
@@ -16,6 +17,7 @@ pub(crate) struct Tree {
     pub depth: usize,
     pub filter: DirectionalFilter,
     pub boundary: Boundary,
+    pub method: ContourletMethod,
 }
 
 /// A node's geometry as the toolbox has it: the partner is `p`, `q` or `-q`.
@@ -28,6 +30,9 @@ struct Fan {
 
 impl Tree {
     pub fn check(self, least: usize) -> Result<()> {
+        if self.method != ContourletMethod::Lifting && self.depth > 0 {
+            fan::prototypes(self.filter, Direction::Split)?;
+        }
         if (least..=MAX_DEPTH).contains(&self.depth) {
             return Ok(());
         }
@@ -90,7 +95,13 @@ impl Tree {
         if direction == Direction::Merge {
             levels.reverse();
         }
-        levels.into_iter().try_for_each(|level| program.push(level))
+        levels.into_iter().try_for_each(|level| match self.method {
+            ContourletMethod::Lifting => program.push(level),
+            ContourletMethod::Direct => {
+                fan::push(program, level, self.filter, ConvolutionMethod::Direct)
+            }
+            ContourletMethod::Fft => fan::push(program, level, self.filter, ConvolutionMethod::Fft),
+        })
     }
 
     fn node(self, level: usize, index: usize, parent: Plane, mut children: [Plane; 2]) -> Node {

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, mpsc};
 
 use subband_backend::{DeviceInfo, Error, Result};
+use subband_schedule::FftCosts;
 use subband_schedule::gpu::{Hardware, Launch};
 use wgpu::{DeviceType, ErrorFilter, Limits};
 
@@ -44,6 +45,8 @@ pub(crate) fn hardware(limits: &Limits, lanes: Option<usize>, kind: DeviceType) 
         },
         overlap: false,
         caps_registers: false,
+        fft: FftCosts { odd_factors: &[1], side: 256, per_sample: 400.0, fixed: 4e8 },
+        fft_library: false,
     }
 }
 

@@ -13,8 +13,10 @@ macro_rules! shaders {
 
 const SHADERS: &[(&str, &str)] = shaders!(
     "analysis",
+    "butterflies",
     "cascade",
     "dense",
+    "gather",
     "hysteresis",
     "lift_strip",
     "lift_tile",
@@ -26,7 +28,8 @@ const SHADERS: &[(&str, &str)] = shaders!(
     "select",
     "stationary",
     "synthesis",
-    "tally"
+    "tally",
+    "tiles"
 );
 const HEADERS: &[(&str, &str)] = shaders!("fold", "lattice", "sources");
 const COMMON: &str = include_str!("../shaders/common.wgsl");
@@ -74,12 +77,15 @@ pub(crate) fn render(launch: &Launch) -> String {
         let padding = (table.rows[0].0.len()..)
             .take_while(|field| field % 4 != 0)
             .map(|field| format!("padding{field}: i32, "));
-        lines.push(format!(
+        let declaration = format!(
             "struct {} {{ {}{} }}",
             table.type_name,
             fields(&table.rows[0]),
             padding.collect::<String>()
-        ));
+        );
+        if !lines.contains(&declaration) {
+            lines.push(declaration);
+        }
         let (space, length) = table
             .capacity
             .map_or(("storage", String::new()), |capacity| ("uniform", format!(", {capacity}")));

@@ -28,7 +28,8 @@ mod survey;
 pub use ndarray;
 pub use select::{DeviceId, Selection, Selector, auto};
 pub use subband_apps::{
-    Convolution, ConvolutionMode, Denoise, EdgePoint, Edges, NoiseLevel, Shrink, Threshold,
+    Convolution, ConvolutionMethod, ConvolutionMode, Denoise, EdgePoint, Edges, NoiseLevel, Shrink,
+    Threshold,
 };
 pub use subband_backend as backend;
 pub use subband_backend::{
@@ -42,8 +43,8 @@ pub use subband_cuda::Cuda;
 pub use subband_io as io;
 pub use subband_signal as signal;
 pub use subband_transforms::{
-    Atrous, Boundary, Contourlet, DirectionalBank, DirectionalFilter, Dwt, Extension, Pyramid,
-    PyramidFilter, ReversibleDwt, Scaling, Swt, Wavelet,
+    Atrous, Boundary, Contourlet, ContourletMethod, DirectionalBank, DirectionalFilter, Dwt,
+    Extension, Pyramid, PyramidFilter, ReversibleDwt, Scaling, Swt, Wavelet,
 };
 #[cfg(feature = "wgpu")]
 pub use subband_wgpu::Wgpu;

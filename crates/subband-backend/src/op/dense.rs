@@ -1,7 +1,26 @@
-use subband_signal::{Extension, Point};
+use subband_signal::{Extension, Point, named};
 
 use crate::Plane;
 use crate::shape::MAX_SIDE;
+
+/// How the sums of a convolution are computed. The results differ only by rounding.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
+#[non_exhaustive]
+pub enum ConvolutionMethod {
+    /// Whichever is faster on the device.
+    #[default]
+    Auto,
+    /// Tap by tap.
+    Direct,
+    /// In the Fourier domain. Its rounding errors are relative to the largest sample nearby.
+    Fft,
+}
+
+named!(ConvolutionMethod, "method", {
+    Auto => "auto",
+    Direct => "direct",
+    Fft => "fft",
+});
 
 /// A filter with any taps: `output[r, c] = Σ taps[i, j] · input[r + first[0] + i, c + first[1] + j]`.
 ///
@@ -21,20 +40,35 @@ pub struct Dense {
     pub first: Point,
     /// How the input continues. It must be one that [copies](Extension::copies).
     pub extension: Extension,
+    /// A backend that has only one way may ignore it.
+    pub method: ConvolutionMethod,
 }
 
 impl Dense {
     /// The most taps of a filter.
     pub const MAX_TAPS: usize = 1 << 20;
 
-    /// Filters `input`, with zeros around it.
+    /// Filters `input` directly, with zeros around it.
     pub fn new(input: Plane, output: Plane, taps: Vec<f64>, width: usize, first: Point) -> Self {
-        Self { input, output, taps, width, first, extension: Extension::Zero }
+        Self {
+            input,
+            output,
+            taps,
+            width,
+            first,
+            extension: Extension::Zero,
+            method: ConvolutionMethod::Direct,
+        }
     }
 
     /// Reads past the borders by `extension`.
     pub fn extended(self, extension: Extension) -> Self {
         Self { extension, ..self }
+    }
+
+    /// Sums by `method`.
+    pub fn by(self, method: ConvolutionMethod) -> Self {
+        Self { method, ..self }
     }
 
     /// The rows of taps.

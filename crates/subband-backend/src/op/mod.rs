@@ -8,6 +8,7 @@
 mod bank;
 mod dense;
 mod expr;
+mod gather;
 mod hysteresis;
 mod lift;
 mod map;
@@ -18,8 +19,9 @@ mod reversible;
 mod stationary;
 
 pub use bank::{Base, Separable};
-pub use dense::Dense;
+pub use dense::{ConvolutionMethod, Dense};
 pub use expr::Expr;
+pub use gather::{Gather, Sheet};
 pub use hysteresis::Hysteresis;
 pub use lift::{Lift, Node, Packing, Sampling};
 pub use map::{Binary, Map, Term, Unary};
@@ -87,6 +89,8 @@ ops! {
     Hysteresis "hysteresis",
     /// Between packed pixels and planes.
     Pixels "pixels",
+    /// Copies from sheared and twisted tori.
+    Gather "gather",
 }
 
 impl Op {
@@ -118,6 +122,7 @@ impl Op {
             Self::Stationary(op) => op.side(bands(op.direction)),
             Self::Reversible(op) => op.side(bands(op.direction)),
             Self::Pixels(op) => op.side(bands(op.direction)),
+            Self::Gather(op) => op.side(written),
             Self::Map(op) if written => op.outputs.iter().map(|output| output.0).collect(),
             Self::Map(op) => op.sampled(),
         }
@@ -174,6 +179,7 @@ impl Op {
             Self::Reduce(op) => op.check(),
             Self::Hysteresis(op) => op.check(),
             Self::Pixels(op) => op.check(),
+            Self::Gather(op) => op.check(),
         }
     }
 }

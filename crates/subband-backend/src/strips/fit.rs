@@ -76,8 +76,10 @@ impl Job<'_> {
         // Overlap is worth less than a strip that is mostly not halo.
         let overlaps = self.copies() && limit / row_bytes >= (IN_FLIGHT + 1) * heights.least;
         let mut slots = if overlaps { IN_FLIGHT } else { 1 };
+        // A driver hands out memory in large blocks, so some of the limit is left to it.
         let mut height = heights.up_to(
-            (limit / slots / row_bytes).min((AMPLE_BYTES / row_bytes).max(4 * heights.least)),
+            (limit / 6 * 5 / slots / row_bytes)
+                .min((AMPLE_BYTES / row_bytes).max(4 * heights.least)),
         );
         loop {
             match Draft::new(self.device, (self.build)(height)?, slots) {

@@ -18,7 +18,8 @@ use crate::{Coefficients, Device, Element, Error, Operator, Program, Result, Sha
 ///
 /// A large picture goes through in horizontal strips, whose copies overlap the work, and a batch goes
 /// picture by picture. Results equal a [`Plan`](crate::Plan)'s to rounding. Coefficients are on a CPU
-/// device. What it prepared for the last job is used again for an equal one.
+/// device, or [pinned](Device::pinned), which is faster for pictures too.
+/// What it prepared for the last job is used again for an equal one.
 pub struct Strips {
     device: Device,
     limit: usize,
@@ -67,13 +68,37 @@ impl Strips {
 
     /// Reconstructs the picture.
     pub fn inverse<T: Element>(&mut self, coefficients: &Coefficients<T>) -> Result<ArrayD<T>> {
+        host::filled(coefficients.layout().shape(), |samples| {
+            self.reconstruct(coefficients, samples)
+        })
+    }
+
+    /// Reconstructs the picture, overwriting `image`, which is in row-major order.
+    pub fn inverse_into<T: Element, D: Dimension>(
+        &mut self,
+        coefficients: &Coefficients<T>,
+        image: &mut ArrayRef<T, D>,
+    ) -> Result<()> {
+        host::check_shape(
+            "the picture",
+            Shape::from_dims(image.shape())?,
+            coefficients.layout().shape(),
+        )?;
+        let strided =
+            || Error::Invalid("strips write a picture in row-major order, with no gaps".into());
+        self.reconstruct(coefficients, image.as_slice_mut().ok_or_else(strided)?)
+    }
+
+    fn reconstruct<T: Element>(
+        &mut self,
+        coefficients: &Coefficients<T>,
+        samples: &mut [T],
+    ) -> Result<()> {
         let (layout, inputs) =
             (coefficients.layout(), coefficients.buffers.iter().map(|buffer| buffer.on_host()));
         let inputs = inputs.collect::<Option<Vec<_>>>().ok_or_else(not_on_the_host)?;
         let build = |rows| layout.strip(rows)?.inverse_program(T::DTYPE);
-        host::filled(layout.shape(), |samples| {
-            self.run(layout.shape(), &build, &inputs, &mut [cast_slice_mut(samples)])
-        })
+        self.run(layout.shape(), &build, &inputs, &mut [cast_slice_mut(samples)])
     }
 
     /// The result of `operator` for `image`.
@@ -113,7 +138,8 @@ impl Strips {
 
 fn not_on_the_host() -> Error {
     Error::Invalid(
-        "strips need their coefficients in host memory: make them on a CPU device".into(),
+        "strips need their coefficients in host memory: make them on a CPU device, or a pinned one"
+            .into(),
     )
 }
 

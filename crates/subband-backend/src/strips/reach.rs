@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use subband_signal::Wrap;
 
-use crate::op::{Lift, Op};
+use crate::op::{Lift, Op, Sheet};
 use crate::{Plane, Program};
 
 /// Rows of the finest plane are the unit. Row `i` of a plane with the pitch `p` lies at `i·p`.
@@ -117,16 +117,27 @@ fn ties(op: &Op) -> Result<Vec<Tie>, String> {
             reach: 3,
         },
         Op::Lift(op) => return lifting(op),
+        Op::Gather(op) => return op.sheets.iter().map(gathering).collect(),
         _ => return Err(format!("its op '{}' has no rule for strips", op.name())),
     }])
 }
 
-fn lifting(op: &Lift) -> Result<Vec<Tie>, String> {
-    if op.nodes.iter().any(|node| node.wrap != Wrap::PLAIN) {
+fn check_plain(wrap: Wrap) -> Result<(), String> {
+    if wrap != Wrap::PLAIN {
         return Err(
             "the toolbox's boundary joins distant rows, which the periodic one does not".into()
         );
     }
+    Ok(())
+}
+
+fn gathering(sheet: &Sheet) -> Result<Tie, String> {
+    let planes = sheet.inputs.into_iter().chain([sheet.output]).map(|plane| (plane, 0)).collect();
+    check_plain(sheet.wrap).map(|()| Tie { planes, reach: sheet.first[0].unsigned_abs() as usize })
+}
+
+fn lifting(op: &Lift) -> Result<Vec<Tie>, String> {
+    op.nodes.iter().try_for_each(|node| check_plain(node.wrap))?;
     let taps = op.lifting.taps.len();
     let ties = op.nodes.iter().map(|node| {
         let (partner, halved) =

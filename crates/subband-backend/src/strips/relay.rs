@@ -1,7 +1,5 @@
 //! Runs strips through a device, with the copies of some overlapping the work on another.
 
-use std::collections::VecDeque;
-
 use super::cut::Strip;
 use crate::runner::Scratch;
 use crate::{Device, Executable, Input, Output, Program, Result, Shuttle, Value, host, shuttle};
@@ -98,41 +96,72 @@ impl Relay {
         if self.slots.is_empty() {
             return (0..batch).try_for_each(|item| self.run_in_place(item, inputs, outputs));
         }
-        let mut jobs = (0..batch)
-            .flat_map(|item| self.strips.iter().map(move |strip| (item, strip)))
-            .enumerate();
-        let (mut in_flight, slots) = (VecDeque::new(), self.slots.len());
-        loop {
-            for (turn, (item, strip)) in jobs.by_ref().take(slots - in_flight.len()) {
-                let slot = &mut self.slots[turn % slots];
-                for (port, shuttle) in slot.inputs.iter_mut().enumerate() {
-                    let reads = strip.reads.iter().filter(|read| read.port == port);
-                    shuttle.send(&Vec::from_iter(
-                        reads.map(|read| (read.strip.start, &inputs[port][read.in_picture(item)])),
-                    ))?;
-                }
-                self.executable.run(
-                    &Vec::from_iter(
-                        slot.inputs.iter_mut().map(|shuttle| Input::Buffer(shuttle.buffer())),
-                    ),
-                    &mut Vec::from_iter(
-                        slot.outputs.iter_mut().map(|shuttle| Output::Buffer(shuttle.buffer())),
-                    ),
-                    &mut self.scratch.0,
-                )?;
-                slot.outputs.iter_mut().try_for_each(|shuttle| shuttle.fetch())?;
-                in_flight.push_back((turn % slots, item, strip));
+        let Self { executable, scratch, slots, strips, .. } = self;
+        let (count, total) = (slots.len(), batch * strips.len());
+        let job = |turn: usize| (turn / strips.len(), &strips[turn % strips.len()]);
+        // The strip that is sent on one turn is received `count - 1` turns later.
+        for turn in 0..total + count - 1 {
+            let (before, rest) = slots.split_at_mut(turn % count);
+            let (slot, after) = rest.split_first_mut().expect("the index is a remainder");
+            let mut send = || if turn < total { slot.send(job(turn), inputs) } else { Ok(()) };
+            match after.first_mut().or(before.first_mut()).zip(turn.checked_sub(count - 1)) {
+                Some((oldest, done)) => host::both(send, || oldest.receive(job(done), outputs))?,
+                None => send()?,
             }
-            let Some((slot, item, strip)) = in_flight.pop_front() else { return Ok(()) };
-            for (port, shuttle) in self.slots[slot].outputs.iter_mut().enumerate() {
-                let received = shuttle.receive()?;
-                for write in strip.writes.iter().filter(|write| write.port == port) {
-                    host::copy_in_threads(
-                        &mut outputs[port][write.in_picture(item)],
-                        &received[write.strip.clone()],
-                    );
-                }
+            if turn < total {
+                slot.start(&mut **executable, scratch, outputs)?;
+            }
+            if count == 1 {
+                slot.receive(job(turn), outputs)?;
             }
         }
+        Ok(())
+    }
+}
+
+impl Slot {
+    fn send(&mut self, (item, strip): (usize, &Strip), inputs: &[&[u8]]) -> Result<()> {
+        self.inputs.iter_mut().enumerate().try_for_each(|(port, shuttle)| {
+            let reads = strip.reads.iter().filter(|read| read.port == port);
+            shuttle.send(&Vec::from_iter(
+                reads.map(|read| (read.strip.start, &inputs[port][read.in_picture(item)])),
+            ))
+        })
+    }
+
+    fn start(
+        &mut self,
+        executable: &mut dyn Executable,
+        scratch: &mut Scratch,
+        outputs: &[&mut [u8]],
+    ) -> Result<()> {
+        executable.run(
+            &Vec::from_iter(self.inputs.iter_mut().map(|shuttle| Input::Buffer(shuttle.buffer()))),
+            &mut Vec::from_iter(
+                self.outputs.iter_mut().map(|shuttle| Output::Buffer(shuttle.buffer())),
+            ),
+            &mut scratch.0,
+        )?;
+        self.outputs
+            .iter_mut()
+            .zip(outputs)
+            .try_for_each(|(shuttle, output)| shuttle.fetch_for(output))
+    }
+
+    fn receive(&mut self, (item, strip): (usize, &Strip), outputs: &mut [&mut [u8]]) -> Result<()> {
+        for (port, (shuttle, output)) in self.outputs.iter_mut().zip(outputs).enumerate() {
+            let mut writes = Vec::from_iter(
+                strip.writes.iter().filter(|write| write.port == port && !write.strip.is_empty()),
+            );
+            writes.sort_by_key(|write| std::cmp::Reverse(write.in_picture(item).start));
+            let (mut rest, mut runs) = (&mut **output, Vec::new());
+            for write in writes {
+                let (before, from) = rest.split_at_mut(write.in_picture(item).start);
+                runs.push((write.strip.start, &mut from[..write.strip.len()]));
+                rest = before;
+            }
+            shuttle.receive_into(&mut runs)?;
+        }
+        Ok(())
     }
 }

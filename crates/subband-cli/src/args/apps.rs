@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand, ValueEnum};
 use subband::ndarray::Array2;
 use subband::{
-    Convolution, ConvolutionMode, Denoise, Edges, Extension, PixelFormat, Shape, Shrink, Threshold,
+    Convolution, ConvolutionMethod, ConvolutionMode, Denoise, Edges, Extension, PixelFormat, Shape,
+    Shrink, Threshold,
 };
 
 use super::{Hardware, Inputs, PIPE, numbers};
@@ -21,6 +22,9 @@ pub struct ConvolveArgs {
     /// zero, constant, symmetric, reflect, antisymmetric or periodic
     #[arg(long, value_name = "RULE", default_value_t = Extension::Zero)]
     boundary: Extension,
+    /// direct, fft, or auto for the faster of the two
+    #[arg(long, value_name = "METHOD", default_value_t)]
+    method: ConvolutionMethod,
     /// The picture (.png, .jpg, .tif or .npy), or a folder for a batch
     #[arg(short, long, value_name = "PATH")]
     pub output: PathBuf,
@@ -134,7 +138,10 @@ pub struct DenoiseOptions {
 
 impl ConvolveArgs {
     pub fn operator(&self) -> Convolution {
-        Convolution::new(&self.kernel.1).with_mode(self.mode).with_boundary(self.boundary)
+        Convolution::new(&self.kernel.1)
+            .with_mode(self.mode)
+            .with_boundary(self.boundary)
+            .with_method(self.method)
     }
 }
 

@@ -1,7 +1,10 @@
 //! The options of the contourlet transform and its halves.
 
 use clap::Args;
-use subband::{Boundary, Contourlet, DirectionalBank, DirectionalFilter, Pyramid, PyramidFilter};
+use subband::{
+    Boundary, Contourlet, ContourletMethod, DirectionalBank, DirectionalFilter, Pyramid,
+    PyramidFilter,
+};
 
 use super::Pictures;
 
@@ -13,6 +16,9 @@ pub struct ContourletArgs {
     /// The depths in the MATLAB toolbox's order, coarsest first
     #[arg(long, value_name = "N,...", value_delimiter = ',', conflicts_with = "depths", action = clap::ArgAction::Set)]
     nlevs: Option<Vec<usize>>,
+    /// lifting, or dense fan filters by direct or fft convolution, for --directional 9-7 and 5-3
+    #[arg(long, value_name = "METHOD", default_value_t)]
+    method: ContourletMethod,
     #[command(flatten)]
     pyramid: PyramidOptions,
     #[command(flatten)]
@@ -67,6 +73,7 @@ impl ContourletArgs {
             .as_ref()
             .map_or(self.depths.clone(), |nlevs| nlevs.iter().rev().copied().collect());
         Contourlet::new(depths)
+            .with_method(self.method)
             .with_pyramid(self.pyramid.pyramid)
             .with_directional(self.bank.directional)
             .with_boundary(self.bank.boundary)

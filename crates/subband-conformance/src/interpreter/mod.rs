@@ -3,7 +3,7 @@
 mod analysis;
 mod filters;
 
-use subband_backend::op::{Direction, Lift, Node, Op, Resize};
+use subband_backend::op::{Direction, Lift, Node, Op, Resize, Sheet};
 use subband_backend::{Plane, Program, Role};
 use subband_signal::{Coset, Point, mirror};
 
@@ -27,6 +27,7 @@ pub fn interpret(program: &Program, inputs: &[Vec<f64>]) -> Vec<Vec<f64>> {
                 Op::Reduce(op) => analysis::reduce(op, &mut values),
                 Op::Hysteresis(op) => analysis::hysteresis(op, &mut values),
                 Op::Pixels(op) => analysis::pixels(op, &mut values),
+                Op::Gather(op) => op.sheets.iter().for_each(|sheet| gather(sheet, &mut values)),
                 Op::Lift(op) => op.nodes.iter().for_each(|node| lift(op, node, &mut values)),
                 _ => panic!("the interpreter has no op '{}'", op.name()),
             }
@@ -55,6 +56,19 @@ fn resize(&Resize { input, output, .. }: &Resize, values: &mut Values) {
     for (r, c) in points(output.rows, output.cols) {
         values.of(output)[r * output.cols + c] =
             values.of(input)[mirror(r, input.rows) * input.cols + mirror(c, input.cols)];
+    }
+}
+
+fn gather(sheet: &Sheet, values: &mut Values) {
+    let Sheet { output, wrap, first, .. } = *sheet;
+    for (r, c) in points(output.rows, output.cols) {
+        let point = [r, if sheet.packed_output { 2 * c + r % 2 } else { c }].map(|n| n as i64);
+        let [u, y] = wrap.along_axis([point[0] + first[0], point[1] + first[1]]);
+        let [i, j] =
+            wrap.locate(wrap.along_axis([u + wrap.shear * y, y]), sheet.grid()).map(|n| n as usize);
+        let input = sheet.inputs[usize::from(!sheet.sampling.is_even(point))];
+        values.of(output)[r * output.cols + c] =
+            values.of(input)[i * input.cols + if sheet.packed_inputs { j / 2 } else { j }];
     }
 }
 

@@ -26,9 +26,9 @@ pub(super) fn launch(op: &Dense, target: &Target<'_>) -> Launch {
         let tap = |i: usize| {
             op.taps.get(i * op.width + j).filter(|_| j < op.width).map_or(0.0, |&tap| tap)
         };
-        Record(["a", "b", "c", "d"].into_iter().zip((top..).map(|i| Field::Real(tap(i)))).collect())
+        [0, 1, 2, 3].map(|i| tap(top + i))
     };
-    let taps = (0..down * across * piece_cols * quads).map(quad).collect();
+    let taps = (0..down * across * piece_cols * quads).flat_map(quad);
     let fold = |len: usize, first: i64, step: usize| {
         parts::fold(Fold::new(op.extension, len), first, step as i64)
     };
@@ -56,10 +56,7 @@ pub(super) fn launch(op: &Dense, target: &Target<'_>) -> Launch {
             ("pieces", Field::int(down * across)),
             ("across", Field::int(across)),
         ]),
-        tables: vec![
-            Table { name: "taps", type_name: "Quad", rows: taps, capacity: None },
-            Table::constant("folds", "Fold", folds),
-        ],
+        tables: vec![Table::quads("taps", taps), Table::constant("folds", "Fold", folds)],
         ..Launch::default()
     };
     launch.bind("input", "input_at", op.input, false);

@@ -120,7 +120,7 @@ pub(super) fn launches(march: &March, target: &Target<'_>) -> Result<(Launch, Op
         .into_iter()
         .map(|keeps| Record(vec![("near_seam", Field::Int(keeps.into()))]))
         .collect();
-    launch.tables.push(Table { name: "warps", type_name: "Warp", rows, capacity: None });
+    launch.tables.push(Table::stored("warps", "Warp", rows));
     launch.bindings.push(binding("seam", seam.lift.nodes[0].parent, true, 2));
     launch
         .constants

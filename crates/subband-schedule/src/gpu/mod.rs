@@ -5,6 +5,8 @@
 
 mod cascade;
 mod dense;
+mod fourier;
+mod gather;
 mod hysteresis;
 mod lift;
 mod map;
@@ -23,7 +25,7 @@ pub use record::{Constant, Field, Record, Table, Widths};
 use subband_backend::op::Op;
 use subband_backend::{DType, Error, Program, Result, Value};
 
-use crate::{Placement, Policy, Schedule, Step};
+use crate::{FftCosts, Placement, Policy, Schedule, Step};
 
 /// What the launches must fit.
 #[derive(Debug, Clone, Copy)]
@@ -42,6 +44,18 @@ pub struct Hardware {
     pub overlap: bool,
     /// Whether a kernel can limit its registers, so as to keep more blocks resident.
     pub caps_registers: bool,
+    pub fft: FftCosts,
+    /// Whether the backend runs a [`LibraryFft`], in place of the kernel `butterflies`.
+    pub fft_library: bool,
+}
+
+/// Complex 2-D transforms of the arrays in a launch's one buffer, in place and not scaled.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct LibraryFft {
+    pub sides: [usize; 2],
+    /// For each picture.
+    pub count: usize,
+    pub inverse: bool,
 }
 
 /// A buffer of a launch.
@@ -70,6 +84,8 @@ pub struct Launch {
     pub step: usize,
     /// The source file, without its extension.
     pub kernel: &'static str,
+    /// What runs in place of a kernel.
+    pub library: Option<LibraryFft>,
     /// What the kernel is specialised on. Sizes are never among them.
     pub constants: Vec<(&'static str, Constant)>,
     /// What the source includes as `formula`.
@@ -101,6 +117,8 @@ pub fn launches(program: &Program, hardware: &Hardware) -> Result<(Vec<Launch>, 
             mend_seams: true,
             fuse_levels: true,
             overlap: hardware.overlap,
+            fft: hardware.fft,
+            gpu: true,
         },
     )?;
     let target = Target { hardware, dtype: program.dtype(), batch: program.batch() };
@@ -115,6 +133,10 @@ pub fn launches(program: &Program, hardware: &Hardware) -> Result<(Vec<Launch>, 
                 in_turn([main].into_iter().chain(mend).collect())
             }
             Step::Cascade(cascade) => vec![vec![cascade::launch(cascade)]],
+            Step::Fourier(op, tiling, tiles) => {
+                let tiles = tiles.expect("the policy asks for them");
+                in_turn(fourier::launches(op, tiling, tiles, &target))
+            }
             Step::Passes(Op::Reduce(op), shared) => in_turn(reduce::launches(op, *shared)?),
             Step::Passes(Op::Hysteresis(op), shared) => in_turn(hysteresis::launches(op, *shared)),
             Step::Op(op) | Step::Passes(op, _) => vec![side_by_side(op, &target)?],
@@ -134,6 +156,7 @@ fn side_by_side(op: &Op, target: &Target<'_>) -> Result<Vec<Launch>> {
         Op::Resize(op) => vec![resize::launch(op)],
         Op::Stationary(op) => vec![stationary::launch(op, target)?],
         Op::Dense(op) => vec![dense::launch(op, target)],
+        Op::Gather(op) => op.sheets.iter().map(gather::launch).collect(),
         Op::Reversible(op) => vec![reversible::launch(op)],
         Op::Map(op) => vec![map::launch(op)?],
         Op::Pixels(op) => vec![pixels::launch(op)],

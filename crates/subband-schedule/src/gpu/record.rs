@@ -66,6 +66,8 @@ pub struct Table {
     pub type_name: &'static str,
     /// At least one, all with the same fields.
     pub rows: Vec<Record>,
+    /// The fields of further rows, in a long table that holds only reals.
+    pub more: Vec<f64>,
     /// If set, the table has this fixed length and goes in constant memory. A load from ordinary
     /// memory would queue behind the samples that are being fetched, even when it hits the cache.
     pub capacity: Option<usize>,
@@ -74,13 +76,31 @@ pub struct Table {
 impl Table {
     /// A small table in constant memory.
     pub(super) fn constant(name: &'static str, type_name: &'static str, rows: Vec<Record>) -> Self {
-        Self { name, type_name, capacity: Some(rows.len()), rows }
+        Self { name, type_name, capacity: Some(rows.len()), rows, more: Vec::new() }
+    }
+
+    /// A table of any length in ordinary memory.
+    pub(super) fn stored(name: &'static str, type_name: &'static str, rows: Vec<Record>) -> Self {
+        Self { capacity: None, ..Self::constant(name, type_name, rows) }
+    }
+
+    /// Numbers in ordinary memory, four to a `Quad`, with zeros to fill the last.
+    pub(super) fn quads(name: &'static str, numbers: impl IntoIterator<Item = f64>) -> Self {
+        let mut more = Vec::from_iter(numbers);
+        more.resize(more.len().next_multiple_of(4).max(4), 0.0);
+        let first = ["a", "b", "c", "d"].into_iter().zip(more.drain(..4).map(Field::Real));
+        let first = Record(first.collect());
+        Self { more, ..Self::stored(name, "Quad", vec![first]) }
     }
 
     pub fn pack(&self, widths: Widths) -> Vec<u8> {
         let mut bytes = Vec::new();
         self.rows.iter().for_each(|row| row.pack(widths, &mut bytes));
         bytes.resize(bytes.len() / self.rows.len() * self.capacity.unwrap_or(self.rows.len()), 0);
+        match widths.real {
+            8 => bytes.extend(self.more.iter().flat_map(|number| number.to_le_bytes())),
+            _ => bytes.extend(self.more.iter().flat_map(|&number| (number as f32).to_le_bytes())),
+        }
         bytes
     }
 }

@@ -88,9 +88,9 @@ fn common(
             Binding::new("output", values[1], true),
         ],
         tables: vec![
-            Table { name: "blocks", type_name: "Block", rows: blocks, capacity: None },
-            Table { name: "nodes", type_name: "Node", rows: nodes, capacity: Some(MAX_NODES) },
-            Table { name: "sides", type_name: "Side", rows: sides, capacity: Some(2 * MAX_NODES) },
+            Table::stored("blocks", "Block", blocks),
+            Table { capacity: Some(MAX_NODES), ..Table::constant("nodes", "Node", nodes) },
+            Table { capacity: Some(2 * MAX_NODES), ..Table::constant("sides", "Side", sides) },
         ],
         ..Launch::default()
     })

@@ -1,0 +1,23 @@
+"""PyWavelets' `wavedec2`, for SIDE LEVELS PICTURES."""
+
+import sys
+from importlib.metadata import version
+
+import numpy as np
+import pywt
+from timing import report
+
+
+def main(side: int, levels: int, count: int) -> None:
+    random = np.random.default_rng(0)
+    pictures = random.uniform(-1, 1, (count, side, side)).astype(np.float32)
+    report(
+        f"PyWavelets {version('PyWavelets')}",
+        lambda turn: pywt.wavedec2(
+            pictures[turn % count], "bior4.4", "periodization", levels
+        ),
+    )
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

@@ -1,0 +1,19 @@
+"""What the peers' scripts share. Each prints a JSON line of library, median and spread."""
+
+import json
+import time
+from collections.abc import Callable
+
+SAMPLES = 11
+
+
+def report(library: str, call: Callable[[int], object], calls: int = 1) -> None:
+    """Times `call`, which is given its turn and does `calls` runs."""
+
+    def seconds(turn: int) -> float:
+        start = time.perf_counter()
+        call(turn)
+        return (time.perf_counter() - start) / calls
+
+    warm = sorted([seconds(turn) for turn in range(2 + SAMPLES)][2:])
+    print(json.dumps([library, warm[SAMPLES // 2], [warm[0], warm[-1]]]))

@@ -1,0 +1,120 @@
+//! The `peers` command: other libraries beside ours, one after another on one machine.
+
+mod dwt;
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use clap::ValueEnum;
+use subband::{ConvolutionMethod, Cuda};
+
+use crate::Result;
+use crate::cases::Size;
+use crate::jobs::{self, Figures};
+use crate::results::{Journal, Measurement};
+use crate::workload::{Timing, rotation};
+
+const METHOD: &str = "One library after another, in f32. Each time is the median of 11 samples, and large inputs rotate \
+    through 128 MiB. Convolution is on resident data on the GPU: the peers are replayed as CUDA graphs, cuDNN has no TF32, \
+    and CuPy has its spectrum, padding and plans made beforehand. The rest is on one CPU thread. In the DWT, subband and \
+    PyWavelets use periodization. osclet has no such mode: its filters wrap, and its lifting mirrors. subband and osclet \
+    write into buffers that already exist. Python libraries allocate, with glibc's allocator told to keep freed memory.";
+
+#[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
+enum Topic {
+    /// PyWavelets and osclet
+    Dwt,
+    /// cuDNN and CuPy, on CUDA
+    Convolve,
+}
+
+/// Which peers, where they are, and where the results go.
+#[derive(Debug, clap::Args)]
+pub struct Options {
+    /// What to compare
+    #[arg(value_name = "TOPIC", default_value = "dwt")]
+    topics: Vec<Topic>,
+    /// A Python that has the libraries
+    #[arg(long, value_name = "PROGRAM", default_value = "python3")]
+    python: PathBuf,
+    /// Results go to DIR/MACHINE/peers.json
+    #[arg(long, value_name = "DIR", default_value = "results")]
+    out: PathBuf,
+}
+
+/// One case, and each library's time for it.
+struct Comparison {
+    case: String,
+    device: String,
+    size: Size,
+    floor_seconds: f64,
+    times: Vec<(String, Timing)>,
+}
+
+/// Times each library.
+pub fn run(options: &Options) -> Result<()> {
+    let mut journal = Journal::open(&options.out, "peers.json", METHOD)?;
+    for topic in &options.topics {
+        let comparisons = match topic {
+            Topic::Dwt => vec![dwt::compare(options)?],
+            Topic::Convolve => vec![convolve(options, 9)?, convolve(options, 33)?],
+        };
+        for Comparison { case, device, size, floor_seconds, times } in comparisons {
+            for (library, timing) in times {
+                let measurement = Measurement::new(&case, &library, device.clone(), size, timing);
+                journal.add(Measurement { floor_seconds, ..measurement })?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn convolve(options: &Options, taps: usize) -> Result<Comparison> {
+    const SIDE: usize = 2048;
+    let (device, size) = (Cuda::new().open()?, (SIDE, SIDE));
+    let Figures { timing, floor_seconds, .. } =
+        jobs::convolve::run(&device, size, taps, ConvolutionMethod::Auto)?;
+    let mut times = options
+        .python(include_str!("../../peers/convolve.py"), [SIDE, taps, rotation(4 * SIDE * SIDE)])?;
+    times.push(("subband".into(), timing));
+    Ok(Comparison {
+        case: format!("convolve-{taps}x{taps}"),
+        device: device.info().name,
+        size,
+        floor_seconds,
+        times,
+    })
+}
+
+impl Options {
+    /// The libraries and times that `script` prints.
+    fn python(
+        &self,
+        script: &str,
+        arguments: impl IntoIterator<Item = impl ToString>,
+    ) -> Result<Vec<(String, Timing)>> {
+        let folder = tempfile::tempdir()?;
+        std::fs::write(folder.path().join("timing.py"), include_str!("../../peers/timing.py"))?;
+        std::fs::write(folder.path().join("peer.py"), script)?;
+        let mut command = Command::new(&self.python);
+        command
+            .arg(folder.path().join("peer.py"))
+            .args(arguments.into_iter().map(|argument| argument.to_string()));
+        command.envs([
+            ("MALLOC_MMAP_MAX_", "0"),
+            ("MALLOC_TRIM_THRESHOLD_", "4000000000"),
+            ("OMP_NUM_THREADS", "1"),
+        ]);
+        let output =
+            command.output().map_err(|error| format!("{}: {error}", self.python.display()))?;
+        if !output.status.success() {
+            return Err(
+                format!("a peer did not run: {}", String::from_utf8_lossy(&output.stderr)).into()
+            );
+        }
+        let lines = serde_json::Deserializer::from_slice(&output.stdout).into_iter();
+        Ok(lines
+            .map(|line| line.map(|(library, median, spread)| (library, Timing { median, spread })))
+            .collect::<serde_json::Result<_>>()?)
+    }
+}
