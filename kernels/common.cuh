@@ -10,6 +10,9 @@
 // The start of this block's picture in a buffer.
 #define PICTURE(buffer) (args.buffer + blockIdx.y * args.buffer##_stride)
 
+// A table that may have been baked into the module.
+#define TABLE(name) name##_table
+
 #define INLINE __device__ __forceinline__
 
 extern __shared__ real shared[];
@@ -34,4 +37,32 @@ INLINE T* settled(T* pointer) {
     asm("" : "+l"(pointer));
     __builtin_assume(__isGlobal(pointer));
     return pointer;
+}
+
+// `b a | a b c`, as often as it takes.
+INLINE int mirrored(int index, int length) {
+    while (unsigned(index) >= length) index = index < 0 ? -1 - index : 2 * length - 1 - index;
+    return index;
+}
+
+// COUNT samples down a mirrored column, from row `top` on.
+template <int COUNT>
+INLINE void load_mirrored(real* samples, const real* column, int top, int rows, int pitch) {
+    if (top >= 0 && top + COUNT <= rows) {
+        const real* first = settled(column + (offset_t)top * pitch);
+#pragma unroll
+        for (int k = 0; k < COUNT; k++) samples[k] = __ldg(first + (offset_t)k * pitch);
+    } else {
+#pragma unroll
+        for (int k = 0; k < COUNT; k++) samples[k] = __ldg(column + (offset_t)mirrored(top + k, rows) * pitch);
+    }
+}
+
+INLINE void prefetch(const real* sample) { asm volatile("prefetch.global.L1 [%0];" ::"l"(sample)); }
+
+// One instruction in place of about ten, and within two units of the last place.
+INLINE double quick_sqrt(double x) { return sqrt(x); }
+INLINE float quick_sqrt(float x) {
+    asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
 }

@@ -6,6 +6,7 @@
 #define let const real
 
 INLINE real choose(real condition, real then, real otherwise) { return condition != 0 ? then : otherwise; }
+INLINE int index_of(real place) { return int(place); }
 
 KERNEL(1) {
     const int top = blockIdx.x / args.strips * ROWS, col = blockIdx.x % args.strips * THREADS + threadIdx.x;

@@ -9,7 +9,7 @@ KERNEL(1) {
 #pragma unroll 8
     for (offset_t n = threadIdx.x; n < count; n += THREADS) {
         const real sample = __ldg(part + n);
-        total = join(total, SQUARES ? sample * sample : abs(sample));
+        total = join(total, SQUARES ? sample * sample : PEAK ? abs(sample) : sample);
     }
     shared[threadIdx.x] = total;
     for (int half = THREADS / 2; half > 0; half /= 2) {

@@ -3,14 +3,9 @@
 // product with the filter and the first pass of the other are on the same samples, and so one dispatch.
 // CUDA has cuFFT in its place.
 
-fn times(z: vec2f, w: vec2f) -> vec2f {
-    return vec2(z.x * w.x - z.y * w.y, z.x * w.y + z.y * w.x);
-}
-
 // From a table, because a driver's sine may have only 11 good bits.
 fn turn(position: i32, within: i32, stage: u32) -> vec2f {
-    let entry = turns[(position + within * args.spacing) << stage];
-    return vec2(entry.a, entry.b);
+    return turns[(position + within * args.spacing) << stage].xy;
 }
 
 fn run(block: u32, thread: u32) {
@@ -45,8 +40,8 @@ fn run(block: u32, thread: u32) {
 #unroll
     for (var n = 0; n < PAIRS; n++) {
         let bins = spectrum[(first & (args.area - 1)) / 2 + n];
-        z[2 * n] = times(z[2 * n], vec2(bins.a, bins.b));
-        z[2 * n + 1] = times(z[2 * n + 1], vec2(bins.c, bins.d));
+        z[2 * n] = times(z[2 * n], bins.xy);
+        z[2 * n + 1] = times(z[2 * n + 1], bins.zw);
     }
 #endif
 #unroll

@@ -6,6 +6,8 @@
 // WGSL has no preprocessor, so the backend applies `#include`, `#if FLAG`, `#else` and `#endif`, and
 // `#unroll`, which writes out the next loop.
 
+alias Quad = vec4f;
+
 var<private> picture: i32;
 
 @compute @workgroup_size(THREADS)
@@ -38,4 +40,18 @@ fn wrap(index: i32, length: i32) -> i32 {
 
 fn next(index: i32, length: i32) -> i32 {
     return select(index + 1, 0, index + 1 == length);
+}
+
+// `b a | a b c`, as often as it takes.
+fn mirrored(index: i32, length: i32) -> i32 {
+    var at = index;
+    while u32(at) >= u32(length) {
+        at = select(2 * length - 1 - at, -1 - at, at < 0);
+    }
+    return at;
+}
+
+// The product of two complex numbers.
+fn times(z: vec2f, w: vec2f) -> vec2f {
+    return vec2(z.x * w.x - z.y * w.y, z.x * w.y + z.y * w.x);
 }

@@ -32,14 +32,10 @@ fn run(block: u32, thread: u32) {
         }
         workgroupBarrier();
         for (var j = 0; j < PIECE_COLS; j++) {
-            var weights: array<f32, 4 * QUADS>;
+            var weights: array<Quad, QUADS>;
 #unroll
             for (var n = 0; n < QUADS; n++) {
-                let quad = taps[(piece * PIECE_COLS + j) * QUADS + n];
-                weights[4 * n] = quad.a;
-                weights[4 * n + 1] = quad.b;
-                weights[4 * n + 2] = quad.c;
-                weights[4 * n + 3] = quad.d;
+                weights[n] = taps[(piece * PIECE_COLS + j) * QUADS + n];
             }
             var samples: array<f32, SPAN>;
 #unroll
@@ -50,7 +46,7 @@ fn run(block: u32, thread: u32) {
             for (var n = 0; n < PIECE_ROWS; n++) {
 #unroll
                 for (var k = 0; k < ROWS; k++) {
-                    sums[k] += weights[n] * samples[n + k];
+                    sums[k] += weights[n / 4][n % 4] * samples[n + k];
                 }
             }
         }

@@ -8,6 +8,10 @@ fn choose(condition: f32, then: f32, otherwise: f32) -> f32 {
     return select(otherwise, then, condition != 0.0);
 }
 
+fn index_of(place: f32) -> i32 {
+    return i32(place);
+}
+
 fn number(n: i32) -> f32 {
     return numbers[n].value;
 }
@@ -23,6 +27,8 @@ fn run(block: u32, thread: u32) {
     if col >= args.cols {
         return;
     }
+    // A binding that nothing uses would be left out of the layout.
+    _ = numbers[0];
     var results: array<f32, ROWS * OUTPUTS>;
 #unroll
     for (var k = 0; k < ROWS; k++) {

@@ -15,7 +15,7 @@ fn run(block: u32, thread: u32) {
         for (var k = 0; k < 8; k++) {
             let n = start + k * THREADS;
             let sample = select(0.0, input[input_start() + args.input_at + first + min(n, count - 1)], n < count);
-            total = join(total, select(abs(sample), sample * sample, SQUARES));
+            total = join(total, select(select(sample, abs(sample), PEAK), sample * sample, SQUARES));
         }
     }
     totals[thread] = total;

@@ -74,11 +74,12 @@ impl Subject {
 impl Options {
     /// Checks that each name stands for some case.
     pub fn check(&self) -> std::result::Result<(), String> {
-        let all: Vec<String> = FAMILIES
+        let mut all: Vec<String> = FAMILIES
             .iter()
             .flat_map(|family| family.works.iter().map(|&work| family.case(work)))
             .chain(jobs::all().into_iter().map(|job| job.case))
             .collect();
+        all.dedup();
         match self.cases.iter().find(|wanted| !all.iter().any(|case| case.starts_with(*wanted))) {
             Some(unknown) => {
                 Err(format!("unknown case '{unknown}': choose from {}", all.join(", ")))
@@ -170,7 +171,11 @@ pub fn run(options: &Options) -> Result<()> {
             }
         }
     }
-    for job in jobs::all()
+    let mut jobs = jobs::all();
+    if !options.sizes.is_empty() {
+        jobs.dedup_by(|a, b| a.case == b.case);
+    }
+    for job in jobs
         .iter()
         .filter(|job| options.wants(&job.case) && !(job.on_request && options.cases.is_empty()))
     {

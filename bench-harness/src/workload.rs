@@ -1,11 +1,13 @@
 //! A plan with its buffers on a device, checked and ready to be timed.
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use subband::backend::op::Resize;
 use subband::backend::{Buffer, Input, Output, Program};
-use subband::ndarray::{Array2, ArrayD, ArrayRef, Dimension, Zip};
-use subband::{Coefficients, Cpu, DType, Device, DeviceArray, Layout, Plan};
+use subband::ndarray::{Array2, Array3, ArrayD, ArrayRef, Dimension, Zip};
+use subband::signal::mirror;
+use subband::{Coefficients, Cpu, DType, Device, DeviceArray, Layout, Plan, Shape};
 
 use crate::Result;
 use crate::cases::{Size, Work};
@@ -196,4 +198,20 @@ pub fn time_copy(device: &Device, picture: &Array2<f32>) -> Result<f64> {
         fastest = fastest.min(timing.median);
     }
     Ok(fastest)
+}
+
+/// The planes of one of the project's pictures, mirrored out to `size`.
+pub(crate) fn photograph(name: &str, size: Size) -> Result<Array3<f32>> {
+    // Beside a binary that was built elsewhere, or else where it was built.
+    let folders = ["datasets", concat!(env!("CARGO_MANIFEST_DIR"), "/../datasets")];
+    let folder = folders
+        .into_iter()
+        .find(|folder| Path::new(folder).is_dir())
+        .ok_or("this case needs the folder datasets")?;
+    let picture = subband::io::read(format!("{folder}/{name}.png"))?.into_array::<f32>();
+    let shape = Shape::from_dims(picture.shape())?;
+    let planes = picture.into_shape_with_order((shape.batch(), shape.rows(), shape.cols()))?;
+    Ok(Array3::from_shape_fn((shape.batch(), size.0, size.1), |(n, r, c)| {
+        planes[[n, mirror(r, shape.rows()), mirror(c, shape.cols())]]
+    }))
 }

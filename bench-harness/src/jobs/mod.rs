@@ -5,9 +5,12 @@ mod huge;
 mod peak;
 mod placements;
 mod strips;
+pub mod texture;
 mod video;
 
-use subband::{Boundary, ContourletMethod, ConvolutionMethod, Device, Extension, Layout};
+use subband::{
+    Boundary, ContourletMethod, ConvolutionMethod, Device, Extension, GaborPreset, Layout,
+};
 
 use self::placements::Placement;
 use crate::Result;
@@ -69,6 +72,14 @@ pub fn all() -> Vec<Job> {
         let run = move |device: &Device, size| placements::resident(device, size, method);
         jobs.push(Job::new(format!("contourlet-thesis-by-{method}"), (2048, 2048), run));
     }
+    for (&preset, side) in
+        GaborPreset::ALL.iter().flat_map(|preset| [256, 2048].map(|side| (preset, side)))
+    {
+        jobs.push(Job::new(format!("gabor-{preset}"), (side, side), move |device, size| {
+            texture::features(device, size, preset)
+        }));
+    }
+    jobs.push(Job::new("segment", (512, 512), texture::segment));
     jobs.extend(Placement::ALL.map(|placement| {
         let case = format!("placement-{placement:?}").to_lowercase();
         Job::new(case, (1024, 1024), move |device, size| placements::run(device, size, placement))

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use clap::ValueEnum;
-use subband::{ConvolutionMethod, Cuda};
+use subband::{ConvolutionMethod, Cpu, Cuda, GaborPreset};
 
 use crate::Result;
 use crate::cases::Size;
@@ -26,6 +26,8 @@ enum Topic {
     Dwt,
     /// cuDNN and CuPy, on CUDA
     Convolve,
+    /// OpenCV
+    Gabor,
 }
 
 /// Which peers, where they are, and where the results go.
@@ -57,6 +59,7 @@ pub fn run(options: &Options) -> Result<()> {
     for topic in &options.topics {
         let comparisons = match topic {
             Topic::Dwt => vec![dwt::compare(options)?],
+            Topic::Gabor => vec![gabor(options)?],
             Topic::Convolve => vec![convolve(options, 9)?, convolve(options, 33)?],
         };
         for Comparison { case, device, size, floor_seconds, times } in comparisons {
@@ -84,6 +87,18 @@ fn convolve(options: &Options, taps: usize) -> Result<Comparison> {
         floor_seconds,
         times,
     })
+}
+
+fn gabor(options: &Options) -> Result<Comparison> {
+    let (device, size) = (Cpu::new().with_threads(1).open()?, (512, 512));
+    let (mut times, mut floor_seconds) =
+        (options.python(include_str!("../../peers/gabor.py"), [size.0])?, 0.0);
+    for &preset in GaborPreset::ALL {
+        let figures = jobs::texture::features(&device, size, preset)?;
+        floor_seconds = figures.floor_seconds;
+        times.push((format!("subband, {preset}"), figures.timing));
+    }
+    Ok(Comparison { case: "gabor".into(), device: "1 thread".into(), size, floor_seconds, times })
 }
 
 impl Options {

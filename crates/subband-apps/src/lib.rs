@@ -14,13 +14,17 @@
 mod convolution;
 mod denoise;
 mod edges;
+mod gabor;
 mod noise;
+mod segment;
 mod shrink;
 mod steps;
 
 pub use convolution::{Convolution, ConvolutionMode};
 pub use denoise::Denoise;
 pub use edges::{EdgePoint, Edges};
+pub use gabor::{Gabor, GaborFilter, GaborMethod, GaborPreset};
 pub use noise::NoiseLevel;
+pub use segment::{Segmentation, Segmenter};
 pub use shrink::{Shrink, Threshold};
 pub use subband_backend::op::ConvolutionMethod;

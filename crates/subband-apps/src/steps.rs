@@ -1,5 +1,9 @@
 //! Ops that write a new temporary, and the checks that the applications share.
 
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+use ndarray::{Array, ArrayD, Dimension};
 use subband_backend::op::{Direction, Expr, Map, Reduce, Stationary, Statistic, Stencil};
 use subband_backend::{Error, Plane, Program, Result};
 
@@ -39,4 +43,24 @@ pub(crate) fn check_amount(what: &str, amount: Option<f64>) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+pub(crate) fn check_range<N: PartialOrd + Display>(
+    what: &str,
+    number: N,
+    range: RangeInclusive<N>,
+) -> Result<()> {
+    if range.contains(&number) {
+        return Ok(());
+    }
+    Err(Error::Invalid(format!(
+        "{what} must be from {} to {}, not {number}",
+        range.start(),
+        range.end()
+    )))
+}
+
+/// A downloaded array, whose number of axes is known.
+pub(crate) fn fixed<T, D: Dimension>(array: ArrayD<T>) -> Array<T, D> {
+    array.into_dimensionality().expect("the array was made with these axes")
 }

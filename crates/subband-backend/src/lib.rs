@@ -27,6 +27,7 @@ mod operator;
 mod pinned;
 mod plan;
 mod program;
+mod routine;
 mod runner;
 mod shape;
 mod shuttle;
@@ -45,6 +46,8 @@ pub use layout::Layout;
 pub use operator::{Operator, Prepared};
 pub use plan::Plan;
 pub use program::{Plane, Program, Role, Value};
+#[doc(hidden)]
+pub use routine::{Operand, Routine};
 pub use shape::Shape;
 pub use shuttle::Shuttle;
 pub use stream::{PixelFormat, Stream};

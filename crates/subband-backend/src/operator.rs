@@ -2,8 +2,8 @@ use std::fmt::{self, Debug};
 
 use crate::runner::Runner;
 use crate::{
-    DType, Device, DeviceArray, Element, Executable, Image, Output, Plane, Program, Result, Shape,
-    host,
+    DType, Device, DeviceArray, Element, Error, Executable, Image, Output, Plane, Program, Result,
+    Shape, host,
 };
 
 /// A computation from one picture to another, such as denoising, written once for all devices.
@@ -15,6 +15,13 @@ pub trait Operator: Debug + Send + Sync {
     fn output_size(&self, rows: usize, cols: usize) -> Result<(usize, usize)> {
         Ok((rows, cols))
     }
+
+    /// How many planes of a batch it takes together, and how many it makes of them. By default, one and one.
+    ///
+    /// [`Self::apply`] is given the first of each, and the others [follow it](Plane::and_following).
+    fn planes(&self) -> (usize, usize) {
+        (1, 1)
+    }
 }
 
 impl<O: Operator + ?Sized> Operator for &O {
@@ -24,6 +31,10 @@ impl<O: Operator + ?Sized> Operator for &O {
 
     fn output_size(&self, rows: usize, cols: usize) -> Result<(usize, usize)> {
         (**self).output_size(rows, cols)
+    }
+
+    fn planes(&self) -> (usize, usize) {
+        (**self).planes()
     }
 }
 
@@ -59,12 +70,24 @@ pub(crate) fn program_of(
 ) -> Result<(Program, Shape)> {
     shape.check()?;
     let (rows, cols) = operator.output_size(shape.rows(), shape.cols())?;
-    let output = shape.resized(rows, cols);
+    let (taken, made) = operator.planes();
+    if !shape.batch().is_multiple_of(taken) {
+        return Err(Error::Invalid(format!(
+            "this takes {taken} planes at a time, which {shape} does not have"
+        )));
+    }
+    let batch = shape.batch() / taken;
+    let output = if taken == made {
+        shape.resized(rows, cols)
+    } else {
+        (batch.saturating_mul(made), rows, cols).into()
+    };
     output.check()?;
 
-    let mut program = Program::new(dtype, shape.batch());
-    let source = program.input(shape.rows() * shape.cols()).plane(0, shape.rows(), shape.cols());
-    let sink = program.output(rows * cols).plane(0, rows, cols);
+    let mut program = Program::new(dtype, batch);
+    let source =
+        program.input(taken * shape.rows() * shape.cols()).plane(0, shape.rows(), shape.cols());
+    let sink = program.output(made * rows * cols).plane(0, rows, cols);
     operator.apply(&mut program, source, sink).map(|()| (program, output))
 }
 

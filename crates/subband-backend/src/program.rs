@@ -73,6 +73,16 @@ impl Plane {
         self.rows.saturating_mul(self.cols)
     }
 
+    /// It and the planes of its size that follow it end to end, `count` in all.
+    pub fn and_following(self, count: usize) -> Vec<Self> {
+        (0..count)
+            .map(|n| Self {
+                offset: self.offset.saturating_add(n.saturating_mul(self.samples())),
+                ..self
+            })
+            .collect()
+    }
+
     /// Where it starts in its value, for picture `item` of the batch.
     pub fn start(self, item: usize) -> usize {
         item * self.value.samples + self.offset

@@ -81,6 +81,13 @@ impl Stream {
         size: (usize, usize),
     ) -> Result<Self> {
         format.check(size)?;
+        if let (taken, made) = operator.planes()
+            && (taken, made) != (1, 1)
+        {
+            return Err(Error::Invalid(format!(
+                "a stream makes one plane of each, not {made} of {taken}"
+            )));
+        }
         let sizes = [size, operator.output_size(size.0, size.1)?];
         format.check(sizes[1])?;
         let row_bytes = |cols: usize| cols * format.channels() * format.sample_bytes();

@@ -196,6 +196,18 @@ pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
         .is_some_and(|found| extensions.iter().any(|known| found.eq_ignore_ascii_case(known)))
 }
 
+pub fn check_table_path(path: &Path) -> subband::Result<()> {
+    if has_extension(path, &["csv"]) {
+        return Ok(());
+    }
+    Err(Error::File(path.to_owned(), "a table's name must end in .csv".into()))
+}
+
+/// The outputs that were asked for, for a summary.
+pub fn listed(paths: [&Option<PathBuf>; 2]) -> String {
+    Vec::from_iter(paths.into_iter().flatten().map(|path| path.display().to_string())).join(", ")
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

@@ -8,7 +8,7 @@ use subband::ndarray::ArrayD;
 use subband::{Element, Error, Layout, Real, Result, ReversibleDwt, Shape, Transform};
 
 use crate::args::Pictures;
-use crate::batch::{Batch, has_extension};
+use crate::batch::{Batch, has_extension, listed};
 use crate::session::{Session, in_precision};
 use crate::{Failure, pictures, say};
 
@@ -71,13 +71,11 @@ fn decompose<T: Element>(session: &mut Session, job: &Job<'_>, picture: &ArrayD<
         .iter()
         .try_for_each(|path| io::write_coefficients(path, &coefficients, &job.origin))?;
     job.preview.iter().try_for_each(|path| io::write_mosaic(path, &coefficients, &job.origin))?;
-    let written: Vec<String> =
-        job.output.iter().chain(&job.preview).map(|path| path.display().to_string()).collect();
     say(format_args!(
         "{} ({}) -> {}: {} bands {}",
         job.input.display(),
         job.layout.shape(),
-        written.join(", "),
+        listed([&job.output, &job.preview]),
         job.layout.bands().count(),
         session.place
     ));

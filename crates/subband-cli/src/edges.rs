@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use subband::io::{self, Origin, Picture, SampleType};
-use subband::{EdgePoint, Edges, Error, Operator, Real, Result, Shape};
+use subband::{EdgePoint, Edges, Operator, Real, Result, Shape};
 
 use crate::args::EdgesArgs;
-use crate::batch::{Batch, has_extension};
+use crate::batch::{Batch, check_table_path, listed};
 use crate::session::{Session, in_precision};
 use crate::{Failure, pictures, say};
 
@@ -44,13 +44,6 @@ pub fn run(args: &EdgesArgs) -> Result<(), Failure> {
     })
 }
 
-fn check_table_path(path: &Path) -> Result<()> {
-    if has_extension(path, &["csv"]) {
-        return Ok(());
-    }
-    Err(Error::File(path.to_owned(), "a list of points must end in .csv".into()))
-}
-
 fn find<T: Real>(
     session: &mut Session,
     edges: &Edges,
@@ -73,12 +66,10 @@ fn find<T: Real>(
         };
         io::write_table(path, ["plane", "row", "column", "strength"], points.into_iter().map(row))?;
     }
-    let written: Vec<String> =
-        job.output.iter().chain(&job.points).map(|path| path.display().to_string()).collect();
     say(format_args!(
         "{} ({shape}) -> {}: {count} marks {}",
         job.input.display(),
-        written.join(", "),
+        listed([&job.output, &job.points]),
         session.place
     ));
     Ok(())

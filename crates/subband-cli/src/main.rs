@@ -7,8 +7,11 @@ mod decompose;
 mod denoise;
 mod devices;
 mod edges;
+mod gabor;
+mod labels;
 mod pictures;
 mod reconstruct;
+mod segment;
 mod session;
 mod stream;
 
@@ -59,6 +62,8 @@ fn main() -> ExitCode {
         Command::Reconstruct(args) => reconstruct::run(&args),
         Command::Convolve(args) => convolve::run(&args),
         Command::Edges(args) => edges::run(&args),
+        Command::Gabor(args) => gabor::run(&args),
+        Command::Segment(args) => segment::run(&args),
         Command::Denoise(args) => denoise::run(&args),
         Command::Stream(StreamCommand::Denoise { options, frames }) => {
             stream::run(options.operator(), &frames)

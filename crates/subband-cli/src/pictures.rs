@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use subband::io::{self, Channels, Origin, Picture, SampleType};
-use subband::ndarray::ArrayD;
+use subband::ndarray::{ArrayD, ArrayView2, Axis};
 use subband::{DType, Element, Error, Result};
 
 use crate::say;
@@ -22,6 +22,13 @@ pub fn read(path: &Path, gray: bool) -> Result<Picture> {
         ));
     }
     Ok(if gray { picture.into_gray() } else { picture })
+}
+
+/// Each plane of a picture, which has two or three axes.
+pub fn planes<T>(picture: &ArrayD<T>) -> impl Iterator<Item = ArrayView2<'_, T>> {
+    let stack =
+        if picture.ndim() == 2 { picture.view().insert_axis(Axis(0)) } else { picture.view() };
+    stack.into_outer_iter().filter_map(|plane| plane.into_dimensionality().ok())
 }
 
 /// The format that a batch uses for such pictures.

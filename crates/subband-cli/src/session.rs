@@ -98,16 +98,15 @@ impl Session {
         whole: impl FnOnce(&mut Self, &Device) -> Result<R>,
         in_strips: impl FnOnce(&mut Strips, &Device) -> Result<R>,
     ) -> Result<R> {
-        let (device, limit) = (self.device(dtype, shape)?, self.limit);
-        if limit.is_none() {
+        let device = self.device(dtype, shape)?;
+        if self.limit.is_none() {
             match whole(self, &device) {
                 Err(Error::OutOfMemory(_) | Error::Unsupported(_)) => {}
                 result => return result,
             }
         }
         let host = self.selector.clone().with_device(DeviceId::Cpu).open()?.device;
-        let strips = self
-            .keep(dtype, || Ok(limit.into_iter().fold(Strips::new(&device), Strips::with_limit)))?;
+        let strips = self.strips(dtype, shape)?;
         let result = in_strips(strips, &host)?;
         if let count @ 2.. = strips.count() {
             self.place += &format!(", in {count} strips");
@@ -115,12 +114,17 @@ impl Session {
         Ok(result)
     }
 
+    pub fn strips(&mut self, dtype: DType, shape: Shape) -> Result<&mut Strips> {
+        let (device, limit) = (self.device(dtype, shape)?, self.limit);
+        self.keep(dtype, || Ok(limit.into_iter().fold(Strips::new(&device), Strips::with_limit)))
+    }
+
     fn plan<T: Element>(&mut self, device: &Device, layout: &Layout) -> Result<&mut Plan<T>> {
         self.keep(layout.clone(), || Ok(Plan::new(device, layout.clone())))
     }
 
     /// What `make` made last time, if that was of this type and for an equal `key`.
-    fn keep<K: PartialEq + 'static, V: 'static>(
+    pub fn keep<K: PartialEq + 'static, V: 'static>(
         &mut self,
         key: K,
         make: impl FnOnce() -> Result<V>,

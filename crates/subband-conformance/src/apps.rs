@@ -22,7 +22,7 @@ pub fn checks<T: Real>() -> [Check; 5] {
     ]
 }
 
-fn run<T: Real>(
+pub(crate) fn run<T: Real>(
     device: &Device,
     operator: impl Operator,
     picture: &ArrayD<f64>,
@@ -41,7 +41,7 @@ fn model(name: &str) -> Result<Vec<f64>, Failure> {
 }
 
 /// For pictures of 0 to 255.
-fn tolerance<T: Real>() -> f64 {
+pub(crate) fn tolerance<T: Real>() -> f64 {
     if size_of::<T>() == 8 { 1e-10 } else { 1e-3 }
 }
 

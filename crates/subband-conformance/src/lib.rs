@@ -5,6 +5,7 @@
 
 pub mod apps;
 pub mod devices;
+pub mod gabor;
 mod interpreter;
 pub mod plans;
 pub mod programs;
@@ -13,7 +14,7 @@ pub mod vectors;
 
 pub use interpreter::interpret;
 use rayon::prelude::*;
-use subband_backend::{DType, Device};
+use subband_backend::{DType, Device, Real};
 
 /// Says what differed.
 pub type Failure = Box<dyn std::error::Error + Send + Sync>;
@@ -42,7 +43,7 @@ pub fn run_suite(device: &Device, precisions: &[DType], filter: &str) -> Report 
             ));
         }
         for (name, check) in
-            if dtype == DType::F64 { apps::checks::<f64>() } else { apps::checks::<f32>() }
+            if dtype == DType::F64 { app_checks::<f64>() } else { app_checks::<f32>() }
         {
             checks.push((format!("app {name} {dtype}"), Box::new(move || check(device))));
         }
@@ -61,6 +62,10 @@ pub fn run_suite(device: &Device, precisions: &[DType], filter: &str) -> Report 
         |(name, check): &(String, Check<'_>)| check().err().map(|error| format!("{name}: {error}"));
     let failures: Vec<String> = checks.par_iter().filter_map(failure).collect();
     Report { passed: checks.len() - failures.len(), failures }
+}
+
+fn app_checks<T: Real>() -> Vec<plans::Check> {
+    [&apps::checks::<T>()[..], &gabor::checks::<T>()].concat()
 }
 
 /// Bounds the largest error. NaN never passes.

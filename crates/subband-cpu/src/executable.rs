@@ -12,6 +12,7 @@ use subband_backend::{Buffer, Executable, Input, Output, Program, Result};
 use subband_schedule::{Placement, Policy, Schedule, Step};
 
 use crate::buffer::HostBuffer;
+use crate::cluster::{Assignment, Averaging};
 use crate::dense::Correlation;
 use crate::filters::Filters;
 use crate::fourier::{self, OverlapSave};
@@ -23,9 +24,11 @@ use crate::memory::Memory;
 use crate::pipelines::Pipelines;
 use crate::pixels::Conversion;
 use crate::prefetch::CACHE_LINE;
+use crate::quadrature::Responses;
 use crate::resize::Mirror;
 use crate::reversible::IntegerLifting;
 use crate::simd::Sample;
+use crate::window::Sliding;
 use crate::{lower, reduce};
 
 /// Waking the pool costs more than a step of this many samples takes.
@@ -124,6 +127,10 @@ fn kernels_of<T: Sample + FftNum>(step: &Step, pieces: usize) -> Result<Vec<Box<
                 .map(|sheet| Box::new(Unrolling::<T>::new(sheet, pieces)) as _)
                 .collect());
         }
+        Step::Op(Op::Quadrature(op)) => Box::new(Responses::<T>::new(op, pieces)),
+        Step::Op(Op::Window(op)) => Box::new(Sliding::<T>::new(op, pieces)),
+        Step::Op(Op::Nearest(op)) => Box::new(Assignment::<T>::new(op)),
+        Step::Op(Op::Centroids(op)) => Box::new(Averaging::<T>::new(op)),
         Step::Op(Op::Resize(op)) => Box::new(Mirror::<T>::new(op)),
         Step::Op(Op::Reversible(op)) => Box::new(IntegerLifting::new(op, pieces)),
         Step::Op(Op::Map(op)) => Box::new(Formula::<T>::new(op, pieces)?),

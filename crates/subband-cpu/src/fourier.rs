@@ -11,11 +11,11 @@ use subband_backend::Element;
 use subband_backend::op::Dense;
 use subband_schedule::{FftCosts, Tiling};
 
-use crate::kernel::{Job, Kernel, extend_row};
+use crate::kernel::{Job, Kernel, carve, extend_row};
 use crate::simd::Sample;
 
 pub(crate) const COSTS: FftCosts =
-    FftCosts { odd_factors: &[1, 3], side: 256, per_sample: 180.0, fixed: 0.0 };
+    FftCosts { odd_factors: &[1, 3], side: 256, per_sample: 220.0, fixed: 0.0, saturation: 0 };
 /// Rows are transformed and turned this many at a time, which fills cache lines on both sides.
 const GROUP: usize = 8;
 
@@ -69,10 +69,8 @@ impl<T: Sample + FftNum> Kernel for OverlapSave<T> {
 
     unsafe fn run(&self, mut job: Job<'_>) {
         let (Self { op, .. }, Tiling { sides: [rows, cols], steps, counts }) = (self, self.tiling);
-        let mut rest =
-            cast_slice_mut(&mut std::mem::take(&mut job.workspace)[..self.workspace_bytes()]);
-        let [columns, group, line, scratch]: [&mut [Complex<T>]; 4] =
-            self.parts.map(|len| rest.split_off_mut(..len).unwrap_or_default());
+        let [columns, group, line, scratch] =
+            carve::<Complex<T>, 4>(std::mem::take(&mut job.workspace), self.parts);
         // With a pitch that is a power of two, all columns would fall into a few sets of the cache.
         let (line, bins, pitch) = (&mut cast_slice_mut(line)[..cols], cols / 2 + 1, rows + GROUP);
         let (top, left) = (job.number / counts[1] * steps[0], job.number % counts[1] * steps[1]);

@@ -120,3 +120,13 @@ pub(crate) fn extend_row<T: Sample>(
         line.iter_mut().for_each(|sample| *sample = T::default() - *sample);
     }
 }
+
+/// Cuts parts of the given lengths from a job's workspace.
+pub(crate) fn carve<T: bytemuck::Pod, const N: usize>(
+    workspace: &mut [u8],
+    lens: [usize; N],
+) -> [&mut [T]; N] {
+    let mut rest =
+        bytemuck::cast_slice_mut(&mut workspace[..lens.iter().sum::<usize>() * size_of::<T>()]);
+    lens.map(|len| rest.split_off_mut(..len).unwrap_or_default())
+}

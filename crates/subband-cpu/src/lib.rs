@@ -7,6 +7,7 @@
 //! ```
 
 mod buffer;
+mod cluster;
 mod dense;
 mod executable;
 mod filters;
@@ -22,6 +23,7 @@ mod pipelines;
 mod pixels;
 mod port;
 mod prefetch;
+mod quadrature;
 mod reduce;
 mod resize;
 mod reversible;
@@ -31,6 +33,7 @@ mod slide;
 mod stage;
 mod sweep;
 mod transfer;
+mod window;
 
 use std::num::NonZero;
 use std::sync::Arc;

@@ -37,6 +37,7 @@ impl<T> Formula<T> {
                 Term::Binary(Add | Subtract | Multiply | Divide | Min | Max | Less, a, b) => {
                     varies[a] || varies[b]
                 }
+                Term::At(_, a, b) => varies[a] || varies[b],
                 Term::Choose(a, b, c) => varies[a] || varies[b] || varies[c],
                 other => return Err(unsupported(format_args!("{other:?}"))),
             });
@@ -92,6 +93,19 @@ impl<T: Sample> Formula<T> {
                                 [row as i64 + i64::from(down), col as i64 + i64::from(across)],
                                 own,
                             )
+                        }
+                        Term::At(plane, rows, cols) => {
+                            // SAFETY: the kernel reads what it samples.
+                            let samples = unsafe { job.input::<T>(plane) };
+                            let inside =
+                                |place: T, len: usize| (place.into() as usize).min(len - 1);
+                            for (to, (&row, &col)) in
+                                own.iter_mut().zip(results[rows].iter().zip(results[cols]))
+                            {
+                                *to = samples[inside(row, plane.rows) * plane.cols
+                                    + inside(col, plane.cols)];
+                            }
+                            own
                         }
                         term => {
                             compute(simd, term, [row, col], &results, own);

@@ -14,16 +14,9 @@ use crate::simd::Sample;
 /// The kernels, in order.
 pub(crate) fn kernels<T: Sample>(op: &Reduce, shared: Value) -> Result<Vec<Box<dyn Kernel>>> {
     let (partial, sample) = (shared.plane(0, 1, shared.samples), PhantomData::<T>);
-    let tallies = |peak: bool, factor: f64| -> Vec<Box<dyn Kernel>> {
+    let tallies = |peak: bool, squares: bool, factor: f64| -> Vec<Box<dyn Kernel>> {
         vec![
-            Box::new(Tally {
-                input: op.input,
-                output: partial,
-                peak,
-                squares: !peak,
-                factor,
-                sample,
-            }),
+            Box::new(Tally { input: op.input, output: partial, peak, squares, factor, sample }),
             Box::new(Tally {
                 input: partial,
                 output: op.output,
@@ -35,8 +28,12 @@ pub(crate) fn kernels<T: Sample>(op: &Reduce, shared: Value) -> Result<Vec<Box<d
         ]
     };
     match op.statistic {
-        Statistic::MeanSquare => Ok(tallies(false, 1.0 / op.input.samples() as f64)),
-        Statistic::Peak => Ok(tallies(true, 1.0)),
+        Statistic::Mean | Statistic::MeanSquare => Ok(tallies(
+            false,
+            op.statistic == Statistic::MeanSquare,
+            1.0 / op.input.samples() as f64,
+        )),
+        Statistic::Peak => Ok(tallies(true, false, 1.0)),
         Statistic::Ranked(rank) => {
             let passes = (0..size_of::<T>()).flat_map(|digit| [(digit, true), (digit, false)]);
             let select =

@@ -169,3 +169,14 @@ pub(crate) fn interleave<S: Simd, T: Sample>(simd: S, pairs: &mut [T], rows: [(&
         *sample = rows[at % 2].0[at / 2] * rows[at % 2].1;
     }
 }
+
+/// The vector that starts at `samples[at]`.
+#[inline(always)]
+pub(crate) fn load<S: Simd, T: Sample>(simd: S, samples: &[T], at: usize) -> T::Vector<S> {
+    T::Vector::<S>::from_slice(simd, &samples[at..at + T::Vector::<S>::LEN])
+}
+
+#[inline(always)]
+pub(crate) fn splat<S: Simd, T: Sample>(simd: S, value: f64) -> T::Vector<S> {
+    T::Vector::<S>::splat(simd, T::from_f64(value))
+}

@@ -74,7 +74,14 @@ pub(crate) fn hardware(shared_bytes: usize, processors: usize) -> Hardware {
         processors,
         overlap: true,
         caps_registers: true,
-        fft: FftCosts { odd_factors: &[1, 3, 5, 9], side: 512, per_sample: 300.0, fixed: 3e8 },
+        bakes_tables: true,
+        fft: FftCosts {
+            odd_factors: &[1, 3, 5, 9],
+            side: 512,
+            per_sample: 190.0,
+            fixed: 2.4e8,
+            saturation: 4096 * processors,
+        },
         fft_library: true,
     }
 }

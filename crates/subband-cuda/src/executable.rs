@@ -55,7 +55,7 @@ impl Compiled {
             for binding in &launch.bindings {
                 args.extend([0, binding.value.samples as u64].map(u64::to_le_bytes).concat());
             }
-            for table in &launch.tables {
+            for table in launch.tables.iter().filter(|table| !table.baked) {
                 let bytes = table.pack(widths);
                 if table.capacity.is_some() {
                     args.resize(args.len().next_multiple_of(16), 0);

@@ -1,7 +1,7 @@
 //! A launch's CUDA source: a generated preamble, then the kernel's file.
 
 use subband_backend::{DType, Program};
-use subband_schedule::gpu::{Constant, Field, Launch, Record, Widths};
+use subband_schedule::gpu::{Constant, Field, Launch, Record, Table, Widths};
 
 macro_rules! files {
     ($extension:literal: $($name:literal),+) => {
@@ -10,8 +10,8 @@ macro_rules! files {
 }
 
 const KERNELS: &[(&str, &str)] = files!(
-    ".cu": "analysis", "cascade", "dense", "gather", "hysteresis", "lift_strip", "lift_tile", "map", "march", "pixels",
-    "resize", "reversible", "select", "stationary", "synthesis", "tally", "tiles"
+    ".cu": "analysis", "cascade", "centroids", "columns", "dense", "gather", "hysteresis", "lift_strip", "lift_tile", "map", "march",
+    "nearest", "pixels", "quadrature",    "resize", "reversible", "select", "stationary", "synthesis", "tally", "tiles", "window"
 );
 const HEADERS: &[(&str, &str)] = files!(".cuh": "fold", "lattice", "sources");
 const COMMON: &str = include_str!("../kernels/common.cuh");
@@ -39,6 +39,8 @@ pub(crate) fn render(launch: &Launch, widths: Widths) -> String {
     lines.extend(launch.tables.iter().map(|table| {
         format!("struct alignas(16) {} {{ {} }};", table.type_name, fields(&table.rows[0]))
     }));
+    // Tables of one type are neighbours.
+    lines.dedup();
     // `executable.rs` packs the arguments in this order.
     lines.push("struct alignas(16) Args {".into());
     lines.extend(launch.bindings.iter().map(|binding| {
@@ -49,11 +51,14 @@ pub(crate) fn render(launch: &Launch, widths: Widths) -> String {
             name = binding.name
         )
     }));
-    lines.extend(launch.tables.iter().map(|table| match table.capacity {
-        Some(capacity) => format!("{} {}[{capacity}];", table.type_name, table.name),
-        None => format!("const {}* {};", table.type_name, table.name),
-    }));
+    lines.extend(launch.tables.iter().filter(|table| !table.baked).map(
+        |table| match table.capacity {
+            Some(capacity) => format!("{} {}[{capacity}];", table.type_name, table.name),
+            None => format!("const {}* {};", table.type_name, table.name),
+        },
+    ));
     lines.push(format!("{} }};", fields(&launch.args)));
+    lines.extend(launch.tables.iter().map(table));
     lines.push(COMMON.into());
     let (name, body) = KERNELS
         .iter()
@@ -66,6 +71,22 @@ pub(crate) fn render(launch: &Launch, widths: Widths) -> String {
         });
     lines.push(format!("#line 1 \"{name}.cu\"\n{body}"));
     lines.join("\n")
+}
+
+/// What `TABLE(name)` stands for.
+fn table(Table { name, type_name, rows, more, baked, .. }: &Table) -> String {
+    if !baked {
+        return format!("#define {name}_table args.{name}");
+    }
+    let field = |(_, field): &(&str, Field)| match field {
+        Field::Int(value) | Field::Offset(value) => value.to_string(),
+        Field::Real(value) => format!("{value:?}"),
+    };
+    let rows = rows
+        .iter()
+        .map(|row| format!("{{{}}}", Vec::from_iter(row.0.iter().map(field)).join(", ")));
+    let rows = Vec::from_iter(rows.chain(more.chunks(4).map(list)));
+    format!("__constant__ {type_name} {name}_table[] = {{{}}};", rows.join(", "))
 }
 
 fn list(values: &[impl std::fmt::Debug]) -> String {

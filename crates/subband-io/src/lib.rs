@@ -15,6 +15,7 @@
 
 mod coefficients;
 mod file;
+mod labels;
 mod meta;
 mod mosaic;
 mod npy;
@@ -26,6 +27,7 @@ mod table;
 mod write;
 
 pub use coefficients::{CoefficientFile, write_coefficients};
+pub use labels::{check_labels_path, write_labels};
 pub use mosaic::write_mosaic;
 pub use origin::{Channels, Origin, SampleType};
 pub use picture::Picture;

@@ -26,14 +26,14 @@ pub struct Written {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Format {
+pub(crate) enum Format {
     Png,
     Jpeg,
     Tiff,
     Npy,
 }
 
-fn format(path: &Path) -> Result<Format> {
+pub(crate) fn format(path: &Path) -> Result<Format> {
     match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
         "png" => Ok(Format::Png),
         "jpg" | "jpeg" => Ok(Format::Jpeg),

@@ -1,7 +1,7 @@
 use subband_backend::op::{Dense, Direction, Op, Statistic};
 use subband_backend::{DType, Plane, Program, Value};
 
-use crate::{Cascade, March, Policy, Tiling};
+use crate::{Cascade, March, Phases, Policy, Tiling};
 
 /// The bins of one pass of a radix selection.
 pub const BINS: usize = 256;
@@ -19,7 +19,8 @@ pub enum Step {
     /// - a sum or a peak: a number for each of its [`Parts`];
     /// - a rank: [`BINS`] counts for each part, then the low and high word of the digits so far, and
     ///   the rank among the samples that have them;
-    /// - hysteresis: a word for each sample.
+    /// - hysteresis: a word for each sample;
+    /// - long quadrature filters on a GPU: each product's filtered columns.
     Passes(Op, Value),
 }
 
@@ -48,6 +49,10 @@ impl Step {
                 (_, parts) => program.temporary(parts),
             },
             Op::Hysteresis(op) => program.temporary_of(DType::I32, op.input.samples()),
+            Op::Quadrature(op) => match Phases::stored_samples(op).filter(|_| policy.gpu) {
+                Some(samples) => program.temporary(samples),
+                None => return self,
+            },
             Op::Dense(op) => {
                 let Some(tiling) = Tiling::of(op, program.batch(), &policy.fft) else {
                     return self;

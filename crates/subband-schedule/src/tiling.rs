@@ -15,6 +15,8 @@ pub struct FftCosts {
     pub per_sample: f64,
     /// For a run of any size.
     pub fixed: f64,
+    /// The direct sum of fewer samples than this leaves part of the device idle, and is no faster.
+    pub saturation: usize,
 }
 
 /// Each pair is for the rows and for the columns.
@@ -35,13 +37,13 @@ impl Tiling {
         let sides = [0, 1].map(|axis| best_side(taps[axis], lengths[axis], least[axis], costs));
         let steps = [0, 1].map(|axis| sides[axis] + 1 - taps[axis]);
         let tiling = Self { sides, steps, counts: [0, 1].map(|a| lengths[a].div_ceil(steps[a])) };
-        let by_fft = costs.per_sample * tiling.tiles() as f64 * tiling.area() as f64;
-        let direct = op.taps.len() as f64 * op.output.samples() as f64;
+        let by_fft =
+            costs.fixed + costs.per_sample * (batch * tiling.tiles()) as f64 * tiling.area() as f64;
+        let direct =
+            op.taps.len() as f64 * costs.saturation.max(batch * op.output.samples()) as f64;
         match op.method {
             ConvolutionMethod::Fft => Some(tiling),
-            ConvolutionMethod::Auto if by_fft + costs.fixed / (batch as f64) < direct => {
-                Some(tiling)
-            }
+            ConvolutionMethod::Auto if by_fft < direct => Some(tiling),
             _ => None,
         }
     }

@@ -29,6 +29,12 @@ pub(crate) struct Context {
 }
 
 pub(crate) fn hardware(limits: &Limits, lanes: Option<usize>, kind: DeviceType) -> Hardware {
+    // wgpu does not tell, and too high a guess only costs some halo.
+    let processors = match kind {
+        DeviceType::DiscreteGpu => 128,
+        DeviceType::Cpu => 1,
+        _ => 16,
+    };
     Hardware {
         threads: limits
             .max_compute_invocations_per_workgroup
@@ -37,15 +43,17 @@ pub(crate) fn hardware(limits: &Limits, lanes: Option<usize>, kind: DeviceType) 
         lanes,
         // A multiple of every size that a subgroup can have.
         march_threads: 128,
-        // wgpu does not tell, and too high a guess only costs some halo.
-        processors: match kind {
-            DeviceType::DiscreteGpu => 128,
-            DeviceType::Cpu => 1,
-            _ => 16,
-        },
+        processors,
         overlap: false,
         caps_registers: false,
-        fft: FftCosts { odd_factors: &[1], side: 256, per_sample: 400.0, fixed: 4e8 },
+        bakes_tables: false,
+        fft: FftCosts {
+            odd_factors: &[1],
+            side: 256,
+            per_sample: 240.0,
+            fixed: 3e8,
+            saturation: 4096 * processors,
+        },
         fft_library: false,
     }
 }

@@ -15,6 +15,8 @@ const SHADERS: &[(&str, &str)] = shaders!(
     "analysis",
     "butterflies",
     "cascade",
+    "centroids",
+    "columns",
     "dense",
     "gather",
     "hysteresis",
@@ -22,14 +24,17 @@ const SHADERS: &[(&str, &str)] = shaders!(
     "lift_tile",
     "map",
     "march",
+    "nearest",
     "pixels",
+    "quadrature",
     "resize",
     "reversible",
     "select",
     "stationary",
     "synthesis",
     "tally",
-    "tiles"
+    "tiles",
+    "window"
 );
 const HEADERS: &[(&str, &str)] = shaders!("fold", "lattice", "sources");
 const COMMON: &str = include_str!("../shaders/common.wgsl");
@@ -77,14 +82,13 @@ pub(crate) fn render(launch: &Launch) -> String {
         let padding = (table.rows[0].0.len()..)
             .take_while(|field| field % 4 != 0)
             .map(|field| format!("padding{field}: i32, "));
-        let declaration = format!(
-            "struct {} {{ {}{} }}",
-            table.type_name,
-            fields(&table.rows[0]),
-            padding.collect::<String>()
-        );
-        if !lines.contains(&declaration) {
-            lines.push(declaration);
+        if table.type_name != "Quad" {
+            lines.push(format!(
+                "struct {} {{ {}{} }}",
+                table.type_name,
+                fields(&table.rows[0]),
+                padding.collect::<String>()
+            ));
         }
         let (space, length) = table
             .capacity

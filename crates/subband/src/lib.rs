@@ -28,8 +28,8 @@ mod survey;
 pub use ndarray;
 pub use select::{DeviceId, Selection, Selector, auto};
 pub use subband_apps::{
-    Convolution, ConvolutionMethod, ConvolutionMode, Denoise, EdgePoint, Edges, NoiseLevel, Shrink,
-    Threshold,
+    Convolution, ConvolutionMethod, ConvolutionMode, Denoise, EdgePoint, Edges, Gabor, GaborFilter,
+    GaborMethod, GaborPreset, NoiseLevel, Segmentation, Segmenter, Shrink, Threshold,
 };
 pub use subband_backend as backend;
 pub use subband_backend::{

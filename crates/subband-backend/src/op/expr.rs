@@ -34,6 +34,11 @@ impl Expr {
         Self::new(Term::Sample(plane, offset), [])
     }
 
+    /// The sample of `plane` at `row` and `col`, or the nearest one inside it.
+    pub fn at(plane: Plane, row: impl Into<Self>, col: impl Into<Self>) -> Self {
+        Self::new(Term::At(plane, 0, 0), [row.into(), col.into()])
+    }
+
     /// The row or the column being written.
     pub fn index(axis: Axis) -> Self {
         Self::new(Term::Index(axis), [])
@@ -91,6 +96,7 @@ impl Expr {
             (Term::Unary(function, _), &[a]) => Term::Unary(function, a),
             (Term::Binary(function, ..), &[a, b]) => Term::Binary(function, a, b),
             (Term::Choose(..), &[a, b, c]) => Term::Choose(a, b, c),
+            (Term::At(plane, ..), &[a, b]) => Term::At(plane, a, b),
             (leaf, _) => leaf,
         };
         // Equal constants stay apart, so that a GPU's kernel does not depend on their values.

@@ -47,6 +47,9 @@ pub enum Term {
     /// The second term where the first is not 0, and otherwise the third. The one that is not chosen
     /// may be undefined there.
     Choose(usize, usize, usize),
+    /// The sample of a plane at the row and the column that two terms give, rounded towards 0 and
+    /// then brought inside it.
+    At(Plane, usize, usize),
 }
 
 /// A formula for each sample of one or more planes of one size, which share a value.
@@ -69,9 +72,25 @@ impl Map {
 
     /// The planes that it samples, once for each term.
     pub(super) fn sampled(&self) -> Vec<Plane> {
-        let plane =
-            |term: &Term| if let Term::Sample(plane, _) = *term { Some(plane) } else { None };
+        let plane = |term: &Term| {
+            if let Term::Sample(plane, _) | Term::At(plane, ..) = *term {
+                Some(plane)
+            } else {
+                None
+            }
+        };
         self.terms.iter().filter_map(plane).collect()
+    }
+
+    /// Whether each sample depends only on those in its own place.
+    pub(crate) fn is_pointwise(&self) -> bool {
+        self.terms.iter().all(|term| match *term {
+            Term::Sample(plane, offset) => {
+                offset == [0, 0] && plane.size() == self.outputs[0].0.size()
+            }
+            Term::Index(_) | Term::At(..) => false,
+            _ => true,
+        })
     }
 
     /// The values that it samples, once each.
@@ -88,7 +107,7 @@ impl Map {
             Term::Sample(_, offset) => offset.iter().all(|by| by.unsigned_abs() <= 1 << 24),
             Term::Index(_) => true,
             Term::Unary(_, a) => a < at,
-            Term::Binary(_, a, b) => a.max(b) < at,
+            Term::Binary(_, a, b) | Term::At(_, a, b) => a.max(b) < at,
             Term::Choose(a, b, c) => a.max(b).max(c) < at,
         };
         if !self.terms.iter().enumerate().all(sound)

@@ -6,6 +6,7 @@
 //! Unless it says otherwise, an op works on planes of its program's own type, `f32` or `f64`.
 
 mod bank;
+mod cluster;
 mod dense;
 mod expr;
 mod gather;
@@ -13,12 +14,15 @@ mod hysteresis;
 mod lift;
 mod map;
 mod pixels;
+mod quadrature;
 mod reduce;
 mod resize;
 mod reversible;
 mod stationary;
+mod window;
 
 pub use bank::{Base, Separable};
+pub use cluster::{Centroids, Nearest};
 pub use dense::{ConvolutionMethod, Dense};
 pub use expr::Expr;
 pub use gather::{Gather, Sheet};
@@ -26,10 +30,12 @@ pub use hysteresis::Hysteresis;
 pub use lift::{Lift, Node, Packing, Sampling};
 pub use map::{Binary, Map, Term, Unary};
 pub use pixels::Pixels;
+pub use quadrature::{Mirrored, Product, Quadrature};
 pub use reduce::{Reduce, Statistic};
 pub use resize::Resize;
 pub use reversible::Reversible;
 pub use stationary::{Stationary, Stencil};
+pub use window::{Surface, Window};
 
 use crate::{DType, Plane};
 
@@ -91,6 +97,14 @@ ops! {
     Pixels "pixels",
     /// Copies from sheared and twisted tori.
     Gather "gather",
+    /// Complex filters that are sums of separable ones.
+    Quadrature "quadrature",
+    /// The mean and the deviation around each sample.
+    Window "window",
+    /// Each point's nearest centre.
+    Nearest "nearest",
+    /// The mean of the points with each label.
+    Centroids "centroids",
 }
 
 impl Op {
@@ -123,6 +137,13 @@ impl Op {
             Self::Reversible(op) => op.side(bands(op.direction)),
             Self::Pixels(op) => op.side(bands(op.direction)),
             Self::Gather(op) => op.side(written),
+            Self::Quadrature(op) if written => op.outputs.clone(),
+            Self::Quadrature(op) => vec![op.input],
+            Self::Window(op) => op.planes(written),
+            Self::Nearest(op) if written => vec![op.labels, op.distances],
+            Self::Nearest(op) => [&op.points[..], &[op.centres, op.scales]].concat(),
+            Self::Centroids(op) if written => vec![op.centres],
+            Self::Centroids(op) => [&op.points[..], &[op.labels, op.previous]].concat(),
             Self::Map(op) if written => op.outputs.iter().map(|output| output.0).collect(),
             Self::Map(op) => op.sampled(),
         }
@@ -149,20 +170,28 @@ impl Op {
         }
     }
 
+    /// Those of its planes that hold `i32`.
+    fn integers(&self) -> Vec<Plane> {
+        match self {
+            Self::Reversible(_) => [self.reads(), self.writes()].concat(),
+            Self::Pixels(op) => op.side(false),
+            Self::Nearest(Nearest { labels, .. }) | Self::Centroids(Centroids { labels, .. }) => {
+                vec![*labels]
+            }
+            _ => Vec::new(),
+        }
+    }
+
     pub(crate) fn check(&self, dtype: DType) -> Result<(), String> {
-        let planes = match self {
-            Self::Pixels(op) => op.channels.clone(),
-            _ => [self.reads(), self.writes()].concat(),
-        };
-        let integer = matches!(self, Self::Reversible(_));
-        let wanted = if integer { DType::I32 } else { dtype };
-        if (wanted == DType::I32) != integer
-            || planes.iter().any(|plane| plane.value.dtype != wanted)
-        {
-            return Err(format!(
-                "it needs samples of {}",
-                if integer { "i32" } else { "one type, f32 or f64" }
-            ));
+        let (mut reals, integers) = ([self.reads(), self.writes()].concat(), self.integers());
+        for plane in &integers {
+            reals.iter().position(|real| real == plane).map(|at| reals.swap_remove(at));
+        }
+        if integers.iter().any(|plane| plane.value.dtype != DType::I32) {
+            return Err("it needs samples of i32".into());
+        }
+        if reals.iter().any(|plane| plane.value.dtype != dtype || dtype == DType::I32) {
+            return Err("it needs samples of one type, f32 or f64".into());
         }
         let too_large = |number: &f64| dtype == DType::F32 && (*number as f32).is_infinite();
         if let Some(number) = self.numbers().into_iter().find(too_large) {
@@ -180,6 +209,10 @@ impl Op {
             Self::Hysteresis(op) => op.check(),
             Self::Pixels(op) => op.check(),
             Self::Gather(op) => op.check(),
+            Self::Quadrature(op) => op.check(),
+            Self::Window(op) => op.check(),
+            Self::Nearest(op) => op.check(),
+            Self::Centroids(op) => op.check(),
         }
     }
 }

@@ -10,6 +10,8 @@ pub enum Statistic {
     Peak,
     /// The magnitude with this place, from 0, among all of them in rising order.
     Ranked(usize),
+    /// The mean, summed in a fixed order.
+    Mean,
 }
 
 /// One number from a whole plane.

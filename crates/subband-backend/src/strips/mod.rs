@@ -109,8 +109,11 @@ impl Strips {
     ) -> Result<ArrayD<T>> {
         let shape = Shape::from_dims(image.shape())?;
         let input = host::samples_checked_in_threads(image)?;
-        let build = |rows| Ok(program_of(&operator, T::DTYPE, (rows, shape.cols()).into())?.0);
-        let (_, output) = program_of(&operator, T::DTYPE, shape)?;
+        let build = |rows| {
+            Ok(program_of(&operator, T::DTYPE, (operator.planes().0, rows, shape.cols()).into())?.0)
+        };
+        let (whole, output) = program_of(&operator, T::DTYPE, shape)?;
+        let shape = (whole.batch(), shape.rows(), shape.cols()).into();
         host::filled(output, |samples| {
             self.run(shape, &build, &[cast_slice(&input)], &mut [cast_slice_mut(samples)])
         })

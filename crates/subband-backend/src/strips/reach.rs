@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use subband_signal::Wrap;
 
-use crate::op::{Lift, Op, Sheet};
+use crate::op::{Lift, Op, Sheet, Surface};
 use crate::{Plane, Program};
 
 /// Rows of the finest plane are the unit. Row `i` of a plane with the pitch `p` lies at `i·p`.
@@ -116,10 +116,29 @@ fn ties(op: &Op) -> Result<Vec<Tie>, String> {
             planes: planes().map(|plane| (plane, (plane != op.image).into())).collect(),
             reach: 3,
         },
+        Op::Quadrature(op) => {
+            let outputs = op.outputs.iter().map(|&plane| (plane, op.stride.ilog2() as i32));
+            Tie {
+                planes: [(op.input, 0)].into_iter().chain(outputs).collect(),
+                reach: op.radius + op.first.unsigned_abs() as usize,
+            }
+        }
+        Op::Window(op) => {
+            return Ok(op.surfaces.iter().map(|surface| sliding(surface, op.side)).collect());
+        }
+        Op::Map(map) if map.is_pointwise() => level(0),
         Op::Lift(op) => return lifting(op),
         Op::Gather(op) => return op.sheets.iter().map(gathering).collect(),
         _ => return Err(format!("its op '{}' has no rule for strips", op.name())),
     }])
+}
+
+fn sliding(surface: &Surface, side: usize) -> Tie {
+    let (stride, results) =
+        (surface.weights.len(), [surface.mean].into_iter().chain(surface.deviation));
+    let planes =
+        results.map(|plane| (plane, 0)).chain([(surface.input, stride.max(1).ilog2() as i32)]);
+    Tie { planes: planes.collect(), reach: side / 2 + Surface::NODES * stride }
 }
 
 fn check_plain(wrap: Wrap) -> Result<(), String> {

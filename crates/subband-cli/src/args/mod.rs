@@ -4,12 +4,14 @@ mod apps;
 mod contourlets;
 mod numbers;
 mod shared;
+mod texture;
 mod wavelets;
 
 pub use apps::{ConvolveArgs, DenoiseArgs, EdgesArgs, Frames, StreamCommand};
 use clap::{Parser, Subcommand};
 use contourlets::{ContourletArgs, DfbArgs, PyramidArgs};
-pub use shared::{Hardware, Inputs, Pictures, ReconstructArgs, Shared};
+pub use shared::{Hardware, Inputs, Labels, Pictures, ReconstructArgs, Shared};
+pub use texture::{GaborArgs, SegmentArgs};
 use wavelets::{AtrousArgs, DwtArgs, SwtArgs};
 
 const EXAMPLES: &str = "\
@@ -83,6 +85,16 @@ pub enum Command {
     /// Remove white noise
     #[command(after_help = "Example:\n  subband denoise noisy.png --method atrous -o clean.png")]
     Denoise(DenoiseArgs),
+    /// Texture features: the local mean and deviation of each Gabor filter's magnitudes
+    #[command(
+        after_help = "Example:\n  subband gabor photo.png --gray -o features.npy --descriptor photo.csv"
+    )]
+    Gabor(GaborArgs),
+    /// Split a picture into regions of like texture
+    #[command(
+        after_help = "Example:\n  subband segment photo.png --regions 4 -o labels.png --preview regions.png"
+    )]
+    Segment(SegmentArgs),
     /// Filter raw video from standard input to standard output
     #[command(subcommand, after_help = PIPE)]
     Stream(StreamCommand),

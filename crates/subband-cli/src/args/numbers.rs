@@ -46,3 +46,10 @@ pub fn matrix(path: &str) -> Result<Array2<f64>, Fault> {
     }
     Ok(Array2::from_shape_vec((rows.len(), rows.first().map_or(0, Vec::len)), rows.concat())?)
 }
+
+pub fn pair(text: &str) -> Result<[f64; 2], String> {
+    let numbers = text
+        .split_once(',')
+        .and_then(|(low, high)| Some([low.trim().parse().ok()?, high.trim().parse().ok()?]));
+    numbers.ok_or_else(|| "give two numbers, such as 0,255".into())
+}

@@ -6,6 +6,8 @@ use clap::Args;
 use subband::io::Origin;
 use subband::{DType, DeviceId, Selector};
 
+use super::numbers;
+
 #[derive(Args)]
 pub struct ReconstructArgs {
     /// Coefficient files (.npz), or folders of them
@@ -28,6 +30,19 @@ pub struct Pictures {
     #[arg(short, long, value_name = "PATH", required_unless_present = "preview")]
     pub output: Option<PathBuf>,
     /// Also draw the bands as one picture; a folder for a batch
+    #[arg(long, value_name = "PNG")]
+    pub preview: Option<PathBuf>,
+    #[command(flatten)]
+    pub inputs: Inputs,
+}
+
+/// What a command that labels pixels reads and writes.
+#[derive(Args)]
+pub struct Labels {
+    /// The labels, from 0 (.png, .tif or .npy), or a folder for a batch
+    #[arg(short, long, value_name = "PATH", required_unless_present = "preview")]
+    pub output: Option<PathBuf>,
+    /// Also draw them on the picture; a folder for a batch
     #[arg(long, value_name = "PNG")]
     pub preview: Option<PathBuf>,
     #[command(flatten)]
@@ -85,10 +100,7 @@ fn bytes(text: &str) -> Result<usize, String> {
 }
 
 fn range(text: &str) -> Result<[f64; 2], String> {
-    let numbers = text
-        .split_once(',')
-        .and_then(|(low, high)| Some([low.trim().parse().ok()?, high.trim().parse().ok()?]));
-    let [black, white] = numbers.ok_or("give two numbers, such as 0,255")?;
+    let [black, white] = numbers::pair(text)?;
     Origin::default()
         .with_range(black, white)
         .map(|_| [black, white])

@@ -20,6 +20,11 @@ pub(super) fn map(op: &Map, values: &mut Values) {
                     values.of(plane)
                         [near(r, down, plane.rows) * plane.cols + near(c, across, plane.cols)]
                 }
+                Term::At(plane, r, c) => {
+                    let [r, c] = [(t[r], plane.rows), (t[c], plane.cols)]
+                        .map(|(at, len)| at.clamp(0.0, (len - 1) as f64) as usize);
+                    values.of(plane)[r * plane.cols + c]
+                }
                 Term::Index(axis) => [r, c][axis as usize] as f64,
                 Term::Unary(Unary::Abs, a) => t[a].abs(),
                 Term::Unary(Unary::Sqrt, a) => t[a].sqrt(),
@@ -42,7 +47,8 @@ pub(super) fn reduce(op: &Reduce, values: &mut Values) {
     let mut magnitudes: Vec<f64> = values.of(op.input).iter().map(|sample| sample.abs()).collect();
     magnitudes.sort_by(f64::total_cmp);
     values.of(op.output)[0] = match op.statistic {
-        Statistic::MeanSquare => pairwise_squares(&magnitudes) / magnitudes.len() as f64,
+        Statistic::Mean => pairwise(values.of(op.input), 1) / magnitudes.len() as f64,
+        Statistic::MeanSquare => pairwise(&magnitudes, 2) / magnitudes.len() as f64,
         Statistic::Peak => magnitudes[magnitudes.len() - 1],
         Statistic::Ranked(rank) => magnitudes[rank],
         other => panic!("the interpreter has no {other:?}"),
@@ -50,10 +56,10 @@ pub(super) fn reduce(op: &Reduce, values: &mut Values) {
 }
 
 /// A running sum would be less accurate than the backends.
-fn pairwise_squares(samples: &[f64]) -> f64 {
+fn pairwise(samples: &[f64], power: i32) -> f64 {
     match samples.split_at(samples.len() / 2) {
-        ([], rest) => rest[0] * rest[0],
-        (left, right) => pairwise_squares(left) + pairwise_squares(right),
+        ([], rest) => rest[0].powi(power),
+        (left, right) => pairwise(left, power) + pairwise(right, power),
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod analysis;
 mod filters;
+mod texture;
 
 use subband_backend::op::{Direction, Lift, Node, Op, Resize, Sheet};
 use subband_backend::{Plane, Program, Role};
@@ -28,6 +29,10 @@ pub fn interpret(program: &Program, inputs: &[Vec<f64>]) -> Vec<Vec<f64>> {
                 Op::Hysteresis(op) => analysis::hysteresis(op, &mut values),
                 Op::Pixels(op) => analysis::pixels(op, &mut values),
                 Op::Gather(op) => op.sheets.iter().for_each(|sheet| gather(sheet, &mut values)),
+                Op::Quadrature(op) => texture::quadrature(op, &mut values),
+                Op::Window(op) => texture::window(op, &mut values),
+                Op::Nearest(op) => texture::nearest(op, &mut values),
+                Op::Centroids(op) => texture::centroids(op, &mut values),
                 Op::Lift(op) => op.nodes.iter().for_each(|node| lift(op, node, &mut values)),
                 _ => panic!("the interpreter has no op '{}'", op.name()),
             }

@@ -41,7 +41,7 @@ impl Cases {
         let formulas = [
             Expr::from(0.0).less(&a).choose(a.sqrt(), &b * &small) + place,
             a.min(&b).max(small) / (number.abs() + 1.0),
-            number * 0.5,
+            number * 0.5 + Expr::at(other.plane(2, 3, 11), &a * 4.0, &b * 16.0),
         ];
         let outputs = program.output(3 * rows * cols).planes(&[(rows, cols); 3]);
         program.push(Map::new(outputs.into_iter().zip(formulas)))?;
@@ -54,7 +54,9 @@ impl Cases {
         // A quarter are zeros, and a quarter are tied at one magnitude.
         let tied = shaped(&mut program, size, |x| x.abs().less(0.25).choose(0.0, x.max(-0.5)))?;
         let ranks = [0, count / 2, count * 9 / 10, count - 1].map(Statistic::Ranked);
-        for statistic in [Statistic::MeanSquare, Statistic::Peak].into_iter().chain(ranks) {
+        for statistic in
+            [Statistic::Mean, Statistic::MeanSquare, Statistic::Peak].into_iter().chain(ranks)
+        {
             let output = program.output(1).plane(0, 1, 1);
             program.push(Reduce::new(statistic, tied, output))?;
         }

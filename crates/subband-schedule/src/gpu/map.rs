@@ -35,6 +35,13 @@ pub(super) fn launch(op: &Map) -> Result<Launch> {
                 let at = if plane.samples() == 1 { "0, 0" } else { "row, col" };
                 format!("sample_of({source}, {}, {at})", place(plane, offset))
             }
+            Term::At(plane, a, b) => {
+                let source = sources.iter().take_while(|value| **value != plane.value).count();
+                format!(
+                    "sample_of({source}, {}, index_of(t{a}), index_of(t{b}))",
+                    place(plane, [0, 0])
+                )
+            }
             Term::Index(Axis::Row) => "real(row)".into(),
             Term::Index(Axis::Column) => "real(col)".into(),
             Term::Unary(Unary::Abs, a) => format!("abs(t{a})"),

@@ -4,6 +4,7 @@
 //! a kernel sees the names that are given here. Each block works on one picture of the batch.
 
 mod cascade;
+mod cluster;
 mod dense;
 mod fourier;
 mod gather;
@@ -13,12 +14,14 @@ mod map;
 mod march;
 mod parts;
 mod pixels;
+mod quadrature;
 mod record;
 mod reduce;
 mod resize;
 mod reversible;
 mod separable;
 mod stationary;
+mod window;
 
 pub use record::{Constant, Field, Record, Table, Widths};
 
@@ -44,6 +47,8 @@ pub struct Hardware {
     pub overlap: bool,
     /// Whether a kernel can limit its registers, so as to keep more blocks resident.
     pub caps_registers: bool,
+    /// Whether it has [`Table::baked`].
+    pub bakes_tables: bool,
     pub fft: FftCosts,
     /// Whether the backend runs a [`LibraryFft`], in place of the kernel `butterflies`.
     pub fft_library: bool,
@@ -139,6 +144,10 @@ pub fn launches(program: &Program, hardware: &Hardware) -> Result<(Vec<Launch>, 
             }
             Step::Passes(Op::Reduce(op), shared) => in_turn(reduce::launches(op, *shared)?),
             Step::Passes(Op::Hysteresis(op), shared) => in_turn(hysteresis::launches(op, *shared)),
+            Step::Op(Op::Quadrature(op)) => quadrature::launches(op, None, &target),
+            Step::Passes(Op::Quadrature(op), filtered) => {
+                quadrature::launches(op, Some(*filtered), &target)
+            }
             Step::Op(op) | Step::Passes(op, _) => vec![side_by_side(op, &target)?],
         };
         for stage in stages {
@@ -157,6 +166,9 @@ fn side_by_side(op: &Op, target: &Target<'_>) -> Result<Vec<Launch>> {
         Op::Stationary(op) => vec![stationary::launch(op, target)?],
         Op::Dense(op) => vec![dense::launch(op, target)],
         Op::Gather(op) => op.sheets.iter().map(gather::launch).collect(),
+        Op::Window(op) => window::launches(op, target),
+        Op::Nearest(op) => vec![cluster::nearest(op)],
+        Op::Centroids(op) => vec![cluster::centroids(op)],
         Op::Reversible(op) => vec![reversible::launch(op)],
         Op::Map(op) => vec![map::launch(op)?],
         Op::Pixels(op) => vec![pixels::launch(op)],
@@ -172,4 +184,16 @@ struct Target<'a> {
     hardware: &'a Hardware,
     dtype: DType,
     batch: usize,
+}
+
+impl Target<'_> {
+    /// Whether a block can have this many samples in shared memory.
+    fn fits(&self, samples: usize) -> bool {
+        samples * self.dtype.bytes() <= self.hardware.shared_bytes
+    }
+
+    /// Whether this many blocks for each picture fill the device.
+    fn is_busy(&self, blocks: usize) -> bool {
+        blocks * self.batch >= 8 * self.hardware.processors
+    }
 }

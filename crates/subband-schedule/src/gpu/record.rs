@@ -71,12 +71,14 @@ pub struct Table {
     /// If set, the table has this fixed length and goes in constant memory. A load from ordinary
     /// memory would queue behind the samples that are being fetched, even when it hits the cache.
     pub capacity: Option<usize>,
+    /// Whether a backend that can should compile it into the kernel, as constant memory.
+    pub baked: bool,
 }
 
 impl Table {
     /// A small table in constant memory.
     pub(super) fn constant(name: &'static str, type_name: &'static str, rows: Vec<Record>) -> Self {
-        Self { name, type_name, capacity: Some(rows.len()), rows, more: Vec::new() }
+        Self { name, type_name, capacity: Some(rows.len()), rows, more: Vec::new(), baked: false }
     }
 
     /// A table of any length in ordinary memory.

@@ -9,15 +9,19 @@ use crate::{BINS, Parts};
 /// The launches, which run one after another.
 pub(super) fn launches(op: &Reduce, shared: Value) -> Result<Vec<Launch>> {
     let partial = shared.plane(0, 1, shared.samples);
-    let tallies = |peak: bool, factor: f64| {
+    let tallies = |peak: bool, squares: bool, factor: f64| {
         vec![
-            tally(op.input, partial, [peak, !peak], factor),
+            tally(op.input, partial, [peak, squares], factor),
             tally(partial, op.output, [peak, false], 1.0),
         ]
     };
     match op.statistic {
-        Statistic::MeanSquare => Ok(tallies(false, 1.0 / op.input.samples() as f64)),
-        Statistic::Peak => Ok(tallies(true, 1.0)),
+        Statistic::Mean | Statistic::MeanSquare => Ok(tallies(
+            false,
+            op.statistic == Statistic::MeanSquare,
+            1.0 / op.input.samples() as f64,
+        )),
+        Statistic::Peak => Ok(tallies(true, false, 1.0)),
         Statistic::Ranked(rank) => {
             let digits = 0..op.input.value.dtype.bytes();
             Ok(digits

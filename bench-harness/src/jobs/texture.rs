@@ -1,0 +1,52 @@
+//! Gabor features of resident data, and segmentation from host memory to host memory.
+
+use subband::ndarray::{Array2, s};
+use subband::{Cpu, Device, Gabor, GaborPreset, Segmentation};
+
+use super::Figures;
+use crate::Result;
+use crate::cases::Size;
+use crate::workload::{TOLERANCE, check, noise, photograph, time, time_copy};
+
+/// What a call reads and writes, in copies of the picture.
+const COPIES: f64 = 49.0 / 2.0;
+
+pub fn features(device: &Device, size: Size, preset: GaborPreset) -> Result<Figures> {
+    let (picture, gabor) = (noise(size), Gabor::new().with_preset(preset));
+    let exact = Cpu::new().open()?.prepare(&gabor, size)?.run(&picture.mapv(f64::from))?;
+    let (mut prepared, picture_there) = (device.prepare(&gabor, size)?, device.upload(&picture)?);
+    // The features are 48 times the picture, and push it out of any cache that it does not share with them.
+    let mut features = prepared.run(&picture_there)?;
+    check("the features", &features.to_ndarray()?, &exact.view()?, TOLERANCE)?;
+    let timing = time(device, || Ok(prepared.run_into(&picture_there, &mut features)?))?;
+    Ok(Figures::new(timing, COPIES * time_copy(device, &picture)?, prepared.scratch_bytes()))
+}
+
+/// Five regions of a mosaic of three textures, two of them also turned.
+pub fn segment(device: &Device, size: Size) -> Result<Figures> {
+    let [brick, grass, gravel] = ["brick", "grass", "gravel"]
+        .map(|name| photograph(name, (size.0.max(size.1), size.0.max(size.1))));
+    let (brick, grass, gravel) = (brick?, grass?, gravel?);
+    let textures =
+        [brick.slice(s![0, .., ..]), grass.slice(s![0, .., ..]), gravel.slice(s![0, .., ..])];
+    let mosaic = Array2::from_shape_fn(size, |(r, c)| match 5 * r / size.0 {
+        band @ 0..3 => textures[band][[r, c]],
+        band => textures[band - 3][[c, r]],
+    });
+    let segmentation = Segmentation::new(5);
+    let exact = segmentation.plan(&Cpu::new().open()?, size)?.run(&mosaic.mapv(f64::from))?;
+    let mut segmenter = segmentation.plan(device, size)?;
+    let mut shared = [[0; 5]; 5];
+    segmenter
+        .run(&mosaic)?
+        .iter()
+        .zip(&exact)
+        .for_each(|(&found, &exact)| shared[found as usize][exact as usize] += 1);
+    if 1000 * shared.iter().filter_map(|row| row.iter().max()).sum::<usize>() < 999 * mosaic.len() {
+        return Err(
+            format!("the segments are not the CPU's: they share pixels as {shared:?}").into()
+        );
+    }
+    let timing = time(device, || Ok(segmenter.run(&mosaic).map(drop)?))?;
+    Ok(Figures::new(timing, COPIES * time_copy(device, &mosaic)?, 0))
+}

@@ -1,0 +1,196 @@
+//! k-means++ and Lloyd's steps. The host only draws the seeds and decides when to stop.
+
+use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, ArrayRef3, s};
+use subband_backend::op::{Centroids, Nearest};
+use subband_backend::{DType, Device, DeviceArray, Plane, Program, Real, Result, Routine};
+
+use crate::steps::Size;
+
+const RESTARTS: usize = 16;
+const MOST_STEPS: usize = 100;
+/// Between two looks at whether the centres still move.
+const STEPS_AT_ONCE: usize = 5;
+
+/// A program's inputs: the points, the centres and the scales.
+fn inputs(
+    program: &mut Program,
+    planes: usize,
+    (rows, cols): Size,
+    count: usize,
+) -> (Vec<Plane>, Plane, Plane) {
+    let points = program.input(planes * rows * cols).planes(&vec![(rows, cols); planes]);
+    let [centres, scales] =
+        [count, 1].map(|rows| program.input(rows * (planes + 2)).plane(0, rows, planes + 2));
+    (points, centres, scales)
+}
+
+/// Finds the nearest of some centres for points of one size.
+pub(super) struct Assigner<T: Real> {
+    routine: Routine,
+    centres: DeviceArray<T>,
+    scales: DeviceArray<T>,
+    pub labels: DeviceArray<i32>,
+    distances: DeviceArray<T>,
+}
+
+impl<T: Real> Assigner<T> {
+    pub fn new(device: &Device, planes: usize, size: Size, count: usize) -> Result<Self> {
+        let mut program = Program::new(T::DTYPE, 1);
+        let (points, centres, scales) = inputs(&mut program, planes, size, count);
+        let [labels, distances] = [DType::I32, T::DTYPE]
+            .map(|dtype| program.output_of(dtype, size.0 * size.1).plane(0, size.0, size.1));
+        program.push(Nearest::new(points, centres, scales, labels, distances))?;
+        Ok(Self {
+            routine: Routine::new(device, &program)?,
+            centres: device.zeros(centres.size())?,
+            scales: device.zeros(scales.size())?,
+            labels: device.zeros(size)?,
+            distances: device.zeros(size)?,
+        })
+    }
+
+    pub fn scale_by(&mut self, scales: &ArrayRef1<f64>) -> Result<()> {
+        self.scales.assign(&scales.mapv(T::from_f64).insert_axis(ndarray::Axis(0)))
+    }
+
+    pub fn run(&mut self, points: &DeviceArray<T>, centres: &ArrayRef2<f64>) -> Result<()> {
+        self.centres.assign(&centres.mapv(T::from_f64))?;
+        self.routine.run(
+            &[points, &self.centres, &self.scales],
+            &mut [&mut self.labels, &mut self.distances],
+        )
+    }
+
+    fn distances(
+        &mut self,
+        points: &DeviceArray<T>,
+        centres: &ArrayRef2<f64>,
+    ) -> Result<Array1<f64>> {
+        self.run(points, centres)?;
+        Ok(self.distances.to_ndarray()?.into_iter().map(Into::into).collect())
+    }
+}
+
+/// SplitMix64's top 53 bits, as numbers from 0 up to 1.
+fn uniforms(mut state: u64) -> impl FnMut() -> f64 {
+    move || {
+        state = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let z = (state ^ state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        ((z ^ z >> 31) >> 11) as f64 / (1u64 << 53) as f64
+    }
+}
+
+pub(super) struct KMeans<T: Real> {
+    points: DeviceArray<T>,
+    to_one: Assigner<T>,
+    to_all: Assigner<T>,
+    steps: Routine,
+    /// Before some steps, before the last of them, and after it.
+    centres: [DeviceArray<T>; 3],
+}
+
+impl<T: Real> KMeans<T> {
+    pub fn new(device: &Device, planes: usize, size: Size, count: usize) -> Result<Self> {
+        let mut program = Program::new(T::DTYPE, 1);
+        let (points, mut centres, scales) = inputs(&mut program, planes, size, count);
+        for left in (0..STEPS_AT_ONCE).rev() {
+            let [labels, distances] = [DType::I32, T::DTYPE]
+                .map(|dtype| program.temporary_of(dtype, size.0 * size.1).plane(0, size.0, size.1));
+            let moved = if left < 2 {
+                program.output(centres.samples())
+            } else {
+                program.temporary(centres.samples())
+            };
+            let moved = moved.plane(0, centres.rows, centres.cols);
+            program.push(Nearest::new(points.clone(), centres, scales, labels, distances))?;
+            program.push(Centroids::new(points.clone(), labels, centres, moved))?;
+            centres = moved;
+        }
+        let zeros = || device.zeros(centres.size());
+        Ok(Self {
+            points: device.zeros((planes, size.0, size.1))?,
+            to_one: Assigner::new(device, planes, size, 1)?,
+            to_all: Assigner::new(device, planes, size, count)?,
+            steps: Routine::new(device, &program)?,
+            centres: [zeros()?, zeros()?, zeros()?],
+        })
+    }
+
+    /// At most what [`Self::new`] allocates.
+    pub fn bytes(planes: usize, size: Size, count: usize) -> usize {
+        size_of::<T>() * ((planes + 8) * size.0 * size.1 + 8 * (count + 1) * (planes + 2))
+            + (16 << 10)
+    }
+
+    /// The centres of the run whose points are nearest to theirs.
+    pub fn fit(
+        &mut self,
+        points: &ArrayRef3<T>,
+        scales: &ArrayRef1<f64>,
+        seed: u64,
+    ) -> Result<Array2<f64>> {
+        self.points.assign(points)?;
+        self.to_one.scale_by(scales)?;
+        self.to_all.scale_by(scales)?;
+        let (mut uniform, mut best) = (uniforms(seed), (f64::INFINITY, Array2::default((0, 0))));
+        for restart in 0..RESTARTS {
+            let seeds = self.draw_seeds(points, &mut uniform)?;
+            let centres = self.settle(&seeds)?;
+            let inertia = self.to_all.distances(&self.points, &centres)?.sum();
+            if restart == 0 || inertia < best.0 {
+                best = (inertia, centres);
+            }
+        }
+        Ok(best.1)
+    }
+
+    fn draw_seeds(
+        &mut self,
+        points: &ArrayRef3<T>,
+        uniform: &mut impl FnMut() -> f64,
+    ) -> Result<Array2<f64>> {
+        let ((planes, rows, cols), count) = (points.dim(), self.centres[0].shape().rows());
+        let (mut seeds, mut nearest) =
+            (Array2::zeros((count, planes + 2)), Array1::from_elem(rows * cols, f64::INFINITY));
+        let mut drawn = (uniform() * nearest.len() as f64) as usize;
+        for number in 0..count {
+            if number > 0 {
+                let distances = self
+                    .to_one
+                    .distances(&self.points, &seeds.slice(s![number - 1..number, ..]))?;
+                nearest.zip_mut_with(&distances, |least, distance| *least = least.min(*distance));
+                let (goal, mut sum) = (uniform() * nearest.sum(), 0.0);
+                let passes = |distance: &f64| {
+                    sum += distance;
+                    sum > goal
+                };
+                drawn = nearest.iter().position(passes).unwrap_or(nearest.len() - 1);
+            }
+            let (row, col) = (drawn / cols, drawn % cols);
+            let coordinates =
+                points.slice(s![.., row, col]).into_iter().map(|&sample| sample.into());
+            seeds
+                .row_mut(number)
+                .assign(&Array1::from_iter(coordinates.chain([row as f64, col as f64])));
+        }
+        Ok(seeds)
+    }
+
+    /// Once no label changes, no centre does, so further steps do no harm.
+    fn settle(&mut self, seeds: &ArrayRef2<f64>) -> Result<Array2<f64>> {
+        let ([before, last_but_one, after], mut centres) =
+            (&mut self.centres, seeds.mapv(T::from_f64).into_dyn());
+        before.assign(&centres)?;
+        for _ in 0..MOST_STEPS / STEPS_AT_ONCE {
+            self.steps
+                .run(&[&self.points, before, &self.to_all.scales], &mut [last_but_one, after])?;
+            centres = after.to_ndarray()?;
+            if centres == last_but_one.to_ndarray()? {
+                break;
+            }
+            std::mem::swap(before, after);
+        }
+        Ok(Array2::from_shape_fn(seeds.dim(), |(number, axis)| centres[[number, axis]].into()))
+    }
+}

@@ -1,0 +1,205 @@
+//! Texture segmentation: k-means on Gabor features and position.
+
+mod kmeans;
+mod survey;
+
+use std::fmt::{self, Debug};
+
+use ndarray::{Array2, Array3, ArrayRef2, Axis, s};
+use subband_backend::{Device, DeviceArray, Error, Operator, Prepared, Real, Result, Strips};
+
+use self::kmeans::{Assigner, KMeans};
+use self::survey::{Survey, Surveyor, grid};
+use crate::Gabor;
+use crate::steps::{Size, check_range, fixed};
+
+/// What a picture that is too large for its device may use there, if nothing else is said.
+const FALLBACK_LIMIT: usize = 256 << 20;
+/// The most features that are on the device at once under a limit, which every adapter can bind.
+const LARGEST_BAND: usize = 96 << 20;
+
+/// Splits a gray picture into regions of like texture. The result repeats from its seed.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Segmentation {
+    regions: usize,
+    features: Gabor,
+    seed: u64,
+    limit: Option<usize>,
+}
+
+impl Segmentation {
+    /// Into 1 to 1024 regions, by the default [`Gabor`] features, with the seed 0.
+    pub fn new(regions: usize) -> Self {
+        Self { regions, features: Gabor::new(), seed: 0, limit: None }
+    }
+
+    /// Chooses the features.
+    pub fn with_features(self, features: Gabor) -> Self {
+        Self { features, ..self }
+    }
+
+    /// Chooses where k-means starts.
+    pub fn with_seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Bounds the bytes that it allocates on the device. The features then wait in host memory.
+    pub fn with_limit(self, limit: usize) -> Self {
+        Self { limit: Some(limit), ..self }
+    }
+
+    /// Checks the settings, for pictures of `(rows, cols)`.
+    pub fn check(&self, (rows, cols): (usize, usize)) -> Result<()> {
+        check_range("the number of regions", self.regions, 1..=1024)?;
+        if self.regions > rows.saturating_mul(cols) {
+            return Err(Error::Invalid(format!(
+                "a {rows}x{cols} picture has too few pixels for {} regions",
+                self.regions
+            )));
+        }
+        self.features.output_size(rows, cols).map(drop)
+    }
+
+    /// Prepares it for pictures of `(rows, cols)`.
+    pub fn plan<T: Real>(&self, device: &Device, size: (usize, usize)) -> Result<Segmenter<T>> {
+        self.check(size)?;
+        let resident =
+            match self.limit.is_none().then(|| Resident::new(self, device, size)).transpose() {
+                Err(Error::OutOfMemory(_) | Error::Unsupported(_)) => None,
+                other => other?,
+            };
+        Ok(Segmenter { settings: self.clone(), device: device.clone(), size, resident })
+    }
+
+    fn planes(&self) -> usize {
+        self.features.planes().1
+    }
+
+    /// The centres, with their places in the picture's own rows and columns.
+    fn fit<T: Real>(
+        &self,
+        kmeans: &mut KMeans<T>,
+        survey: &Survey<T>,
+        size: Size,
+    ) -> Result<Array2<f64>> {
+        let (step, mut scales) = (grid(size).0 as f64, survey.scales.clone());
+        if !survey.sample.iter().all(|sample| sample.is_finite())
+            || !scales.iter().all(|scale| scale.is_normal())
+        {
+            return Err(Error::NotFinite(format!(
+                "the features overflowed {}: rescale the picture",
+                T::DTYPE
+            )));
+        }
+        scales.slice_mut(s![-2..]).mapv_inplace(|scale| scale * step);
+        let mut centres = kmeans.fit(&survey.sample, &scales, self.seed)?;
+        centres.slice_mut(s![.., -2..]).mapv_inplace(|place| place * step);
+        Ok(centres)
+    }
+
+    /// Each stage frees its memory before the next starts.
+    fn in_strips<T: Real>(&self, device: &Device, picture: &ArrayRef2<T>) -> Result<Array2<i32>> {
+        let (limit, planes, (rows, cols)) =
+            (self.limit.unwrap_or(FALLBACK_LIMIT), self.planes(), picture.dim());
+        let (sampled, row_bytes) = (grid((rows, cols)).1, (planes + 2) * cols * size_of::<T>());
+        let centre_bytes = KMeans::<T>::bytes(planes, (0, 0), self.regions);
+        let needed =
+            KMeans::<T>::bytes(planes, sampled, self.regions).max(row_bytes + centre_bytes);
+        if needed > limit {
+            return Err(Error::OutOfMemory(format!(
+                "the limit is {} KiB, but k-means needs {} KiB",
+                limit / 1024,
+                needed.div_ceil(1024)
+            )));
+        }
+        let features: Array3<T> =
+            fixed(Strips::new(device).with_limit(limit).apply(&self.features, picture)?);
+        let survey = Survey::on_host(&features);
+        let mut centres = self.fit(
+            &mut KMeans::new(device, planes, sampled, self.regions)?,
+            &survey,
+            (rows, cols),
+        )?;
+
+        let height = ((limit - centre_bytes).min(LARGEST_BAND) / row_bytes).clamp(1, rows);
+        let (mut assigner, mut band) = (
+            Assigner::new(device, planes, (height, cols), self.regions)?,
+            device.zeros((planes, height, cols))?,
+        );
+        let (mut labels, own_rows) =
+            (Array2::zeros((rows, cols)), centres.column(planes).to_owned());
+        assigner.scale_by(&survey.scales)?;
+        for top in (0..rows).step_by(height).map(|top| top.min(rows - height)) {
+            band.assign(&features.slice_axis(Axis(1), (top..top + height).into()))?;
+            centres.column_mut(planes).assign(&(&own_rows - top as f64));
+            assigner.run(&band, &centres)?;
+            labels.slice_mut(s![top..top + height, ..]).assign(&assigner.labels.to_ndarray()?);
+        }
+        Ok(labels)
+    }
+}
+
+/// A [`Segmentation`] prepared for one device, size and precision.
+pub struct Segmenter<T: Real> {
+    settings: Segmentation,
+    device: Device,
+    size: Size,
+    resident: Option<Resident<T>>,
+}
+
+/// What keeps the features on the device.
+struct Resident<T: Real> {
+    gabor: Prepared<T>,
+    features: DeviceArray<T>,
+    surveyor: Surveyor<T>,
+    kmeans: KMeans<T>,
+    assigner: Assigner<T>,
+}
+
+impl<T: Real> Resident<T> {
+    fn new(settings: &Segmentation, device: &Device, size: Size) -> Result<Self> {
+        let (gabor, planes) = (device.prepare(&settings.features, size)?, settings.planes());
+        Ok(Self {
+            features: device.zeros(gabor.output_shape())?,
+            gabor,
+            surveyor: Surveyor::new(device, planes, size)?,
+            kmeans: KMeans::new(device, planes, grid(size).1, settings.regions)?,
+            assigner: Assigner::new(device, planes, size, settings.regions)?,
+        })
+    }
+}
+
+impl<T: Real> Segmenter<T> {
+    /// Each pixel's region, from 0. A region may be empty, or in several pieces.
+    pub fn run(&mut self, picture: &ArrayRef2<T>) -> Result<Array2<i32>> {
+        if picture.dim() != self.size {
+            return Err(Error::Invalid(format!(
+                "the picture is {:?}, but must be {:?}",
+                picture.dim(),
+                self.size
+            )));
+        }
+        let Some(Resident { gabor, features, surveyor, kmeans, assigner }) = &mut self.resident
+        else {
+            return self.settings.in_strips(&self.device, picture);
+        };
+        gabor.run_into(picture, features)?;
+        let survey = surveyor.run(features)?;
+        assigner.scale_by(&survey.scales)?;
+        assigner.run(features, &self.settings.fit(kmeans, &survey, self.size)?)?;
+        Ok(fixed(assigner.labels.to_ndarray()?))
+    }
+}
+
+impl<T: Real> Debug for Segmenter<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "Segmenter({:?} of {:?}, {} on {})",
+            self.settings,
+            self.size,
+            T::DTYPE,
+            self.device.info()
+        )
+    }
+}

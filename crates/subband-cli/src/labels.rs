@@ -1,0 +1,88 @@
+//! What the commands that label pixels have in common.
+
+use subband::io::{self, Channels, Origin, Picture, SampleType};
+use subband::ndarray::{Array3, ArrayD, ArrayView2};
+use subband::{Result, Shape};
+
+use crate::args::Labels;
+use crate::batch::{Batch, listed};
+use crate::session::Session;
+use crate::{Failure, pictures, say};
+
+/// The colour of a preview's pixel, from the picture's colour there, in 0 to 255.
+pub type Painter = fn([f32; 3], &ArrayView2<'_, i32>, [usize; 2]) -> [f32; 3];
+
+/// Runs `label` on each picture, and writes what it returns.
+pub fn run(
+    args: &Labels,
+    paint: Painter,
+    mut label: impl FnMut(&mut Session, Picture, &Origin) -> Result<ArrayD<i32>>,
+) -> Result<(), Failure> {
+    let batch = Batch::new(&args.inputs.paths, pictures::EXTENSIONS)?;
+    args.output
+        .iter()
+        .try_for_each(|output| batch.prepare(output, |path| io::check_labels_path(path)))?;
+    args.preview
+        .iter()
+        .try_for_each(|preview| batch.prepare(preview, |path| io::check_picture_path(path)))?;
+    let mut session = Session::new(&args.inputs.shared, batch.len());
+    batch.run(|item| {
+        let output = batch.optional_target(item, &args.output, "tif")?;
+        let preview = batch.optional_target(item, &args.preview, "png")?;
+        if let Some(path) = output.as_ref().filter(|_| output == preview) {
+            return Err(subband::Error::File(
+                path.clone(),
+                "the labels and the preview need names of their own".into(),
+            ));
+        }
+        let picture = pictures::read(&item.input, args.inputs.gray)?;
+        let (shape, origin) =
+            (Shape::from_dims(picture.shape())?, args.inputs.shared.ranged(picture.origin())?);
+        let backdrop = preview.as_ref().map(|_| picture.clone().into_array::<f64>());
+        let labels = label(&mut session, picture, &origin)?;
+        output.iter().try_for_each(|path| io::write_labels(path, &labels))?;
+        if let Some((path, backdrop)) = preview.as_ref().zip(backdrop) {
+            pictures::write(
+                path,
+                &painted(&backdrop, &origin, &labels, paint).into_dyn(),
+                &Origin::new(SampleType::Uint8, Channels::Rgb),
+            )?;
+        }
+        let count = labels.iter().max().map_or(0, |most| most + 1);
+        say(format_args!(
+            "{} ({shape}) -> {}: {count} labels {}",
+            item.input.display(),
+            listed([&output, &preview]),
+            session.place
+        ));
+        Ok(())
+    })
+}
+
+/// Of a stack, the first page.
+fn painted(
+    picture: &ArrayD<f64>,
+    origin: &Origin,
+    labels: &ArrayD<i32>,
+    paint: Painter,
+) -> Array3<f32> {
+    let (planes, labels) = (
+        Vec::from_iter(pictures::planes(picture)),
+        pictures::planes(labels).next().expect("a picture has a plane"),
+    );
+    let [black, white] =
+        origin.range().filter(|[black, white]| black < white).unwrap_or([0.0, 255.0]);
+    let mut preview = Array3::zeros((3, labels.nrows(), labels.ncols()));
+    for ((r, c), _) in labels.indexed_iter() {
+        let level = |channel: usize| {
+            planes[if origin.channels() == Channels::Rgb { channel } else { 0 }][[r, c]]
+        };
+        let colour = [0, 1, 2].map(|channel| {
+            (255.0 * (level(channel) - black) / (white - black)).clamp(0.0, 255.0) as f32
+        });
+        (0..3)
+            .zip(paint(colour, &labels, [r, c]))
+            .for_each(|(channel, level)| preview[[channel, r, c]] = level);
+    }
+    preview
+}
