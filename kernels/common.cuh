@@ -66,3 +66,17 @@ INLINE float quick_sqrt(float x) {
     asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
     return x;
 }
+
+INLINE double quick_reciprocal(double x) { return 1 / x; }
+INLINE float quick_reciprocal(float x) {
+    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+
+INLINE int clamped(int index, int length) { return max(0, min(index, length - 1)); }
+
+// `(sum + count / 2) / count`, rounded down.
+INLINE int rounded_mean(int sum, int count) {
+    const int top = sum + count / 2;
+    return top >= 0 ? top / count : ~(~top / count);
+}

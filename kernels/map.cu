@@ -8,6 +8,11 @@
 INLINE real choose(real condition, real then, real otherwise) { return condition != 0 ? then : otherwise; }
 INLINE int index_of(real place) { return int(place); }
 
+INLINE real coin(unsigned row, unsigned col, unsigned cols) {
+    const unsigned start = row * cols + col + 0x9E3779B9, mixed = (start ^ start >> 16) * 0x7FEB352D;
+    return (mixed ^ mixed >> 15) * 0x846CA68B >> 31 ? -1 : 1;
+}
+
 KERNEL(1) {
     const int top = blockIdx.x / args.strips * ROWS, col = blockIdx.x % args.strips * THREADS + threadIdx.x;
     if (col >= args.cols) return;

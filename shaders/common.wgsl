@@ -55,3 +55,14 @@ fn mirrored(index: i32, length: i32) -> i32 {
 fn times(z: vec2f, w: vec2f) -> vec2f {
     return vec2(z.x * w.x - z.y * w.y, z.x * w.y + z.y * w.x);
 }
+
+fn clamped(index: i32, length: i32) -> i32 {
+    return clamp(index, 0, length - 1);
+}
+
+// `(sum + count / 2) / count`, rounded down.
+fn rounded_mean(sum: i32, count: i32) -> i32 {
+    let top = sum + count / 2;
+    let quotient = i32(u32(max(top, ~top)) / u32(count));
+    return select(~quotient, quotient, top >= 0);
+}

@@ -1,38 +1,8 @@
 // Connected groups by union-find, in three passes.
 
+#include "forest.wgsl"
+
 const STRONG = -1;
-
-fn root(start: i32) -> i32 {
-    var at = start;
-    while at != STRONG {
-        let parent = atomicLoad(&parents[parents_start() + at]);
-        if parent == at || parent == STRONG {
-            return parent;
-        }
-        let above = atomicLoad(&parents[parents_start() + parent]);
-        if above != parent {
-            atomicMin(&parents[parents_start() + at], above);
-        }
-        at = above;
-    }
-    return at;
-}
-
-fn join(one: i32, other: i32) {
-    var pair = vec2(one, other);
-    loop {
-        pair = vec2(root(pair.x), root(pair.y));
-        if pair.x == pair.y {
-            return;
-        }
-        let later = max(pair.x, pair.y);
-        pair.y = min(pair.x, pair.y);
-        pair.x = atomicMin(&parents[parents_start() + later], pair.y);
-        if pair.x == later {
-            return;
-        }
-    }
-}
 
 fn run(block: u32, thread: u32) {
     let top = i32(block / u32(args.strips)) * ROWS;
@@ -46,7 +16,7 @@ fn run(block: u32, thread: u32) {
         let sample = input[first + at];
 #if STARTS
         if sample > 0.0 {
-            atomicStore(&parents[parents_start() + at], select(at, STRONG, sample > 1.0));
+            atomicStore(&work[work_start() + at], select(at, STRONG, sample > 1.0));
         }
 #endif
 #if JOINS

@@ -12,6 +12,12 @@ fn index_of(place: f32) -> i32 {
     return i32(place);
 }
 
+fn coin(row: i32, col: i32, cols: i32) -> f32 {
+    let start = u32(row * cols + col) + 0x9E3779B9;
+    let mixed = (start ^ (start >> 16)) * 0x7FEB352D;
+    return select(1.0, -1.0, (mixed ^ (mixed >> 15)) * 0x846CA68B >= 0x80000000);
+}
+
 fn number(n: i32) -> f32 {
     return numbers[n].value;
 }

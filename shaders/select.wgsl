@@ -20,7 +20,7 @@ fn run(block: u32, thread: u32) {
 #unroll
         for (var k = 0; k < 8; k++) {
             let byte = ((bitcast<u32>(samples[k]) << 1) ^ found) >> shift;
-            if byte < THREADS && start + k * THREADS < count {
+            if byte < THREADS && start + k * THREADS < count && !(MEDIAN && samples[k] < 0.0) {
                 atomicAdd(&bins[byte], 1);
             }
         }
@@ -40,9 +40,17 @@ fn run(block: u32, thread: u32) {
     // Every thread has read the state before one writes it.
     storageBarrier();
     workgroupBarrier();
-    for (var bin = 0u; bin < thread; bin++) {
-        rank -= atomicLoad(&bins[bin]);
+    var total = 0;
+    for (var start = 0u; start < THREADS; start += 16) {
+#unroll
+        for (var k = 0; k < 16; k++) {
+            let count = atomicLoad(&bins[start + k]);
+            rank -= select(0, count, start + k < thread);
+            total += count;
+        }
     }
+    rank += select(0, max(total - 1, 0) / 2, MEDIAN && args.digit == 0);
+    own = select(own, i32(thread == 0), total == 0);
     if rank >= 0 && rank < own {
         let key = found | (thread << shift);
         counts[state + 1] = i32(key);

@@ -1,4 +1,4 @@
-// The sum or the largest magnitude of one part of a plane.
+// The sum or the maximum of one part of a plane.
 
 var<workgroup> totals: array<f32, SHARED>;
 
@@ -6,16 +6,20 @@ fn join(a: f32, b: f32) -> f32 {
     return select(a + b, max(a, b), PEAK);
 }
 
+fn term(n: i32) -> f32 {
+    let sample = input[input_start() + args.input_at + n];
+    return select(select(args.sign * sample, abs(sample), MAGNITUDES), sample * sample, SQUARES);
+}
+
 fn run(block: u32, thread: u32) {
     let first = i32(block) * args.part;
     let count = min(args.part, args.samples - first);
-    var total = 0.0;
+    var total = select(0.0, term(first), PEAK);
     for (var start = i32(thread); start < count; start += 8 * THREADS) {
 #unroll
         for (var k = 0; k < 8; k++) {
             let n = start + k * THREADS;
-            let sample = select(0.0, input[input_start() + args.input_at + first + min(n, count - 1)], n < count);
-            total = join(total, select(select(sample, abs(sample), PEAK), sample * sample, SQUARES));
+            total = join(total, select(0.0, term(first + min(n, count - 1)), PEAK || n < count));
         }
     }
     totals[thread] = total;
@@ -27,6 +31,6 @@ fn run(block: u32, thread: u32) {
         }
     }
     if thread == 0 {
-        output[output_start() + args.output_at + i32(block)] = args.factor * total;
+        output[output_start() + args.output_at + i32(block)] = args.last * total;
     }
 }

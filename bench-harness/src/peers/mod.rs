@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use clap::ValueEnum;
-use subband::{ConvolutionMethod, Cpu, Cuda, GaborPreset};
+use subband::ndarray::ArrayD;
+use subband::{ConvolutionMethod, Cpu, Cuda, GaborPreset, Lfad};
 
 use crate::Result;
 use crate::cases::Size;
@@ -28,6 +29,10 @@ enum Topic {
     Convolve,
     /// OpenCV
     Gabor,
+    /// scikit-image and fast-slic
+    Slic,
+    /// scikit-image's NL-means
+    Denoise,
 }
 
 /// Which peers, where they are, and where the results go.
@@ -60,6 +65,8 @@ pub fn run(options: &Options) -> Result<()> {
         let comparisons = match topic {
             Topic::Dwt => vec![dwt::compare(options)?],
             Topic::Gabor => vec![gabor(options)?],
+            Topic::Slic => vec![slic(options)?],
+            Topic::Denoise => vec![denoise(options)?],
             Topic::Convolve => vec![convolve(options, 9)?, convolve(options, 33)?],
         };
         for Comparison { case, device, size, floor_seconds, times } in comparisons {
@@ -101,7 +108,59 @@ fn gabor(options: &Options) -> Result<Comparison> {
     Ok(Comparison { case: "gabor".into(), device: "1 thread".into(), size, floor_seconds, times })
 }
 
+fn slic(options: &Options) -> Result<Comparison> {
+    let (device, size) = (Cpu::new().with_threads(1).open()?, (1080, 1920));
+    let picture = jobs::lfad::colour_picture(size)?.into_dyn();
+    let times =
+        options.python_on(include_str!("../../peers/slic.py"), &picture, jobs::lfad::STEP)?;
+    Ok(Comparison::on_one_thread("slic", size, times, jobs::lfad::slic(&device, size)?))
+}
+
+fn denoise(options: &Options) -> Result<Comparison> {
+    let (device, size) = (Cpu::new().with_threads(1).open()?, (512, 512));
+    let ([noisy, _], script) =
+        (jobs::lfad::gray_pictures(size)?, include_str!("../../peers/denoise.py"));
+    let times = options.python_on(script, &noisy.into_dyn(), jobs::lfad::SIGMA)?;
+    Ok(Comparison::on_one_thread(
+        "lfad-plus",
+        size,
+        times,
+        jobs::lfad::blind(&device, size, Lfad::plus())?,
+    ))
+}
+
+impl Comparison {
+    fn on_one_thread(
+        case: &str,
+        size: Size,
+        mut times: Vec<(String, Timing)>,
+        ours: Figures,
+    ) -> Self {
+        times.push(("subband".into(), ours.timing));
+        Self {
+            case: case.into(),
+            device: "1 thread".into(),
+            size,
+            floor_seconds: ours.floor_seconds,
+            times,
+        }
+    }
+}
+
 impl Options {
+    /// As [`Self::python`], for a script that takes a picture's file and a setting.
+    fn python_on(
+        &self,
+        script: &str,
+        picture: &ArrayD<f32>,
+        setting: impl ToString,
+    ) -> Result<Vec<(String, Timing)>> {
+        let folder = tempfile::tempdir()?;
+        let path = folder.path().join("picture.npy");
+        subband::io::write(&path, picture, &Default::default())?;
+        self.python(script, [path.display().to_string(), setting.to_string()])
+    }
+
     /// The libraries and times that `script` prints.
     fn python(
         &self,

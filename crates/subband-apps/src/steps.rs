@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use ndarray::{Array, ArrayD, Dimension};
 use subband_backend::op::{Direction, Expr, Map, Reduce, Stationary, Statistic, Stencil};
-use subband_backend::{Error, Plane, Program, Result};
+use subband_backend::{Device, Error, Plane, Program, Result};
 
 pub(crate) type Size = (usize, usize);
 
@@ -16,8 +16,17 @@ pub(crate) fn planes<const N: usize>(program: &mut Program, size: Size) -> [Plan
 }
 
 pub(crate) fn map(program: &mut Program, size: Size, formula: Expr) -> Result<Plane> {
-    let [plane] = planes(program, size);
-    program.push(Map::new([(plane, formula)])).map(|()| plane)
+    maps(program, size, [formula]).map(|[plane]| plane)
+}
+
+/// Several formulas in one pass.
+pub(crate) fn maps<const N: usize>(
+    program: &mut Program,
+    size: Size,
+    formulas: [Expr; N],
+) -> Result<[Plane; N]> {
+    let planes = planes(program, size);
+    program.push(Map::new(planes.into_iter().zip(formulas))).map(|()| planes)
 }
 
 pub(crate) fn filter(
@@ -58,6 +67,30 @@ pub(crate) fn check_range<N: PartialOrd + Display>(
         range.start(),
         range.end()
     )))
+}
+
+/// Checks that `programs`, which cannot be split, fit in `limit` beside `arrays` bytes. It allocates no scratch.
+pub(crate) fn check_limit(
+    device: &Device,
+    programs: &[&Program],
+    arrays: usize,
+    limit: Option<usize>,
+) -> Result<()> {
+    let Some(limit) = limit else { return Ok(()) };
+    let mut needed = arrays;
+    for program in programs {
+        let executable = device.backend().compile(program)?;
+        needed += executable.own_bytes() + executable.scratch().iter().sum::<usize>();
+    }
+    if needed > limit {
+        return Err(Error::OutOfMemory(format!(
+            "the limit is {} KiB, but on {} this job needs {} MiB, and cannot be split: raise the limit, or cut the picture up",
+            limit / 1024,
+            device.info(),
+            needed.div_ceil(1 << 20)
+        )));
+    }
+    Ok(())
 }
 
 /// A downloaded array, whose number of axes is known.

@@ -47,7 +47,7 @@ pub use operator::{Operator, Prepared};
 pub use plan::Plan;
 pub use program::{Plane, Program, Role, Value};
 #[doc(hidden)]
-pub use routine::{Operand, Routine};
+pub use routine::{Analysis, Operand, Routine};
 pub use shape::Shape;
 pub use shuttle::Shuttle;
 pub use stream::{PixelFormat, Stream};

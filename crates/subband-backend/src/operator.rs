@@ -1,9 +1,7 @@
 use std::fmt::{self, Debug};
 
-use crate::runner::Runner;
 use crate::{
-    DType, Device, DeviceArray, Element, Error, Executable, Image, Output, Plane, Program, Result,
-    Shape, host,
+    Analysis, DType, Device, DeviceArray, Element, Error, Image, Plane, Program, Result, Shape,
 };
 
 /// A computation from one picture to another, such as denoising, written once for all devices.
@@ -41,11 +39,7 @@ impl<O: Operator + ?Sized> Operator for &O {
 /// An [`Operator`] compiled for one device, shape and precision. Each picture of a batch is treated alone.
 ///
 /// On a GPU, calls return once the work is queued.
-pub struct Prepared<T: Element> {
-    runner: Runner<T>,
-    executable: Box<dyn Executable>,
-    output: Shape,
-}
+pub struct Prepared<T: Element>(Analysis<T>);
 
 impl Device {
     /// Compiles `operator` for pictures of `shape`, and allocates its scratch.
@@ -56,9 +50,7 @@ impl Device {
     ) -> Result<Prepared<T>> {
         let shape = shape.into();
         let (program, output) = program_of(&operator, T::DTYPE, shape)?;
-        let mut runner = Runner::new(self, shape);
-        let executable = runner.scratch.compile(self, &program)?;
-        Ok(Prepared { runner, executable, output })
+        Analysis::new(self, &program, [shape, output]).map(Prepared)
     }
 }
 
@@ -94,22 +86,22 @@ pub(crate) fn program_of(
 impl<T: Element> Prepared<T> {
     /// Where it runs.
     pub fn device(&self) -> &Device {
-        &self.runner.device
+        self.0.device()
     }
 
     /// The shape of its results.
     pub fn output_shape(&self) -> Shape {
-        self.output
+        self.0.output_shape()
     }
 
     /// The device memory that it holds for intermediate results.
     pub fn scratch_bytes(&self) -> usize {
-        self.runner.scratch.bytes()
+        self.0.scratch_bytes()
     }
 
     /// The result for `image`, in a new array.
     pub fn run(&mut self, image: &(impl Image<T> + ?Sized)) -> Result<DeviceArray<T>> {
-        let mut output = self.device().zeros(self.output)?;
+        let mut output = self.device().zeros(self.output_shape())?;
         self.run_into(image, &mut output)?;
         Ok(output)
     }
@@ -120,14 +112,12 @@ impl<T: Element> Prepared<T> {
         image: &(impl Image<T> + ?Sized),
         output: &mut DeviceArray<T>,
     ) -> Result<()> {
-        self.device().check_same(&output.device)?;
-        host::check_shape("the output", output.shape(), self.output)?;
-        self.runner.run(&mut *self.executable, image, &mut [Output::Buffer(&mut *output.buffer)])
+        self.0.run_into(image, output)
     }
 }
 
 impl<T: Element> Debug for Prepared<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Prepared({} {} on {})", self.output, T::DTYPE, self.device().info())
+        write!(f, "Prepared({} {} on {})", self.output_shape(), T::DTYPE, self.device().info())
     }
 }

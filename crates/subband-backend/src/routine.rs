@@ -1,9 +1,12 @@
-//! Programs with several arrays, for applications that loop on the host.
+//! Compiled programs, for applications that loop on the host or whose results are not pictures.
 
 use smallvec::SmallVec;
 
-use crate::runner::Scratch;
-use crate::{Buffer, Device, DeviceArray, Element, Executable, Input, Output, Program, Result};
+use crate::runner::{Runner, Scratch};
+use crate::{
+    Buffer, Device, DeviceArray, Element, Executable, Image, Input, Output, Program, Result, Shape,
+    host,
+};
 
 /// A compiled program with its scratch. It is for subband's own crates.
 pub struct Routine {
@@ -49,5 +52,47 @@ impl Routine {
         let mut outputs: SmallVec<[_; 8]> =
             outputs.iter_mut().map(|output| Output::Buffer(output.buffer_mut())).collect();
         self.executable.run(&inputs, &mut outputs, &mut self.scratch.0)
+    }
+}
+
+/// A compiled program from a picture to one array of any type. It is for subband's own crates.
+pub struct Analysis<T: Element> {
+    runner: Runner<T>,
+    executable: Box<dyn Executable>,
+    output: Shape,
+}
+
+impl<T: Element> Analysis<T> {
+    /// Compiles `program`, whose input and output have `shapes`, and allocates its scratch.
+    pub fn new(device: &Device, program: &Program, shapes: [Shape; 2]) -> Result<Self> {
+        let mut runner = Runner::new(device, shapes[0]);
+        let executable = runner.scratch.compile(device, program)?;
+        Ok(Self { runner, executable, output: shapes[1] })
+    }
+
+    /// Where it runs.
+    pub fn device(&self) -> &Device {
+        &self.runner.device
+    }
+
+    /// The shape of its results.
+    pub fn output_shape(&self) -> Shape {
+        self.output
+    }
+
+    /// The device memory that it holds for intermediate results.
+    pub fn scratch_bytes(&self) -> usize {
+        self.runner.scratch.bytes()
+    }
+
+    /// Queues one run.
+    pub fn run_into<R: Element>(
+        &mut self,
+        image: &(impl Image<T> + ?Sized),
+        output: &mut DeviceArray<R>,
+    ) -> Result<()> {
+        self.device().check_same(&output.device)?;
+        host::check_shape("the output", output.shape(), self.output)?;
+        self.runner.run(&mut *self.executable, image, &mut [Output::Buffer(&mut *output.buffer)])
     }
 }

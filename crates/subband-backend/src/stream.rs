@@ -2,7 +2,7 @@ use std::fmt::{self, Debug};
 
 use subband_signal::named;
 
-use crate::op::{Direction, Pixels};
+use crate::op::{Direction, Map, Pixels, Resize};
 use crate::runner::Scratch;
 use crate::shape::MAX_SIDE;
 use crate::shuttle::IN_FLIGHT;
@@ -55,7 +55,7 @@ impl PixelFormat {
     }
 }
 
-/// Runs an [`Operator`] in `f32` on each plane of each frame of a video.
+/// Runs an [`Operator`] in `f32` on each frame of a video: on each plane, or on all three if it takes three.
 ///
 /// Frames cross to a GPU as they are, and the copies of one overlap the work on another. So results
 /// come two frames late, unless [`Self::pop`] asks for them. They are in order, rounded and clipped.
@@ -81,11 +81,10 @@ impl Stream {
         size: (usize, usize),
     ) -> Result<Self> {
         format.check(size)?;
-        if let (taken, made) = operator.planes()
-            && (taken, made) != (1, 1)
-        {
+        let (taken, made) = operator.planes();
+        if taken != made || ![1, format.channels()].contains(&taken) {
             return Err(Error::Invalid(format!(
-                "a stream makes one plane of each, not {made} of {taken}"
+                "a stream of {format} makes one plane of each, not {made} of {taken}"
             )));
         }
         let sizes = [size, operator.output_size(size.0, size.1)?];
@@ -106,8 +105,12 @@ impl Stream {
             source,
             inputs.clone(),
         ))?;
-        for (input, output) in inputs.iter().zip(&outputs) {
-            operator.apply(&mut program, *input, *output)?;
+        if taken == 1 {
+            for (input, output) in inputs.iter().zip(&outputs) {
+                operator.apply(&mut program, *input, *output)?;
+            }
+        } else {
+            apply_together(&operator, &mut program, &inputs, &outputs)?;
         }
         program.push(Pixels::new(Direction::Merge, format.sample_bytes(), sink, outputs))?;
 
@@ -162,6 +165,23 @@ impl Stream {
         (self.oldest, self.pending) = ((self.oldest + 1) % IN_FLIGHT, self.pending - 1);
         Ok(Some(&output.receive()?[..self.bytes[1]]))
     }
+}
+
+/// An operator needs its planes end to end, where packed pixels need them apart.
+fn apply_together(
+    operator: &dyn Operator,
+    program: &mut Program,
+    inputs: &[Plane],
+    outputs: &[Plane],
+) -> Result<()> {
+    let [given, results] = [inputs, outputs].map(|planes| {
+        program
+            .temporary(planes.len() * planes[0].samples())
+            .planes(&vec![planes[0].size(); planes.len()])
+    });
+    program.push(Map::new(given.iter().zip(inputs).map(|(&to, &from)| (to, from.into()))))?;
+    operator.apply(program, given[0], results[0])?;
+    outputs.iter().zip(results).try_for_each(|(&to, from)| program.push(Resize::new(from, to)))
 }
 
 impl Debug for Stream {

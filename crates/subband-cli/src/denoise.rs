@@ -3,22 +3,34 @@
 use std::io::Write;
 use std::path::Path;
 
-use subband::io::{self, Picture};
+use subband::io::{self, Channels, Picture};
 use subband::ndarray::ArrayD;
-use subband::{Error, NoiseLevel, Operator, Real, Result, Shape};
+use subband::{Error, LfadOracle, PixelFormat, Real, Result, Shape};
 
-use crate::args::DenoiseArgs;
+use crate::args::{DenoiseArgs, DenoiseOptions, Denoiser, Frames, Method, Subject};
 use crate::batch::Batch;
 use crate::session::{Session, in_precision};
 use crate::{Failure, pictures, say};
 
+/// The work on a sample, against a transform's.
+const LFAD_EFFORT: usize = 20;
+const NEEDS_CLEAN: &str =
+    "--lfad-mode oracle needs the picture without noise, which denoise takes as --clean";
+
 pub fn run(args: &DenoiseArgs) -> Result<(), Failure> {
-    args.options.operator().output_size(1, 1).map_err(Failure::usage)?;
+    let denoiser =
+        args.options.denoiser(Method::Lfad, Subject::default()).map_err(Failure::usage)?;
+    if matches!(denoiser, Denoiser::Oracle(_)) && args.clean.is_none() {
+        return Err(Failure::Usage(NEEDS_CLEAN.into()));
+    }
     let batch =
         Batch::new(&args.inputs.paths, pictures::EXTENSIONS)?.sparing(args.clean.as_deref());
     batch.prepare(&args.output, |path| io::check_picture_path(path))?;
     let clean = args.clean.as_deref().map(|path| Reference::read(path, args)).transpose()?;
     let mut session = Session::new(&args.inputs.shared, batch.len());
+    if args.options.method(Method::Lfad) == Method::Lfad {
+        session.effort = LFAD_EFFORT;
+    }
     batch.run(|item| {
         let picture = pictures::read(&item.input, args.inputs.gray)?;
         let output = batch.target(item, &args.output, pictures::extension(&picture.origin()))?;
@@ -28,6 +40,17 @@ pub fn run(args: &DenoiseArgs) -> Result<(), Failure> {
             denoise(&mut session, args, picture, clean.as_ref(), [&item.input, &output])
         )
     })
+}
+
+pub fn stream(options: &DenoiseOptions, frames: &Frames) -> Result<(), Failure> {
+    let subject = Subject {
+        colour: frames.format == PixelFormat::Rgb24,
+        range: Some([0.0, frames.format.white()]),
+    };
+    match options.denoiser(Method::Atrous, subject).map_err(Failure::usage)? {
+        Denoiser::Blind([operator, _]) => crate::stream::run(&*operator, frames),
+        Denoiser::Oracle(_) => Err(Failure::Usage(NEEDS_CLEAN.into())),
+    }
 }
 
 fn denoise<T: Real>(
@@ -40,12 +63,28 @@ fn denoise<T: Real>(
     let (shape, origin) =
         (Shape::from_dims(picture.shape())?, args.inputs.shared.ranged(picture.origin())?);
     let noisy = picture.into_array::<T>();
-    let denoised = session.apply(&args.options.operator(), &noisy)?;
-    let sigma = match args.options.sigma {
-        None => format!(", estimated sigma {}", span(&session.apply(&NoiseLevel::new(), &noisy)?)),
-        Some(_) => String::new(),
+    let subject =
+        Subject { colour: origin.channels() == Channels::Rgb, range: pictures::range(&origin) };
+    let (denoised, sigma) = match args.options.denoiser(Method::Lfad, subject)? {
+        Denoiser::Blind([operator, estimator]) => {
+            let denoised = session.apply(&*operator, &noisy)?;
+            let sigmas = args
+                .options
+                .sigma
+                .is_none()
+                .then(|| session.apply(&*estimator, &noisy))
+                .transpose()?;
+            (denoised, sigmas.map(|sigmas| format!(", estimated sigma {}", span(&sigmas))))
+        }
+        Denoiser::Oracle(oracle) => {
+            let oracle =
+                args.inputs.shared.memory_limit.into_iter().fold(oracle, LfadOracle::with_limit);
+            let clean = clean.ok_or_else(|| Error::Invalid(NEEDS_CLEAN.into()))?;
+            (consult(session, &oracle, &noisy, &clean.samples.mapv(T::from_f64))?, None)
+        }
     };
     pictures::write(output, &denoised, &origin)?;
+    let sigma = sigma.unwrap_or_default();
     say(format_args!(
         "{} ({shape}) -> {} {}{sigma}",
         input.display(),
@@ -63,6 +102,23 @@ fn denoise<T: Real>(
         );
     }
     Ok(())
+}
+
+/// The oracle's result for each plane.
+fn consult<T: Real>(
+    session: &mut Session,
+    oracle: &LfadOracle,
+    noisy: &ArrayD<T>,
+    clean: &ArrayD<T>,
+) -> Result<ArrayD<T>> {
+    let shape = Shape::from_dims(noisy.shape())?;
+    let (device, size) = (session.device(T::DTYPE, shape)?, (shape.rows(), shape.cols()));
+    let plan = session.keep((oracle.clone(), size), || oracle.plan::<T>(&device, size))?;
+    let mut samples = Vec::with_capacity(noisy.len());
+    for (noisy, clean) in pictures::planes(noisy).zip(pictures::planes(clean)) {
+        samples.extend(plan.run(&device.upload(&noisy)?, &device.upload(&clean)?)?.to_ndarray()?);
+    }
+    Ok(ArrayD::from_shape_vec(noisy.shape(), samples).expect("each plane has its result"))
 }
 
 /// The least and the greatest of some numbers, to four digits.
@@ -86,12 +142,7 @@ struct Reference {
 impl Reference {
     fn read(path: &Path, args: &DenoiseArgs) -> Result<Self> {
         let picture = pictures::read(path, args.inputs.gray)?;
-        let range = args
-            .inputs
-            .shared
-            .ranged(picture.origin())?
-            .range()
-            .filter(|[black, white]| black < white);
+        let range = pictures::range(&args.inputs.shared.ranged(picture.origin())?);
         let flat = || {
             Error::File(
                 path.to_owned(),

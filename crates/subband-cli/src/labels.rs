@@ -70,8 +70,7 @@ fn painted(
         Vec::from_iter(pictures::planes(picture)),
         pictures::planes(labels).next().expect("a picture has a plane"),
     );
-    let [black, white] =
-        origin.range().filter(|[black, white]| black < white).unwrap_or([0.0, 255.0]);
+    let [black, white] = pictures::range(origin).unwrap_or([0.0, 255.0]);
     let mut preview = Array3::zeros((3, labels.nrows(), labels.ncols()));
     for ((r, c), _) in labels.indexed_iter() {
         let level = |channel: usize| {

@@ -14,6 +14,7 @@ mod reconstruct;
 mod segment;
 mod session;
 mod stream;
+mod superpixels;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -64,9 +65,10 @@ fn main() -> ExitCode {
         Command::Edges(args) => edges::run(&args),
         Command::Gabor(args) => gabor::run(&args),
         Command::Segment(args) => segment::run(&args),
+        Command::Superpixels(args) => superpixels::run(&args),
         Command::Denoise(args) => denoise::run(&args),
         Command::Stream(StreamCommand::Denoise { options, frames }) => {
-            stream::run(options.operator(), &frames)
+            denoise::stream(&options, &frames)
         }
         Command::Stream(StreamCommand::Edges { options, frames }) => {
             stream::run(options.operator(frames.format.white()), &frames)

@@ -31,6 +31,11 @@ pub fn planes<T>(picture: &ArrayD<T>) -> impl Iterator<Item = ArrayView2<'_, T>>
     stack.into_outer_iter().filter_map(|plane| plane.into_dimensionality().ok())
 }
 
+/// Black and white, unless the picture is flat.
+pub fn range(origin: &Origin) -> Option<[f64; 2]> {
+    origin.range().filter(|[black, white]| black < white)
+}
+
 /// The format that a batch uses for such pictures.
 pub fn extension(origin: &Origin) -> &'static str {
     let whole = matches!(origin.sample_type(), SampleType::Uint8 | SampleType::Uint16);

@@ -22,6 +22,8 @@ pub struct Session {
     kept: Box<dyn Any>,
     /// Where and how the last job ran, for its summary.
     pub place: String,
+    /// The work on each sample, against a transform's. More of it makes a GPU worth starting sooner.
+    pub effort: usize,
 }
 
 impl Session {
@@ -34,12 +36,14 @@ impl Session {
             devices: HashMap::new(),
             kept: Box::new(()),
             place: String::new(),
+            effort: 1,
         }
     }
 
     /// The device for `dtype`. The first file stands for the size of all.
     pub fn device(&mut self, dtype: DType, shape: Shape) -> Result<Device> {
-        let samples = shape.dims().iter().product::<usize>().saturating_mul(self.files);
+        let samples =
+            shape.dims().iter().product::<usize>().saturating_mul(self.files * self.effort);
         let selector = self.selector.clone().with_precision(dtype).with_samples(samples);
         let device = match self.devices.entry(dtype) {
             Entry::Occupied(known) => known.into_mut(),

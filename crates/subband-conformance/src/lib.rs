@@ -7,6 +7,7 @@ pub mod apps;
 pub mod devices;
 pub mod gabor;
 mod interpreter;
+pub mod lfad;
 pub mod plans;
 pub mod programs;
 pub mod strips;
@@ -65,7 +66,7 @@ pub fn run_suite(device: &Device, precisions: &[DType], filter: &str) -> Report 
 }
 
 fn app_checks<T: Real>() -> Vec<plans::Check> {
-    [&apps::checks::<T>()[..], &gabor::checks::<T>()].concat()
+    [&apps::checks::<T>()[..], &gabor::checks::<T>(), &lfad::checks::<T>()].concat()
 }
 
 /// Bounds the largest error. NaN never passes.

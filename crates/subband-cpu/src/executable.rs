@@ -13,23 +13,27 @@ use subband_schedule::{Placement, Policy, Schedule, Step};
 
 use crate::buffer::HostBuffer;
 use crate::cluster::{Assignment, Averaging};
+use crate::connect::Adoption;
 use crate::dense::Correlation;
+use crate::diffuse::Diffusion;
 use crate::filters::Filters;
 use crate::fourier::{self, OverlapSave};
 use crate::gather::Unrolling;
 use crate::hysteresis::Flood;
 use crate::kernel::{Job, Kernel, unsupported};
+use crate::lab::Colouring;
 use crate::map::Formula;
 use crate::memory::Memory;
 use crate::pipelines::Pipelines;
 use crate::pixels::Conversion;
 use crate::prefetch::CACHE_LINE;
 use crate::quadrature::Responses;
+use crate::regional::Summing;
 use crate::resize::Mirror;
 use crate::reversible::IntegerLifting;
 use crate::simd::Sample;
 use crate::window::Sliding;
-use crate::{lower, reduce};
+use crate::{local_means, lower, reduce};
 
 /// Waking the pool costs more than a step of this many samples takes.
 const WORTH_SHARING: usize = 1 << 15;
@@ -136,6 +140,11 @@ fn kernels_of<T: Sample + FftNum>(step: &Step, pieces: usize) -> Result<Vec<Box<
         Step::Op(Op::Map(op)) => Box::new(Formula::<T>::new(op, pieces)?),
         Step::Op(Op::Pixels(op)) => Box::new(Conversion::<T>::new(op)),
         Step::Passes(Op::Hysteresis(op), stack) => Box::new(Flood::<T>::new(op, *stack)),
+        Step::Op(Op::Lab(op)) => Box::new(Colouring::<T>::new(op, pieces)),
+        Step::Op(Op::Diffuse(op)) => Box::new(Diffusion::<T>::new(op, pieces)),
+        Step::Passes(Op::LocalMeans(op), work) => return Ok(local_means::kernels(op, *work)),
+        Step::Passes(Op::Connect(op), work) => Box::new(Adoption::<T>::new(op, *work)),
+        Step::Passes(Op::Regional(op), keys) => Box::new(Summing::<T>::new(op, *keys)),
         Step::Passes(Op::Reduce(op), shared) => return reduce::kernels::<T>(op, *shared),
         Step::Op(op) | Step::Passes(op, _) => {
             return Err(unsupported(format_args!("op '{}'", op.name())));

@@ -130,3 +130,16 @@ pub(crate) fn carve<T: bytemuck::Pod, const N: usize>(
         bytemuck::cast_slice_mut(&mut workspace[..lens.iter().sum::<usize>() * size_of::<T>()]);
     lens.map(|len| rest.split_off_mut(..len).unwrap_or_default())
 }
+
+/// Calls `each` with every place where the two differ, in order, as far as the shorter goes.
+#[inline(always)]
+pub(crate) fn differences(one: &[i32], other: &[i32], mut each: impl FnMut(usize)) {
+    for (n, (one, other)) in one.chunks(64).zip(other.chunks(64)).enumerate() {
+        let pairs = one.iter().zip(other).enumerate();
+        let mut bits = pairs.fold(0u64, |bits, (at, (a, b))| bits | u64::from(a != b) << at);
+        while bits != 0 {
+            each(64 * n + bits.trailing_zeros() as usize);
+            bits &= bits - 1;
+        }
+    }
+}

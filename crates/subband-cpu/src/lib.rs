@@ -8,13 +8,17 @@
 
 mod buffer;
 mod cluster;
+mod connect;
 mod dense;
+mod diffuse;
 mod executable;
 mod filters;
 mod fourier;
 mod gather;
 mod hysteresis;
 mod kernel;
+mod lab;
+mod local_means;
 mod lower;
 mod map;
 mod memory;
@@ -25,6 +29,7 @@ mod port;
 mod prefetch;
 mod quadrature;
 mod reduce;
+mod regional;
 mod resize;
 mod reversible;
 mod rows;

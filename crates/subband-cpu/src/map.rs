@@ -32,8 +32,8 @@ impl<T> Formula<T> {
             varies.push(match *term {
                 Term::Constant(_) => false,
                 Term::Sample(plane, _) => plane.samples() > 1,
-                Term::Index(_) => true,
-                Term::Unary(Unary::Abs | Unary::Sqrt, a) => varies[a],
+                Term::Index(_) | Term::Coin => true,
+                Term::Unary(Unary::Abs | Unary::Sqrt | Unary::Floor | Unary::Exp, a) => varies[a],
                 Term::Binary(Add | Subtract | Multiply | Divide | Min | Max | Less, a, b) => {
                     varies[a] || varies[b]
                 }
@@ -107,6 +107,13 @@ impl<T: Sample> Formula<T> {
                             }
                             own
                         }
+                        Term::Coin => {
+                            let first = (row * cols + col) as u32;
+                            for (to, n) in own.iter_mut().zip(0..PIECE as u32) {
+                                *to = T::from_f64(Term::toss(first.wrapping_add(n)).into());
+                            }
+                            own
+                        }
                         term => {
                             compute(simd, term, [row, col], &results, own);
                             own
@@ -173,6 +180,10 @@ fn compute<S: Simd, T: Sample>(
         }
         Term::Unary(Unary::Abs, a) => each!(a => a.abs()),
         Term::Unary(Unary::Sqrt, a) => each!(a => a.sqrt()),
+        Term::Unary(Unary::Floor, a) => each!(a => a.floor()),
+        Term::Unary(Unary::Exp, a) => {
+            own.iter_mut().zip(earlier[a]).for_each(|(to, a)| *to = a.exponential())
+        }
         Term::Binary(Binary::Add, a, b) => each!(a, b => a + b),
         Term::Binary(Binary::Subtract, a, b) => each!(a, b => a - b),
         Term::Binary(Binary::Multiply, a, b) => each!(a, b => a * b),

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use fearless_simd::dispatch;
 use subband_backend::op::{Reduce, Statistic};
 use subband_backend::{Plane, Result, Value};
-use subband_schedule::{BINS, Parts};
+use subband_schedule::{BINS, Parts, Tally};
 
 use crate::kernel::{Job, Kernel, Runs, unsupported};
 use crate::simd::Sample;
@@ -14,51 +14,35 @@ use crate::simd::Sample;
 /// The kernels, in order.
 pub(crate) fn kernels<T: Sample>(op: &Reduce, shared: Value) -> Result<Vec<Box<dyn Kernel>>> {
     let (partial, sample) = (shared.plane(0, 1, shared.samples), PhantomData::<T>);
-    let tallies = |peak: bool, squares: bool, factor: f64| -> Vec<Box<dyn Kernel>> {
-        vec![
-            Box::new(Tally { input: op.input, output: partial, peak, squares, factor, sample }),
-            Box::new(Tally {
-                input: partial,
-                output: op.output,
-                peak,
-                squares: false,
-                factor: 1.0,
-                sample,
-            }),
-        ]
-    };
-    match op.statistic {
-        Statistic::Mean | Statistic::MeanSquare => Ok(tallies(
-            false,
-            op.statistic == Statistic::MeanSquare,
-            1.0 / op.input.samples() as f64,
-        )),
-        Statistic::Peak => Ok(tallies(true, false, 1.0)),
-        Statistic::Ranked(rank) => {
-            let passes = (0..size_of::<T>()).flat_map(|digit| [(digit, true), (digit, false)]);
-            let select =
-                |(digit, counts)| Select { op: op.clone(), shared, rank, digit, counts, sample };
-            Ok(passes.map(|pass| Box::new(select(pass)) as _).collect())
-        }
-        other => Err(unsupported(format_args!("{other:?}"))),
+    if let Some([first, second]) = Tally::of(op) {
+        let passes = [(op.input, partial, first), (partial, op.output, second)];
+        return Ok(passes
+            .map(|(input, output, tally)| Box::new(Tallying { input, output, tally, sample }) as _)
+            .into());
     }
+    let rank = match op.statistic {
+        Statistic::Ranked(rank) => Some(rank),
+        Statistic::Median => None,
+        other => return Err(unsupported(format_args!("{other:?}"))),
+    };
+    let passes = (0..size_of::<T>()).flat_map(|digit| [(digit, true), (digit, false)]);
+    let select = |(digit, counts)| Select { op: op.clone(), shared, rank, digit, counts, sample };
+    Ok(passes.map(|pass| Box::new(select(pass)) as _).collect())
 }
 
 fn parts(plane: Plane) -> Runs {
     Runs::of(plane.samples(), Parts::of(plane).samples)
 }
 
-/// The sum or the largest magnitude of each part.
-struct Tally<T> {
+/// The sum or the maximum of each part.
+struct Tallying<T> {
     input: Plane,
     output: Plane,
-    peak: bool,
-    squares: bool,
-    factor: f64,
+    tally: Tally,
     sample: PhantomData<T>,
 }
 
-impl<T: Sample> Kernel for Tally<T> {
+impl<T: Sample> Kernel for Tallying<T> {
     fn jobs(&self) -> usize {
         parts(self.input).count()
     }
@@ -72,12 +56,14 @@ impl<T: Sample> Kernel for Tally<T> {
             )
         };
         let larger = |a: f64, b: f64| if a < b { b } else { a };
-        let total = dispatch!(job.level, _ => match (self.peak, self.squares) {
-            (true, _) => fold(part, f64::abs, larger),
-            (false, true) => fold(part, |x| x * x, |a, b| a + b),
-            (false, false) => fold(part, |x| x, |a, b| a + b),
+        let Tally { peak, squares, magnitudes, sign, last } = self.tally;
+        let total = dispatch!(job.level, _ => match (peak, squares) {
+            (true, _) if magnitudes => fold(part, 0.0, f64::abs, larger),
+            (true, _) => fold(part, f64::NEG_INFINITY, |x| sign * x, larger),
+            (false, true) => fold(part, 0.0, |x| x * x, |a, b| a + b),
+            (false, false) => fold(part, 0.0, |x| x, |a, b| a + b),
         });
-        result[0] = T::from_f64(self.factor * total);
+        result[0] = T::from_f64(last * total);
     }
 }
 
@@ -85,17 +71,18 @@ impl<T: Sample> Kernel for Tally<T> {
 #[inline(always)]
 fn fold<T: Sample>(
     samples: &[T],
+    start: f64,
     term: impl Fn(f64) -> f64,
     join: impl Fn(f64, f64) -> f64,
 ) -> f64 {
-    let ((whole, rest), mut lanes) = (samples.as_chunks::<32>(), [0.0; 32]);
+    let ((whole, rest), mut lanes) = (samples.as_chunks::<32>(), [start; 32]);
     for chunk in whole {
         lanes
             .iter_mut()
             .zip(chunk)
             .for_each(|(lane, &sample)| *lane = join(*lane, term(sample.into())));
     }
-    lanes.into_iter().chain(rest.iter().map(|&sample| term(sample.into()))).fold(0.0, join)
+    lanes.into_iter().chain(rest.iter().map(|&sample| term(sample.into()))).fold(start, join)
 }
 
 /// One digit of a radix selection. It either counts the next byte of the samples that match those
@@ -103,7 +90,8 @@ fn fold<T: Sample>(
 struct Select<T> {
     op: Reduce,
     shared: Value,
-    rank: usize,
+    /// None for the median of the samples that are not negative.
+    rank: Option<usize>,
     digit: usize,
     counts: bool,
     sample: PhantomData<T>,
@@ -123,7 +111,7 @@ impl<T: Sample> Kernel for Select<T> {
             [low, high, rank] if self.digit > 0 => {
                 (u64::from(high as u32) << 32 | u64::from(low as u32), rank)
             }
-            _ => (0, self.rank as i32),
+            _ => (0, self.rank.unwrap_or(0) as i32),
         };
         if self.counts {
             // SAFETY: the kernel reads the one, and each job writes one row of the other.
@@ -133,15 +121,18 @@ impl<T: Sample> Kernel for Select<T> {
                     job.output_row(counts, job.number),
                 )
             };
-            return dispatch!(job.level, _ => count(part, found, shift, bins));
+            return dispatch!(job.level, _ => count(part, found, shift, self.rank.is_none(), bins));
         }
         let mut totals = [0; BINS];
         // SAFETY: this kernel only reads the counts.
         for bins in unsafe { job.input::<i32>(counts) }.chunks_exact(BINS) {
             totals.iter_mut().zip(bins).for_each(|(total, count)| *total += count);
         }
-        let mut byte = 0;
-        while rank >= totals[byte] {
+        let (mut byte, total) = (0, totals.iter().sum::<i32>());
+        if self.rank.is_none() && self.digit == 0 {
+            rank = (total - 1) / 2;
+        }
+        while total > 0 && rank >= totals[byte] {
             (rank, byte) = (rank - totals[byte], byte + 1);
         }
         let key = found | (byte as u64) << shift;
@@ -154,10 +145,13 @@ impl<T: Sample> Kernel for Select<T> {
 }
 
 #[inline(always)]
-fn count<T: Sample>(samples: &[T], found: u64, shift: usize, bins: &mut [i32]) {
+fn count<T: Sample>(samples: &[T], found: u64, shift: usize, signed: bool, bins: &mut [i32]) {
     // Neighbours often share a bin, and would wait for each other in a single table. The last bin takes misfits.
     let mut tables = [[0; BINS + 1]; 4];
-    let bin = |sample: &T| ((sample.key() ^ found) >> shift).min(BINS as u64) as u16;
+    let bin = |sample: &T| {
+        let left_out = u64::from(signed & (*sample < T::default())) * BINS as u64;
+        (((sample.key() ^ found) >> shift) | left_out).min(BINS as u64) as u16
+    };
     for chunk in samples.chunks(64) {
         let mut bytes = [BINS as u16; 64];
         bytes.iter_mut().zip(chunk).for_each(|(byte, sample)| *byte = bin(sample));

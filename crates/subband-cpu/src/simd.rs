@@ -21,6 +21,12 @@ pub(crate) trait Sample: Real + SimdFloatElement {
 
     /// The magnitude that has `key`.
     fn from_key(key: u64) -> Self;
+
+    /// A whole number within ±2²² for `f32`, or 32 bits for `f64`. Unlike a cast, it vectorises.
+    fn whole(self) -> i32;
+
+    /// The exponential, in a form that vectorises for `f32`.
+    fn exponential(self) -> Self;
 }
 
 impl Sample for f32 {
@@ -34,6 +40,25 @@ impl Sample for f32 {
     fn from_key(key: u64) -> Self {
         Self::from_bits((key >> 33) as u32)
     }
+
+    #[inline(always)]
+    fn whole(self) -> i32 {
+        const SHIFT: f32 = (3 << 22) as f32;
+        (self + SHIFT).to_bits().wrapping_sub(SHIFT.to_bits()) as i32
+    }
+
+    #[inline(always)]
+    fn exponential(self) -> Self {
+        // ln 2 in two parts, of which the first has exact multiples.
+        const LN_2: [f32; 2] = [355.0 / 512.0, (std::f64::consts::LN_2 - 355.0 / 512.0) as f32];
+        let x = self.clamp(-80.0, 89.0);
+        let twos = (x * std::f32::consts::LOG2_E).whole();
+        let rest = x - twos as f32 * LN_2[0] - twos as f32 * LN_2[1];
+        let series = [720.0, 120.0, 24.0, 6.0, 2.0, 1.0, 1.0]
+            .iter()
+            .fold(1.0 / 5040.0, |sum, n| sum * rest + 1.0 / n);
+        2.0 * series * Self::from_bits((twos.wrapping_add(126) as u32) << 23)
+    }
 }
 
 impl Sample for f64 {
@@ -46,6 +71,16 @@ impl Sample for f64 {
 
     fn from_key(key: u64) -> Self {
         Self::from_bits(key >> 1)
+    }
+
+    #[inline(always)]
+    fn whole(self) -> i32 {
+        (self + (3u64 << 51) as f64).to_bits() as i32
+    }
+
+    #[inline(always)]
+    fn exponential(self) -> Self {
+        self.exp()
     }
 }
 

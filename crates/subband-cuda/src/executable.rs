@@ -1,5 +1,6 @@
 //! A program's launches, replayed as a CUDA graph.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use subband_backend::{Buffer, Executable, Input, Output, Program, Result, Span};
@@ -124,17 +125,18 @@ fn load_kernels(
     launches: &[Launch],
     widths: Widths,
 ) -> Result<Vec<Option<Kernel>>> {
-    let load = |launch: &Launch| {
+    let job = |launch: &Launch| {
         let shared_bytes = launch.shared_samples * widths.real;
-        let kernel = || context.kernel(&source::render(launch, widths), shared_bytes);
-        launch.library.is_none().then(kernel).transpose()
+        launch.library.is_none().then(|| (source::render(launch, widths), shared_bytes))
     };
+    let jobs = Vec::from_iter(launches.iter().map(job));
+    let load = |(source, shared_bytes): &(String, usize)| context.kernel(source, *shared_bytes);
     std::thread::scope(|scope| {
-        for launch in launches.iter().skip(1) {
+        for job in BTreeSet::from_iter(jobs.iter().skip(1).flatten()) {
             // A thread that cannot start, or that fails, leaves its kernel to the pass below.
-            let _ = std::thread::Builder::new().spawn_scoped(scope, move || load(launch));
+            let _ = std::thread::Builder::new().spawn_scoped(scope, move || load(job));
         }
-        launches.iter().map(load).collect()
+        jobs.iter().map(|job| job.as_ref().map(load).transpose()).collect()
     })
 }
 

@@ -10,10 +10,12 @@ macro_rules! files {
 }
 
 const KERNELS: &[(&str, &str)] = files!(
-    ".cu": "analysis", "cascade", "centroids", "columns", "dense", "gather", "hysteresis", "lift_strip", "lift_tile", "map", "march",
-    "nearest", "pixels", "quadrature",    "resize", "reversible", "select", "stationary", "synthesis", "tally", "tiles", "window"
+    ".cu": "adopt", "analysis", "assign", "cascade", "centres", "centroids", "columns", "dense",
+    "diffuse", "gather", "hysteresis", "lab", "lift_strip", "lift_tile", "map", "march", "nearest",
+    "number", "pixels", "quadrature", "regional", "resize", "reversible", "select", "stationary",
+    "survey", "synthesis", "tally", "tiles", "window"
 );
-const HEADERS: &[(&str, &str)] = files!(".cuh": "fold", "lattice", "sources");
+const HEADERS: &[(&str, &str)] = files!(".cuh": "fold", "forest", "lattice", "pieces", "sources");
 const COMMON: &str = include_str!("../kernels/common.cuh");
 
 /// 32-bit offsets are faster, and enough while twice the largest one fits with room to spare.

@@ -27,7 +27,7 @@ pub use frame::{Frame, Pass, coordinates, offset};
 pub use fuse::{March, Phase, Seam};
 pub(crate) use phases::Phases;
 pub use place::{Operand, Placement};
-pub use step::{BINS, Parts, Step};
+pub use step::{BINS, Parts, Step, Tally};
 pub use tiling::{FftCosts, Tiling};
 
 use subband_backend::{Program, Result};
@@ -65,4 +65,8 @@ impl Schedule {
         let placement = Placement::new(&program, &steps, policy.overlap);
         Ok(Self { steps, placement })
     }
+}
+
+pub fn tune(name: &str, default: usize) -> usize {
+    std::env::var(format!("T_{name}")).map_or(default, |text| text.parse().unwrap())
 }

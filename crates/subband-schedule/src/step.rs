@@ -1,6 +1,7 @@
-use subband_backend::op::{Dense, Direction, Op, Statistic};
+use subband_backend::op::{Dense, Direction, Op, Reduce, Statistic};
 use subband_backend::{DType, Plane, Program, Value};
 
+use crate::gpu::connect;
 use crate::{Cascade, March, Phases, Policy, Tiling};
 
 /// The bins of one pass of a radix selection.
@@ -16,10 +17,13 @@ pub enum Step {
     Fourier(Dense, Tiling, Option<Value>),
     /// An op of several passes, with the temporaries that they share:
     ///
-    /// - a sum or a peak: a number for each of its [`Parts`];
-    /// - a rank: [`BINS`] counts for each part, then the low and high word of the digits so far, and
+    /// - a sum or an extreme: a number for each of its [`Parts`];
+    /// - a rank or a median: [`BINS`] counts for each part, then the low and high word of the digits so far, and
     ///   the rank among the samples that have them;
     /// - hysteresis: a word for each sample;
+    /// - local means: each cell's centre, and three sets of sums;
+    /// - connecting: a few words for each sample and each label;
+    /// - a number for each label: two words for each;
     /// - long quadrature filters on a GPU: each product's filtered columns.
     Passes(Op, Value),
 }
@@ -39,16 +43,55 @@ impl Parts {
     }
 }
 
+/// A statistic that is a sum or a maximum, as `last · join(sign · term(sample))`.
+#[derive(Debug, Clone, Copy)]
+pub struct Tally {
+    /// Whether the terms are joined by their maximum.
+    pub peak: bool,
+    pub squares: bool,
+    pub magnitudes: bool,
+    pub sign: f64,
+    pub last: f64,
+}
+
+impl Tally {
+    /// The passes over the parts and then over their results, unless it is a selection.
+    pub fn of(op: &Reduce) -> Option<[Self; 2]> {
+        let sum = Self { peak: false, squares: false, magnitudes: false, sign: 1.0, last: 1.0 };
+        let (mean, most) =
+            (Self { last: 1.0 / op.input.samples() as f64, ..sum }, Self { peak: true, ..sum });
+        Some(match op.statistic {
+            Statistic::Mean => [mean, sum],
+            Statistic::MeanSquare => [Self { squares: true, ..mean }, sum],
+            Statistic::Peak => [Self { magnitudes: true, ..most }, most],
+            Statistic::Greatest => [most, most],
+            Statistic::Least => [Self { sign: -1.0, ..most }, Self { last: -1.0, ..most }],
+            _ => return None,
+        })
+    }
+}
+
 impl Step {
     /// Declares the temporary of an op that needs one.
     pub(crate) fn with_passes(self, program: &mut Program, policy: &Policy) -> Self {
         let Self::Op(op) = &self else { return self };
         let shared = match op {
             Op::Reduce(op) => match (op.statistic, Parts::of(op.input).count) {
-                (Statistic::Ranked(_), parts) => program.temporary_of(DType::I32, parts * BINS + 3),
+                (Statistic::Ranked(_) | Statistic::Median, parts) => {
+                    program.temporary_of(DType::I32, parts * BINS + 3)
+                }
                 (_, parts) => program.temporary(parts),
             },
             Op::Hysteresis(op) => program.temporary_of(DType::I32, op.input.samples()),
+            Op::LocalMeans(op) => {
+                program.temporary_of(DType::I32, op.cells() * (4 * op.colours.len() + 11))
+            }
+            Op::Connect(op) if policy.gpu => program.temporary_of(DType::I32, connect::words(op)),
+            Op::Connect(op) => program.temporary_of(
+                DType::I32,
+                (6 + op.colours.len()) * op.labels.samples() + op.count + 1,
+            ),
+            Op::Regional(op) => program.temporary_of(DType::I32, 2 * op.output.cols),
             Op::Quadrature(op) => match Phases::stored_samples(op).filter(|_| policy.gpu) {
                 Some(samples) => program.temporary(samples),
                 None => return self,

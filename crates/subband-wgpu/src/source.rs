@@ -12,31 +12,39 @@ macro_rules! shaders {
 }
 
 const SHADERS: &[(&str, &str)] = shaders!(
+    "adopt",
     "analysis",
+    "assign",
     "butterflies",
     "cascade",
+    "centres",
     "centroids",
     "columns",
     "dense",
+    "diffuse",
     "gather",
     "hysteresis",
+    "lab",
     "lift_strip",
     "lift_tile",
     "map",
     "march",
     "nearest",
+    "number",
     "pixels",
     "quadrature",
+    "regional",
     "resize",
     "reversible",
     "select",
     "stationary",
+    "survey",
     "synthesis",
     "tally",
     "tiles",
     "window"
 );
-const HEADERS: &[(&str, &str)] = shaders!("fold", "lattice", "sources");
+const HEADERS: &[(&str, &str)] = shaders!("fold", "forest", "lattice", "pieces", "sources");
 const COMMON: &str = include_str!("../shaders/common.wgsl");
 const ACCESS: &str = include_str!("../shaders/access.wgsl");
 

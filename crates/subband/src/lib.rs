@@ -29,7 +29,8 @@ pub use ndarray;
 pub use select::{DeviceId, Selection, Selector, auto};
 pub use subband_apps::{
     Convolution, ConvolutionMethod, ConvolutionMode, Denoise, EdgePoint, Edges, Gabor, GaborFilter,
-    GaborMethod, GaborPreset, NoiseLevel, Segmentation, Segmenter, Shrink, Threshold,
+    GaborMethod, GaborPreset, Lfad, LfadOracle, NoiseLevel, OraclePlan, Region, Segmentation,
+    Segmenter, Shrink, Slic, SlicPlan, Threshold,
 };
 pub use subband_backend as backend;
 pub use subband_backend::{

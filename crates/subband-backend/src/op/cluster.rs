@@ -74,10 +74,7 @@ impl Centroids {
 }
 
 fn check_points(points: &[Plane], labels: Plane, centres: Plane) -> Result<(), String> {
-    let in_turn = |first: &Plane| {
-        first.size() == labels.size() && *points == first.and_following(points.len())
-    };
-    if !points.first().is_some_and(in_turn) || centres.cols != points.len() + 2 {
+    if !super::lie_in_turn(points, labels.size()) || centres.cols != points.len() + 2 {
         return Err(
             "it needs planes of the labels' size end to end, and centres with two more coordinates"
                 .into(),

@@ -44,6 +44,21 @@ impl Expr {
         Self::new(Term::Index(axis), [])
     }
 
+    /// 1 or −1, as if at random, but always the same in one place.
+    pub fn coin() -> Self {
+        Self::new(Term::Coin, [])
+    }
+
+    /// The greatest whole number that is not above it.
+    pub fn floor(&self) -> Self {
+        Self::new(Term::Unary(Unary::Floor, 0), [self.clone()])
+    }
+
+    /// The exponential.
+    pub fn exp(&self) -> Self {
+        Self::new(Term::Unary(Unary::Exp, 0), [self.clone()])
+    }
+
     /// The magnitude.
     pub fn abs(&self) -> Self {
         Self::new(Term::Unary(Unary::Abs, 0), [self.clone()])

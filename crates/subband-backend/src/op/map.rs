@@ -12,6 +12,9 @@ pub(super) const MAX_TERMS: usize = 128;
 pub enum Unary {
     Abs,
     Sqrt,
+    Floor,
+    /// Below −80, the result is only known to be less than 1e-34.
+    Exp,
 }
 
 /// A function of two numbers.
@@ -50,6 +53,18 @@ pub enum Term {
     /// The sample of a plane at the row and the column that two terms give, rounded towards 0 and
     /// then brought inside it.
     At(Plane, usize, usize),
+    /// 1 or −1, by [`Term::toss`] of the number of the sample that is being written, counted row by row.
+    Coin,
+}
+
+impl Term {
+    /// The top bit of a hash of `number`, as 1 for 0 and −1 for 1.
+    #[inline(always)]
+    pub fn toss(number: u32) -> i32 {
+        let start = number.wrapping_add(0x9E37_79B9);
+        let mixed = (start ^ start >> 16).wrapping_mul(0x7FEB_352D);
+        (mixed ^ mixed >> 15).wrapping_mul(0x846C_A68B) as i32 >> 31 | 1
+    }
 }
 
 /// A formula for each sample of one or more planes of one size, which share a value.
@@ -88,7 +103,7 @@ impl Map {
             Term::Sample(plane, offset) => {
                 offset == [0, 0] && plane.size() == self.outputs[0].0.size()
             }
-            Term::Index(_) | Term::At(..) => false,
+            Term::Index(_) | Term::At(..) | Term::Coin => false,
             _ => true,
         })
     }
@@ -105,7 +120,7 @@ impl Map {
         let sound = |(at, term): (usize, &Term)| match *term {
             Term::Constant(value) => value.is_finite(),
             Term::Sample(_, offset) => offset.iter().all(|by| by.unsigned_abs() <= 1 << 24),
-            Term::Index(_) => true,
+            Term::Index(_) | Term::Coin => true,
             Term::Unary(_, a) => a < at,
             Term::Binary(_, a, b) | Term::At(_, a, b) => a.max(b) < at,
             Term::Choose(a, b, c) => a.max(b).max(c) < at,

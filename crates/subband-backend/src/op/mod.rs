@@ -7,15 +7,20 @@
 
 mod bank;
 mod cluster;
+mod connect;
 mod dense;
+mod diffuse;
 mod expr;
 mod gather;
 mod hysteresis;
+mod lab;
 mod lift;
+mod local_means;
 mod map;
 mod pixels;
 mod quadrature;
 mod reduce;
+mod regional;
 mod resize;
 mod reversible;
 mod stationary;
@@ -23,15 +28,20 @@ mod window;
 
 pub use bank::{Base, Separable};
 pub use cluster::{Centroids, Nearest};
+pub use connect::Connect;
 pub use dense::{ConvolutionMethod, Dense};
+pub use diffuse::Diffuse;
 pub use expr::Expr;
 pub use gather::{Gather, Sheet};
 pub use hysteresis::Hysteresis;
+pub use lab::Lab;
 pub use lift::{Lift, Node, Packing, Sampling};
+pub use local_means::LocalMeans;
 pub use map::{Binary, Map, Term, Unary};
 pub use pixels::Pixels;
 pub use quadrature::{Mirrored, Product, Quadrature};
 pub use reduce::{Reduce, Statistic};
+pub use regional::{Regional, Summary};
 pub use resize::Resize;
 pub use reversible::Reversible;
 pub use stationary::{Stationary, Stencil};
@@ -105,6 +115,16 @@ ops! {
     Nearest "nearest",
     /// The mean of the points with each label.
     Centroids "centroids",
+    /// CIELAB colours in integers.
+    Lab "lab",
+    /// k-means with a centre for each cell of a grid.
+    LocalMeans "local means",
+    /// One connected region for each label.
+    Connect "connect",
+    /// One number for each label.
+    Regional "regional",
+    /// A step of diffusion along edges.
+    Diffuse "diffuse",
 }
 
 impl Op {
@@ -144,6 +164,16 @@ impl Op {
             Self::Nearest(op) => [&op.points[..], &[op.centres, op.scales]].concat(),
             Self::Centroids(op) if written => vec![op.centres],
             Self::Centroids(op) => [&op.points[..], &[op.labels, op.previous]].concat(),
+            Self::Lab(op) if written => op.output.clone(),
+            Self::Lab(op) => [&op.input[..], &[op.ends]].concat(),
+            Self::LocalMeans(op) if written => vec![op.labels],
+            Self::LocalMeans(op) => op.colours.clone(),
+            Self::Connect(op) if written => vec![op.output],
+            Self::Connect(op) => [&op.colours[..], &[op.labels]].concat(),
+            Self::Regional(op) if written => vec![op.output],
+            Self::Regional(op) => vec![op.input, op.labels],
+            Self::Diffuse(op) if written => op.output.clone(),
+            Self::Diffuse(op) => [&op.input[..], &[op.level]].concat(),
             Self::Map(op) if written => op.outputs.iter().map(|output| output.0).collect(),
             Self::Map(op) => op.sampled(),
         }
@@ -173,7 +203,9 @@ impl Op {
     /// Those of its planes that hold `i32`.
     fn integers(&self) -> Vec<Plane> {
         match self {
-            Self::Reversible(_) => [self.reads(), self.writes()].concat(),
+            Self::Reversible(_) | Self::LocalMeans(_) => [self.reads(), self.writes()].concat(),
+            Self::Lab(op) => op.output.clone(),
+            Self::Connect(op) => op.integers(),
             Self::Pixels(op) => op.side(false),
             Self::Nearest(Nearest { labels, .. }) | Self::Centroids(Centroids { labels, .. }) => {
                 vec![*labels]
@@ -213,6 +245,11 @@ impl Op {
             Self::Window(op) => op.check(),
             Self::Nearest(op) => op.check(),
             Self::Centroids(op) => op.check(),
+            Self::Lab(op) => op.check(),
+            Self::LocalMeans(op) => op.check(),
+            Self::Connect(op) => op.check(),
+            Self::Regional(op) => op.check(),
+            Self::Diffuse(op) => op.check(),
         }
     }
 }
@@ -220,6 +257,13 @@ impl Op {
 /// A GPU binds few buffers at once, so the planes of a group share one.
 fn share_a_value(planes: &[Plane]) -> bool {
     planes.windows(2).all(|pair| pair[0].value == pair[1].value)
+}
+
+/// Whether there are planes, all of `size` and end to end.
+fn lie_in_turn(planes: &[Plane], size: (usize, usize)) -> bool {
+    planes
+        .first()
+        .is_some_and(|first| first.size() == size && *planes == first.and_following(planes.len()))
 }
 
 /// The bands of a level, the lowpass first.

@@ -12,6 +12,12 @@ pub enum Statistic {
     Ranked(usize),
     /// The mean, summed in a fixed order.
     Mean,
+    /// The least sample.
+    Least,
+    /// The greatest sample.
+    Greatest,
+    /// The median of the samples that are not negative; of two, the lower. Of none, 0.
+    Median,
 }
 
 /// One number from a whole plane.
@@ -20,7 +26,7 @@ pub enum Statistic {
 pub struct Reduce {
     /// What is found.
     pub statistic: Statistic,
-    /// What is read. To be ranked, it has fewer than 2³¹ samples.
+    /// What is read. For a rank or a median, it has fewer than 2³¹ samples.
     pub input: Plane,
     /// A plane of one sample.
     pub output: Plane,
@@ -38,7 +44,7 @@ impl Reduce {
             Statistic::Ranked(rank) if rank >= self.input.samples() => {
                 Err(format!("{} samples have no rank {rank}", self.input.samples()))
             }
-            Statistic::Ranked(_) => super::check_countable(self.input),
+            Statistic::Ranked(_) | Statistic::Median => super::check_countable(self.input),
             _ => Ok(()),
         }
     }

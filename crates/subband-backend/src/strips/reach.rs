@@ -27,7 +27,9 @@ struct Tie {
 impl Reach {
     /// Or why the program needs the whole picture at once.
     pub fn of(program: &Program) -> Result<Self, String> {
-        if program.ops().iter().any(|op| matches!(op, Op::Reduce(_) | Op::Hysteresis(_))) {
+        if program.ops().iter().any(|op| {
+            matches!(op, Op::Reduce(_) | Op::Hysteresis(_) | Op::Connect(_) | Op::Regional(_))
+        }) {
             return Err("it takes statistics of the whole picture".into());
         }
         let ties = program.ops().iter().map(ties).collect::<Result<Vec<_>, _>>()?;

@@ -2,14 +2,13 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Subcommand, ValueEnum};
+use clap::{Args, Subcommand};
 use subband::ndarray::Array2;
 use subband::{
-    Convolution, ConvolutionMethod, ConvolutionMode, Denoise, Edges, Extension, PixelFormat, Shape,
-    Shrink, Threshold,
+    Convolution, ConvolutionMethod, ConvolutionMode, Edges, Extension, PixelFormat, Shape,
 };
 
-use super::{Hardware, Inputs, PIPE, numbers};
+use super::{DenoiseOptions, Hardware, Inputs, PIPE, numbers};
 
 #[derive(Args)]
 pub struct ConvolveArgs {
@@ -42,20 +41,6 @@ pub struct EdgesArgs {
     /// Also list each mark's place to a fraction of a pixel; a folder for a batch
     #[arg(long, value_name = "CSV", conflicts_with = "memory_limit")]
     pub points: Option<PathBuf>,
-    #[command(flatten)]
-    pub inputs: Inputs,
-}
-
-#[derive(Args)]
-pub struct DenoiseArgs {
-    #[command(flatten)]
-    pub options: DenoiseOptions,
-    /// The picture (.png, .jpg, .tif or .npy), or a folder for a batch
-    #[arg(short, long, value_name = "PATH")]
-    pub output: PathBuf,
-    /// Print the PSNR against this picture
-    #[arg(long, value_name = "FILE")]
-    pub clean: Option<PathBuf>,
     #[command(flatten)]
     pub inputs: Inputs,
 }
@@ -111,31 +96,6 @@ pub struct EdgeOptions {
     high: Option<f64>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Method {
-    /// Shrink the à trous transform's details
-    Atrous,
-}
-
-#[derive(Args)]
-pub struct DenoiseOptions {
-    /// How to denoise
-    #[arg(long, value_name = "METHOD", default_value = "atrous")]
-    method: Method,
-    /// The noise's deviation, in the picture's units [default: estimated for each plane]
-    #[arg(long, value_name = "SIGMA", allow_negative_numbers = true)]
-    pub sigma: Option<f64>,
-    /// local (BayesShrink over 7x7), bayes, universal, or a number of sigmas
-    #[arg(long, value_name = "RULE", default_value_t, allow_negative_numbers = true)]
-    threshold: Threshold,
-    /// soft or hard
-    #[arg(long, value_name = "RULE", default_value_t)]
-    shrink: Shrink,
-    /// The number of levels [1 to 16]
-    #[arg(long, value_name = "N", default_value_t = 4)]
-    levels: usize,
-}
-
 impl ConvolveArgs {
     pub fn operator(&self) -> Convolution {
         Convolution::new(&self.kernel.1)
@@ -151,18 +111,5 @@ impl EdgeOptions {
         self.high
             .into_iter()
             .fold(self.low.into_iter().fold(edges, Edges::with_low), Edges::with_high)
-    }
-}
-
-impl DenoiseOptions {
-    pub fn operator(&self) -> Denoise {
-        let denoise = match self.method {
-            Method::Atrous => Denoise::atrous(),
-        };
-        let denoise = denoise
-            .with_levels(self.levels)
-            .with_threshold(self.threshold)
-            .with_shrink(self.shrink);
-        self.sigma.into_iter().fold(denoise, Denoise::with_sigma)
     }
 }

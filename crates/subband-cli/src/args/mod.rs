@@ -2,15 +2,19 @@
 
 mod apps;
 mod contourlets;
+mod denoise;
 mod numbers;
 mod shared;
+mod superpixels;
 mod texture;
 mod wavelets;
 
-pub use apps::{ConvolveArgs, DenoiseArgs, EdgesArgs, Frames, StreamCommand};
+pub use apps::{ConvolveArgs, EdgesArgs, Frames, StreamCommand};
 use clap::{Parser, Subcommand};
 use contourlets::{ContourletArgs, DfbArgs, PyramidArgs};
+pub use denoise::{DenoiseArgs, DenoiseOptions, Denoiser, Method, Subject};
 pub use shared::{Hardware, Inputs, Labels, Pictures, ReconstructArgs, Shared};
+pub use superpixels::SuperpixelsArgs;
 pub use texture::{GaborArgs, SegmentArgs};
 use wavelets::{AtrousArgs, DwtArgs, SwtArgs};
 
@@ -83,8 +87,13 @@ pub enum Command {
     #[command(after_help = "Example:\n  subband edges photo.png --gray --level 3 -o edges.png")]
     Edges(EdgesArgs),
     /// Remove white noise
-    #[command(after_help = "Example:\n  subband denoise noisy.png --method atrous -o clean.png")]
+    #[command(after_help = "Example:\n  subband denoise noisy.png -o clean.png")]
     Denoise(DenoiseArgs),
+    /// Cut a picture into small regions that follow its edges (SLIC)
+    #[command(
+        after_help = "Example:\n  subband superpixels photo.png --count 500 -o labels.png --preview outlines.png"
+    )]
+    Superpixels(SuperpixelsArgs),
     /// Texture features: the local mean and deviation of each Gabor filter's magnitudes
     #[command(
         after_help = "Example:\n  subband gabor photo.png --gray -o features.npy --descriptor photo.csv"

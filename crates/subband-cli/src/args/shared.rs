@@ -66,7 +66,7 @@ pub struct Shared {
     /// f32 or f64 [default: f32 if it holds the input exactly]
     #[arg(long, value_name = "TYPE", value_parser = precision)]
     pub precision: Option<DType>,
-    /// Black and white, for PNG and JPEG output and for PSNR
+    /// Black and white, for superpixels, LFAD, PSNR, and PNG and JPEG output
     #[arg(long, value_name = "LO,HI", value_parser = range, allow_hyphen_values = true)]
     range: Option<[f64; 2]>,
     /// The most device memory to use, such as 512MiB. A larger picture goes through in strips

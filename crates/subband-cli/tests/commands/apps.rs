@@ -12,6 +12,9 @@ fn denoising_reaches_the_models_psnr() {
     let noisy = desk.picture("camera.png").mapv(|sample| (sample + 20.0 * normal()) as f32);
     io::write(desk.path("noisy.npy"), &noisy, &Origin::default()).unwrap();
     for (options, figure) in [
+        ("--range 0,255", 30.31),
+        ("--range 0,255 --lfad-mode blind", 29.99),
+        ("--range 0,255 --lfad-mode oracle", 30.36),
         ("--method atrous", 29.64),
         ("--threshold universal", 24.33),
         ("--threshold universal --shrink hard", 26.84),
@@ -25,7 +28,8 @@ fn denoising_reaches_the_models_psnr() {
         let psnr = 10.0 * (255.0 * 255.0 / error.pow2().mean().unwrap()).log10();
         assert!((psnr - figure).abs() < 0.25, "{options}: {psnr}");
         assert!(
-            printed.contains(&format!("PSNR {psnr:.2} dB")) && printed.contains("sigma 20."),
+            printed.contains(&format!("PSNR {psnr:.2} dB"))
+                && printed.contains("sigma 20.") != options.contains("oracle"),
             "{printed}"
         );
     }

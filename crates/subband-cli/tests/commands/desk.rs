@@ -2,8 +2,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use subband::io::{self, CoefficientFile};
-use subband::ndarray::ArrayD;
+use subband::ndarray::{Array2, ArrayD};
 use tempfile::TempDir;
+
+const DATASETS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../datasets");
 
 /// A folder to work in, which holds `camera.png` and `coffee.png`.
 pub struct Desk(TempDir);
@@ -12,13 +14,13 @@ impl Desk {
     pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         for name in ["camera.png", "coffee.png"] {
-            std::fs::copy(
-                Path::new(env!("CARGO_MANIFEST_DIR")).join("../../datasets").join(name),
-                folder.path().join(name),
-            )
-            .unwrap();
+            std::fs::copy(Path::new(DATASETS).join(name), folder.path().join(name)).unwrap();
         }
         Self(folder)
+    }
+
+    pub fn dataset(name: &str) -> Array2<f32> {
+        io::read_gray(format!("{DATASETS}/{name}.png")).unwrap()
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

@@ -2,5 +2,7 @@
 
 mod apps;
 mod desk;
+mod lfad;
 mod stream;
+mod texture;
 mod transforms;

@@ -20,7 +20,7 @@ fn each_frame_comes_back_before_the_next_is_sent_and_equals_the_command() {
     let interleaved = |name| -> Vec<u8> {
         desk.picture(name).permuted_axes(vec![1, 2, 0]).iter().map(|&sample| sample as u8).collect()
     };
-    for command in ["denoise", "edges"] {
+    for command in ["denoise --method atrous", "denoise --steps 3", "edges"] {
         desk.run(0, &format!("{command} coffee.png -o out.png"));
         let (frame, expected) = (interleaved("coffee.png"), interleaved("out.png"));
         let mut child = start(&desk, &format!("{command} --size 600x400 --format rgb24"));

@@ -193,3 +193,18 @@ fn a_memory_limit_gives_the_same_picture_in_strips_or_says_what_is_needed() {
         assert!(printed.contains("the limit is 50 KiB") && printed.contains(cause), "{printed}");
     }
 }
+
+#[test]
+fn dense_fan_filters_give_the_coefficients_of_lifting() {
+    let desk = Desk::new();
+    let thesis = "contourlet coffee.png --gray --depths 3,2 --pyramid 5-3 --directional 9-7";
+    desk.run(0, &format!("{thesis} -o lifting.npz"));
+    desk.run(0, "reconstruct lifting.npz --keep 5000 -o lifting.npy");
+    for method in ["direct", "fft"] {
+        desk.run(0, &format!("{thesis} --method {method} -o dense.npz"));
+        desk.run(0, "reconstruct dense.npz --keep 5000 -o dense.npy");
+        let error = desk.picture("dense.npy") - desk.picture("lifting.npy");
+        assert!(error.iter().all(|error| error.abs() < 5e-3), "{method}");
+    }
+    assert!(desk.run(2, "contourlet camera.png --method fft -o x.npz").contains("9-7 or 5-3"));
+}

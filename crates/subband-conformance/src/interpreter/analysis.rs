@@ -1,10 +1,10 @@
 //! The ops that are not linear.
 
 use subband_backend::op::{
-    Binary, Direction, Hysteresis, Map, Pixels, Reduce, Statistic, Term, Unary,
+    Binary, Direction, Hysteresis, Map, Pixels, Reduce, Regional, Statistic, Summary, Term, Unary,
 };
 
-use super::{Values, points};
+use super::{Values, nearest_inside, points};
 
 pub(super) fn map(op: &Map, values: &mut Values) {
     let (rows, cols) = op.outputs[0].0.size();
@@ -13,19 +13,17 @@ pub(super) fn map(op: &Map, values: &mut Values) {
         for term in &op.terms {
             t.push(match *term {
                 Term::Constant(value) => value,
-                Term::Sample(plane, [down, across]) => {
-                    let near = |n: usize, by: i32, len: usize| {
-                        n.saturating_add_signed(by as isize).min(len - 1)
-                    };
-                    values.of(plane)
-                        [near(r, down, plane.rows) * plane.cols + near(c, across, plane.cols)]
-                }
+                Term::Sample(plane, offset) => values.of(plane)
+                    [nearest_inside(plane.size(), (r, c), offset.map(|by| by as isize))],
                 Term::At(plane, r, c) => {
                     let [r, c] = [(t[r], plane.rows), (t[c], plane.cols)]
                         .map(|(at, len)| at.clamp(0.0, (len - 1) as f64) as usize);
                     values.of(plane)[r * plane.cols + c]
                 }
                 Term::Index(axis) => [r, c][axis as usize] as f64,
+                Term::Coin => Term::toss((r * cols + c) as u32).into(),
+                Term::Unary(Unary::Floor, a) => t[a].floor(),
+                Term::Unary(Unary::Exp, a) => t[a].exp(),
                 Term::Unary(Unary::Abs, a) => t[a].abs(),
                 Term::Unary(Unary::Sqrt, a) => t[a].sqrt(),
                 Term::Binary(Binary::Add, a, b) => t[a] + t[b],
@@ -44,13 +42,21 @@ pub(super) fn map(op: &Map, values: &mut Values) {
 }
 
 pub(super) fn reduce(op: &Reduce, values: &mut Values) {
-    let mut magnitudes: Vec<f64> = values.of(op.input).iter().map(|sample| sample.abs()).collect();
+    let mut sorted = values.of(op.input).to_vec();
+    let mut magnitudes: Vec<f64> = sorted.iter().map(|sample| sample.abs()).collect();
+    sorted.sort_by(f64::total_cmp);
     magnitudes.sort_by(f64::total_cmp);
     values.of(op.output)[0] = match op.statistic {
         Statistic::Mean => pairwise(values.of(op.input), 1) / magnitudes.len() as f64,
         Statistic::MeanSquare => pairwise(&magnitudes, 2) / magnitudes.len() as f64,
         Statistic::Peak => magnitudes[magnitudes.len() - 1],
         Statistic::Ranked(rank) => magnitudes[rank],
+        Statistic::Least => sorted[0],
+        Statistic::Greatest => sorted[sorted.len() - 1],
+        Statistic::Median => match &sorted[sorted.partition_point(|&sample| sample < 0.0)..] {
+            [] => 0.0,
+            rest => rest[(rest.len() - 1) / 2],
+        },
         other => panic!("the interpreter has no {other:?}"),
     };
 }
@@ -60,6 +66,17 @@ fn pairwise(samples: &[f64], power: i32) -> f64 {
     match samples.split_at(samples.len() / 2) {
         ([], rest) => rest[0].powi(power),
         (left, right) => pairwise(left, power) + pairwise(right, power),
+    }
+}
+
+pub(super) fn regional(op: &Regional, values: &mut Values) {
+    let least = op.summary == Summary::Least;
+    values.of(op.output).fill(if least { Regional::CEILING } else { 0.0 });
+    for at in 0..op.input.samples() {
+        let sample = values.of(op.input)[at].clamp(0.0, Regional::CEILING);
+        let label = (values.of(op.labels)[at] as usize).min(op.output.cols - 1);
+        let to = &mut values.of(op.output)[label];
+        *to = if least { to.min(sample) } else { *to + sample - sample % Regional::UNIT };
     }
 }
 

@@ -1,7 +1,9 @@
 //! The ops' definitions, sample by sample in `f64`. It shares no code with the backends' schedules.
 
 mod analysis;
+mod diffusion;
 mod filters;
+mod superpixels;
 mod texture;
 
 use subband_backend::op::{Direction, Lift, Node, Op, Resize, Sheet};
@@ -33,6 +35,11 @@ pub fn interpret(program: &Program, inputs: &[Vec<f64>]) -> Vec<Vec<f64>> {
                 Op::Window(op) => texture::window(op, &mut values),
                 Op::Nearest(op) => texture::nearest(op, &mut values),
                 Op::Centroids(op) => texture::centroids(op, &mut values),
+                Op::Lab(op) => superpixels::lab(op, &mut values),
+                Op::LocalMeans(op) => superpixels::local_means(op, &mut values),
+                Op::Connect(op) => superpixels::connect(op, &mut values),
+                Op::Regional(op) => analysis::regional(op, &mut values),
+                Op::Diffuse(op) => diffusion::diffuse(op, &mut values),
                 Op::Lift(op) => op.nodes.iter().for_each(|node| lift(op, node, &mut values)),
                 _ => panic!("the interpreter has no op '{}'", op.name()),
             }
@@ -55,6 +62,16 @@ impl Values {
 
 fn points(rows: usize, cols: usize) -> impl Iterator<Item = (usize, usize)> {
     (0..rows).flat_map(move |r| (0..cols).map(move |c| (r, c)))
+}
+
+/// The index of the sample nearest to `offset` from `(r, c)`.
+fn nearest_inside(
+    (rows, cols): (usize, usize),
+    (r, c): (usize, usize),
+    offset: [isize; 2],
+) -> usize {
+    let near = |n: usize, by: isize, len: usize| n.saturating_add_signed(by).min(len - 1);
+    near(r, offset[0], rows) * cols + near(c, offset[1], cols)
 }
 
 fn resize(&Resize { input, output, .. }: &Resize, values: &mut Values) {

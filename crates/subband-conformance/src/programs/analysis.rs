@@ -7,7 +7,7 @@ use subband_signal::Axis;
 use super::Cases;
 
 /// A plane that `formula` makes from a random one.
-fn shaped(
+pub(super) fn shaped(
     program: &mut Program,
     (rows, cols): (usize, usize),
     formula: impl Fn(Expr) -> Expr,
@@ -42,8 +42,9 @@ impl Cases {
             Expr::from(0.0).less(&a).choose(a.sqrt(), &b * &small) + place,
             a.min(&b).max(small) / (number.abs() + 1.0),
             number * 0.5 + Expr::at(other.plane(2, 3, 11), &a * 4.0, &b * 16.0),
+            (&a * 8.0).floor() * Expr::coin() / 8.0 + (b * 2.0 - 1.0).exp(),
         ];
-        let outputs = program.output(3 * rows * cols).planes(&[(rows, cols); 3]);
+        let outputs = program.output(4 * rows * cols).planes(&[(rows, cols); 4]);
         program.push(Map::new(outputs.into_iter().zip(formulas)))?;
         self.all.push((format!("map of {batch}x{rows}x{cols}"), program));
         Ok(())
@@ -54,11 +55,15 @@ impl Cases {
         // A quarter are zeros, and a quarter are tied at one magnitude.
         let tied = shaped(&mut program, size, |x| x.abs().less(0.25).choose(0.0, x.max(-0.5)))?;
         let ranks = [0, count / 2, count * 9 / 10, count - 1].map(Statistic::Ranked);
-        for statistic in
-            [Statistic::Mean, Statistic::MeanSquare, Statistic::Peak].into_iter().chain(ranks)
-        {
+        let sizes =
+            [Statistic::Mean, Statistic::MeanSquare, Statistic::Peak].into_iter().chain(ranks);
+        let negative = shaped(&mut program, size, |x| x - 2.0)?;
+        let signed = [Statistic::Least, Statistic::Greatest, Statistic::Median];
+        let signed =
+            signed.into_iter().flat_map(|statistic| [(statistic, tied), (statistic, negative)]);
+        for (statistic, input) in sizes.map(|statistic| (statistic, tied)).chain(signed) {
             let output = program.output(1).plane(0, 1, 1);
-            program.push(Reduce::new(statistic, tied, output))?;
+            program.push(Reduce::new(statistic, input, output))?;
         }
         self.all.push((format!("reductions of {batch}x{size:?}"), program));
         Ok(())

@@ -4,6 +4,7 @@ mod analysis;
 mod check;
 mod contourlets;
 mod dense;
+mod regions;
 mod texture;
 mod wavelets;
 
@@ -13,9 +14,14 @@ use subband_backend::{DType, Layout, Program, Result, Shape, Transform};
 /// Every case, with its name.
 pub fn cases(dtype: DType) -> Vec<(String, Program)> {
     let mut cases = Cases { dtype, all: Vec::new() };
-    for family in
-        [Cases::contourlets, Cases::wavelets, Cases::analysis, Cases::dense, Cases::texture]
-    {
+    for family in [
+        Cases::contourlets,
+        Cases::wavelets,
+        Cases::analysis,
+        Cases::dense,
+        Cases::texture,
+        Cases::regions,
+    ] {
         family(&mut cases).expect("the cases are valid programs");
     }
     cases.all

@@ -10,7 +10,7 @@ pub(super) fn launches(op: &Hysteresis, parents: Value) -> Vec<Launch> {
         let mut launch = parts::columns("hysteresis", op.input.size(), 4);
         launch.constants.extend(PASSES.map(|name| (name, Constant::Flag(name == running))));
         launch.bind("input", "input_at", op.input, false);
-        launch.bindings.push(Binding { atomic: true, ..Binding::new("parents", parents, true) });
+        launch.bindings.push(Binding::atomic("work", parents));
         if running == "MARKS" {
             launch.bind("output", "output_at", op.output, true);
         }

@@ -5,7 +5,9 @@
 
 mod cascade;
 mod cluster;
+pub(crate) mod connect;
 mod dense;
+mod diffuse;
 mod fourier;
 mod gather;
 mod hysteresis;
@@ -17,10 +19,12 @@ mod pixels;
 mod quadrature;
 mod record;
 mod reduce;
+mod regional;
 mod resize;
 mod reversible;
 mod separable;
 mod stationary;
+mod superpixels;
 mod window;
 
 pub use record::{Constant, Field, Record, Table, Widths};
@@ -80,6 +84,10 @@ pub struct Binding {
 impl Binding {
     fn new(name: &'static str, value: Value, writes: bool) -> Self {
         Self { name, value, writes, width: 1, aligned: true, atomic: false }
+    }
+
+    fn atomic(name: &'static str, value: Value) -> Self {
+        Self { atomic: true, ..Self::new(name, value, true) }
     }
 }
 
@@ -144,6 +152,11 @@ pub fn launches(program: &Program, hardware: &Hardware) -> Result<(Vec<Launch>, 
             }
             Step::Passes(Op::Reduce(op), shared) => in_turn(reduce::launches(op, *shared)?),
             Step::Passes(Op::Hysteresis(op), shared) => in_turn(hysteresis::launches(op, *shared)),
+            Step::Passes(Op::LocalMeans(op), work) => {
+                in_turn(superpixels::local_means(op, *work, &target))
+            }
+            Step::Passes(Op::Connect(op), work) => in_turn(connect::launches(op, *work, &target)),
+            Step::Passes(Op::Regional(op), work) => in_turn(regional::launches(op, *work)),
             Step::Op(Op::Quadrature(op)) => quadrature::launches(op, None, &target),
             Step::Passes(Op::Quadrature(op), filtered) => {
                 quadrature::launches(op, Some(*filtered), &target)
@@ -169,6 +182,8 @@ fn side_by_side(op: &Op, target: &Target<'_>) -> Result<Vec<Launch>> {
         Op::Window(op) => window::launches(op, target),
         Op::Nearest(op) => vec![cluster::nearest(op)],
         Op::Centroids(op) => vec![cluster::centroids(op)],
+        Op::Lab(op) => vec![superpixels::lab(op)],
+        Op::Diffuse(op) => vec![diffuse::launch(op, target)],
         Op::Reversible(op) => vec![reversible::launch(op)],
         Op::Map(op) => vec![map::launch(op)?],
         Op::Pixels(op) => vec![pixels::launch(op)],

@@ -4,34 +4,21 @@ use subband_backend::op::{Reduce, Statistic};
 use subband_backend::{Plane, Result, Value};
 
 use super::{Binding, Constant, Field, Launch, Record, unsupported};
-use crate::{BINS, Parts};
+use crate::{BINS, Parts, Tally};
 
 /// The launches, which run one after another.
 pub(super) fn launches(op: &Reduce, shared: Value) -> Result<Vec<Launch>> {
     let partial = shared.plane(0, 1, shared.samples);
-    let tallies = |peak: bool, squares: bool, factor: f64| {
-        vec![
-            tally(op.input, partial, [peak, squares], factor),
-            tally(partial, op.output, [peak, false], 1.0),
-        ]
-    };
-    match op.statistic {
-        Statistic::Mean | Statistic::MeanSquare => Ok(tallies(
-            false,
-            op.statistic == Statistic::MeanSquare,
-            1.0 / op.input.samples() as f64,
-        )),
-        Statistic::Peak => Ok(tallies(true, false, 1.0)),
-        Statistic::Ranked(rank) => {
-            let digits = 0..op.input.value.dtype.bytes();
-            Ok(digits
-                .flat_map(|digit| {
-                    [true, false].map(|counts| select(op, shared, rank, digit, counts))
-                })
-                .collect())
-        }
-        other => Err(unsupported(format_args!("{other:?}"))),
+    if let Some([first, second]) = Tally::of(op) {
+        return Ok(vec![tally(op.input, partial, first), tally(partial, op.output, second)]);
     }
+    let rank = match op.statistic {
+        Statistic::Ranked(rank) => Some(rank),
+        Statistic::Median => None,
+        other => return Err(unsupported(format_args!("{other:?}"))),
+    };
+    let digit = |digit| [true, false].map(|counts| select(op, shared, rank, digit, counts));
+    Ok((0..op.input.value.dtype.bytes()).flat_map(digit).collect())
 }
 
 fn over_parts(kernel: &'static str, input: Plane) -> Launch {
@@ -49,22 +36,28 @@ fn over_parts(kernel: &'static str, input: Plane) -> Launch {
     }
 }
 
-fn tally(input: Plane, output: Plane, [peak, squares]: [bool; 2], factor: f64) -> Launch {
+fn tally(input: Plane, output: Plane, tally: Tally) -> Launch {
     let mut launch = over_parts("tally", input);
     launch.bind("input", "input_at", input, false);
     launch.bind("output", "output_at", output, true);
-    launch.constants = vec![("PEAK", Constant::Flag(peak)), ("SQUARES", Constant::Flag(squares))];
-    launch.args.0.push(("factor", Field::Real(factor)));
+    launch.constants = vec![
+        ("PEAK", Constant::Flag(tally.peak)),
+        ("SQUARES", Constant::Flag(tally.squares)),
+        ("MAGNITUDES", Constant::Flag(tally.magnitudes)),
+    ];
+    launch.args.0.extend([("sign", Field::Real(tally.sign)), ("last", Field::Real(tally.last))]);
     launch
 }
 
-fn select(op: &Reduce, shared: Value, rank: usize, digit: usize, counts: bool) -> Launch {
+/// With no rank, it finds the median.
+fn select(op: &Reduce, shared: Value, rank: Option<usize>, digit: usize, counts: bool) -> Launch {
     let mut launch = over_parts("select", op.input);
-    launch.constants = vec![("COUNTS", Constant::Flag(counts))];
+    launch.constants =
+        vec![("COUNTS", Constant::Flag(counts)), ("MEDIAN", Constant::Flag(rank.is_none()))];
     launch.args.0.extend([
         ("parts", Field::int(launch.blocks)),
         ("digit", Field::int(digit)),
-        ("rank", Field::int(rank)),
+        ("rank", Field::int(rank.unwrap_or(0))),
     ]);
     if counts {
         launch.bind("input", "input_at", op.input, false);

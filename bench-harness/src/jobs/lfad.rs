@@ -1,0 +1,81 @@
+//! Superpixels and LFAD, on photographs that are already on the device.
+
+use subband::ndarray::{Array, Array2, Array3, Axis, Dimension};
+use subband::{Cpu, Device, Lfad, LfadOracle, Slic};
+
+use super::Figures;
+use crate::Result;
+use crate::cases::Size;
+use crate::workload::{check, photograph, time, time_copy};
+
+/// The side of a superpixel.
+pub const STEP: usize = 32;
+/// The noise, in gray levels.
+pub const SIGMA: f32 = 20.0;
+
+fn with_noise<D: Dimension>(picture: &Array<f32, D>, sigma: f32) -> Array<f32, D> {
+    let mut random = fastrand::Rng::with_seed(1);
+    picture.mapv(|level| level + sigma * (0..12).map(|_| random.f32() - 0.5).sum::<f32>())
+}
+
+/// A little noise gives an enlarged picture the ragged clusters of a real one.
+pub fn colour_picture(size: Size) -> Result<Array3<f32>> {
+    let small = photograph("astronaut", (513, 513))?;
+    let enlarged = Array3::from_shape_fn((3, size.0, size.1), |(n, r, c)| {
+        let [down, across] = [(r, size.0), (c, size.1)].map(|(at, len)| {
+            let place = (512 * at) as f32 / len as f32;
+            [(place as usize, 1.0 - place.fract()), (place as usize + 1, place.fract())]
+        });
+        down.iter().flat_map(|(r, a)| across.map(|(c, b)| a * b * small[[n, *r, c]])).sum()
+    });
+    Ok(with_noise(&enlarged, 3.0).mapv(|level| level.round().clamp(0.0, 255.0)))
+}
+
+/// The noisy picture, and the clean one.
+pub fn gray_pictures(size: Size) -> Result<[Array2<f32>; 2]> {
+    let clean = photograph("camera", size)?.index_axis_move(Axis(0), 0);
+    Ok([with_noise(&clean, SIGMA).mapv(f32::round), clean])
+}
+
+pub fn slic(device: &Device, size: Size) -> Result<Figures> {
+    let (picture, slic) =
+        (colour_picture(size)?, Slic::step(STEP).with_colour(true).with_range(0.0, 255.0));
+    let exact = slic.plan(&Cpu::new().open()?, picture.dim())?.run(&picture.mapv(f64::from))?;
+    let (mut plan, there) = (slic.plan(device, picture.dim())?, device.upload(&picture)?);
+    let mut labels = plan.run(&there)?;
+    if labels.to_ndarray()? != exact.to_ndarray()? {
+        return Err("the labels are not the CPU's".into());
+    }
+    let timing = time(device, || Ok(plan.run_into(&there, &mut labels)?))?;
+    let floor = 2.0 * time_copy(device, &picture.index_axis_move(Axis(0), 0))?;
+    Ok(Figures::new(timing, floor, plan.scratch_bytes()))
+}
+
+pub fn blind(device: &Device, size: Size, lfad: Lfad) -> Result<Figures> {
+    let ([noisy, _], lfad) = (gray_pictures(size)?, lfad.with_range(0.0, 255.0));
+    let exact = Cpu::new().open()?.prepare(&lfad, size)?.run(&noisy.mapv(f64::from))?;
+    let (mut prepared, there) = (device.prepare(&lfad, size)?, device.upload(&noisy)?);
+    let mut denoised = prepared.run(&there)?;
+    check("the denoised picture", &denoised.to_ndarray()?, &exact.view()?, 0.01)?;
+    let timing = time(device, || Ok(prepared.run_into(&there, &mut denoised)?))?;
+    Ok(Figures::new(timing, time_copy(device, &noisy)?, prepared.scratch_bytes()))
+}
+
+pub fn oracle(device: &Device, size: Size) -> Result<Figures> {
+    let ([noisy, clean], oracle) = (gray_pictures(size)?, LfadOracle::new().with_range(0.0, 255.0));
+    let prepare = |device: &Device| -> Result<_> {
+        let (mut plan, noisy, known) =
+            (oracle.plan(device, size)?, device.upload(&noisy)?, device.upload(&clean)?);
+        let denoised = plan.run(&noisy, &known)?;
+        let decibels =
+            10.0 * (denoised.to_ndarray()? - &clean).mapv(f64::from).pow2().sum().log10();
+        Ok((plan, noisy, known, denoised, decibels))
+    };
+    let ((mut plan, there, known, mut denoised, found), (.., expected)) =
+        (prepare(device)?, prepare(&Cpu::new().open()?)?);
+    if !(-0.01..=0.01).contains(&(found - expected)) {
+        return Err(format!("the error is {} dB from the CPU's", found - expected).into());
+    }
+    let timing = time(device, || Ok(plan.run_into(&there, &known, &mut denoised)?))?;
+    Ok(Figures::new(timing, 1.5 * time_copy(device, &noisy)?, plan.scratch_bytes()))
+}

@@ -1,0 +1,42 @@
+//! Black and white, for the methods whose constants assume them.
+
+use subband_backend::op::{Expr, Statistic};
+use subband_backend::{Error, Plane, Program, Result};
+
+use crate::steps::{maps, reduce};
+
+/// Black and white, unless they are to be each picture's least and greatest sample.
+#[derive(Debug, Clone, Copy, PartialEq, Default)]
+pub(crate) struct Range(pub Option<[f64; 2]>);
+
+impl Range {
+    pub fn check(self) -> Result<()> {
+        match self.0 {
+            Some([black, white]) if !(black < white && (white - black).is_finite()) => {
+                Err(Error::Invalid(format!(
+                    "the range must be finite and rise from black to white, not from {black} to {white}"
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// For `count` planes from `first` on.
+    pub fn ends(self, program: &mut Program, first: Plane, count: usize) -> Result<[Expr; 2]> {
+        if let Some(ends) = self.0 {
+            return Ok(ends.map(Expr::from));
+        }
+        let all = first.value.plane(first.offset, count * first.rows, first.cols);
+        Ok([reduce(program, Statistic::Least, all)?, reduce(program, Statistic::Greatest, all)?])
+    }
+
+    /// Black, and a 255th of the way to white. Of a flat picture, that is 1.
+    pub fn levels(self, program: &mut Program, first: Plane, count: usize) -> Result<[Expr; 2]> {
+        if let Some([black, white]) = self.0 {
+            return Ok([black.into(), ((white - black) / 255.0).into()]);
+        }
+        let [black, white] = self.ends(program, first, count)?;
+        let level = black.less(&white).choose((white - &black) * 255f64.recip(), 1.0);
+        Ok(maps(program, (1, 1), [black, level])?.map(Expr::from))
+    }
+}

@@ -1,0 +1,58 @@
+use ndarray::{ArrayRef, Dimension};
+use subband_backend::{Element, Error, Result, Shape};
+
+/// The pixels that share a label, such as a superpixel.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Region {
+    /// How many there are. If none, the rest is NaN.
+    pub size: usize,
+    /// Their mean row and column.
+    pub centre: [f64; 2],
+    /// Their mean in each plane of the picture, in its own units.
+    pub mean: Vec<f64>,
+}
+
+impl Region {
+    /// One for each label from 0 to the greatest. Negative labels are left out.
+    ///
+    /// `labels` is `[rows, cols]`, and `picture` has any number of such planes.
+    pub fn measure<T: Element, D: Dimension, E: Dimension>(
+        labels: &ArrayRef<i32, D>,
+        picture: &ArrayRef<T, E>,
+    ) -> Result<Vec<Self>> {
+        let shape = Shape::from_dims(picture.shape())?;
+        if labels.shape() != [shape.rows(), shape.cols()] {
+            return Err(Error::Invalid(format!(
+                "labels of {:?} do not fit a picture of {shape}",
+                labels.shape()
+            )));
+        }
+        let count = labels.iter().max().map_or(0, |&most| (i64::from(most) + 1).max(0) as usize);
+        if count > labels.len() {
+            return Err(Error::Invalid(format!(
+                "the label {} is too high for {} pixels",
+                count - 1,
+                labels.len()
+            )));
+        }
+        let mut regions =
+            vec![Self { size: 0, centre: [0.0; 2], mean: vec![0.0; shape.batch()] }; count];
+        let mut samples = picture.iter();
+        for plane in 0..shape.batch() {
+            for ((at, &label), &sample) in labels.iter().enumerate().zip(&mut samples) {
+                let Some(region) = regions.get_mut(label as usize) else { continue };
+                region.mean[plane] += sample.into();
+                if plane == 0 {
+                    region.size += 1;
+                    region.centre[0] += (at / shape.cols()) as f64;
+                    region.centre[1] += (at % shape.cols()) as f64;
+                }
+            }
+        }
+        for Self { size, centre, mean } in &mut regions {
+            centre.iter_mut().chain(mean).for_each(|sum| *sum /= *size as f64);
+        }
+        Ok(regions)
+    }
+}

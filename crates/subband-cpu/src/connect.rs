@@ -1,0 +1,238 @@
+//! Makes each label one region. It works on the runs of one label along the rows, so a picture is one job.
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use fearless_simd::dispatch;
+use subband_backend::op::Connect;
+use subband_backend::{DType, Element, Plane, Value};
+
+use crate::kernel::{Job, Kernel, carve, differences};
+
+/// The state of a piece that is in no region yet is its size, and then minus the round in which it joined one.
+const KEPT: i32 = 0;
+
+pub(crate) struct Adoption<T> {
+    op: Connect,
+    work: Plane,
+    sample: PhantomData<T>,
+}
+
+impl<T> Adoption<T> {
+    pub fn new(op: &Connect, work: Value) -> Self {
+        Self { op: op.clone(), work: work.plane(0, 1, work.samples), sample: PhantomData }
+    }
+}
+
+impl<T: Element> Kernel for Adoption<T> {
+    fn jobs(&self) -> usize {
+        1
+    }
+
+    unsafe fn run(&self, job: Job<'_>) {
+        let Connect { labels, count, ref colours, output, .. } = self.op;
+        let (samples, channels) = (labels.samples(), colours.len());
+        let colours = colours[0].value.plane(colours[0].offset, channels, samples);
+        // SAFETY: the kernel reads the first two, and this is the only job for this picture.
+        let (labels, colours, work) = unsafe {
+            (
+                job.input::<i32>(labels),
+                job.input::<i32>(colours),
+                job.output::<i32>(self.work, 0..self.work.cols),
+            )
+        };
+        let lens =
+            [samples, samples + 1, samples, samples, samples, channels * samples, samples, count];
+        let [run_of, starts, pieces, states, owners, means, waiting, kept] =
+            carve(bytemuck::cast_slice_mut(work), lens);
+        let mut runs = Runs {
+            cols: output.cols,
+            count: 0,
+            channels,
+            run_of,
+            starts,
+            pieces,
+            states,
+            owners,
+            means,
+        };
+        dispatch!(job.level, _ => {
+            runs.find(labels);
+            runs.measure(colours);
+        });
+        runs.keep_largest(labels, kept);
+        runs.adopt(waiting);
+        // SAFETY: this is the only job for this picture.
+        unsafe {
+            match output.value.dtype {
+                DType::I32 => runs.write::<i32>(job.output(output, 0..samples)),
+                _ => runs.write::<T>(job.output(output, 0..samples)),
+            }
+        }
+    }
+}
+
+/// A piece is known by its first run.
+struct Runs<'a> {
+    cols: usize,
+    count: usize,
+    channels: usize,
+    /// For each pixel.
+    run_of: &'a mut [i32],
+    /// For each run, its first pixel. Then the picture's end.
+    starts: &'a mut [i32],
+    /// For each run: its parent, which ends as its piece.
+    pieces: &'a mut [i32],
+    /// For each piece.
+    states: &'a mut [i32],
+    /// For each piece: the piece that starts its region, or -1.
+    owners: &'a mut [i32],
+    /// For each piece and channel.
+    means: &'a mut [i32],
+}
+
+impl Runs<'_> {
+    #[inline(always)]
+    fn pixels(&self, run: usize) -> Range<usize> {
+        self.starts[run] as usize..self.starts[run + 1] as usize
+    }
+
+    /// The runs that hold some of `pixels`, which are in one row.
+    #[inline(always)]
+    fn over(&self, pixels: Range<usize>) -> Range<usize> {
+        self.run_of[pixels.start] as usize..self.run_of[pixels.end - 1] as usize + 1
+    }
+
+    #[inline(always)]
+    fn find(&mut self, labels: &[i32]) {
+        for (top, row) in (0..).step_by(self.cols).zip(labels.chunks_exact(self.cols)) {
+            let first = self.count;
+            self.starts[first] = top as i32;
+            differences(row, &row[1..], |col| {
+                self.count += 1;
+                self.starts[self.count] = (top + col + 1) as i32;
+            });
+            self.count += 1;
+            self.starts[self.count] = (top + self.cols) as i32;
+            for run in first..self.count {
+                let Range { start, end } = self.pixels(run);
+                self.run_of[start..end].fill(run as i32);
+                self.pieces[run] = run as i32;
+                for other in
+                    if top > 0 { self.over(start - self.cols..end - self.cols) } else { 0..0 }
+                {
+                    if labels[self.starts[other] as usize] == labels[start] {
+                        let roots = [self.root(other), self.root(run)];
+                        self.pieces[roots[0].max(roots[1])] = roots[0].min(roots[1]) as i32;
+                    }
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn root(&mut self, mut run: usize) -> usize {
+        while self.pieces[run] as usize != run {
+            self.pieces[run] = self.pieces[self.pieces[run] as usize];
+            run = self.pieces[run] as usize;
+        }
+        run
+    }
+
+    /// Finds each run's piece, and each piece's size and sums.
+    #[inline(always)]
+    fn measure(&mut self, colours: &[i32]) {
+        for run in 0..self.count {
+            // A parent comes first, so it has its piece already.
+            self.pieces[run] = self.pieces[self.pieces[run] as usize];
+            let (piece, pixels) = (self.pieces[run] as usize, self.pixels(run));
+            let sums = &mut self.means[piece * self.channels..][..self.channels];
+            if piece == run {
+                (self.states[run], self.owners[run]) = (0, -1);
+                sums.fill(0);
+            }
+            self.states[piece] += pixels.len() as i32;
+            for (sum, plane) in sums.iter_mut().zip(colours.chunks_exact(self.run_of.len())) {
+                *sum = plane[pixels.clone()]
+                    .iter()
+                    .fold(*sum, |sum, colour| sum.wrapping_add(*colour));
+            }
+        }
+    }
+
+    fn keep_largest(&mut self, labels: &[i32], kept: &mut [i32]) {
+        kept.fill(-1);
+        for piece in (0..self.count).filter(|&run| self.pieces[run] as usize == run) {
+            let size = self.states[piece];
+            for mean in &mut self.means[piece * self.channels..][..self.channels] {
+                *mean = mean.wrapping_add(size / 2).div_euclid(size);
+            }
+            let holder = &mut kept
+                [(labels[self.starts[piece] as usize].max(0) as usize).min(kept.len() - 1)];
+            if *holder < 0 || self.states[*holder as usize] < size {
+                *holder = piece as i32;
+            }
+        }
+        for &piece in kept.iter().filter(|piece| **piece >= 0) {
+            (self.states[piece as usize], self.owners[piece as usize]) = (KEPT, piece);
+        }
+    }
+
+    fn adopt(&mut self, waiting: &mut [i32]) {
+        let (mut left, mut round) = (self.count, 0);
+        waiting[..left].iter_mut().zip(0..).for_each(|(to, run)| *to = run);
+        while left > 0 {
+            round += 1;
+            for n in 0..std::mem::take(&mut left) {
+                waiting[left] = waiting[n];
+                left += usize::from(self.waits(waiting[n] as usize, round));
+            }
+        }
+    }
+
+    /// Offers the run's piece to the regions beside it. Returns whether it is still in none.
+    fn waits(&mut self, run: usize, round: i32) -> bool {
+        let has_region = |piece: usize| (1 - round..=KEPT).contains(&self.states[piece]);
+        let (piece, Range { start, end }) = (self.pieces[run] as usize, self.pixels(run));
+        if has_region(piece) {
+            return false;
+        }
+        let beside = [
+            run - usize::from(start % self.cols > 0)..run + 1 + usize::from(end % self.cols > 0),
+            if start >= self.cols { self.over(start - self.cols..end - self.cols) } else { 0..0 },
+            if end + self.cols <= self.run_of.len() {
+                self.over(start + self.cols..end + self.cols)
+            } else {
+                0..0
+            },
+        ];
+        let others = beside
+            .into_iter()
+            .flatten()
+            .map(|run| self.pieces[run] as usize)
+            .filter(|&other| has_region(other));
+        let mean = |piece: usize| &self.means[piece * self.channels..][..self.channels];
+        let rank = |host: &i32| {
+            let squares = mean(piece)
+                .iter()
+                .zip(mean(*host as usize))
+                .map(|(a, b)| a.abs_diff(*b).wrapping_pow(2));
+            (squares.map(u64::from).sum::<u64>(), *host)
+        };
+        let hosts = others.chain([piece]).map(|piece| self.owners[piece]).filter(|host| *host >= 0);
+        let Some(host) = hosts.min_by_key(rank) else { return true };
+        (self.states[piece], self.owners[piece]) = (-round, host);
+        false
+    }
+
+    fn write<E: Element>(&mut self, output: &mut [E]) {
+        let kept = (0..self.count)
+            .filter(|&run| self.pieces[run] as usize == run && self.owners[run] as usize == run);
+        kept.zip(0..).for_each(|(piece, region)| self.states[piece] = region);
+        for run in 0..self.count {
+            let region = self.states[self.owners[self.pieces[run] as usize] as usize];
+            output[self.pixels(run)].fill(E::from_f64(region.into()));
+        }
+    }
+}
