@@ -20,7 +20,9 @@ pub(crate) fn kernels(op: &LocalMeans, work: Value) -> Vec<Box<dyn Kernel>> {
     let ([rows, cols], point) = (op.grid(), op.colours.len() + 2);
     let planes = work.planes(&[(rows, cols * point), (rows, 3 * cols * (point + 1))]);
     let places = (0..op.labels.cols + 2 * LANES).map(|col| op.place(col) as i32).collect();
-    let grid = Arc::new(Grid { op: op.clone(), centres: planes[0], sums: planes[1], places });
+    let spans = (0..cols).map(|cell| span(cell, cols, op.labels.cols)).collect();
+    let grid =
+        Arc::new(Grid { op: op.clone(), centres: planes[0], sums: planes[1], places, spans });
     let passes =
         (0..op.iterations).flat_map(|step| [false, true].map(|assigns| (step == 0, assigns)));
     passes
@@ -36,6 +38,8 @@ struct Grid {
     sums: Plane,
     /// Of each column.
     places: Vec<i32>,
+    /// The columns of each cell.
+    spans: Vec<Range<usize>>,
 }
 
 struct Pass {
@@ -152,32 +156,37 @@ impl Grid {
             sums.fill(0);
         }
         for row in span(cell_row, grid_rows, rows) {
-            for (line, &plane) in lines.iter_mut().zip(&self.op.colours) {
+            let (mut colours, y) = ([&[][..]; C], self.op.place(row) as i32);
+            for ((colour, line), &plane) in colours.iter_mut().zip(&mut lines).zip(&self.op.colours)
+            {
                 // SAFETY: the kernel reads the colours.
-                line[..cols].copy_from_slice(&unsafe { job.input(plane) }[row * cols..][..cols]);
+                *colour = &unsafe { job.input(plane) }[row * cols..];
+                // Vectors reach past the end of a row, which the plane's last rows have no room for.
+                if colour.len() < line.len() {
+                    line[..cols].copy_from_slice(&colour[..cols]);
+                    *colour = line;
+                }
             }
-            let (colours, y) =
-                (std::array::from_fn::<&[i32], C, _>(|c| &*lines[c]), self.op.place(row) as i32);
-            for cell in 0..grid_cols {
+            for (cell, span) in self.spans.iter().enumerate() {
                 // What passes the cell's end is overwritten by the next.
-                for col in span(cell, grid_cols, cols).step_by(2 * LANES) {
-                    let found = self.nearest(simd, centres, [cell_row, cell], colours, y, col);
-                    fresh[col..][..2 * LANES]
-                        .chunks_exact_mut(LANES)
-                        .zip(found)
-                        .for_each(|(to, labels)| labels.store_slice(to));
+                for col in span.clone().step_by(2 * LANES) {
+                    let (cell, pixel, to) = ([cell_row, cell], (y, col), &mut fresh[col..]);
+                    if span.end - col > LANES {
+                        self.nearest::<S, C, 2>(simd, centres, cell, colours, pixel, to);
+                    } else {
+                        self.nearest::<S, C, 1>(simd, centres, cell, colours, pixel, to);
+                    }
                 }
             }
 
             let mut shift = |col: usize, label: i32, sign: i32| {
                 let sums = &mut sums
                     [(label as usize + grid_cols - cell_row * grid_cols) * (C + 3)..][..C + 3];
-                let point = std::array::from_fn::<_, C, _>(|c| colours[c][col])
-                    .into_iter()
-                    .chain([y, self.places[col], 1]);
-                sums.iter_mut()
-                    .zip(point)
-                    .for_each(|(sum, term)| *sum = sum.wrapping_add(term.wrapping_mul(sign)));
+                for (n, sum) in sums.iter_mut().enumerate() {
+                    let term =
+                        if n < C { colours[n][col] } else { [y, self.places[col], 1][n - C] };
+                    *sum = sum.wrapping_add(term.wrapping_mul(sign));
+                }
             };
             // SAFETY: each row belongs to one job, which wrote it in the step before.
             let labels = unsafe { job.output_row::<i32>(self.op.labels, row) };
@@ -193,29 +202,26 @@ impl Grid {
         }
     }
 
-    /// The labels of the pixels from `col` on, as if they were all in `cell`.
+    /// The labels of `N` vectors of pixels from `col` on, as if they were all in `cell`.
     ///
     /// A key is 16 times a distance, less what all centres share, plus 4 bits that name the centre.
     #[inline(always)]
-    fn nearest<S: Simd, const C: usize>(
+    fn nearest<S: Simd, const C: usize, const N: usize>(
         &self,
         simd: S,
         centres: &[i32],
         cell: [usize; 2],
         colours: [&[i32]; C],
-        y: i32,
-        col: usize,
-    ) -> [i32x16<S>; 2] {
-        let (grid_cols, reach) = (self.centres.cols / (C + 2), self.op.weight as i32);
-        let number = |value: i32| i32x16::splat(simd, value);
-        let pair =
-            |line: &[i32]| [0, LANES].map(|n| i32x16::from_slice(simd, &line[col + n..][..LANES]));
-        let (colours, places) = (colours.map(pair), pair(&self.places));
-        let mut best = [number(0x7fff_fff0 + 5); 2];
+        (y, col): (i32, usize),
+        labels: &mut [i32],
+    ) {
+        let (grid_cols, reach) = (self.spans.len(), self.op.weight as i32);
+        let (places, mut best) =
+            (&self.places[col..][..N * LANES], [i32x16::splat(simd, 0x7fff_fff0 + 5); N]);
         for j in cell[0].saturating_sub(1)..self.centres.rows.min(cell[0] + 2) {
             for i in cell[1].saturating_sub(1)..grid_cols.min(cell[1] + 2) {
                 let centre = &centres[(j * grid_cols + i) * (C + 2)..][..C + 2];
-                let down = centre[C] - y;
+                let (down, x) = (centre[C] - y, centre[C + 1]);
                 if down.abs() > reach {
                     continue;
                 }
@@ -224,20 +230,24 @@ impl Grid {
                     .fold(down * down, |sum, c| sum.wrapping_add(c.wrapping_mul(*c)));
                 let base =
                     square.wrapping_mul(16) | (4 * (j + 1 - cell[0]) + i + 1 - cell[1]) as i32;
-                for (n, best) in best.iter_mut().enumerate() {
-                    let across = places[n] - number(centre[C + 1]);
-                    let mut sum = across * across;
-                    for c in 0..C {
-                        sum += colours[c][n] * number(centre[c].wrapping_mul(-2));
+                for (best, first) in best.iter_mut().zip((0..).step_by(LANES)) {
+                    if x + reach < places[first] || x - reach > places[first + LANES - 1] {
+                        continue;
                     }
-                    let near = across.abs().simd_le(number(reach));
-                    *best = near.select(best.min((sum << 4) + number(base)), *best);
+                    let across = i32x16::from_slice(simd, &places[first..][..LANES]) - x;
+                    let mut sum = across * across;
+                    for (line, own) in colours.iter().zip(centre) {
+                        sum += i32x16::from_slice(simd, &line[col + first..][..LANES])
+                            * own.wrapping_mul(-2);
+                    }
+                    let near = across.abs().simd_le(i32x16::splat(simd, reach));
+                    *best = near.select(best.min((sum << 4) + base), *best);
                 }
             }
         }
         let corner = (cell[0] as i32 - 1) * grid_cols as i32 + cell[1] as i32 - 1;
-        best.map(|key| {
-            ((key >> 2) & number(3)) * number(grid_cols as i32) + (key & number(3)) + number(corner)
-        })
+        for (to, key) in labels.chunks_exact_mut(LANES).zip(best) {
+            (((key >> 2) & 3) * grid_cols as i32 + (key & 3) + corner).store_slice(to);
+        }
     }
 }
