@@ -13,7 +13,7 @@ use crate::jobs::{self, Figures};
 use crate::results::{Journal, Measurement};
 use crate::workload::{Problem, Timing, Workload, time, time_copy};
 
-const METHOD: &str = "Random f32 data, already on the device. Each result is first checked against the CPU in f64. \
+const METHOD: &str = "Random f32 data, or a photograph where the content matters, already on the device. Each result is first checked against the CPU in f64. \
     A time is the median of 11 samples after 0.3 s of warming up, each of calls queued back to back through the public interface for \
     at least 20 ms and ended by a wait for the device, so it includes the launches. From 4 MiB up, calls rotate \
     through at least 128 MiB of inputs, so that none is cached. The floor is the input read once and the output \

@@ -139,7 +139,7 @@ impl Context {
             kernels: Mutex::default(),
         };
         // Finds an NVRTC that is incomplete or too new for the driver while `auto` can still fall back.
-        opened.kernel(r#"extern "C" __global__ void run() {}"#, 0).map_err(|error| {
+        opened.kernel(r#"extern "C" __global__ void run() {}"#).map_err(|error| {
             Error::Unavailable(format!(
                 "{} and this driver cannot build a kernel together: {error}",
                 opened.compiler
@@ -158,10 +158,10 @@ impl Context {
     }
 
     /// The function `run` of `source`, which lives as long as this context.
-    pub fn kernel(&self, source: &str, shared_bytes: usize) -> Result<Kernel> {
+    pub fn kernel(&self, source: &str) -> Result<Kernel> {
         let kernels = || self.kernels.lock().unwrap_or_else(PoisonError::into_inner);
         let cell = kernels().entry(source.to_owned()).or_default().clone();
-        let kernel = cell.get_or_init(|| self.load(source, shared_bytes)).clone();
+        let kernel = cell.get_or_init(|| self.load(source)).clone();
         if kernel.is_err() {
             // A lack of memory may pass.
             kernels().remove(source);
@@ -169,7 +169,7 @@ impl Context {
         kernel
     }
 
-    fn load(&self, source: &str, shared_bytes: usize) -> Result<Kernel> {
+    fn load(&self, source: &str) -> Result<Kernel> {
         let binary = self
             .cache
             .get_or_make(&[&self.compiler.to_string(), source], || self.compiler.compile(source))?;
@@ -179,10 +179,11 @@ impl Context {
         unsafe {
             let module = result::module::load_data(binary.as_ptr().cast()).map_err(failure)?;
             let function = result::module::get_function(module, c"run".into()).map_err(failure)?;
+            // Launches of one kernel may differ in their shared memory.
             sys::cuFuncSetAttribute(
                 function,
                 CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                shared_bytes as i32,
+                self.hardware.shared_bytes as i32,
             )
             .result()
             .map_err(failure)?;

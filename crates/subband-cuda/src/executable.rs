@@ -125,12 +125,9 @@ fn load_kernels(
     launches: &[Launch],
     widths: Widths,
 ) -> Result<Vec<Option<Kernel>>> {
-    let job = |launch: &Launch| {
-        let shared_bytes = launch.shared_samples * widths.real;
-        launch.library.is_none().then(|| (source::render(launch, widths), shared_bytes))
-    };
+    let job = |launch: &Launch| launch.library.is_none().then(|| source::render(launch, widths));
     let jobs = Vec::from_iter(launches.iter().map(job));
-    let load = |(source, shared_bytes): &(String, usize)| context.kernel(source, *shared_bytes);
+    let load = |source: &String| context.kernel(source);
     std::thread::scope(|scope| {
         for job in BTreeSet::from_iter(jobs.iter().skip(1).flatten()) {
             // A thread that cannot start, or that fails, leaves its kernel to the pass below.

@@ -14,6 +14,8 @@ use crate::source::WIDTHS;
 
 /// Bind groups are kept for this many of the latest sets of buffers.
 const BOUND_SETS: usize = 16;
+/// A long program goes in pieces of this many dispatches, so that the GPU runs one while the next is encoded.
+const SUBMISSION: usize = 64;
 
 pub(crate) struct Compiled {
     dispatches: Vec<Dispatch>,
@@ -189,16 +191,19 @@ impl Executable for Compiled {
             }
         }
         context.guard(|| {
-            let mut encoder = context.device.create_command_encoder(&Default::default());
-            let mut pass = encoder.begin_compute_pass(&Default::default());
-            for (dispatch, group) in self.dispatches.iter().zip(&self.bound[0].1) {
-                let [x, y, z] = dispatch.workgroups;
-                pass.set_pipeline(&dispatch.pipeline);
-                pass.set_bind_group(0, group, &[]);
-                pass.dispatch_workgroups(x, y, z);
+            let groups = self.bound[0].1.chunks(SUBMISSION);
+            for (dispatches, groups) in self.dispatches.chunks(SUBMISSION).zip(groups) {
+                let mut encoder = context.device.create_command_encoder(&Default::default());
+                let mut pass = encoder.begin_compute_pass(&Default::default());
+                for (dispatch, group) in dispatches.iter().zip(groups) {
+                    let [x, y, z] = dispatch.workgroups;
+                    pass.set_pipeline(&dispatch.pipeline);
+                    pass.set_bind_group(0, group, &[]);
+                    pass.dispatch_workgroups(x, y, z);
+                }
+                drop(pass);
+                context.queue.submit([encoder.finish()]);
             }
-            drop(pass);
-            context.queue.submit([encoder.finish()]);
             Ok(())
         })
     }

@@ -32,7 +32,7 @@ pub(super) fn launches(op: &Connect, work: Value, target: &Target<'_>) -> Vec<La
             .extend(flags.iter().map(|&flag| (flag, Constant::Flag(running.contains(&flag)))));
         launch.constants.extend([
             ("CHANNELS", Constant::Int(op.colours.len())),
-            ("SEGMENT", Constant::Int(crate::tune("SEG", SEGMENT))),
+            ("SEGMENT", Constant::Int(SEGMENT)),
         ]);
         launch.args.0.extend([
             ("samples", Field::offset(samples)),
@@ -57,20 +57,15 @@ pub(super) fn launches(op: &Connect, work: Value, target: &Target<'_>) -> Vec<La
         ..pass("number", running, 1)
     };
     let mut launches = vec![
-        on_labels(&["STARTS"], crate::tune("SEG", SEGMENT)),
-        on_labels(&["ATOMIC", "JOINS"], crate::tune("JR", 1)),
-        pass("survey", &["ATOMIC", "ROOTS"], crate::tune("RR", 4)),
-        with(
-            pass("survey", &["ATOMIC", "SUMS"], crate::tune("SR", 16)),
-            "colours",
-            "colours_at",
-            op.colours[0],
-        ),
-        on_labels(&["ATOMIC", "LARGEST"], crate::tune("LR", 8)),
+        on_labels(&["STARTS"], SEGMENT),
+        on_labels(&["ATOMIC", "JOINS"], 1),
+        pass("survey", &["ATOMIC", "ROOTS"], 4),
+        with(pass("survey", &["ATOMIC", "SUMS"], 16), "colours", "colours_at", op.colours[0]),
+        on_labels(&["ATOMIC", "LARGEST"], 8),
         for_labels(&["ATOMIC", "MARKS"]),
         Launch { blocks: 1, shared_samples: THREADS, ..pass("number", &["SCANS"], 1) },
         for_labels(&[]),
-        pass("adopt", &["ATOMIC", "PIXELS"], crate::tune("FR", 4)),
+        pass("adopt", &["ATOMIC", "PIXELS"], 4),
     ];
 
     // In pure noise a region grows by a pixel or two in each round. One block alone would take long over that.
@@ -78,11 +73,7 @@ pub(super) fn launches(op: &Connect, work: Value, target: &Target<'_>) -> Vec<La
     launches.extend((2..=rounds).map(|round| {
         let last = round == rounds;
         let mut launch = pass("adopt", if last { &["ATOMIC", "LAST"] } else { &["ATOMIC"] }, 1);
-        let most = if last {
-            1
-        } else {
-            (crate::tune("RB", 2) * target.hardware.processors).max(samples >> 16)
-        };
+        let most = if last { 1 } else { target.hardware.processors.max(samples >> 16) };
         launch.blocks = samples.div_ceil(4 * THREADS).min(most);
         launch.args.0.push(("round", Field::int(round)));
         launch

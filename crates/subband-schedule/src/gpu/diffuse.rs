@@ -7,14 +7,11 @@ use super::{Constant, Field, Launch, Record, Target};
 const HALO: usize = 4;
 
 pub(super) fn launch(op: &Diffuse, target: &Target<'_>) -> Launch {
-    let ((rows, cols), threads) = (op.input[0].size(), crate::tune("DT", THREADS / 2));
+    let ((rows, cols), threads) = (op.input[0].size(), THREADS / 2);
     let strips = cols.div_ceil(threads - 2 * HALO);
     // A band does five rows more than it stores.
     let blocks = |band: usize| op.input.len() * strips * rows.div_ceil(band);
-    let band = crate::tune(
-        "DR",
-        [64, 32, 16].into_iter().find(|&band| target.is_busy(blocks(band))).unwrap_or(8),
-    );
+    let band = [64, 32, 16].into_iter().find(|&band| target.is_busy(blocks(band))).unwrap_or(8);
     let mut launch = Launch {
         kernel: "diffuse",
         constants: vec![("HALO", Constant::Int(HALO))],

@@ -77,15 +77,11 @@ fn centres(op: &LocalMeans, work: Value, seeds: bool) -> Launch {
 }
 
 fn assign(op: &LocalMeans, work: Value, labels: bool, target: &Target<'_>) -> Launch {
-    let (mut launch, threads) =
-        (on_grid("assign", op, ("LABELS", labels)), crate::tune("AT", THREADS / 2));
+    let (mut launch, threads) = (on_grid("assign", op, ("LABELS", labels)), THREADS / 2);
     let ([grid_rows, _], strips) = (op.grid(), op.labels.cols.div_ceil(threads));
     // A thread's setting up costs as much as three of its rows.
     let height = op.labels.rows.div_ceil(grid_rows);
-    let parts = height.div_ceil(crate::tune(
-        "AR",
-        if target.is_busy(strips * op.labels.rows / 32) { 32 } else { 16 },
-    ));
+    let parts = height.div_ceil(if target.is_busy(strips * op.labels.rows / 8) { 32 } else { 16 });
     (launch.threads, launch.blocks) = (threads, strips * grid_rows * parts);
     // With more than one cell in a row, each is at least three quarters of a step wide.
     launch.shared_samples = 3 * (4 * threads / (3 << op.step.ilog2()) + 4) * record(op);
