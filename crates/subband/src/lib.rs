@@ -56,4 +56,6 @@ pub use survey::{Offer, devices};
 #[doc = include_str!("../../../docs/devices.md")]
 #[doc = include_str!("../../../docs/wavelets.md")]
 #[doc = include_str!("../../../docs/applications.md")]
+#[doc = include_str!("../../../docs/texture.md")]
+#[doc = include_str!("../../../docs/superpixels.md")]
 struct Manual;
