@@ -1,6 +1,7 @@
 //! Times subband against the floor that each device's memory sets, and reports the stored results.
 
 pub mod cases;
+pub mod experiments;
 mod jobs;
 mod machine;
 pub mod peers;

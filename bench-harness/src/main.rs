@@ -3,13 +3,15 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use bench_harness::{peers, report, speed};
+use bench_harness::{experiments, peers, report, speed};
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 
 /// Times subband against the floor that each device's memory sets
 #[derive(Parser)]
 enum Command {
+    /// Run the papers' experiments on the devices at hand
+    Reproduce(experiments::Options),
     /// Check and time the cases on the devices at hand
     Speed(speed::Options),
     /// Time other libraries beside subband
@@ -30,6 +32,7 @@ fn main() -> ExitCode {
             });
             speed::run(&options)
         }
+        Command::Reproduce(options) => experiments::run(&options),
         Command::Peers(options) => peers::run(&options),
         Command::Report { out } => report::run(&out),
     };

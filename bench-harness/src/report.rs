@@ -4,9 +4,24 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use crate::Result;
+use crate::experiments::{self, Record};
 use crate::results::{self, Measurement, Speed};
 
-fn duration(seconds: f64) -> String {
+/// A table whose first `named` columns are words, and the rest numbers. Nothing, if it has no rows.
+pub(crate) fn markdown(head: &[&str], named: usize, rows: Vec<Vec<String>>) -> String {
+    let line = |cells: &[String]| format!("| {} |\n", cells.join(" | "));
+    let rule = Vec::from_iter(
+        (0..head.len()).map(|column| if column < named { "---" } else { "---:" }.into()),
+    );
+    let head = line(&Vec::from_iter(head.iter().map(|name| name.to_string()))) + &line(&rule);
+    if rows.is_empty() {
+        String::new()
+    } else {
+        format!("\n{head}{}", String::from_iter(rows.iter().map(|row| line(row))))
+    }
+}
+
+pub(crate) fn duration(seconds: f64) -> String {
     let (value, unit) = if seconds < 5e-3 { (seconds * 1e6, "µs") } else { (seconds * 1e3, "ms") };
     format!("{value:.*} {unit}", usize::from(value < 100.0))
 }
@@ -134,6 +149,20 @@ pub fn render(folder: &Path) -> Result<String> {
                 );
                 let speed = Speed::load(&machine.join(file))?;
                 text += &(setting(&speed) + &tables(&speed));
+            }
+        }
+        for experiment in experiments::ALL {
+            let path = machine.join(format!("{}.json", experiment.name));
+            if path.exists() {
+                let (record, name): (Record, _) =
+                    (results::load(&path)?, machine.file_name().unwrap_or_default());
+                text += &format!(
+                    "\n## {}: {}\n\n{}\n{}",
+                    name.display(),
+                    experiment.name,
+                    record.method,
+                    (experiment.report)(&record)
+                );
             }
         }
     }

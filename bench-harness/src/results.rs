@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::cases::Size;
@@ -113,15 +114,7 @@ impl Journal {
 impl Speed {
     /// Reads a file.
     pub fn load(path: &Path) -> Result<Self> {
-        let parse = || -> Result<Self> {
-            let speed: Self = serde_json::from_slice(&std::fs::read(path)?)?;
-            if speed.format > FORMAT {
-                Err(format!("format {} is newer than this harness", speed.format).into())
-            } else {
-                Ok(speed)
-            }
-        };
-        parse().map_err(|error| format!("{}: {error}", path.display()).into())
+        load(path)
     }
 
     /// Adds a measurement, in place of an earlier one of the same thing.
@@ -145,6 +138,18 @@ impl Speed {
     pub fn save(&self, path: &Path) -> Result<()> {
         replace(path, &(serde_json::to_string_pretty(self)? + "\n"))
     }
+}
+
+/// Reads any file of results.
+pub(crate) fn load<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let parse = || -> Result<T> {
+        let json: serde_json::Value = serde_json::from_slice(&std::fs::read(path)?)?;
+        if json["format"].as_u64() > Some(FORMAT.into()) {
+            return Err(format!("format {} is newer than this harness", json["format"]).into());
+        }
+        Ok(serde_json::from_value(json)?)
+    };
+    parse().map_err(|error| format!("{}: {error}", path.display()).into())
 }
 
 /// Writes `text` whole or not at all.

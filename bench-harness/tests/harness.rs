@@ -24,7 +24,7 @@ fn a_run_adds_to_the_results_and_replaces_its_own() {
         command.output().unwrap().status.code()
     };
     assert_eq!(
-        ["contourlet-thesis", "contourlet-thesis-inverse", "nonsense"].map(speed),
+        ["dwt-haar", "dwt-haar-inverse", "nonsense"].map(speed),
         [Some(0), Some(0), Some(2)]
     );
     let machine = out.path().read_dir().unwrap().next().unwrap().unwrap().path();
@@ -35,9 +35,6 @@ fn a_run_adds_to_the_results_and_replaces_its_own() {
         .collect();
     assert_eq!(
         found,
-        [
-            ("contourlet-thesis-forward", "cpu", 1, 40, 24),
-            ("contourlet-thesis-inverse", "cpu", 1, 40, 24)
-        ]
+        [("dwt-haar-forward", "cpu", 1, 40, 24), ("dwt-haar-inverse", "cpu", 1, 40, 24)]
     );
 }

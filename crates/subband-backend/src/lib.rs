@@ -52,5 +52,7 @@ pub use shape::Shape;
 pub use shuttle::Shuttle;
 pub use stream::{PixelFormat, Stream};
 pub use strips::Strips;
+#[doc(hidden)]
+pub use strips::partition;
 pub use subband_signal::{Error, Result};
 pub use transform::{Band, Bands, Transform};

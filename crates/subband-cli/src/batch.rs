@@ -1,11 +1,16 @@
 //! Which files a command reads, what it calls their results, and going on after a bad one.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::SystemTime;
 
-use subband::Error;
+use subband::{Error, io};
 
+use crate::crew::{self, Crew};
+use crate::listing::{list, stems};
 use crate::{Failure, say};
 
 pub struct Batch {
@@ -116,21 +121,87 @@ impl Batch {
         output.as_ref().map(|output| self.target(item, output, extension)).transpose()
     }
 
+    /// The ranks that work on its one picture together.
+    pub fn together(&self) -> Option<Rc<dyn Crew>> {
+        crew::current().filter(|_| !self.several)
+    }
+
+    /// Whether a cluster may skip `item`, because an earlier run left all of `outputs` sound and newer.
+    pub fn is_done<'a>(&self, item: &Item, outputs: impl IntoIterator<Item = &'a PathBuf>) -> bool {
+        let changed = |path: &Path| path.metadata().and_then(|metadata| metadata.modified()).ok();
+        let complete = |path: &PathBuf| {
+            changed(path) >= changed(&item.input).or(Some(SystemTime::now()))
+                && match path.extension().and_then(OsStr::to_str) {
+                    Some("csv") => true,
+                    Some("npz") => io::CoefficientFile::open(path).is_ok(),
+                    _ => io::read(path).is_ok(),
+                }
+        };
+        let done = self.resumes() && outputs.into_iter().all(complete);
+        if done {
+            say(format_args!(
+                "{}: skipped, since its output is complete; --redo computes it again",
+                item.input.display()
+            ));
+        }
+        done
+    }
+
+    pub fn resumes(&self) -> bool {
+        self.several && crew::current().is_some() && !REDO.load(Ordering::Relaxed)
+    }
+
     /// Runs `job` on each item. One that fails is reported, and the rest still run.
     pub fn run(&self, mut job: impl FnMut(&Item) -> subband::Result<()>) -> Result<(), Failure> {
-        let mut failed = 0;
-        for item in &self.items {
-            let message = match job(item) {
-                Ok(()) => continue,
-                Err(error @ Error::Unavailable(_)) => return Err(error.into()),
-                Err(error @ Error::File(..)) => error.to_string(),
-                Err(error) => format!("{}: {error}", item.input.display()),
-            };
-            if !self.several {
-                return Err(Failure::Job(message));
+        self.run_with(None, &mut (), |(), item| job(item))
+    }
+
+    /// [`Self::run`], where the other ranks `follow` rank 0 through a single picture.
+    pub fn run_with<S>(
+        &self,
+        follow: Option<Follow<'_, S>>,
+        state: &mut S,
+        mut job: impl FnMut(&mut S, &Item) -> subband::Result<()>,
+    ) -> Result<(), Failure> {
+        crew::meet(Ok(()))?;
+        let named = |item: &Item, error: Error| match error {
+            Error::File(..) | Error::Unavailable(_) => error.to_string(),
+            _ => format!("{}: {error}", item.input.display()),
+        };
+        if let [item] = &self.items[..]
+            && !self.several
+        {
+            let crew = crew::current();
+            if let Some(crew) = crew.as_deref().filter(|crew| !crew.leads()) {
+                follow.map_or_else(
+                    || drop(crew.announce("")),
+                    |follow| follow(crew, state, &item.input),
+                );
+                return Ok(());
             }
-            say(format_args!("error: {message}"));
-            failed += 1;
+            let result = job(state, item);
+            crew.as_deref().into_iter().for_each(crew::dismiss);
+            return result.map_err(|error| Failure::Job(named(item, error)));
+        }
+
+        let mut failed = 0;
+        let mut attempt = |number: usize| match job(state, &self.items[number]) {
+            // A broken device would fail every file, and be the first to ask for the next.
+            Err(error @ (Error::Unavailable(_) | Error::Device(_))) => Err(error),
+            Err(error) => {
+                say(format_args!("error: {}", named(&self.items[number], error)));
+                failed += 1;
+                Ok(())
+            }
+            Ok(()) => Ok(()),
+        };
+        match crew::current() {
+            Some(crew) => {
+                self.check_same(&*crew)?;
+                crew.share(self.len(), &mut attempt)?;
+                failed = crew.sum(failed);
+            }
+            None => (0..self.len()).try_for_each(attempt)?,
         }
         if failed == 0 {
             Ok(())
@@ -138,56 +209,27 @@ impl Batch {
             Err(Failure::Job(format!("{failed} of {} files failed", self.len())))
         }
     }
+
+    fn check_same(&self, crew: &dyn Crew) -> subband::Result<()> {
+        let own = format!("{:?}", Vec::from_iter(self.items.iter().map(|item| &item.input)));
+        let differs = || {
+            Error::Invalid("it sees other files than rank 0: a batch needs a shared folder".into())
+        };
+        crew.agree((crew.announce(&own) == own).then_some(()).ok_or_else(differs))
+    }
 }
 
-fn list(folder: &Path, extensions: &[&str]) -> subband::Result<Vec<PathBuf>> {
-    let fault = |why: String| Error::File(folder.to_owned(), why);
-    let entries =
-        folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut files: Vec<PathBuf> = entries.map_err(|error| fault(error.to_string()))?;
-    files.retain(|file| {
-        !file.is_dir() && !file.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b".")
-    });
-    let all = files.len();
-    files.retain(|file| has_extension(file, extensions));
-    let kinds = extensions.join(", .");
-    if files.is_empty() {
-        return Err(fault(format!("the folder has no .{kinds} file")));
-    }
-    if files.len() < all {
-        say(format_args!(
-            "note: {} of the files in {} are not .{kinds}, and are left out",
-            all - files.len(),
-            folder.display()
-        ));
-    }
-    files.sort();
-    Ok(files)
+type Follow<'a, S> = &'a dyn Fn(&dyn Crew, &mut S, &Path);
+
+static REDO: AtomicBool = AtomicBool::new(false);
+
+pub fn redo_flag() -> clap::Arg {
+    let flag = clap::Arg::new("redo").long("redo").global(true).action(clap::ArgAction::SetTrue);
+    flag.help("In a batch, also compute the outputs that are already complete")
 }
 
-/// Each file's stem. Equal ones keep their extension, and get a number if that is not enough.
-/// Case is ignored, as some file systems do.
-fn stems(files: &[PathBuf]) -> Vec<OsString> {
-    let key = |name: &OsStr| name.to_string_lossy().to_lowercase();
-    let mut counts = HashMap::<String, usize>::new();
-    for file in files {
-        *counts.entry(key(file.file_stem().unwrap_or_default())).or_default() += 1;
-    }
-    let mut taken = HashSet::new();
-    let distinct = |file: &PathBuf| {
-        let stem = file.file_stem().unwrap_or_default();
-        let base =
-            if counts[&key(stem)] == 1 { stem } else { file.file_name().unwrap_or_default() };
-        let mut name = base.to_owned();
-        for number in 2.. {
-            if taken.insert(key(&name)) {
-                break;
-            }
-            name = [base, OsStr::new(&number.to_string())].join(OsStr::new("-"));
-        }
-        name
-    };
-    files.iter().map(distinct).collect()
+pub fn note_redo(matches: &clap::ArgMatches) {
+    REDO.store(matches.get_flag("redo"), Ordering::Relaxed);
 }
 
 /// Case does not matter.
@@ -206,13 +248,4 @@ pub fn check_table_path(path: &Path) -> subband::Result<()> {
 /// The outputs that were asked for, for a summary.
 pub fn listed(paths: [&Option<PathBuf>; 2]) -> String {
     Vec::from_iter(paths.into_iter().flatten().map(|path| path.display().to_string())).join(", ")
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn equal_stems_do_not_collide() {
-        let files = ["a.png", "A.tif", "x/b.png", "y/b.png", "c.d.png"].map(Into::into);
-        assert_eq!(super::stems(&files), ["a.png", "A.tif", "b.png", "b.png-2", "c.d"]);
-    }
 }

@@ -21,6 +21,9 @@ pub fn run(args: &ConvolveArgs) -> Result<(), Failure> {
         let (shape, origin) =
             (Shape::from_dims(picture.shape())?, shared.ranged(picture.origin())?);
         let output = batch.target(item, &args.output, pictures::extension(&origin))?;
+        if batch.is_done(item, [&output]) {
+            return Ok(());
+        }
         in_precision!(
             shared.precision.unwrap_or(origin.sample_type().precision()),
             convolve(&mut session, &convolution, picture, &output, &origin)

@@ -34,6 +34,9 @@ pub fn run(args: &DenoiseArgs) -> Result<(), Failure> {
     batch.run(|item| {
         let picture = pictures::read(&item.input, args.inputs.gray)?;
         let output = batch.target(item, &args.output, pictures::extension(&picture.origin()))?;
+        if batch.is_done(item, [&output]) {
+            return Ok(());
+        }
         clean.iter().try_for_each(|clean| clean.check_shape(picture.shape()))?;
         in_precision!(
             pictures::precision_for_squares(args.inputs.shared.precision, &picture.origin())?,

@@ -37,6 +37,9 @@ pub fn run(args: &EdgesArgs) -> Result<(), Failure> {
             points: batch.optional_target(item, &args.points, "csv")?,
             origin,
         };
+        if batch.is_done(item, job.output.iter().chain(&job.points)) {
+            return Ok(());
+        }
         in_precision!(
             pictures::precision_for_squares(args.inputs.shared.precision, &picture.origin())?,
             find(&mut session, &edges, &job, picture)

@@ -33,6 +33,9 @@ pub fn run(args: &GaborArgs) -> Result<(), Failure> {
             descriptor: batch.optional_target(item, &args.descriptor, "csv")?,
             labels: labels.as_ref(),
         };
+        if batch.is_done(item, job.output.iter().chain(&job.descriptor)) {
+            return Ok(());
+        }
         let picture = pictures::read(&item.input, args.inputs.gray)?;
         in_precision!(
             pictures::precision_for_squares(args.inputs.shared.precision, &picture.origin())?,

@@ -35,6 +35,9 @@ pub fn run(
                 "the labels and the preview need names of their own".into(),
             ));
         }
+        if batch.is_done(item, output.iter().chain(&preview)) {
+            return Ok(());
+        }
         let picture = pictures::read(&item.input, args.inputs.gray)?;
         let (shape, origin) =
             (Shape::from_dims(picture.shape())?, args.inputs.shared.ranged(picture.origin())?);

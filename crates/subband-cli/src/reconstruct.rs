@@ -3,11 +3,13 @@
 use std::cell::RefCell;
 use std::path::Path;
 
-use subband::io::{self, CoefficientFile};
+use subband::backend::op::Direction;
+use subband::io::{self, CoefficientFile, RowReader, Spool};
 use subband::{DType, Element, Result};
 
 use crate::args::ReconstructArgs;
-use crate::batch::Batch;
+use crate::batch::{Batch, has_extension};
+use crate::crew::Follower;
 use crate::session::{Session, in_precision};
 use crate::{Failure, pictures, say};
 
@@ -15,24 +17,57 @@ pub fn run(args: &ReconstructArgs) -> Result<(), Failure> {
     let batch = Batch::new(&args.inputs, &["npz"])?;
     batch.prepare(&args.output, |path| io::check_picture_path(path))?;
     let mut session = Session::new(&args.shared, batch.len());
-    batch.run(|item| {
-        let file = CoefficientFile::open(&item.input)?;
-        let output = batch.target(item, &args.output, pictures::extension(&file.origin()))?;
-        if file.precision() == DType::I32 {
-            return reconstruct::<i32>(&mut session, args, file, &item.input, &output);
-        }
-        in_precision!(
-            args.shared.precision.unwrap_or(file.precision()),
-            reconstruct(&mut session, args, file, &item.input, &output)
-        )
-    })
+    session.crew = batch.together();
+    let follower = Follower { direction: Direction::Merge, layout: &Ok, open: &RowReader::bands };
+    batch.run_with(
+        Some(&|crew, session, input| follower.follow(crew, session, input)),
+        &mut session,
+        |session, item| {
+            let file = CoefficientFile::open(&item.input)?;
+            let output = batch.target(item, &args.output, pictures::extension(&file.origin()))?;
+            if batch.is_done(item, [&output]) {
+                return Ok(());
+            }
+            let (shape, dtype) = match file.precision() {
+                DType::I32 => (file.layout().shape(), DType::I32),
+                stored => (file.layout().shape(), args.shared.precision.unwrap_or(stored)),
+            };
+            let by_rows =
+                session.crew.is_some() && args.keep.is_none() && has_extension(&output, &["npy"]);
+            match by_rows.then(|| RowReader::bands(&item.input)).flatten() {
+                Some(reader) => reconstruct_rows(session, file, &reader, dtype, &output),
+                None if dtype == DType::I32 => reconstruct::<i32>(session, args, file, &output),
+                None => in_precision!(dtype, reconstruct(session, args, file, &output)),
+            }?;
+            say(format_args!(
+                "{} -> {} ({shape}) {}",
+                item.input.display(),
+                output.display(),
+                session.place
+            ));
+            Ok(())
+        },
+    )
+}
+
+fn reconstruct_rows(
+    session: &mut Session,
+    mut file: CoefficientFile,
+    reader: &RowReader,
+    dtype: DType,
+    output: &Path,
+) -> Result<()> {
+    file.verify()?;
+    let spool = Spool::of_picture(output, file.layout().shape(), dtype)?;
+    let share = session.share(file.layout(), Direction::Merge, dtype)?;
+    session.lead(io::between(share, Some(reader), Some(&spool)))?;
+    spool.finish_picture(&file.origin())
 }
 
 fn reconstruct<T: Element>(
     session: &mut Session,
     args: &ReconstructArgs,
     file: CoefficientFile,
-    input: &Path,
     output: &Path,
 ) -> Result<()> {
     let (layout, origin, file) = (file.layout().clone(), file.origin(), RefCell::new(file));
@@ -46,13 +81,5 @@ fn reconstruct<T: Element>(
             "note: the lowpass alone has {lowpass} coefficients, so --keep {count} drops some"
         ));
     }
-    pictures::write(output, &picture, &args.shared.ranged(origin)?)?;
-    say(format_args!(
-        "{} -> {} ({}) {}",
-        input.display(),
-        output.display(),
-        layout.shape(),
-        session.place
-    ));
-    Ok(())
+    pictures::write(output, &picture, &args.shared.ranged(origin)?)
 }

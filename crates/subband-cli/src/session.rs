@@ -3,7 +3,10 @@
 use std::any::Any;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::rc::Rc;
 
+use subband::backend::op::Direction;
+use subband::backend::partition::{Share, Sink, Source, zeros};
 use subband::ndarray::ArrayD;
 use subband::{
     Coefficients, DType, Device, DeviceId, Element, Error, Layout, Operator, Plan, Result,
@@ -11,6 +14,7 @@ use subband::{
 };
 
 use crate::args::Shared;
+use crate::crew::{self, Crew};
 
 pub struct Session {
     selector: Selector,
@@ -24,6 +28,8 @@ pub struct Session {
     pub place: String,
     /// The work on each sample, against a transform's. More of it makes a GPU worth starting sooner.
     pub effort: usize,
+    /// The ranks that share each transform.
+    pub crew: Option<Rc<dyn Crew>>,
 }
 
 impl Session {
@@ -37,6 +43,7 @@ impl Session {
             kept: Box::new(()),
             place: String::new(),
             effort: 1,
+            crew: None,
         }
     }
 
@@ -58,6 +65,14 @@ impl Session {
         layout: &Layout,
         picture: &ArrayD<T>,
     ) -> Result<Coefficients<T>> {
+        if self.crew.is_some() {
+            let mut coefficients = Coefficients::zeros(&self.host()?, layout)?;
+            let share = self.share(layout, Direction::Split, T::DTYPE)?;
+            let (source, sink) =
+                (Source::picture(picture, layout.shape())?, Sink::coefficients(&mut coefficients)?);
+            self.lead(Share { source: Some(source), sink: Some(sink), ..share })?;
+            return Ok(coefficients);
+        }
         let whole =
             |session: &mut Self, device: &Device| session.plan(device, layout)?.forward(picture);
         self.run(T::DTYPE, layout.shape(), whole, |strips, host| {
@@ -72,6 +87,16 @@ impl Session {
         layout: &Layout,
         load: impl Fn(&Device) -> Result<Coefficients<T>>,
     ) -> Result<ArrayD<T>> {
+        if self.crew.is_some() {
+            let (coefficients, mut picture) = (load(&self.host()?)?, zeros(layout.shape())?);
+            let share = self.share(layout, Direction::Merge, T::DTYPE)?;
+            let (source, sink) = (
+                Source::coefficients(&coefficients)?,
+                Sink::picture(&mut picture, layout.shape())?,
+            );
+            self.lead(Share { source: Some(source), sink: Some(sink), ..share })?;
+            return Ok(picture);
+        }
         let whole = |session: &mut Self, device: &Device| {
             session.plan(device, layout)?.inverse(&load(device)?)?.to_ndarray()
         };
@@ -109,13 +134,39 @@ impl Session {
                 result => return result,
             }
         }
-        let host = self.selector.clone().with_device(DeviceId::Cpu).open()?.device;
+        let host = self.host()?;
         let strips = self.strips(dtype, shape)?;
         let result = in_strips(strips, &host)?;
         if let count @ 2.. = strips.count() {
             self.place += &format!(", in {count} strips");
         }
         Ok(result)
+    }
+
+    fn host(&self) -> Result<Device> {
+        Ok(self.selector.clone().with_device(DeviceId::Cpu).open()?.device)
+    }
+
+    /// This rank's side of a transform, with no data yet.
+    pub fn share<'a, 'b>(
+        &mut self,
+        layout: &Layout,
+        direction: Direction,
+        dtype: DType,
+    ) -> Result<Share<'a, 'b>> {
+        let device = self.device(dtype, layout.shape())?;
+        Ok(Share { limit: self.limit, ..Share::new(&device, layout, direction, dtype) })
+    }
+
+    /// Runs `share` on the crew. Returns the least and the greatest sample of a stored source.
+    pub fn lead(&mut self, share: Share<'_, '_>) -> Result<[f64; 2]> {
+        let crew = self.crew.as_deref().expect("only a crew has shares");
+        let (extent, partition) = crew::lead(crew, share)?;
+        let (parts, ranks) = (partition.count(), crew.size());
+        self.place += &format!(", as {parts} part(s) on {} of {ranks} rank(s)", parts.min(ranks));
+        self.place
+            .extend(partition.uncut.map(|why| format!("; it is not cut into strips, since {why}")));
+        Ok(extent)
     }
 
     pub fn strips(&mut self, dtype: DType, shape: Shape) -> Result<&mut Strips> {

@@ -1,14 +1,15 @@
 //! Coefficient files: NumPy archives with an array for each band, and `meta`.
 
 use std::any::Any;
+use std::collections::HashMap;
 use std::fmt::{self, Debug};
 use std::fs::File;
-use std::io::{BufReader, Read};
+use std::io::{BufReader, Read, Write};
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
 use ndarray::ArrayD;
-use subband_backend::{Coefficients, DType, Device, Element, Layout, Result};
+use subband_backend::{Band, Coefficients, DType, Device, Element, Layout, Result};
 use subband_transforms::ReversibleDwt;
 use zip::result::ZipError;
 use zip::write::SimpleFileOptions;
@@ -17,6 +18,7 @@ use zip::{CompressionMethod, ZipArchive, ZipWriter};
 use crate::file::{self, Fault};
 use crate::npy::{self, Header};
 use crate::picture::{Raw, exactly, finite_extent};
+use crate::rows::Stored;
 use crate::{Origin, SampleType, meta};
 
 const MAX_META_BYTES: u64 = 1 << 20;
@@ -27,22 +29,34 @@ pub fn write_coefficients<T: Element>(
     coefficients: &Coefficients<T>,
     origin: &Origin,
 ) -> Result<()> {
-    file::replace(path.as_ref(), |writer| {
+    write_archive(path.as_ref(), coefficients.layout(), origin, T::DTYPE, |band, writer| {
+        let array = coefficients.band(band)?;
+        finite_extent(&array)
+            .map_err(|fault| format!("band {band} overflowed {}: {fault}", T::DTYPE))?;
+        npy::write(writer, &array)
+    })
+}
+
+/// `write_band` writes each band as an `.npy` file.
+pub(crate) fn write_archive(
+    path: &Path,
+    layout: &Layout,
+    origin: &Origin,
+    dtype: DType,
+    write_band: impl Fn(Band, &mut dyn Write) -> Result<(), Fault>,
+) -> Result<()> {
+    file::replace(path, |writer| {
         let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
-        let json = meta::to_json(coefficients.layout(), origin)?;
+        let json = meta::to_json(layout, origin)?;
         // Dropped after a failure, it would try to finish, and print why it could not.
         let mut archive = ManuallyDrop::new(ZipWriter::new(writer));
         archive.start_file("meta.npy", options)?;
-        npy::write_samples(&mut *archive, &[json.len()], json.into_iter())?;
-        for band in coefficients.layout().bands() {
-            let array = coefficients.band(band)?;
-            finite_extent(&array)
-                .map_err(|fault| format!("band {band} overflowed {}: {fault}", T::DTYPE))?;
-            archive.start_file(
-                format!("{band}.npy"),
-                options.large_file(array.len() * size_of::<T>() >= 1 << 31),
-            )?;
-            npy::write(&mut *archive, &array)?;
+        npy::write_header(&mut *archive, "u1", &[json.len()])?;
+        archive.write_all(&json)?;
+        for band in layout.bands() {
+            let bytes = layout.band_shape(band)?.dims().iter().product::<usize>() * dtype.bytes();
+            archive.start_file(format!("{band}.npy"), options.large_file(bytes >= 1 << 31))?;
+            write_band(band, &mut *archive)?;
         }
         ManuallyDrop::into_inner(archive).finish()?;
         Ok(())
@@ -129,6 +143,37 @@ impl CoefficientFile {
             coefficients.set_band(band, &array)?;
         }
         Ok(coefficients)
+    }
+
+    /// Tests the checksum of every band, without holding any.
+    #[doc(hidden)]
+    pub fn verify(&mut self) -> Result<()> {
+        file::about(&self.path, || {
+            self.layout.bands().try_for_each(|band| {
+                entry(&mut self.archive, &band.to_string(), |_, reader, _| {
+                    Ok(std::io::copy(reader, &mut std::io::sink()).map(drop)?)
+                })
+            })
+        })
+    }
+
+    /// Where each band lies, unless one is compressed or has its pages interleaved.
+    pub(crate) fn stored_bands(&mut self) -> Option<HashMap<Option<Band>, Stored>> {
+        let locate = |band: Band| {
+            let mut entry = self.archive.by_name(&format!("{band}.npy")).ok()?;
+            let (size, plain) = (entry.size(), entry.compression() == CompressionMethod::Stored);
+            let mut rest = (&mut entry).take(size);
+            let header = Header::read(&mut rest).ok()?;
+            let left = rest.limit();
+            let readable = plain
+                && left >= header.bytes().ok()?
+                && !(header.fortran && header.dims.len() == 3);
+            readable.then_some((
+                Some(band),
+                Stored { header, offset: entry.data_start()? + size - left },
+            ))
+        };
+        self.layout.bands().map(locate).collect()
     }
 }
 

@@ -6,6 +6,8 @@ use std::path::Path;
 
 use subband_backend::{Error, Result};
 
+use crate::unnamed;
+
 /// Why a file could not be used. [`about`] adds which file it was.
 pub(crate) type Fault = Box<dyn std::error::Error>;
 
@@ -42,24 +44,37 @@ pub(crate) fn replace<T>(
         if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
             return Err("it exists and is not a regular file".into());
         }
-        let folder =
-            path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        if !folder.is_dir() {
-            return Err(format!("there is no folder {}", folder.display()).into());
-        }
+        let (folder, mut names) = (folder_of(&path)?, tempfile::Builder::new());
+        names.prefix(".subband-");
         // Made as any file is, so that the umask decides who may read it.
-        let partial = tempfile::Builder::new()
-            .prefix(".subband-")
-            .make_in(folder, |path| File::create_new(path))?;
+        let (file, name) = match unnamed::create(folder) {
+            Some(file) => (file, None),
+            None => {
+                let (file, name) =
+                    names.make_in(folder, |path| File::create_new(path))?.into_parts();
+                (file, Some(name))
+            }
+        };
         if let Ok(old) = path.metadata() {
-            partial.as_file().set_permissions(old.permissions())?;
+            file.set_permissions(old.permissions())?;
         }
-        let mut writer = BufWriter::with_capacity(1 << 16, partial.as_file());
+        let mut writer = BufWriter::with_capacity(1 << 16, &file);
         let result = write(&mut writer)?;
         writer.into_inner().map_err(|error| error.into_error())?.sync_all()?;
-        partial.persist(&path).map_err(|error| error.error)?;
+        let name = match name {
+            Some(name) => name,
+            None => names.make_in(folder, |path| unnamed::link(&file, path))?.into_temp_path(),
+        };
+        name.persist(&path).map_err(|error| error.error)?;
         Ok(result)
     })
+}
+
+pub(crate) fn folder_of(path: &Path) -> Result<&Path, Fault> {
+    match path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new(".")) {
+        folder if folder.is_dir() => Ok(folder),
+        folder => Err(format!("there is no folder {}", folder.display()).into()),
+    }
 }
 
 /// The number of samples in an array of `dims` that a file's header claims.

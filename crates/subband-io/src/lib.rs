@@ -23,7 +23,10 @@ mod origin;
 mod parameters;
 mod picture;
 mod read;
+mod rows;
+mod spool;
 mod table;
+mod unnamed;
 mod write;
 
 pub use coefficients::{CoefficientFile, write_coefficients};
@@ -35,3 +38,9 @@ pub use read::{read, read_gray};
 #[doc(hidden)]
 pub use table::write_table;
 pub use write::{Written, check_picture_path, write};
+#[doc(hidden)]
+pub use {
+    meta::{describe, described},
+    rows::RowReader,
+    spool::{Spool, between},
+};

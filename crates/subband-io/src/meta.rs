@@ -1,7 +1,7 @@
 //! The JSON in a coefficient file. These types are the format, so they change only with its version.
 
 use serde::{Deserialize, Serialize};
-use subband_backend::{Layout, Shape};
+use subband_backend::{Error, Layout, Shape};
 
 use crate::file::Fault;
 use crate::parameters::Parameters;
@@ -50,6 +50,17 @@ enum ChannelsName {
     Gray,
     Rgb,
     Stack,
+}
+
+/// A layout as a coefficient file names it. It is for subband's own crates.
+pub fn describe(layout: &Layout) -> subband_backend::Result<String> {
+    let json = to_json(layout, &Origin::default()).and_then(|json| Ok(String::from_utf8(json)?));
+    json.map_err(|fault| Error::Unsupported(fault.to_string()))
+}
+
+/// The layout that [`describe`] named.
+pub fn described(json: &str) -> subband_backend::Result<Layout> {
+    from_json(json.as_bytes()).map(|meta| meta.0).map_err(|fault| Error::Invalid(fault.to_string()))
 }
 
 pub(crate) fn to_json(layout: &Layout, origin: &Origin) -> Result<Vec<u8>, Fault> {

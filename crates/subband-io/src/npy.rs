@@ -3,19 +3,20 @@
 use std::io::{Read, Write};
 
 use ndarray::{ArrayRef, IxDyn};
-use npyz::{Endianness, TypeChar, WriterBuilder};
+use npyz::{Endianness, TypeChar};
 use subband_backend::{DType, Element};
 
-use crate::SampleType;
 use crate::file::{Fault, claimed_samples, room_for};
 use crate::picture::Raw;
+use crate::{Channels, SampleType};
 
 pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
 
+#[derive(Clone)]
 pub(crate) struct Header {
     pub dims: Vec<usize>,
     pub sample_type: SampleType,
-    fortran: bool,
+    pub fortran: bool,
     swapped: bool,
 }
 
@@ -57,10 +58,37 @@ impl Header {
         })
     }
 
+    /// What the array is as a picture.
+    pub fn channels(&self) -> Result<Channels, Fault> {
+        Ok(match self.dims[..] {
+            [_, _] => Channels::Gray,
+            [_, _, 3] => Channels::Rgb,
+            [_, _, _] => Channels::Stack,
+            _ => {
+                let choices = "[rows, cols], [rows, cols, 3] or [pages, rows, cols]";
+                return Err(format!(
+                    "an array of shape {:?} is no picture: it must be {choices}",
+                    self.dims
+                )
+                .into());
+            }
+        })
+    }
+
+    /// Of the data.
+    pub fn bytes(&self) -> Result<u64, Fault> {
+        Ok(claimed_samples(&self.dims)? as u64 * self.sample_type.bytes() as u64)
+    }
+
+    pub fn to_native(&self, data: &mut [u8]) {
+        if self.swapped {
+            data.chunks_exact_mut(self.sample_type.bytes()).for_each(<[u8]>::reverse);
+        }
+    }
+
     /// The data that follows, in the machine's byte order. No more than `available` bytes do.
     pub fn read_data(&self, reader: impl Read, available: u64) -> Result<Vec<u8>, Fault> {
-        let size = self.sample_type.bytes();
-        let bytes = (claimed_samples(&self.dims)? as u64) * size as u64;
+        let bytes = self.bytes()?;
         let truncated = || {
             format!("the file is truncated: an array of shape {:?} needs {bytes} bytes", self.dims)
         };
@@ -72,9 +100,7 @@ impl Header {
         if (reader.take(bytes + 1).read_to_end(&mut data)? as u64) < bytes {
             return Err(truncated().into());
         }
-        if self.swapped {
-            data.chunks_exact_mut(size).for_each(<[u8]>::reverse);
-        }
+        self.to_native(&mut data);
         Ok(data)
     }
 
@@ -126,31 +152,39 @@ fn plain_header(reader: &mut impl Read) -> Result<Vec<u8>, Fault> {
     Ok(bytes)
 }
 
-pub(crate) fn write<T: Element>(
-    writer: impl Write,
-    array: &ArrayRef<T, IxDyn>,
-) -> Result<(), Fault> {
-    let samples = array.iter().map(|&sample| sample.into());
-    match T::DTYPE {
-        DType::F32 => {
-            write_samples(writer, array.shape(), samples.map(|sample: f64| sample as f32))
-        }
-        DType::I32 => {
-            write_samples(writer, array.shape(), samples.map(|sample: f64| sample as i32))
-        }
-        _ => write_samples(writer, array.shape(), samples),
+/// NumPy's name for it, without the byte order.
+pub(crate) fn kind(dtype: DType) -> &'static str {
+    match dtype {
+        DType::F32 => "f4",
+        DType::I32 => "i4",
+        _ => "f8",
     }
 }
 
-pub(crate) fn write_samples<T: npyz::AutoSerialize>(
-    writer: impl Write,
+/// For data in row-major order and the machine's byte order.
+pub(crate) fn write_header(
+    writer: &mut impl Write,
+    kind: &str,
     dims: &[usize],
-    samples: impl Iterator<Item = T>,
 ) -> Result<(), Fault> {
-    let shape: Vec<u64> = dims.iter().map(|&side| side as u64).collect();
-    let buffered = std::io::BufWriter::with_capacity(1 << 16, writer);
-    let mut writer =
-        npyz::WriteOptions::new().default_dtype().shape(&shape).writer(buffered).begin_nd()?;
-    writer.extend(samples)?;
-    Ok(writer.finish()?)
+    let order = if cfg!(target_endian = "big") { '>' } else { '<' };
+    let sides = String::from_iter(dims.iter().map(|side| format!("{side}, ")));
+    let text =
+        format!("{{'descr': '{order}{kind}', 'fortran_order': False, 'shape': ({sides}), }}");
+    // The data starts on a multiple of 64 bytes.
+    let length = (text.len() + 11).next_multiple_of(64) - 10;
+    writer.write_all(&[MAGIC, &[1, 0], &(length as u16).to_le_bytes()].concat())?;
+    Ok(writeln!(writer, "{text:0$}", length - 1)?)
+}
+
+pub(crate) fn write<T: Element>(
+    mut writer: impl Write,
+    array: &ArrayRef<T, IxDyn>,
+) -> Result<(), Fault> {
+    write_header(&mut writer, kind(T::DTYPE), array.shape())?;
+    match array.as_slice() {
+        Some(samples) => writer.write_all(bytemuck::cast_slice(samples))?,
+        None => array.iter().try_for_each(|sample| writer.write_all(bytemuck::bytes_of(sample)))?,
+    }
+    Ok(())
 }

@@ -136,18 +136,19 @@ impl Picture {
 
     /// Turns colour into gray with the BT.601 weights, without rounding. Others stay as they are.
     pub fn into_gray(self) -> Self {
-        fn luma<T: Element>(rgb: &ArrayD<T>) -> ArrayD<T> {
+        fn gray<T: Element>(rgb: &ArrayD<T>) -> ArrayD<T> {
             let [r, g, b] = [0, 1, 2].map(|plane| rgb.index_axis(Axis(0), plane));
-            Zip::from(&r).and(&g).and(&b).map_collect(|&r, &g, &b| {
-                T::from_f64(0.299 * r.into() + 0.587 * g.into() + 0.114 * b.into())
-            })
+            Zip::from(&r)
+                .and(&g)
+                .and(&b)
+                .map_collect(|&r, &g, &b| T::from_f64(luma([r, g, b].map(Into::into))))
         }
         if self.origin.channels() != Channels::Rgb {
             return self;
         }
         let samples = match &self.samples {
-            Samples::F32(rgb) => Samples::F32(luma(rgb)),
-            Samples::F64(rgb) => Samples::F64(luma(rgb)),
+            Samples::F32(rgb) => Samples::F32(gray(rgb)),
+            Samples::F64(rgb) => Samples::F64(gray(rgb)),
         };
         Self { samples, origin: self.origin.gray() }
     }
@@ -170,6 +171,10 @@ impl Picture {
     pub fn into_integers(self) -> subband_backend::Result<ArrayD<i32>> {
         exactly(&self.into_array()).map_err(|fault| Error::Invalid(fault.to_string()))
     }
+}
+
+pub(crate) fn luma([red, green, blue]: [f64; 3]) -> f64 {
+    0.299 * red + 0.587 * green + 0.114 * blue
 }
 
 /// The least and the greatest sample, all of which must be finite.

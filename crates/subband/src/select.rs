@@ -77,6 +77,7 @@ pub struct Selector {
     cpu: Cpu,
     precision: Option<DType>,
     samples: Option<usize>,
+    turn: usize,
 }
 
 /// An open device, and how it came to be chosen.
@@ -117,6 +118,21 @@ impl Selector {
         Self { samples: Some(samples), ..self }
     }
 
+    /// Takes the GPU that comes this many after the one it would take, round and round. Processes on one
+    /// machine that each give their own number then spread over its GPUs.
+    pub fn with_turn(self, turn: usize) -> Self {
+        Self { turn, ..self }
+    }
+
+    /// A backend's offers, with its hardware moved round by the turn.
+    fn in_turn(&self, mut offers: Vec<Offer>) -> Vec<Offer> {
+        let places = Vec::from_iter((0..offers.len()).filter(|&place| !offers[place].software));
+        for _ in 0..self.turn % places.len().max(1) {
+            places.windows(2).for_each(|pair| offers.swap(pair[0], pair[1]));
+        }
+        offers
+    }
+
     /// Opens the device, or says what is missing.
     pub fn open(&self) -> Result<Selection> {
         let mut passed_over = Vec::new();
@@ -130,14 +146,22 @@ impl Selector {
             DeviceId::Auto => {
                 let offers = [survey::cuda_offers, survey::wgpu_offers]
                     .into_iter()
-                    .flat_map(|offers| offers());
+                    .flat_map(|offers| self.in_turn(offers()));
                 if let Some((id, device)) =
                     self.first_fit(offers, survey::open_gpu, &mut passed_over)
                 {
                     return Ok(Selection { device, id, passed_over });
                 }
             }
-            id => return Ok(Selection { device: survey::open_gpu(id)?, id, passed_over }),
+            named @ (DeviceId::Cuda(index) | DeviceId::Wgpu(index)) => {
+                let offers = match named {
+                    _ if self.turn == 0 => Vec::new(),
+                    DeviceId::Cuda(_) => survey::cuda_offers(),
+                    _ => survey::wgpu_offers(),
+                };
+                let id = self.in_turn(offers).get(index).map_or(named, |offer| offer.id);
+                return Ok(Selection { device: survey::open_gpu(id)?, id, passed_over });
+            }
         }
         Ok(Selection { device: self.cpu.open()?, id: DeviceId::Cpu, passed_over })
     }
@@ -205,6 +229,17 @@ mod tests {
             choose(Selector::new().with_precision(DType::F64), Some(DeviceId::Cuda(0)));
         assert_eq!(id, None);
         assert!(reasons.ends_with("wgpu:1: it has no f64"), "{reasons}");
+    }
+
+    #[test]
+    fn turns_go_round_the_hardware_and_skip_software() {
+        let offers = Vec::from_iter((0..4).map(|n| Offer {
+            id: DeviceId::Wgpu(n),
+            name: Ok("GPU".into()),
+            software: n == 1,
+        }));
+        let first = |turn| Selector::new().with_turn(turn).in_turn(offers.clone())[0].id;
+        assert_eq!([0, 1, 2, 3, 4].map(first), [0, 2, 3, 0, 2].map(DeviceId::Wgpu));
     }
 
     #[test]

@@ -43,6 +43,23 @@ impl Heights {
                 * self.reach.period
     }
 
+    /// The least that makes at most `count` strips. None if only the whole picture does.
+    pub fn for_count(&self, count: usize) -> Option<usize> {
+        let covered = |height: usize| {
+            let halo = self.reach.halo;
+            height - 2 * halo + (count - 1) * (self.inner(height) - halo)
+        };
+        (self.least..self.rows)
+            .step_by(self.reach.period)
+            .find(|&height| covered(height) >= self.rows)
+    }
+
+    /// Where the good rows of a strip that lies inside the picture end.
+    fn inner(&self, height: usize) -> usize {
+        let Reach { halo, period, .. } = self.reach;
+        (height - self.reach.overhang(self.rows)) / period * period - halo
+    }
+
     /// The strips of `height`, whose program is `strip`.
     pub fn cut(
         &self,
@@ -79,7 +96,7 @@ impl Heights {
             writes: [moves(false, 0..done, 0), moves(false, bottom + halo..all, top + halo)]
                 .concat(),
         }];
-        let inner = (height - self.reach.overhang(self.rows)) / period * period - halo;
+        let inner = self.inner(height);
         while done < bottom + halo {
             let start = (done - halo).min(missing);
             let end = (start + inner).min(bottom + halo);

@@ -1,12 +1,10 @@
 //! Chooses the height of the strips.
 
+use super::AMPLE_BYTES;
 use super::cut::{Build, Heights, Strip};
 use super::relay::{Draft, Relay};
 use crate::shuttle::IN_FLIGHT;
 use crate::{Device, Error, Program, Result};
-
-/// Of one strip's inputs and outputs. More would only delay the overlap, and pin more host memory.
-const AMPLE_BYTES: usize = 128 << 20;
 
 /// A job on one picture of `rows`, whose program is `whole`.
 pub(super) struct Job<'a> {

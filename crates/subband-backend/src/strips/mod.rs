@@ -1,7 +1,9 @@
 mod cut;
 mod fit;
+pub mod partition;
 mod reach;
 mod relay;
+mod share;
 
 use std::fmt::{self, Debug};
 
@@ -13,6 +15,9 @@ use self::fit::Job;
 use self::relay::Relay;
 use crate::operator::program_of;
 use crate::{Coefficients, Device, Element, Error, Operator, Program, Result, Shape, host};
+
+/// Of one strip's inputs and outputs. More would only delay the overlap, and pin more host memory.
+const AMPLE_BYTES: usize = 128 << 20;
 
 /// Works on pictures in host memory, with a bounded amount of a device's memory.
 ///

@@ -25,6 +25,11 @@ Examples:
   subband denoise noisy.png -o clean.png
   subband contourlet scans/ --depths 5,4,0 --device cuda -o coefficients/";
 
+pub const RANKS: &str = "\
+Examples:
+  mpirun -n 8 subband-mpi dwt huge.npy --wavelet bior4.4 -o huge.npz
+  mpirun -n 8 subband-mpi denoise scans/ -o clean/";
+
 const PIPE: &str = "\
 Example:
   ffmpeg -i in.mp4 -f rawvideo -pix_fmt gray - |

@@ -118,7 +118,8 @@ impl Shared {
 
 impl Hardware {
     pub fn selector(&self) -> Selector {
-        let selector = Selector::new().with_device(self.device);
+        let selector = crate::crew::current().map_or_else(Selector::new, |crew| crew.selector());
+        let selector = selector.with_device(self.device);
         self.threads
             .into_iter()
             .fold(selector, |selector, threads| selector.with_threads(threads.into()))

@@ -46,19 +46,7 @@ pub fn read_gray<T: Real>(path: impl AsRef<Path>) -> Result<Array2<T>> {
 
 fn array(mut reader: impl Read, length: u64) -> Result<Picture, Fault> {
     let header = npy::Header::read(&mut reader)?;
-    let channels = match header.dims[..] {
-        [_, _] => Channels::Gray,
-        [_, _, 3] => Channels::Rgb,
-        [_, _, _] => Channels::Stack,
-        _ => {
-            let choices = "[rows, cols], [rows, cols, 3] or [pages, rows, cols]";
-            return Err(format!(
-                "an array of shape {:?} is no picture: it must be {choices}",
-                header.dims
-            )
-            .into());
-        }
-    };
+    let channels = header.channels()?;
     let data = header.read_data(reader, length)?;
     Picture::new(&[header.raw(&data, channels == Channels::Rgb)], channels)
 }

@@ -1,0 +1,126 @@
+//! An experiment's JSON. Fields may be added, with defaults, but never renamed or removed.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::results::{self, FORMAT};
+use crate::workload::Timing;
+use crate::{Result, machine};
+
+/// One experiment on one machine.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Record {
+    pub format: u32,
+    pub hardware: BTreeMap<String, String>,
+    pub method: String,
+    /// Why each part that is missing was not run.
+    pub not_run: BTreeMap<String, String>,
+    pub rows: Vec<Row>,
+}
+
+/// The latest figures for one setting.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Row {
+    pub setting: BTreeMap<String, String>,
+    /// Times are medians, in seconds.
+    pub figures: BTreeMap<String, f64>,
+    /// The fastest and the slowest sample of each time.
+    pub spreads: BTreeMap<String, [f64; 2]>,
+    pub version: String,
+    pub commit: String,
+}
+
+impl Row {
+    pub fn of(setting: &[(&str, &dyn ToString)]) -> Self {
+        Self {
+            setting: setting
+                .iter()
+                .map(|(name, value)| (name.to_string(), value.to_string()))
+                .collect(),
+            version: env!("CARGO_PKG_VERSION").into(),
+            commit: env!("SUBBAND_COMMIT").into(),
+            ..Self::default()
+        }
+    }
+
+    pub fn with(mut self, name: &str, figure: f64) -> Self {
+        self.figures.insert(name.into(), figure);
+        self
+    }
+
+    pub fn timed(mut self, name: &str, timing: Timing) -> Self {
+        self.spreads.insert(name.into(), timing.spread);
+        self.with(name, timing.median)
+    }
+
+    fn has(&self, setting: &[(&str, &dyn ToString)]) -> bool {
+        setting.iter().all(|(name, value)| self.setting.get(*name) == Some(&value.to_string()))
+    }
+}
+
+impl Record {
+    /// The figure `name` of the first row that has it and `setting`.
+    pub fn figure(&self, name: &str, setting: &[(&str, &dyn ToString)]) -> Option<f64> {
+        self.rows
+            .iter()
+            .filter(|row| row.has(setting))
+            .find_map(|row| row.figures.get(name).copied())
+    }
+
+    /// The values that `name` takes in the rows with `setting`: numbers rising, and others as they first come.
+    pub fn values(&self, name: &str, setting: &[(&str, &dyn ToString)]) -> Vec<&str> {
+        let mut values = Vec::new();
+        for value in
+            self.rows.iter().filter(|row| row.has(setting)).filter_map(|row| row.setting.get(name))
+        {
+            values.extend((!values.contains(&value.as_str())).then_some(value.as_str()));
+        }
+        values.sort_by_key(|value| value.parse::<u64>().ok());
+        values
+    }
+}
+
+/// This machine's record, which shows and saves each row as it comes.
+pub struct Log {
+    path: PathBuf,
+    record: Record,
+}
+
+impl Log {
+    pub fn open(folder: &Path, experiment: &str, method: &str) -> Result<Self> {
+        let hardware = machine::describe();
+        let path = folder.join(machine::name(&hardware)).join(format!("{experiment}.json"));
+        let rows = if path.exists() { results::load::<Record>(&path)?.rows } else { Vec::new() };
+        Ok(Self {
+            path,
+            record: Record {
+                format: FORMAT,
+                hardware,
+                method: method.into(),
+                not_run: BTreeMap::new(),
+                rows,
+            },
+        })
+    }
+
+    pub fn add(&mut self, row: Row) -> Result<()> {
+        eprintln!("{:?} {:.3?}", Vec::from_iter(row.setting.values()), row.figures);
+        match self.record.rows.iter_mut().find(|old| old.setting == row.setting) {
+            Some(old) => *old = row,
+            None => self.record.rows.push(row),
+        }
+        self.save()
+    }
+
+    pub fn skip(&mut self, part: &str, reason: impl ToString) -> Result<()> {
+        eprintln!("{part} is not run: {}", reason.to_string());
+        self.record.not_run.insert(part.into(), reason.to_string());
+        self.save()
+    }
+
+    fn save(&self) -> Result<()> {
+        results::replace(&self.path, &(serde_json::to_string_pretty(&self.record)? + "\n"))
+    }
+}
