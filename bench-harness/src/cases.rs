@@ -1,7 +1,7 @@
 //! What is timed.
 
 use subband::{
-    Atrous, Contourlet, DirectionalFilter, Dwt, Extension, Layout, PyramidFilter, Result, Swt,
+    Atrous, Contourlet, DirectionalFilter, Dwt, Extension, Layout, Nsct, PyramidFilter, Result, Swt,
 };
 
 /// `(rows, cols)`.
@@ -78,6 +78,13 @@ pub const FAMILIES: &[Family] = &[
         works: &[Work::Forward, Work::Inverse],
         gpu_sizes: CONTOURLET_SIZES,
         cpu_sizes: &[(4096, 4096)],
+    },
+    Family {
+        name: "nsct",
+        layout: |size| Layout::new(Nsct::default(), size),
+        works: &[Work::Forward, Work::Inverse],
+        gpu_sizes: &[(512, 512), (2048, 2048)],
+        cpu_sizes: &[(512, 512)],
     },
     wavelets("dwt-haar", &[Work::Forward, Work::Inverse], |size| {
         dwt("haar", Extension::Periodization, size)

@@ -11,9 +11,11 @@
 //! # Ok::<(), subband_backend::Error>(())
 //! ```
 
+mod bands;
 mod convolution;
 mod denoise;
 mod edges;
+mod fusion;
 mod gabor;
 mod lfad;
 mod noise;
@@ -22,16 +24,20 @@ mod regions;
 mod segment;
 mod shrink;
 mod slic;
+mod stabilise;
 mod steps;
 
 pub use convolution::{Convolution, ConvolutionMode};
 pub use denoise::Denoise;
 pub use edges::{EdgePoint, Edges};
+pub use fusion::{Fusion, FusionRule, FusionScale, FusionScores};
 pub use gabor::{Gabor, GaborFilter, GaborMethod, GaborPreset};
 pub use lfad::{Lfad, LfadOracle, OraclePlan};
 pub use noise::NoiseLevel;
 pub use regions::Region;
 pub use segment::{Segmentation, Segmenter};
-pub use shrink::{Shrink, Threshold};
+pub use shrink::Threshold;
 pub use slic::{Slic, SlicPlan};
+pub use stabilise::Noise;
+pub use subband_backend::Shrink;
 pub use subband_backend::op::ConvolutionMethod;

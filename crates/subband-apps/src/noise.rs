@@ -34,16 +34,28 @@ impl Operator for NoiseLevel {
 }
 
 pub(crate) fn estimate(program: &mut Program, image: Plane) -> Result<Expr> {
+    let Some((residue, energy)) = residue(program, image)? else { return Ok(0.0.into()) };
+    let median = reduce(program, Statistic::Ranked(residue.samples() / 2), residue)?;
+    Ok(median * (energy.sqrt() * NORMAL_MEDIAN).recip())
+}
+
+/// The mean variance of noise of any distribution. Texture adds to it.
+pub(crate) fn variance(program: &mut Program, image: Plane) -> Result<Expr> {
+    let Some((residue, energy)) = residue(program, image)? else { return Ok(0.0.into()) };
+    Ok(reduce(program, Statistic::MeanSquare, residue)? / energy)
+}
+
+/// The second difference, and the sum of its squared taps.
+fn residue(program: &mut Program, image: Plane) -> Result<Option<(Plane, f64)>> {
     let [down, across] =
         [image.rows, image.cols].map(|len| if len < 3 { &[1.0][..] } else { &[1.0, -2.0, 1.0] });
     if down.len() == 1 && across.len() == 1 {
-        return Ok(0.0.into());
+        return Ok(None);
     }
     let interior = (image.rows + 1 - down.len(), image.cols + 1 - across.len());
     let stencils = [down, across].map(|taps| Stencil::new(taps, 0, 1, Extension::Constant));
     let residue = filter(program, image, stencils, interior)?;
     let energy: f64 =
         [down, across].iter().map(|taps| taps.iter().map(|tap| tap * tap).sum::<f64>()).product();
-    let median = reduce(program, Statistic::Ranked(residue.samples() / 2), residue)?;
-    Ok(median * (energy.sqrt() * NORMAL_MEDIAN).recip())
+    Ok(Some((residue, energy)))
 }

@@ -3,6 +3,7 @@
 use subband_backend::op::{Expr, Statistic};
 use subband_backend::{Error, Plane, Program, Result};
 
+use crate::Noise;
 use crate::steps::{maps, reduce};
 
 /// Black and white, unless they are to be each picture's least and greatest sample.
@@ -19,6 +20,11 @@ impl Range {
             }
             _ => Ok(()),
         }
+    }
+
+    /// For pictures whose `noise` has been made white.
+    pub fn under(self, noise: Noise) -> Self {
+        Self(self.0.filter(|_| noise == Noise::Gaussian))
     }
 
     /// For `count` planes from `first` on.

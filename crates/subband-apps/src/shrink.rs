@@ -4,8 +4,8 @@ use std::fmt::{self, Display};
 use std::str::FromStr;
 
 use subband_backend::op::{Direction, Expr, Stationary, Statistic, Stencil};
-use subband_backend::{Error, Plane, Program, Result};
-use subband_signal::{Extension, named};
+use subband_backend::{Error, Plane, Program, Result, Shrink};
+use subband_signal::Extension;
 
 use crate::steps::{planes, reduce};
 
@@ -24,28 +24,15 @@ pub enum Threshold {
     Local,
     /// This many times `s`.
     Sigmas(f64),
+    /// The first number times `s` at the finest scale, and the second at all others.
+    Stepped(f64, f64),
 }
-
-/// What happens to coefficients above the threshold. Those below it become 0.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
-#[non_exhaustive]
-pub enum Shrink {
-    /// They move towards 0 by the threshold.
-    #[default]
-    Soft,
-    /// They stay.
-    Hard,
-}
-
-named!(Shrink, "shrinking rule", {
-    Soft => "soft",
-    Hard => "hard",
-});
 
 /// The part of `band` that shrinking removes, if its noise has the deviation `noise`.
 pub(crate) fn removed(
     program: &mut Program,
     band: Plane,
+    scale: usize,
     noise: &Expr,
     threshold: Threshold,
     shrink: Shrink,
@@ -58,6 +45,7 @@ pub(crate) fn removed(
     let limit = match threshold {
         Threshold::Universal => noise * (2.0 * (band.samples() as f64).ln()).sqrt(),
         Threshold::Sigmas(times) => noise * times,
+        Threshold::Stepped(finest, rest) => noise * if scale == 0 { finest } else { rest },
         Threshold::Bayes => bayes(reduce(program, Statistic::MeanSquare, band)?),
         Threshold::Local => {
             let [energy] = planes(program, band.size());
@@ -73,10 +61,7 @@ pub(crate) fn removed(
             bayes(energy.into())
         }
     };
-    Ok(match shrink {
-        Shrink::Soft => sample.min(&limit).max(limit * -1.0),
-        Shrink::Hard => limit.less(sample.abs()).choose(0.0, sample),
-    })
+    Ok(shrink.removed(sample, limit))
 }
 
 impl Display for Threshold {
@@ -86,6 +71,7 @@ impl Display for Threshold {
             Self::Bayes => f.write_str("bayes"),
             Self::Local => f.write_str("local"),
             Self::Sigmas(times) => write!(f, "{times}"),
+            Self::Stepped(finest, rest) => write!(f, "{finest},{rest}"),
         }
     }
 }
@@ -96,9 +82,12 @@ impl FromStr for Threshold {
     fn from_str(text: &str) -> Result<Self> {
         let mut named = [Self::Universal, Self::Bayes, Self::Local].into_iter();
         let found = named.find(|rule| rule.to_string().eq_ignore_ascii_case(text));
-        found.or(text.parse().ok().map(Self::Sigmas)).ok_or_else(|| {
+        let stepped = text
+            .split_once(',')
+            .and_then(|(a, b)| Some(Self::Stepped(a.parse().ok()?, b.parse().ok()?)));
+        found.or(stepped).or(text.parse().ok().map(Self::Sigmas)).ok_or_else(|| {
             Error::Invalid(format!(
-                "unknown threshold '{text}': choose from local, bayes, universal, or a number of sigmas"
+                "unknown threshold '{text}': choose from local, bayes, universal, or sigmas such as 3 or 4,3"
             ))
         })
     }

@@ -4,8 +4,8 @@ use std::marker::PhantomData;
 use ndarray::{ArrayD, ArrayRef, Dimension, Slice};
 
 use crate::{
-    Band, Bands, Buffer, Device, DeviceArray, Element, Layout, Plan, Plane, Program, Result, Shape,
-    Span, host,
+    Band, Bands, Buffer, DType, Device, DeviceArray, Element, Layout, Plan, Plane, Program, Result,
+    Shape, Span, host,
 };
 
 /// The bands of a transformed picture, in a device's memory.
@@ -82,10 +82,15 @@ impl<T: Element> Coefficients<T> {
     }
 
     /// Zeroes all but the `count` coefficients of largest magnitude, the lowpass included, in each
-    /// picture of the batch. Of equal ones the first are kept. The selection runs on the host.
+    /// picture of the batch. Of equal ones the first are kept. A GPU does it all, unless it has to choose among those.
     pub fn keep_largest(&mut self, count: usize) -> Result<()> {
         let batch = self.layout.shape().batch();
         if count >= self.layout.coefficients() / batch {
+            return Ok(());
+        }
+        let on_gpu = self.buffers[0].on_host().is_none() && T::DTYPE != DType::I32;
+        // A device that has no room for a copy leaves it to the host too.
+        if on_gpu && self.keep_largest_on_device(count) == Ok(true) {
             return Ok(());
         }
         let mut groups = Vec::new();

@@ -2,6 +2,7 @@ use std::any::Any;
 use std::fmt::{self, Debug};
 use std::sync::Arc;
 
+use crate::op::Direction;
 use crate::{Band, Bands, DType, Error, Plane, Program, Result, Shape, Transform, Value};
 
 /// A transform with the size of its input, and so the size of every band. It needs no device.
@@ -84,6 +85,22 @@ impl Layout {
         let image = self.image(|samples| program.output(samples));
         self.transform().inverse(&mut program, &bands, image)?;
         program.check_complete().map(|()| program)
+    }
+
+    /// The adjoint of the forward transform's program, or of the inverse's.
+    pub(crate) fn adjoint_program(&self, of: Direction, dtype: DType) -> Result<Program> {
+        let plain = self
+            .transform()
+            .transposable()
+            .map_or(Ok(self.clone()), |plain| Self::shared(plain, self.shape()))?;
+        plain.program(of, dtype)?.adjoint()
+    }
+
+    pub(crate) fn program(&self, direction: Direction, dtype: DType) -> Result<Program> {
+        match direction {
+            Direction::Split => self.forward_program(dtype),
+            Direction::Merge => self.inverse_program(dtype),
+        }
     }
 
     fn image(&self, declare: impl FnOnce(usize) -> Value) -> Plane {

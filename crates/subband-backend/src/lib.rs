@@ -15,6 +15,7 @@
 //! # Ok::<(), subband_backend::Error>(())
 //! ```
 
+mod adjoint;
 mod array;
 mod backend;
 mod coefficients;
@@ -33,6 +34,7 @@ mod shape;
 mod shuttle;
 mod stream;
 mod strips;
+mod tools;
 mod transform;
 
 pub use array::{DeviceArray, Image};
@@ -55,4 +57,5 @@ pub use strips::Strips;
 #[doc(hidden)]
 pub use strips::partition;
 pub use subband_signal::{Error, Result};
+pub use tools::{BandStatistics, Shrink};
 pub use transform::{Band, Bands, Transform};

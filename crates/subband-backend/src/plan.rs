@@ -2,6 +2,7 @@ use std::fmt::{self, Debug};
 
 use smallvec::SmallVec;
 
+use crate::op::Direction::{Merge, Split};
 use crate::runner::{Runner, get_or_try};
 use crate::{
     Coefficients, Device, DeviceArray, Element, Error, Executable, Image, Input, Layout, Output,
@@ -19,14 +20,21 @@ pub struct Plan<T: Element> {
     /// Shared by both directions.
     runner: Runner<T>,
     layout: Layout,
-    forward: Option<Box<dyn Executable>>,
-    inverse: Option<Box<dyn Executable>>,
+    /// The forward transform, and the adjoint of the inverse.
+    analyses: [Option<Box<dyn Executable>>; 2],
+    /// The inverse, and the adjoint of the forward transform.
+    syntheses: [Option<Box<dyn Executable>>; 2],
 }
 
 impl<T: Element> Plan<T> {
     /// Plans the transform of `layout`. [`Device::plan`] is the short way.
     pub fn new(device: &Device, layout: Layout) -> Self {
-        Self { runner: Runner::new(device, layout.shape()), layout, forward: None, inverse: None }
+        Self {
+            runner: Runner::new(device, layout.shape()),
+            layout,
+            analyses: [None, None],
+            syntheses: [None, None],
+        }
     }
 
     /// The transform, and the sizes of the picture and the bands.
@@ -57,11 +65,38 @@ impl<T: Element> Plan<T> {
         image: &(impl Image<T> + ?Sized),
         coefficients: &mut Coefficients<T>,
     ) -> Result<()> {
+        self.analyse(false, image, coefficients)
+    }
+
+    /// The exact transpose of [`Self::inverse`], borders and padding included: its gradient.
+    pub fn inverse_adjoint(&mut self, image: &(impl Image<T> + ?Sized)) -> Result<Coefficients<T>> {
+        let mut coefficients = Coefficients::zeros(&self.runner.device, &self.layout)?;
+        self.inverse_adjoint_into(image, &mut coefficients).map(|()| coefficients)
+    }
+
+    /// [`Self::inverse_adjoint`], overwriting `coefficients`.
+    pub fn inverse_adjoint_into(
+        &mut self,
+        image: &(impl Image<T> + ?Sized),
+        coefficients: &mut Coefficients<T>,
+    ) -> Result<()> {
+        self.analyse(true, image, coefficients)
+    }
+
+    fn analyse(
+        &mut self,
+        adjoint: bool,
+        image: &(impl Image<T> + ?Sized),
+        coefficients: &mut Coefficients<T>,
+    ) -> Result<()> {
         self.check(coefficients)?;
-        let executable = get_or_try(&mut self.forward, || {
-            self.runner
-                .scratch
-                .compile(&self.runner.device, &self.layout.forward_program(T::DTYPE)?)
+        let executable = get_or_try(&mut self.analyses[usize::from(adjoint)], || {
+            let program = if adjoint {
+                self.layout.adjoint_program(Merge, T::DTYPE)
+            } else {
+                self.layout.forward_program(T::DTYPE)
+            };
+            self.runner.scratch.compile(&self.runner.device, &program?)
         })?;
         let outputs = coefficients.buffers.iter_mut().map(|buffer| Output::Buffer(&mut **buffer));
         self.runner.run(&mut **executable, image, &mut outputs.collect::<Operands<_>>())
@@ -80,13 +115,40 @@ impl<T: Element> Plan<T> {
         coefficients: &Coefficients<T>,
         image: &mut DeviceArray<T>,
     ) -> Result<()> {
+        self.synthesise(false, coefficients, image)
+    }
+
+    /// The exact transpose of [`Self::forward`], borders and padding included: its gradient.
+    pub fn forward_adjoint(&mut self, coefficients: &Coefficients<T>) -> Result<DeviceArray<T>> {
+        let mut image = self.runner.device.zeros(self.layout.shape())?;
+        self.forward_adjoint_into(coefficients, &mut image).map(|()| image)
+    }
+
+    /// [`Self::forward_adjoint`], overwriting `image`.
+    pub fn forward_adjoint_into(
+        &mut self,
+        coefficients: &Coefficients<T>,
+        image: &mut DeviceArray<T>,
+    ) -> Result<()> {
+        self.synthesise(true, coefficients, image)
+    }
+
+    fn synthesise(
+        &mut self,
+        adjoint: bool,
+        coefficients: &Coefficients<T>,
+        image: &mut DeviceArray<T>,
+    ) -> Result<()> {
         self.check(coefficients)?;
         self.runner.device.check_same(&image.device)?;
         host::check_shape("the picture", image.shape(), self.layout.shape())?;
-        let executable = get_or_try(&mut self.inverse, || {
-            self.runner
-                .scratch
-                .compile(&self.runner.device, &self.layout.inverse_program(T::DTYPE)?)
+        let executable = get_or_try(&mut self.syntheses[usize::from(adjoint)], || {
+            let program = if adjoint {
+                self.layout.adjoint_program(Split, T::DTYPE)
+            } else {
+                self.layout.inverse_program(T::DTYPE)
+            };
+            self.runner.scratch.compile(&self.runner.device, &program?)
         })?;
         let inputs = coefficients.buffers.iter().map(|buffer| Input::Buffer(&**buffer));
         let output = Output::Buffer(&mut *image.buffer);

@@ -1,5 +1,6 @@
 use std::any::Any;
 use std::fmt::{self, Debug, Display};
+use std::sync::Arc;
 
 use crate::{Plane, Program, Result};
 
@@ -20,6 +21,12 @@ pub trait Transform: Any + Debug + Send + Sync {
     /// How many samples each band has on every side of the picture's own, if it pads all round.
     fn margin(&self) -> usize {
         0
+    }
+
+    /// The same transform by ops that have adjoints, if its own have none.
+    #[doc(hidden)]
+    fn transposable(&self) -> Option<Arc<dyn Transform>> {
+        None
     }
 }
 

@@ -60,6 +60,13 @@ impl Batch {
         self
     }
 
+    /// As one job on all its files, which are returned too.
+    pub fn joined(mut self) -> (Self, Vec<PathBuf>) {
+        let inputs = self.items.iter().map(|item| item.input.clone()).collect();
+        self.items.truncate(1);
+        (Self { several: false, ..self }, inputs)
+    }
+
     pub fn len(&self) -> usize {
         self.items.len()
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use subband::backend::op::Direction;
 use subband::io::{self, CoefficientFile, Origin, Picture, RowReader, Spool};
 use subband::ndarray::ArrayD;
-use subband::{DType, Element, Error, Layout, Real, Result, ReversibleDwt, Shape, Transform};
+use subband::{DType, Element, Error, Layout, Nsct, Real, Result, ReversibleDwt, Shape, Transform};
 
 use crate::args::Pictures;
 use crate::batch::{Batch, has_extension, listed};
@@ -32,6 +32,9 @@ pub fn run(transform: &(impl Transform + Clone), args: &Pictures) -> Result<(), 
         .iter()
         .try_for_each(|preview| batch.prepare(preview, |path| io::check_picture_path(path)))?;
     let mut session = Session::new(&args.inputs.shared, batch.len());
+    if (transform as &dyn Any).is::<Nsct>() {
+        session.effort = 20;
+    }
     session.crew = batch.together();
     let (gray, integers) = (args.inputs.gray, (transform as &dyn Any).is::<ReversibleDwt>());
     let layout = |shape: Shape| Layout::new(transform.clone(), shape);

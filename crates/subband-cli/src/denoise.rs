@@ -5,15 +5,13 @@ use std::path::Path;
 
 use subband::io::{self, Channels, Picture};
 use subband::ndarray::ArrayD;
-use subband::{Error, LfadOracle, PixelFormat, Real, Result, Shape};
+use subband::{Error, LfadOracle, Noise, PixelFormat, Real, Result, Shape};
 
 use crate::args::{DenoiseArgs, DenoiseOptions, Denoiser, Frames, Method, Subject};
 use crate::batch::Batch;
 use crate::session::{Session, in_precision};
 use crate::{Failure, pictures, say};
 
-/// The work on a sample, against a transform's.
-const LFAD_EFFORT: usize = 20;
 const NEEDS_CLEAN: &str =
     "--lfad-mode oracle needs the picture without noise, which denoise takes as --clean";
 
@@ -28,9 +26,11 @@ pub fn run(args: &DenoiseArgs) -> Result<(), Failure> {
     batch.prepare(&args.output, |path| io::check_picture_path(path))?;
     let clean = args.clean.as_deref().map(|path| Reference::read(path, args)).transpose()?;
     let mut session = Session::new(&args.inputs.shared, batch.len());
-    if args.options.method(Method::Lfad) == Method::Lfad {
-        session.effort = LFAD_EFFORT;
-    }
+    session.effort = match args.options.method(Method::Lfad) {
+        Method::Lfad => 20,
+        Method::Nsct => 60,
+        Method::Atrous | Method::Contourlet => 1,
+    };
     batch.run(|item| {
         let picture = pictures::read(&item.input, args.inputs.gray)?;
         let output = batch.target(item, &args.output, pictures::extension(&picture.origin()))?;
@@ -71,10 +71,7 @@ fn denoise<T: Real>(
     let (denoised, sigma) = match args.options.denoiser(Method::Lfad, subject)? {
         Denoiser::Blind([operator, estimator]) => {
             let denoised = session.apply(&*operator, &noisy)?;
-            let sigmas = args
-                .options
-                .sigma
-                .is_none()
+            let sigmas = (args.options.sigma.is_none() && args.options.noise == Noise::Gaussian)
                 .then(|| session.apply(&*estimator, &noisy))
                 .transpose()?;
             (denoised, sigmas.map(|sigmas| format!(", estimated sigma {}", span(&sigmas))))

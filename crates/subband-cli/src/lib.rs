@@ -9,6 +9,7 @@ mod decompose;
 mod denoise;
 mod devices;
 mod edges;
+mod fuse;
 mod gabor;
 mod labels;
 mod listing;
@@ -107,6 +108,8 @@ fn run(command: Command) -> Result<(), Failure> {
     match command {
         Command::Devices { json } => devices::run(json),
         Command::Contourlet(args) => decompose::run(&args.transform(), &args.input),
+        Command::Nsct(args) => decompose::run(&args.transform(), &args.input),
+        Command::Fuse(args) => fuse::run(&args),
         Command::Pyramid(args) => decompose::run(&args.transform(), &args.input),
         Command::Dfb(args) => decompose::run(&args.transform(), &args.input),
         Command::Dwt(args) => match args.reversible() {

@@ -4,6 +4,7 @@
 //! naive [`interpret`]er of the ops' definitions, on sizes chosen to reach every path of a kernel.
 
 pub mod apps;
+pub mod contourlets;
 pub mod devices;
 pub mod gabor;
 mod interpreter;
@@ -66,7 +67,13 @@ pub fn run_suite(device: &Device, precisions: &[DType], filter: &str) -> Report 
 }
 
 fn app_checks<T: Real>() -> Vec<plans::Check> {
-    [&apps::checks::<T>()[..], &gabor::checks::<T>(), &lfad::checks::<T>()].concat()
+    [
+        &apps::checks::<T>()[..],
+        &gabor::checks::<T>(),
+        &lfad::checks::<T>(),
+        &contourlets::checks::<T>(),
+    ]
+    .concat()
 }
 
 /// Bounds the largest error. NaN never passes.

@@ -7,7 +7,7 @@ use ndarray::ArrayD;
 use serde::Deserialize;
 use subband_backend::{DType, Device, Element, Layout, Plan};
 use subband_transforms::{
-    Atrous, Contourlet, ContourletMethod, DirectionalBank, Dwt, Pyramid, ReversibleDwt, Swt,
+    Atrous, Contourlet, ContourletMethod, DirectionalBank, Dwt, Nsct, Pyramid, ReversibleDwt, Swt,
 };
 
 use crate::{Failure, Outcome, compare};
@@ -30,6 +30,7 @@ pub struct Case {
     #[serde(default)]
     scales: usize,
     boundary: Option<String>,
+    tree: Option<String>,
     #[serde(default)]
     wavelet: String,
     #[serde(default)]
@@ -97,6 +98,15 @@ impl Case {
             }
             "atrous" => Layout::new(Atrous::new(self.scales), self.shape),
             "reversible" => Layout::new(ReversibleDwt::new(self.scales), self.shape),
+            "nsct" => {
+                let nsct = Nsct::new(&self.depths[..])
+                    .with_pyramid(self.pyramid.parse()?)
+                    .with_directional(self.directional.parse()?);
+                Layout::new(
+                    nsct.with_tree(self.tree.as_deref().unwrap_or("toolbox").parse()?),
+                    self.shape,
+                )
+            }
             "lp" => Layout::new(
                 Pyramid::new(self.scales).with_filter(self.pyramid.parse()?),
                 self.shape,

@@ -3,10 +3,13 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
-use subband_backend::{DType, Device, Layout};
+use subband_backend::{Coefficients, DType, Device, Layout, Plan};
 use subband_conformance::{compare, interpret, programs, strips};
 use subband_signal::{Boundary, DirectionalFilter, Extension, PyramidFilter, Wavelet};
-use subband_transforms::{Atrous, Contourlet, Dwt, ReversibleDwt, Scaling, Swt};
+use subband_transforms::{
+    Atrous, Contourlet, Dwt, Nsct, NsctDirectional, NsctPyramid, NsctTree, ReversibleDwt, Scaling,
+    Swt,
+};
 
 type Size = (usize, usize, usize);
 
@@ -46,6 +49,22 @@ fn layouts_of(
     let atrous = (1..=6usize, shapes.clone())
         .prop_map(|(levels, shape)| Layout::new(Atrous::new(levels), shape).unwrap());
     prop_oneof![2 => contourlets(shapes, boundaries), 2 => dwts, 1 => swts, 1 => atrous]
+}
+
+fn nscts(shapes: impl Strategy<Value = Size>) -> impl Strategy<Value = Layout> {
+    let filters = (select(NsctPyramid::ALL), select(NsctDirectional::ALL), select(NsctTree::ALL));
+    (prop::collection::vec(0..=4usize, 1..=3), filters, shapes).prop_map(
+        |(depths, filters, shape)| {
+            Layout::new(
+                Nsct::new(depths)
+                    .with_pyramid(filters.0)
+                    .with_directional(filters.1)
+                    .with_tree(filters.2),
+                shape,
+            )
+            .unwrap()
+        },
+    )
 }
 
 fn contourlets(
@@ -95,11 +114,77 @@ proptest! {
     }
 
     #[test]
+    fn adjoints_keep_inner_products(layout in prop_oneof![5 => layouts(), 1 => nscts(shapes())], seed: u64) {
+        let (device, mut random) = (subband_cpu::Cpu::new().open().unwrap(), fastrand::Rng::with_seed(seed));
+        let mut noise = |dims: Vec<usize>| ndarray::ArrayD::from_shape_simple_fn(dims, || random.f64() - 0.5);
+        let (mut plan, mut y) = (Plan::new(&device, layout.clone()), Coefficients::zeros(&device, &layout).unwrap());
+        layout.bands().for_each(|band| y.set_band(band, &noise(layout.band_shape(band).unwrap().dims())).unwrap());
+        let x = noise(layout.shape().dims());
+        for (bands, picture) in [(plan.forward(&x), plan.forward_adjoint(&y)), (plan.inverse_adjoint(&x), plan.inverse(&y))] {
+            let terms = Vec::from_iter(layout.bands().flat_map(|band| bands.as_ref().unwrap().band(band).unwrap() * y.band(band).unwrap()));
+            let difference = terms.iter().sum::<f64>() - (picture.unwrap().to_ndarray().unwrap() * &x).sum();
+            prop_assert!(difference.abs() < 1e-13 * terms.iter().map(|term| term.abs()).sum::<f64>(), "{difference}");
+        }
+    }
+
+    #[test]
+    fn the_nsct_inverts_at_any_size(layout in nscts(shapes()), threads in 1..4usize) {
+        let picture = ndarray::ArrayD::from_shape_fn(layout.shape().dims(), |at| ((at[1] * 71 + at[2]) as f64).powi(2).sin());
+        let mut plan = Plan::new(&subband_cpu::Cpu::new().with_threads(threads).open().unwrap(), layout);
+        let restored = plan.forward(&picture).unwrap().reconstruct().unwrap().to_ndarray().unwrap();
+        prop_assert!((restored - picture).iter().all(|error| error.abs() < 1e-12));
+    }
+
+    #[test]
     fn the_reversible_transform_is_lossless_for_any_integers(levels in 1..9usize, shape in shapes(), seed: u64) {
         let mut random = fastrand::Rng::with_seed(seed);
         let picture = ndarray::Array3::from_shape_simple_fn(shape, || random.i32(..));
         let mut plan = subband_cpu::Cpu::new().open().unwrap().plan(ReversibleDwt::new(levels), shape).unwrap();
         let restored = plan.forward(&picture).unwrap().reconstruct().unwrap().to_ndarray().unwrap();
         prop_assert_eq!(restored, picture.into_dyn());
+    }
+}
+
+/// A band's gain is the length of one row of the transform's matrix, which the adjoint gives.
+#[test]
+fn noise_gains_are_those_of_the_transforms() {
+    let periodic = |depths: &[usize]| Contourlet::new(depths).with_boundary(Boundary::Periodic);
+    let contourlets = [
+        periodic(&[5, 4, 0, 0, 1]),
+        periodic(&[3, 2])
+            .with_pyramid(PyramidFilter::Burt)
+            .with_directional(DirectionalFilter::Cdf97),
+        periodic(&[0, 4])
+            .with_pyramid(PyramidFilter::Pkva)
+            .with_directional(DirectionalFilter::Haar),
+    ];
+    let nscts = [
+        Nsct::new([4, 3, 2, 1]),
+        Nsct::new([2, 0, 0, 1])
+            .with_pyramid(NsctPyramid::Pyr)
+            .with_directional(NsctDirectional::Pkva),
+    ];
+    let cases = contourlets.map(|one| (one.noise_gains(), Layout::new(one, (256, 256))));
+    let device = subband_cpu::Cpu::new().open().unwrap();
+    for (gains, layout) in
+        cases.into_iter().chain(nscts.map(|one| (one.noise_gains(), Layout::new(one, (256, 256)))))
+    {
+        let (gains, layout) = (gains.unwrap(), layout.unwrap());
+        let mut plan = Plan::<f32>::new(&device, layout.clone());
+        for (band, gain) in gains.iter() {
+            let mut one = Coefficients::zeros(&device, &layout).unwrap();
+            let &(rows, cols) = layout.sizes().get(band).unwrap();
+            one.set_band(
+                band,
+                &ndarray::Array2::from_shape_fn((rows, cols), |at| {
+                    f32::from(at == (rows / 2, cols / 2))
+                }),
+            )
+            .unwrap();
+            let exact = f64::from(
+                plan.forward_adjoint(&one).unwrap().to_ndarray().unwrap().pow2().sum().sqrt(),
+            );
+            assert!((gain / exact - 1.0).abs() < 0.01, "{band} of {layout:?}: {gain}, not {exact}");
+        }
     }
 }

@@ -26,8 +26,10 @@ use crate::map::Formula;
 use crate::memory::Memory;
 use crate::pipelines::Pipelines;
 use crate::pixels::Conversion;
+use crate::power::Stencils;
 use crate::prefetch::CACHE_LINE;
 use crate::quadrature::Responses;
+use crate::refold::Folding;
 use crate::regional::Summing;
 use crate::resize::Mirror;
 use crate::reversible::IntegerLifting;
@@ -119,6 +121,14 @@ fn kernels_of<T: Sample + FftNum>(step: &Step, pieces: usize) -> Result<Vec<Box<
         Step::Op(Op::Lift(op)) => {
             let nodes: Vec<_> = op.nodes.iter().map(|node| lower::lift(op, node)).collect();
             Box::new(Pipelines::<T>::new(&nodes, pieces))
+        }
+        Step::Power(power) => Box::new(Stencils::<T>::new(power, pieces)),
+        Step::Op(Op::Refold(op)) => {
+            return Ok(op
+                .planes
+                .iter()
+                .map(|planes| Box::new(Folding::<T>::new(planes, pieces)) as _)
+                .collect());
         }
         Step::Op(Op::Separable(op)) => Box::new(Filters::<T>::separable(op, pieces)),
         Step::Op(Op::Stationary(op)) => Box::new(Filters::<T>::stationary(op, pieces)),

@@ -33,7 +33,10 @@ impl<T> Formula<T> {
                 Term::Constant(_) => false,
                 Term::Sample(plane, _) => plane.samples() > 1,
                 Term::Index(_) | Term::Coin => true,
-                Term::Unary(Unary::Abs | Unary::Sqrt | Unary::Floor | Unary::Exp, a) => varies[a],
+                Term::Unary(
+                    Unary::Abs | Unary::Sqrt | Unary::Floor | Unary::Exp | Unary::Log,
+                    a,
+                ) => varies[a],
                 Term::Binary(Add | Subtract | Multiply | Divide | Min | Max | Less, a, b) => {
                     varies[a] || varies[b]
                 }
@@ -181,6 +184,9 @@ fn compute<S: Simd, T: Sample>(
         Term::Unary(Unary::Abs, a) => each!(a => a.abs()),
         Term::Unary(Unary::Sqrt, a) => each!(a => a.sqrt()),
         Term::Unary(Unary::Floor, a) => each!(a => a.floor()),
+        Term::Unary(Unary::Log, a) => {
+            own.iter_mut().zip(earlier[a]).for_each(|(to, a)| *to = a.logarithm())
+        }
         Term::Unary(Unary::Exp, a) => {
             own.iter_mut().zip(earlier[a]).for_each(|(to, a)| *to = a.exponential())
         }

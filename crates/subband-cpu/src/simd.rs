@@ -27,6 +27,9 @@ pub(crate) trait Sample: Real + SimdFloatElement {
 
     /// The exponential, in a form that vectorises for `f32`.
     fn exponential(self) -> Self;
+
+    /// The natural logarithm, likewise.
+    fn logarithm(self) -> Self;
 }
 
 impl Sample for f32 {
@@ -59,6 +62,17 @@ impl Sample for f32 {
             .fold(1.0 / 5040.0, |sum, n| sum * rest + 1.0 / n);
         2.0 * series * Self::from_bits((twos.wrapping_add(126) as u32) << 23)
     }
+
+    #[inline(always)]
+    fn logarithm(self) -> Self {
+        let twos =
+            self.to_bits().wrapping_sub(std::f32::consts::FRAC_1_SQRT_2.to_bits()) as i32 >> 23;
+        let rest = Self::from_bits(self.to_bits().wrapping_sub((twos as u32) << 23));
+        let ratio = (rest - 1.0) / (rest + 1.0);
+        let series =
+            [7.0, 5.0, 3.0, 1.0].iter().fold(1.0 / 9.0, |sum, n| sum * ratio * ratio + 1.0 / n);
+        2.0 * ratio * series + twos as f32 * std::f32::consts::LN_2
+    }
 }
 
 impl Sample for f64 {
@@ -81,6 +95,11 @@ impl Sample for f64 {
     #[inline(always)]
     fn exponential(self) -> Self {
         self.exp()
+    }
+
+    #[inline(always)]
+    fn logarithm(self) -> Self {
+        self.ln()
     }
 }
 

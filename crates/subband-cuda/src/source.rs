@@ -12,7 +12,7 @@ macro_rules! files {
 const KERNELS: &[(&str, &str)] = files!(
     ".cu": "adopt", "analysis", "assign", "cascade", "centres", "centroids", "columns", "dense",
     "diffuse", "gather", "hysteresis", "lab", "lift_strip", "lift_tile", "map", "march", "nearest",
-    "number", "pixels", "quadrature", "regional", "resize", "reversible", "select", "stationary",
+    "number", "pixels", "power", "quadrature", "refold", "regional", "resize", "reversible", "select", "stationary",
     "survey", "synthesis", "tally", "tiles", "window"
 );
 const HEADERS: &[(&str, &str)] = files!(".cuh": "fold", "forest", "lattice", "pieces", "sources");

@@ -5,7 +5,7 @@ use std::any::Any;
 use serde::{Deserialize, Serialize};
 use subband_backend::{Layout, Result, Shape, Transform};
 use subband_transforms::{
-    Atrous, Contourlet, DirectionalBank, Dwt, Pyramid, ReversibleDwt, Swt, Wavelet,
+    Atrous, Contourlet, DirectionalBank, Dwt, Nsct, Pyramid, ReversibleDwt, Swt, Wavelet,
 };
 
 use crate::file::Fault;
@@ -20,6 +20,7 @@ pub(crate) enum Parameters {
     Swt { wavelet: Filters, levels: usize, mode: String, scaling: String },
     Atrous { levels: usize },
     ReversibleDwt { levels: usize },
+    Nsct { depths: Vec<usize>, pyramid: String, directional: String, tree: String },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -54,6 +55,13 @@ impl Parameters {
                 pyramid: contourlet.pyramid().to_string(),
                 directional: contourlet.directional().to_string(),
                 boundary: contourlet.boundary().to_string(),
+            }
+        } else if let Some(nsct) = any.downcast_ref::<Nsct>() {
+            Self::Nsct {
+                depths: nsct.depths().to_vec(),
+                pyramid: nsct.pyramid().to_string(),
+                directional: nsct.directional().to_string(),
+                tree: nsct.tree().to_string(),
             }
         } else if let Some(pyramid) = any.downcast_ref::<Pyramid>() {
             Self::Pyramid { scales: pyramid.scales(), pyramid: pyramid.filter().to_string() }
@@ -93,6 +101,12 @@ impl Parameters {
                     .with_pyramid(pyramid.parse()?)
                     .with_directional(directional.parse()?);
                 Layout::new(filtered.with_boundary(boundary.parse()?), shape)
+            }
+            Self::Nsct { depths, pyramid, directional, tree } => {
+                let filtered = Nsct::new(depths)
+                    .with_pyramid(pyramid.parse()?)
+                    .with_directional(directional.parse()?);
+                Layout::new(filtered.with_tree(tree.parse()?), shape)
             }
             Self::Pyramid { scales, pyramid } => {
                 Layout::new(Pyramid::new(scales).with_filter(pyramid.parse()?), shape)

@@ -14,6 +14,7 @@ mod fold;
 mod frame;
 mod fuse;
 pub mod gpu;
+mod horner;
 mod phases;
 mod place;
 mod step;
@@ -25,11 +26,13 @@ pub use cover::{Patch, cover};
 pub use fold::Fold;
 pub use frame::{Frame, Pass, coordinates, offset};
 pub use fuse::{March, Phase, Seam};
+pub use horner::Power;
 pub(crate) use phases::Phases;
 pub use place::{Operand, Placement};
 pub use step::{BINS, Parts, Step, Tally};
 pub use tiling::{FftCosts, Tiling};
 
+use subband_backend::op::Op;
 use subband_backend::{Program, Result};
 
 /// What a backend wants of its schedule.
@@ -60,9 +63,18 @@ impl Schedule {
     pub fn new(program: &Program, policy: Policy) -> Result<Self> {
         program.check_complete()?;
         let (steps, mut program) = (fuse::fuse(program, policy), program.clone());
-        let steps: Vec<Step> =
-            steps.into_iter().map(|step| step.with_passes(&mut program, &policy)).collect();
+        let lower = |step| match step {
+            Step::Op(Op::Polynomial(op)) => {
+                horner::powers(&op, &mut program).into_iter().map(Step::Power).collect()
+            }
+            step => vec![step.with_passes(&mut program, &policy)],
+        };
+        let steps: Vec<Step> = steps.into_iter().flat_map(lower).collect();
         let placement = Placement::new(&program, &steps, policy.overlap);
         Ok(Self { steps, placement })
     }
+}
+
+pub fn tune(name: &str, default: usize) -> usize {
+    std::env::var(format!("T_{name}")).map_or(default, |text| text.parse().unwrap())
 }

@@ -2,7 +2,7 @@ use subband_backend::op::{Dense, Direction, Op, Reduce, Statistic};
 use subband_backend::{DType, Plane, Program, Value};
 
 use crate::gpu::connect;
-use crate::{Cascade, March, Phases, Policy, Tiling};
+use crate::{Cascade, March, Phases, Policy, Power, Tiling};
 
 /// The bins of one pass of a radix selection.
 pub const BINS: usize = 256;
@@ -13,6 +13,7 @@ pub enum Step {
     Op(Op),
     March(Box<March>),
     Cascade(Box<Cascade>),
+    Power(Power),
     /// A dense filter by FFT, with its complex tiles if they go through memory.
     Fourier(Dense, Tiling, Option<Value>),
     /// An op of several passes, with the temporaries that they share:
@@ -118,7 +119,7 @@ impl Step {
             Self::March(march) => march.seam.as_ref().map(|seam| seam.lift.nodes[0].parent.value),
             Self::Passes(_, shared) => Some(*shared),
             Self::Fourier(_, _, tiles) => *tiles,
-            Self::Op(_) | Self::Cascade(_) => None,
+            Self::Op(_) | Self::Cascade(_) | Self::Power(_) => None,
         }
     }
 
@@ -131,6 +132,7 @@ impl Step {
         let planes = match self {
             Self::Op(op) | Self::Passes(op, _) => [op.reads(), op.writes()],
             Self::Fourier(op, ..) => [vec![op.input], vec![op.output]],
+            Self::Power(power) => [power.inputs.concat(), power.outputs.concat()],
             Self::March(march) => {
                 sides(march.direction, march.fine, vec![march.coarse, march.detail])
             }

@@ -1,15 +1,16 @@
 use std::fmt::{self, Debug};
+use std::sync::Arc;
 
 use subband_backend::op::Direction::{Merge, Split};
 use subband_backend::op::Separable;
 use subband_backend::{Bands, Plane, Program, Result, Transform};
 use subband_signal::{Boundary, DirectionalFilter, PyramidFilter};
 
-use crate::ContourletMethod;
 use crate::levels::{self, check_bands};
 use crate::padding::{self, Size};
 use crate::pyramid::{self, ladder};
 use crate::tree::Tree;
+use crate::{ContourletMethod, gains};
 
 /// Do and Vetterli's contourlet transform: a Laplacian pyramid whose bandpass pictures go through
 /// directional filter banks.
@@ -78,6 +79,13 @@ impl Contourlet {
         self.boundary
     }
 
+    /// The deviation in each band of white noise of deviation 1, away from the borders and within 1%.
+    pub fn noise_gains(&self) -> Result<Bands<f64>> {
+        self.padded((1 << 22, 1 << 22))?;
+        let trees = Vec::from_iter((0..self.depths.len()).map(|scale| self.tree(scale)));
+        Ok(Bands::new(None, gains::of_contourlet(self.pyramid, &trees)))
+    }
+
     fn tree(&self, scale: usize) -> Tree {
         Tree {
             depth: self.depths[scale],
@@ -129,6 +137,10 @@ impl Transform for Contourlet {
             _ => self.tree(scale).band_sizes(size(scale)),
         });
         Ok(Bands::new(Some(size(self.depths.len())), scales.collect()))
+    }
+
+    fn transposable(&self) -> Option<Arc<dyn Transform>> {
+        Some(Arc::new(self.clone().with_method(ContourletMethod::Lifting)))
     }
 
     fn forward(&self, program: &mut Program, image: Plane, bands: &Bands<Plane>) -> Result<()> {

@@ -1,5 +1,5 @@
-//! The contourlet transform and its two halves, and the decimated, stationary and à trous wavelet
-//! transforms, each written once for every device.
+//! The contourlet transform, its two halves and its nonsubsampled form, and the decimated, stationary
+//! and à trous wavelet transforms, each written once for every device.
 //!
 //! ```
 //! use subband_transforms::{Band, Contourlet};
@@ -19,7 +19,9 @@ mod contourlet;
 mod dfb;
 mod dwt;
 mod fan;
+mod gains;
 mod levels;
+mod nsct;
 mod padding;
 mod pyramid;
 mod reversible;
@@ -32,6 +34,7 @@ pub use contourlet::Contourlet;
 pub use dfb::DirectionalBank;
 pub use dwt::Dwt;
 pub use fan::ContourletMethod;
+pub use nsct::{Nsct, NsctDirectional, NsctPyramid, NsctTree};
 pub use pyramid::Pyramid;
 pub use reversible::ReversibleDwt;
 pub use scaling::Scaling;

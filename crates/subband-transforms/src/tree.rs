@@ -4,7 +4,7 @@
 //! Contourlet Toolbox. `docs/contourlet.md` has them as tables.
 
 use subband_backend::op::{ConvolutionMethod, Direction, Lift, Node, Sampling};
-use subband_backend::{Error, Plane, Program, Result};
+use subband_backend::{DType, Error, Plane, Program, Result};
 use subband_signal::{Axis, Boundary, DirectionalFilter, Point, Wrap};
 
 use crate::fan::{self, ContourletMethod};
@@ -28,18 +28,21 @@ struct Fan {
     wrap: Wrap,
 }
 
+pub(crate) fn check_depth(depth: usize, least: usize) -> Result<()> {
+    if (least..=MAX_DEPTH).contains(&depth) {
+        return Ok(());
+    }
+    Err(Error::Invalid(format!(
+        "depth {depth} is out of range: choose {least} to {MAX_DEPTH}, where depth n gives 2^n directions"
+    )))
+}
+
 impl Tree {
     pub fn check(self, least: usize) -> Result<()> {
         if self.method != ContourletMethod::Lifting && self.depth > 0 {
             fan::prototypes(self.filter, Direction::Split)?;
         }
-        if (least..=MAX_DEPTH).contains(&self.depth) {
-            return Ok(());
-        }
-        Err(Error::Invalid(format!(
-            "depth {} is out of range: choose {least} to {MAX_DEPTH}, where depth n gives 2^n directions",
-            self.depth
-        )))
+        check_depth(self.depth, least)
     }
 
     /// What both sides must be multiples of.
@@ -102,6 +105,25 @@ impl Tree {
             }
             ContourletMethod::Fft => fan::push(program, level, self.filter, ConvolutionMethod::Fft),
         })
+    }
+
+    /// The nodes of each level, on planes of one sample whose offsets are their places in their level.
+    pub fn nodes(self) -> Vec<Vec<Node>> {
+        let (tree, value) = (
+            Self { boundary: Boundary::Periodic, ..self },
+            Program::new(DType::F64, 1).temporary(1),
+        );
+        let node = |level, k| {
+            tree.node(
+                level,
+                k,
+                value.plane(k, 1, 1),
+                [0, 1].map(|child| value.plane(2 * k + child, 1, 1)),
+            )
+        };
+        (1..=self.depth)
+            .map(|level| (0..1 << (level - 1)).map(|k| node(level, k)).collect())
+            .collect()
     }
 
     fn node(self, level: usize, index: usize, parent: Plane, mut children: [Plane; 2]) -> Node {

@@ -28,14 +28,16 @@ mod survey;
 pub use ndarray;
 pub use select::{DeviceId, Selection, Selector, auto};
 pub use subband_apps::{
-    Convolution, ConvolutionMethod, ConvolutionMode, Denoise, EdgePoint, Edges, Gabor, GaborFilter,
-    GaborMethod, GaborPreset, Lfad, LfadOracle, NoiseLevel, OraclePlan, Region, Segmentation,
-    Segmenter, Shrink, Slic, SlicPlan, Threshold,
+    Convolution, ConvolutionMethod, ConvolutionMode, Denoise, EdgePoint, Edges, Fusion, FusionRule,
+    FusionScale, FusionScores, Gabor, GaborFilter, GaborMethod, GaborPreset, Lfad, LfadOracle,
+    Noise, NoiseLevel, OraclePlan, Region, Segmentation, Segmenter, Shrink, Slic, SlicPlan,
+    Threshold,
 };
 pub use subband_backend as backend;
 pub use subband_backend::{
-    Band, Coefficients, DType, Device, DeviceArray, DeviceInfo, Element, Error, Image, Layout,
-    Operator, PixelFormat, Plan, Prepared, Real, Result, Shape, Stream, Strips, Transform,
+    Band, BandStatistics, Bands, Coefficients, DType, Device, DeviceArray, DeviceInfo, Element,
+    Error, Image, Layout, Operator, PixelFormat, Plan, Prepared, Real, Result, Shape, Stream,
+    Strips, Transform,
 };
 pub use subband_cpu::Cpu;
 #[cfg(feature = "cuda")]
@@ -45,7 +47,8 @@ pub use subband_io as io;
 pub use subband_signal as signal;
 pub use subband_transforms::{
     Atrous, Boundary, Contourlet, ContourletMethod, DirectionalBank, DirectionalFilter, Dwt,
-    Extension, Pyramid, PyramidFilter, ReversibleDwt, Scaling, Swt, Wavelet,
+    Extension, Nsct, NsctDirectional, NsctPyramid, NsctTree, Pyramid, PyramidFilter, ReversibleDwt,
+    Scaling, Swt, Wavelet,
 };
 #[cfg(feature = "wgpu")]
 pub use subband_wgpu::Wgpu;

@@ -11,6 +11,7 @@ use subband_backend::op::{Diffuse, Expr, Map};
 use subband_backend::{Operator, Plane, Program, Result};
 
 use self::diffusion::{Links, Settings};
+use crate::Noise;
 use crate::range::Range;
 use crate::steps::{check_amount, maps, planes};
 
@@ -33,6 +34,7 @@ pub struct Lfad {
     mode: Mode,
     settings: Settings,
     sigma: Option<f64>,
+    noise: Noise,
     colour: bool,
     range: Range,
 }
@@ -41,7 +43,14 @@ impl Lfad {
     /// Diffusion along edges, in 24 steps with a lambda of 0.16. It is the better of the two.
     pub fn plus() -> Self {
         let settings = Settings { lambda: 0.16, steps: 24 };
-        Self { mode: Mode::Plus, settings, sigma: None, colour: false, range: Range::default() }
+        Self {
+            mode: Mode::Plus,
+            settings,
+            sigma: None,
+            noise: Noise::Gaussian,
+            colour: false,
+            range: Range::default(),
+        }
     }
 
     /// The diffusion of [`LfadOracle`], in 64 steps with a lambda of 0.6, but with no need of the clean picture.
@@ -52,6 +61,11 @@ impl Lfad {
     /// Gives the noise's deviation, in the picture's units, in place of [`Self::noise_level`]'s.
     pub fn with_sigma(self, sigma: f64) -> Self {
         Self { sigma: Some(sigma), ..self }
+    }
+
+    /// Chooses the kind of noise. Only Gaussian noise uses the range.
+    pub fn with_noise(self, noise: Noise) -> Self {
+        Self { noise, ..self }
     }
 
     /// Chooses the roughness that stops diffusion, from 0.001 to 1000.
@@ -75,7 +89,7 @@ impl Lfad {
         Self { range: Range(Some([black, white])), ..self }
     }
 
-    /// What estimates the deviation of the noise: one sample for each plane that is denoised.
+    /// What estimates the deviation of Gaussian noise: one sample for each plane that is denoised.
     pub fn noise_level(&self) -> impl Operator + use<> {
         Estimate(self.clone())
     }
@@ -124,14 +138,19 @@ fn mix(program: &mut Program, first: Plane, weights: &[f64], black: &Expr) -> Re
     Ok((mixture, weights.iter().map(|weight| weight * weight).sum::<f64>().sqrt()))
 }
 
-impl Operator for Lfad {
-    fn apply(&self, program: &mut Program, input: Plane, output: Plane) -> Result<()> {
-        let (size, count) = (self.output_size(input.rows, input.cols)?, self.planes().0);
-        let [black, level] = self.range.levels(program, input, count)?;
+impl Lfad {
+    fn white(
+        &self,
+        program: &mut Program,
+        [input, output]: [Plane; 2],
+        sigma: Option<f64>,
+    ) -> Result<()> {
+        let (size, count) = (input.size(), self.planes().0);
+        let [black, level] = self.range.under(self.noise).levels(program, input, count)?;
         let mut results = Vec::from_iter(input.and_following(count).into_iter().map(Expr::from));
         for weights in self.mixtures() {
             let (noisy, length) = mix(program, input, &weights, &black)?;
-            let sigma = match self.sigma {
+            let sigma = match sigma {
                 Some(sigma) => (sigma * length).into(),
                 None => sigma::estimate(program, noisy)?,
             };
@@ -148,6 +167,19 @@ impl Operator for Lfad {
             }
         }
         program.push(Map::new(output.and_following(count).into_iter().zip(results)))
+    }
+}
+
+impl Operator for Lfad {
+    fn apply(&self, program: &mut Program, input: Plane, output: Plane) -> Result<()> {
+        self.output_size(input.rows, input.cols)?;
+        self.noise.around(
+            program,
+            self.sigma,
+            [input, output],
+            self.planes().0,
+            |program, planes, sigma| self.white(program, planes, sigma),
+        )
     }
 
     fn output_size(&self, rows: usize, cols: usize) -> Result<(usize, usize)> {

@@ -7,9 +7,10 @@ use subband_backend::{Device, DeviceArray, Error, Plane, Program, Real, Result, 
 
 use super::diffusion::{Links, Settings};
 use super::merge::{NONE, Regions};
-use crate::Slic;
 use crate::range::Range;
-use crate::steps::{Size, check_limit, check_range, maps, reduce};
+use crate::stabilise::Stabiliser;
+use crate::steps::{Size, check_limit, check_range, map, maps, reduce};
+use crate::{Noise, Slic};
 
 /// The side of a first region.
 const STEP: usize = 8;
@@ -28,6 +29,7 @@ const PICTURES: usize = 7;
 pub struct LfadOracle {
     settings: Settings,
     merges: usize,
+    noise: Noise,
     range: Range,
     limit: Option<usize>,
 }
@@ -41,7 +43,13 @@ impl Default for LfadOracle {
 impl LfadOracle {
     /// With a lambda of 0.6, 64 steps in each pass, and at most 8 rounds of merging.
     pub fn new() -> Self {
-        Self { settings: Settings::PAPER, merges: 8, range: Range::default(), limit: None }
+        Self {
+            settings: Settings::PAPER,
+            merges: 8,
+            noise: Noise::Gaussian,
+            range: Range::default(),
+            limit: None,
+        }
     }
 
     /// Chooses the roughness that stops diffusion, from 0.001 to 1000. The paper has 10.
@@ -52,6 +60,11 @@ impl LfadOracle {
     /// Chooses 1 to 256 steps in each pass.
     pub fn with_steps(self, steps: usize) -> Self {
         Self { settings: Settings { steps, ..self.settings }, ..self }
+    }
+
+    /// Chooses the kind of noise. Only Gaussian noise uses the range.
+    pub fn with_noise(self, noise: Noise) -> Self {
+        Self { noise, ..self }
     }
 
     /// Chooses the most rounds of merging, up to 1000.
@@ -106,10 +119,17 @@ impl LfadOracle {
         let [noisy, clean] = [(); 2].map(|()| input(program, size));
         let [picture, labels] = [(); 2].map(|()| output(program, size));
         let fixed = program.output(3 * noisy.samples()).planes(&[size; 3]);
-        let [black, level] = self.range.levels(program, noisy, 1)?;
+        let (stabiliser, noisy) = self.whitened(program, noisy)?;
+        let [black, level] = self.range.under(self.noise).levels(program, noisy, 1)?;
+        let mut clean = stabiliser.forward(clean);
+        if self.noise != Noise::Gaussian {
+            // The noise's transform has a mean, which the way back removes.
+            let gap = map(program, size, Expr::from(noisy) - &clean)?;
+            clean = clean + reduce(program, Statistic::Mean, gap)?;
+        }
         program.push(Map::new([(picture, (Expr::from(noisy) - &black) / &level)]))?;
         let [right, down] = Links::formulas(program, picture, &1.0.into(), self.settings.lambda)?;
-        let [clean] = maps(program, size, [(Expr::from(clean) - black) / level])?;
+        let [clean] = maps(program, size, [(clean - black) / level])?;
         program.push(Map::new(fixed.into_iter().zip([right, down, clean.into()])))?;
         Slic::step(STEP).with_smoothing(true).with_range(0.0, 255.0).push(program, picture, labels)
     }
@@ -150,11 +170,18 @@ impl LfadOracle {
     /// From the noisy picture and the result in gray levels, to the result in the picture's units.
     fn finish(&self, program: &mut Program, size: Size) -> Result<()> {
         let [noisy, diffused] = [(); 2].map(|()| input(program, size));
-        let [black, level] = self.range.levels(program, noisy, 1)?;
+        let (stabiliser, noisy) = self.whitened(program, noisy)?;
+        let [black, level] = self.range.under(self.noise).levels(program, noisy, 1)?;
         // Stored as it was at the start, so that what did not change comes back bit for bit.
         let [start] = maps(program, size, [(Expr::from(noisy) - black) / &level])?;
-        let result = output(program, size);
-        program.push(Map::new([(result, (Expr::from(diffused) - start) * level + noisy)]))
+        let denoised = map(program, size, (Expr::from(diffused) - start) * level + noisy)?;
+        let (result, restored) = (output(program, size), stabiliser.inverse(program, denoised)?);
+        program.push(Map::new([(result, restored)]))
+    }
+
+    fn whitened(&self, program: &mut Program, noisy: Plane) -> Result<(Stabiliser, Plane)> {
+        let stabiliser = Stabiliser::new(program, self.noise, None, noisy)?;
+        map(program, noisy.size(), stabiliser.forward(noisy)).map(|white| (stabiliser, white))
     }
 }
 

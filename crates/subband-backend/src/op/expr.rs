@@ -59,6 +59,11 @@ impl Expr {
         Self::new(Term::Unary(Unary::Exp, 0), [self.clone()])
     }
 
+    /// The natural logarithm.
+    pub fn ln(&self) -> Self {
+        Self::new(Term::Unary(Unary::Log, 0), [self.clone()])
+    }
+
     /// The magnitude.
     pub fn abs(&self) -> Self {
         Self::new(Term::Unary(Unary::Abs, 0), [self.clone()])

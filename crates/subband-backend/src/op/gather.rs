@@ -75,6 +75,16 @@ impl Gather {
         Self { sheets }
     }
 
+    /// Copies each plane to one of its size.
+    pub fn copying(pairs: impl IntoIterator<Item = (Plane, Plane)>) -> Self {
+        Self::new(
+            pairs
+                .into_iter()
+                .map(|(from, to)| Sheet::new([from; 2], to, Sampling::Rows, Wrap::PLAIN))
+                .collect(),
+        )
+    }
+
     pub(super) fn side(&self, written: bool) -> Vec<Plane> {
         let planes =
             |sheet: &Sheet| if written { vec![sheet.output] } else { sheet.inputs.to_vec() };

@@ -15,6 +15,8 @@ pub enum Unary {
     Floor,
     /// Below −80, the result is only known to be less than 1e-34.
     Exp,
+    /// The natural logarithm, of a normal number above 0.
+    Log,
 }
 
 /// A function of two numbers.

@@ -18,8 +18,10 @@ mod lift;
 mod local_means;
 mod map;
 mod pixels;
+mod polynomial;
 mod quadrature;
 mod reduce;
+mod refold;
 mod regional;
 mod resize;
 mod reversible;
@@ -39,8 +41,10 @@ pub use lift::{Lift, Node, Packing, Sampling};
 pub use local_means::LocalMeans;
 pub use map::{Binary, Map, Term, Unary};
 pub use pixels::Pixels;
+pub use polynomial::{Branch, Polynomial};
 pub use quadrature::{Mirrored, Product, Quadrature};
 pub use reduce::{Reduce, Statistic};
+pub use refold::{Overlay, Refold};
 pub use regional::{Regional, Summary};
 pub use resize::Resize;
 pub use reversible::Reversible;
@@ -125,6 +129,10 @@ ops! {
     Regional "regional",
     /// A step of diffusion along edges.
     Diffuse "diffuse",
+    /// Two filters that are polynomials in one stencil.
+    Polynomial "polynomial",
+    /// The transpose of extending an array.
+    Refold "refold",
 }
 
 impl Op {
@@ -157,6 +165,10 @@ impl Op {
             Self::Reversible(op) => op.side(bands(op.direction)),
             Self::Pixels(op) => op.side(bands(op.direction)),
             Self::Gather(op) => op.side(written),
+            Self::Polynomial(op) => op.side(bands(op.direction)),
+            Self::Refold(op) => {
+                op.planes.iter().map(|planes| if written { planes.1 } else { planes.0 }).collect()
+            }
             Self::Quadrature(op) if written => op.outputs.clone(),
             Self::Quadrature(op) => vec![op.input],
             Self::Window(op) => op.planes(written),
@@ -250,6 +262,8 @@ impl Op {
             Self::Connect(op) => op.check(),
             Self::Regional(op) => op.check(),
             Self::Diffuse(op) => op.check(),
+            Self::Polynomial(op) => op.check(),
+            Self::Refold(op) => op.check(),
         }
     }
 }

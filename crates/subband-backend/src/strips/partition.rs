@@ -43,18 +43,11 @@ pub struct Rows {
     stride: usize,
 }
 
-fn program(layout: &Layout, direction: Direction, dtype: DType) -> Result<Program> {
-    match direction {
-        Direction::Split => layout.forward_program(dtype),
-        Direction::Merge => layout.inverse_program(dtype),
-    }
-}
-
 impl Partition {
     /// About equal work for `hands` processes, in parts that are small enough to hold.
     pub fn new(layout: &Layout, direction: Direction, dtype: DType, hands: usize) -> Result<Self> {
         let shape = layout.shape();
-        let (build, rows) = (|rows| program(&layout.strip(rows)?, direction, dtype), shape.rows());
+        let (build, rows) = (|rows| layout.strip(rows)?.program(direction, dtype), shape.rows());
         let one = build(rows)?;
         let (height, strips, uncut) = match Heights::of(&one, rows, &build) {
             Ok(heights) => {
@@ -137,7 +130,7 @@ impl Partition {
         inputs: &[&[u8]],
         outputs: &mut [&mut [u8]],
     ) -> Result<()> {
-        let build = |rows| program(&self.part.strip(rows)?, self.direction, self.dtype);
+        let build = |rows| self.part.strip(rows)?.program(self.direction, self.dtype);
         strips.run(self.part.shape(), &build, inputs, outputs)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use subband_signal::Wrap;
 
-use crate::op::{Lift, Op, Sheet, Surface};
+use crate::op::{Branch, Lift, Op, Sheet, Surface};
 use crate::{Plane, Program};
 
 /// Rows of the finest plane are the unit. Row `i` of a plane with the pitch `p` lies at `i·p`.
@@ -127,6 +127,19 @@ fn ties(op: &Op) -> Result<Vec<Tie>, String> {
         }
         Op::Window(op) => {
             return Ok(op.surfaces.iter().map(|surface| sliding(surface, op.side)).collect());
+        }
+        Op::Polynomial(op) => {
+            let tie = |branch: &Branch| Tie {
+                planes: [branch.parent]
+                    .into_iter()
+                    .chain(branch.children)
+                    .map(|plane| (plane, 0))
+                    .collect(),
+                reach: op.degree()
+                    * (op.quadrant.len() - 1)
+                    * (branch.p[0] + branch.q[0].abs()) as usize,
+            };
+            return Ok(op.branches.iter().map(tie).collect());
         }
         Op::Map(map) if map.is_pointwise() => level(0),
         Op::Lift(op) => return lifting(op),

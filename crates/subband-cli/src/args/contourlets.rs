@@ -2,8 +2,8 @@
 
 use clap::Args;
 use subband::{
-    Boundary, Contourlet, ContourletMethod, DirectionalBank, DirectionalFilter, Pyramid,
-    PyramidFilter,
+    Boundary, Contourlet, ContourletMethod, DirectionalBank, DirectionalFilter, Nsct,
+    NsctDirectional, NsctPyramid, NsctTree, Pyramid, PyramidFilter,
 };
 
 use super::Pictures;
@@ -23,6 +23,27 @@ pub struct ContourletArgs {
     pyramid: PyramidOptions,
     #[command(flatten)]
     bank: BankOptions,
+    #[command(flatten)]
+    pub input: Pictures,
+}
+
+#[derive(Args)]
+pub struct NsctArgs {
+    /// The depth of each scale, finest first: n gives 2^n directions [0 to 6]
+    #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "3,3,2", action = clap::ArgAction::Set)]
+    depths: Vec<usize>,
+    /// The depths in the MATLAB toolbox's order, coarsest first
+    #[arg(long, value_name = "N,...", value_delimiter = ',', conflicts_with = "depths", action = clap::ArgAction::Set)]
+    nlevs: Option<Vec<usize>>,
+    /// The pyramid's filter: maxflat, pyr or pyrexc
+    #[arg(long, value_name = "FILTER", default_value_t)]
+    pyramid: NsctPyramid,
+    /// The directional filter: dmaxflat7 or pkva
+    #[arg(long, value_name = "FILTER", default_value_t)]
+    directional: NsctDirectional,
+    /// toolbox (equal to the MATLAB toolbox) or wedge (correct from depth 4 on)
+    #[arg(long, value_name = "TREE", default_value_t)]
+    tree: NsctTree,
     #[command(flatten)]
     pub input: Pictures,
 }
@@ -66,13 +87,22 @@ struct BankOptions {
     boundary: Boundary,
 }
 
+fn finest_first(depths: &[usize], nlevs: &Option<Vec<usize>>) -> Vec<usize> {
+    nlevs.as_ref().map_or(depths.to_vec(), |nlevs| nlevs.iter().rev().copied().collect())
+}
+
+impl NsctArgs {
+    pub fn transform(&self) -> Nsct {
+        Nsct::new(finest_first(&self.depths, &self.nlevs))
+            .with_pyramid(self.pyramid)
+            .with_directional(self.directional)
+            .with_tree(self.tree)
+    }
+}
+
 impl ContourletArgs {
     pub fn transform(&self) -> Contourlet {
-        let depths = self
-            .nlevs
-            .as_ref()
-            .map_or(self.depths.clone(), |nlevs| nlevs.iter().rev().copied().collect());
-        Contourlet::new(depths)
+        Contourlet::new(finest_first(&self.depths, &self.nlevs))
             .with_method(self.method)
             .with_pyramid(self.pyramid.pyramid)
             .with_directional(self.bank.directional)

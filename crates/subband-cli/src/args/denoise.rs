@@ -1,9 +1,13 @@
 //! The options of denoising.
 
 use std::path::PathBuf;
+use std::str::FromStr;
 
 use clap::{Args, ValueEnum};
-use subband::{Denoise, Error, Lfad, LfadOracle, NoiseLevel, Operator, Result, Shrink, Threshold};
+use subband::{
+    Boundary, Contourlet, Denoise, Error, Lfad, LfadOracle, Noise, NoiseLevel, Nsct, NsctTree,
+    Operator, Result, Shrink, Threshold,
+};
 
 use super::Inputs;
 
@@ -23,10 +27,14 @@ pub struct DenoiseArgs {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Method {
-    /// Diffusion that adapts to each neighbourhood: the better pictures
+    /// Diffusion that adapts to each neighbourhood
     Lfad,
-    /// Shrink the à trous transform's details: the faster
+    /// Shrink the à trous transform's details: the fastest
     Atrous,
+    /// Shrink a contourlet's details
+    Contourlet,
+    /// Shrink a nonsubsampled contourlet's details: the best on texture
+    Nsct,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -47,6 +55,9 @@ pub struct DenoiseOptions {
     /// The noise's deviation, in the picture's units [default: estimated for each plane]
     #[arg(long, value_name = "SIGMA", allow_negative_numbers = true)]
     pub sigma: Option<f64>,
+    /// gaussian, speckle (sigma times the level) or poisson (sigma times its root)
+    #[arg(long, value_name = "KIND", default_value_t)]
+    pub noise: Noise,
     /// lfad: what diffuses, and what stops it [default: plus]
     #[arg(long, value_name = "MODE")]
     lfad_mode: Option<LfadMode>,
@@ -56,15 +67,33 @@ pub struct DenoiseOptions {
     /// lfad: the steps of diffusion, 1 to 256 [default: 24 for plus, and 64 otherwise]
     #[arg(long, value_name = "N")]
     steps: Option<usize>,
-    /// atrous: local (BayesShrink over 7x7), bayes, universal, or a number of sigmas [default: local]
+    /// All but lfad: local (BayesShrink over 7x7), bayes, universal, a number of sigmas, or two for the finest scale and the rest [default: local]
     #[arg(long, value_name = "RULE", allow_negative_numbers = true)]
     threshold: Option<Threshold>,
-    /// atrous: soft or hard [default: soft]
+    /// All but lfad: soft or hard [default: soft]
     #[arg(long, value_name = "RULE")]
     shrink: Option<Shrink>,
     /// atrous: the number of levels, 1 to 16 [default: 4]
     #[arg(long, value_name = "N")]
     levels: Option<usize>,
+    /// contourlet, nsct: the depth of each scale, finest first [default: 4,3,2]
+    #[arg(long, value_name = "N,...", value_delimiter = ',', action = clap::ArgAction::Set)]
+    depths: Option<Vec<usize>>,
+    /// contourlet, nsct: the samples mirrored around the picture [default: 32]
+    #[arg(long, value_name = "N")]
+    margin: Option<usize>,
+    /// contourlet, nsct: the pyramid's filter, as in that command
+    #[arg(long, value_name = "FILTER")]
+    pyramid: Option<String>,
+    /// contourlet, nsct: the directional filter, likewise
+    #[arg(long, value_name = "FILTER")]
+    directional: Option<String>,
+    /// contourlet: periodic or toolbox [default: periodic]
+    #[arg(long, value_name = "RULE")]
+    boundary: Option<Boundary>,
+    /// nsct: wedge or toolbox [default: wedge]
+    #[arg(long, value_name = "TREE")]
+    tree: Option<NsctTree>,
 }
 
 pub enum Denoiser {
@@ -81,43 +110,66 @@ pub struct Subject {
 }
 
 impl DenoiseOptions {
-    /// Whether any option of LFAD is given, and whether any of à trous.
-    fn given(&self) -> [bool; 2] {
-        [
-            self.lfad_mode.is_some() || self.lambda.is_some() || self.steps.is_some(),
-            self.threshold.is_some() || self.shrink.is_some() || self.levels.is_some(),
-        ]
+    /// Each group of options that has any given, with the methods that take it.
+    fn given(&self) -> impl Iterator<Item = (&'static str, &'static [Method])> {
+        use Method::{Atrous, Contourlet, Lfad, Nsct};
+        let filters = self.depths.is_some()
+            || self.margin.is_some()
+            || self.pyramid.is_some()
+            || self.directional.is_some();
+        let groups: [(bool, _, &[_]); 6] = [
+            (
+                self.lfad_mode.is_some() || self.lambda.is_some() || self.steps.is_some(),
+                "--lfad-mode, --lambda and --steps",
+                &[Lfad],
+            ),
+            (self.levels.is_some(), "options such as --levels", &[Atrous]),
+            (self.boundary.is_some(), "options such as --boundary", &[Contourlet]),
+            (self.tree.is_some(), "options such as --tree", &[Nsct]),
+            (filters, "--depths, --margin, --pyramid and --directional", &[Nsct, Contourlet]),
+            (
+                self.threshold.is_some() || self.shrink.is_some(),
+                "--threshold and --shrink",
+                &[Atrous, Contourlet, Nsct],
+            ),
+        ];
+        groups.into_iter().filter(|group| group.0).map(|(_, options, methods)| (options, methods))
     }
 
     pub fn method(&self, usual: Method) -> Method {
-        self.method.unwrap_or(match self.given() {
-            [true, _] => Method::Lfad,
-            [_, true] => Method::Atrous,
-            _ => usual,
-        })
+        self.method.or(self.given().next().map(|(_, methods)| methods[0])).unwrap_or(usual)
     }
 
     /// The denoiser, once its settings are checked.
     pub fn denoiser(&self, usual: Method, subject: Subject) -> Result<Denoiser> {
-        let [of_lfad, of_atrous] = self.given();
-        let pair: [Box<dyn Operator>; 2] = match self.method(usual) {
-            Method::Lfad if of_atrous => {
-                return Err(misplaced("--threshold, --shrink and --levels", "atrous"));
-            }
-            Method::Atrous if of_lfad => {
-                return Err(misplaced("--lfad-mode, --lambda and --steps", "lfad"));
-            }
-            Method::Atrous => [Box::new(self.atrous()), Box::new(NoiseLevel::new())],
-            Method::Lfad => {
-                let lfad = self.lfad(subject);
-                [Box::new(lfad.clone()), Box::new(lfad.noise_level())]
-            }
+        let method = self.method(usual);
+        if let Some((options, methods)) =
+            self.given().find(|(_, methods)| !methods.contains(&method))
+        {
+            let names = Vec::from_iter(
+                methods
+                    .iter()
+                    .filter_map(|method| Some(method.to_possible_value()?.get_name().to_owned())),
+            );
+            return Err(Error::Invalid(format!(
+                "{options} belong to --method {}",
+                names.join(" or ")
+            )));
+        }
+        let pair: [Box<dyn Operator>; 2] = if method == Method::Lfad {
+            let lfad = self.lfad(subject);
+            [Box::new(lfad.clone()), Box::new(lfad.noise_level())]
+        } else {
+            [Box::new(self.shrinking(method)?), Box::new(NoiseLevel::new())]
         };
         pair[0].output_size(1, 1)?;
         if !matches!(self.lfad_mode, Some(LfadMode::Oracle)) {
             return Ok(Denoiser::Blind(pair));
         }
-        let oracle = self.lambda.into_iter().fold(LfadOracle::new(), LfadOracle::with_lambda);
+        let oracle = self
+            .lambda
+            .into_iter()
+            .fold(LfadOracle::new().with_noise(self.noise), LfadOracle::with_lambda);
         let oracle = self.steps.into_iter().fold(oracle, LfadOracle::with_steps);
         Ok(Denoiser::Oracle(
             subject
@@ -127,11 +179,33 @@ impl DenoiseOptions {
         ))
     }
 
-    fn atrous(&self) -> Denoise {
-        let denoise = self.levels.into_iter().fold(Denoise::atrous(), Denoise::with_levels);
+    fn shrinking(&self, method: Method) -> Result<Denoise> {
+        fn named<T: FromStr<Err = Error> + Default>(name: &Option<String>) -> Result<T> {
+            name.as_deref().map_or(Ok(T::default()), str::parse)
+        }
+        let depths = self.depths.clone().unwrap_or(vec![4, 3, 2]);
+        let denoise = match method {
+            Method::Contourlet => {
+                let filtered = Contourlet::new(depths)
+                    .with_pyramid(named(&self.pyramid)?)
+                    .with_directional(named(&self.directional)?);
+                Denoise::contourlet(
+                    filtered.with_boundary(self.boundary.unwrap_or(Boundary::Periodic)),
+                )
+            }
+            Method::Nsct => {
+                let filtered = Nsct::new(depths)
+                    .with_pyramid(named(&self.pyramid)?)
+                    .with_directional(named(&self.directional)?);
+                Denoise::nsct(filtered.with_tree(self.tree.unwrap_or(NsctTree::Wedge)))
+            }
+            _ => self.levels.into_iter().fold(Denoise::atrous(), Denoise::with_levels),
+        };
+        let denoise =
+            self.margin.into_iter().fold(denoise.with_noise(self.noise), Denoise::with_margin);
         let denoise = self.threshold.into_iter().fold(denoise, Denoise::with_threshold);
         let denoise = self.shrink.into_iter().fold(denoise, Denoise::with_shrink);
-        self.sigma.into_iter().fold(denoise, Denoise::with_sigma)
+        Ok(self.sigma.into_iter().fold(denoise, Denoise::with_sigma))
     }
 
     fn lfad(&self, Subject { colour, range }: Subject) -> Lfad {
@@ -140,13 +214,12 @@ impl DenoiseOptions {
         } else {
             Lfad::plus()
         };
-        let lfad = self.lambda.into_iter().fold(lfad.with_colour(colour), Lfad::with_lambda);
+        let lfad = self
+            .lambda
+            .into_iter()
+            .fold(lfad.with_colour(colour).with_noise(self.noise), Lfad::with_lambda);
         let lfad = self.steps.into_iter().fold(lfad, Lfad::with_steps);
         let lfad = self.sigma.into_iter().fold(lfad, Lfad::with_sigma);
         range.into_iter().fold(lfad, |lfad, [black, white]| lfad.with_range(black, white))
     }
-}
-
-fn misplaced(options: &str, method: &str) -> Error {
-    Error::Invalid(format!("{options} belong to --method {method}"))
 }

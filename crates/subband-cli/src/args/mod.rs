@@ -3,6 +3,7 @@
 mod apps;
 mod contourlets;
 mod denoise;
+mod fuse;
 mod numbers;
 mod shared;
 mod superpixels;
@@ -11,8 +12,9 @@ mod wavelets;
 
 pub use apps::{ConvolveArgs, EdgesArgs, Frames, StreamCommand};
 use clap::{Parser, Subcommand};
-use contourlets::{ContourletArgs, DfbArgs, PyramidArgs};
+use contourlets::{ContourletArgs, DfbArgs, NsctArgs, PyramidArgs};
 pub use denoise::{DenoiseArgs, DenoiseOptions, Denoiser, Method, Subject};
+pub use fuse::FuseArgs;
 pub use shared::{Hardware, Inputs, Labels, Pictures, ReconstructArgs, Shared};
 pub use superpixels::SuperpixelsArgs;
 pub use texture::{GaborArgs, SegmentArgs};
@@ -57,6 +59,11 @@ pub enum Command {
         after_help = "Example:\n  subband contourlet photo.png --depths 4,3,2 -o photo.npz --preview bands.png"
     )]
     Contourlet(ContourletArgs),
+    /// The nonsubsampled contourlet transform, whose bands all have the picture's size
+    #[command(
+        after_help = "Example:\n  subband nsct photo.png --depths 4,3,2 --tree wedge -o photo.npz"
+    )]
+    Nsct(NsctArgs),
     /// The Laplacian pyramid alone
     #[command(after_help = "Example:\n  subband pyramid photo.png --scales 4 -o photo.npz")]
     Pyramid(PyramidArgs),
@@ -91,7 +98,10 @@ pub enum Command {
     /// Mark edges: the maxima of the à trous gradient, with hysteresis
     #[command(after_help = "Example:\n  subband edges photo.png --gray --level 3 -o edges.png")]
     Edges(EdgesArgs),
-    /// Remove white noise
+    /// Fuse aligned pictures, such as several focuses or modalities, into one
+    #[command(after_help = "Example:\n  subband fuse near.png far.png -o sharp.png --scores")]
+    Fuse(FuseArgs),
+    /// Remove noise
     #[command(after_help = "Example:\n  subband denoise noisy.png -o clean.png")]
     Denoise(DenoiseArgs),
     /// Cut a picture into small regions that follow its edges (SLIC)

@@ -23,6 +23,7 @@ pub(super) fn map(op: &Map, values: &mut Values) {
                 Term::Index(axis) => [r, c][axis as usize] as f64,
                 Term::Coin => Term::toss((r * cols + c) as u32).into(),
                 Term::Unary(Unary::Floor, a) => t[a].floor(),
+                Term::Unary(Unary::Log, a) => t[a].ln(),
                 Term::Unary(Unary::Exp, a) => t[a].exp(),
                 Term::Unary(Unary::Abs, a) => t[a].abs(),
                 Term::Unary(Unary::Sqrt, a) => t[a].sqrt(),

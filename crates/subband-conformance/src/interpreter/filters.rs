@@ -1,7 +1,7 @@
 //! The ops that filter an extended array.
 
 use subband_backend::Plane;
-use subband_backend::op::{Dense, Direction, Reversible, Separable, Stationary};
+use subband_backend::op::{Dense, Direction, Overlay, Refold, Reversible, Separable, Stationary};
 use subband_signal::Extension;
 
 use super::{Values, points};
@@ -37,7 +37,12 @@ fn extended(line: &dyn Fn(usize) -> f64, len: usize, rule: Extension, index: i64
 /// The rule and the length of each axis.
 type Rules = [(Extension, usize); 2];
 
-fn sample(samples: &[f64], plane: Plane, [down, across]: Rules, [r, c]: [i64; 2]) -> f64 {
+pub(super) fn sample(
+    samples: &[f64],
+    plane: Plane,
+    [down, across]: Rules,
+    [r, c]: [i64; 2],
+) -> f64 {
     let row = |r: usize| extended(&|c| samples[r * plane.cols + c], across.1, across.0, c);
     extended(&row, down.1, down.0, r)
 }
@@ -72,6 +77,35 @@ pub(super) fn separable(op: &Separable, values: &mut Values) {
         for at in 0..base.plane.samples() {
             values.of(results[0])[at] =
                 values.of(base.plane)[at] + base.factor * values.of(results[0])[at];
+        }
+    }
+}
+
+pub(super) fn refold(op: &Refold, values: &mut Values) {
+    // Row `i` is sample `i` alone, extended.
+    let matrix = |Overlay { first, extension, ignored, .. }: Overlay, from: usize, to: usize| {
+        let weight = |i: usize, n: usize| {
+            extended(&|at| f64::from(at == i), to - ignored, extension, first + n as i64)
+        };
+        Vec::from_iter((0..to).map(|i| {
+            Vec::from_iter((0..from).map(|n| (n, weight(i, n))).filter(|term| term.1 != 0.0))
+        }))
+    };
+    for &(input, output, [down, across]) in &op.planes {
+        let (samples, down, across) = (
+            values.of(input).to_vec(),
+            matrix(down, input.rows, output.rows),
+            matrix(across, input.cols, output.cols),
+        );
+        for (r, c) in points(output.rows, output.cols) {
+            let row = |&(from, weight): &(usize, f64)| {
+                weight
+                    * across[c]
+                        .iter()
+                        .map(|(col, own)| own * samples[from * input.cols + col])
+                        .sum::<f64>()
+            };
+            values.of(output)[r * output.cols + c] = down[r].iter().map(row).sum();
         }
     }
 }

@@ -3,6 +3,7 @@
 mod analysis;
 mod diffusion;
 mod filters;
+mod polynomial;
 mod superpixels;
 mod texture;
 
@@ -40,6 +41,8 @@ pub fn interpret(program: &Program, inputs: &[Vec<f64>]) -> Vec<Vec<f64>> {
                 Op::Connect(op) => superpixels::connect(op, &mut values),
                 Op::Regional(op) => analysis::regional(op, &mut values),
                 Op::Diffuse(op) => diffusion::diffuse(op, &mut values),
+                Op::Polynomial(op) => polynomial::polynomial(op, &mut values),
+                Op::Refold(op) => filters::refold(op, &mut values),
                 Op::Lift(op) => op.nodes.iter().for_each(|node| lift(op, node, &mut values)),
                 _ => panic!("the interpreter has no op '{}'", op.name()),
             }

@@ -42,7 +42,9 @@ impl Cases {
             Expr::from(0.0).less(&a).choose(a.sqrt(), &b * &small) + place,
             a.min(&b).max(small) / (number.abs() + 1.0),
             number * 0.5 + Expr::at(other.plane(2, 3, 11), &a * 4.0, &b * 16.0),
-            (&a * 8.0).floor() * Expr::coin() / 8.0 + (b * 2.0 - 1.0).exp(),
+            (&a * 8.0).floor() * Expr::coin() / 8.0
+                + (b * 2.0 - 1.0).exp()
+                + (a.abs() * 9.0 + 0.25).ln(),
         ];
         let outputs = program.output(4 * rows * cols).planes(&[(rows, cols); 4]);
         program.push(Map::new(outputs.into_iter().zip(formulas)))?;

@@ -4,6 +4,7 @@ mod analysis;
 mod check;
 mod contourlets;
 mod dense;
+mod nonsubsampled;
 mod regions;
 mod texture;
 mod wavelets;
@@ -21,6 +22,7 @@ pub fn cases(dtype: DType) -> Vec<(String, Program)> {
         Cases::dense,
         Cases::texture,
         Cases::regions,
+        Cases::nonsubsampled,
     ] {
         family(&mut cases).expect("the cases are valid programs");
     }

@@ -48,6 +48,7 @@ pub(super) fn launch(op: &Map) -> Result<Launch> {
             Term::Unary(Unary::Sqrt, a) => format!("sqrt(t{a})"),
             Term::Unary(Unary::Floor, a) => format!("floor(t{a})"),
             Term::Unary(Unary::Exp, a) => format!("exp(t{a})"),
+            Term::Unary(Unary::Log, a) => format!("log(t{a})"),
             Term::Coin => "coin(row, col, args.cols)".into(),
             Term::Binary(Binary::Add, a, b) => format!("t{a} + t{b}"),
             Term::Binary(Binary::Subtract, a, b) => format!("t{a} - t{b}"),

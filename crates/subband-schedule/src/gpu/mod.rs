@@ -16,9 +16,11 @@ mod map;
 mod march;
 mod parts;
 mod pixels;
+mod power;
 mod quadrature;
 mod record;
 mod reduce;
+mod refold;
 mod regional;
 mod resize;
 mod reversible;
@@ -146,6 +148,7 @@ pub fn launches(program: &Program, hardware: &Hardware) -> Result<(Vec<Launch>, 
                 in_turn([main].into_iter().chain(mend).collect())
             }
             Step::Cascade(cascade) => vec![vec![cascade::launch(cascade)]],
+            Step::Power(step) => vec![vec![power::launch(step, &target)]],
             Step::Fourier(op, tiling, tiles) => {
                 let tiles = tiles.expect("the policy asks for them");
                 in_turn(fourier::launches(op, tiling, tiles, &target))
@@ -179,6 +182,7 @@ fn side_by_side(op: &Op, target: &Target<'_>) -> Result<Vec<Launch>> {
         Op::Stationary(op) => vec![stationary::launch(op, target)?],
         Op::Dense(op) => vec![dense::launch(op, target)],
         Op::Gather(op) => op.sheets.iter().map(gather::launch).collect(),
+        Op::Refold(op) => op.planes.iter().map(refold::launch).collect(),
         Op::Window(op) => window::launches(op, target),
         Op::Nearest(op) => vec![cluster::nearest(op)],
         Op::Centroids(op) => vec![cluster::centroids(op)],

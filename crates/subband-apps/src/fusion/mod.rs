@@ -1,0 +1,165 @@
+//! One picture from several aligned ones, band by band.
+
+mod levels;
+mod rules;
+mod scores;
+
+use std::sync::Arc;
+
+pub use levels::FusionScale;
+use ndarray::{Array2, Array3, ArrayD, ArrayViewD, Axis};
+pub use rules::FusionRule;
+pub use scores::FusionScores;
+use subband_backend::op::Map;
+use subband_backend::{Band, Error, Operator, Plane, Program, Real, Result, Strips, Transform};
+use subband_transforms::Nsct;
+
+use self::levels::{brightness, plane};
+use crate::bands::{self, MARGIN};
+use crate::steps::fixed;
+
+/// Fuses aligned pictures, such as several focuses or modalities, by keeping the strongest details of each.
+#[derive(Debug, Clone)]
+pub struct Fusion {
+    transform: Arc<dyn Transform>,
+    lowpass: FusionRule,
+    details: FusionRule,
+    scale: FusionScale,
+}
+
+impl Default for Fusion {
+    /// With the nonsubsampled contourlet of [`Self::DEPTHS`].
+    fn default() -> Self {
+        Self::new(Nsct::new(Self::DEPTHS))
+    }
+}
+
+impl Fusion {
+    /// Depths that suit it: many scales, since blur reaches even the coarse ones.
+    pub const DEPTHS: &[usize] = &[2, 2, 1, 1, 0, 0];
+
+    /// In the bands of `transform`, with mirrored borders. Details go by activity, and the lowpass is the mean.
+    pub fn new(transform: impl Transform) -> Self {
+        Self {
+            transform: Arc::new(transform),
+            lowpass: FusionRule::Mean,
+            details: FusionRule::Activity,
+            scale: FusionScale::Auto,
+        }
+    }
+
+    /// Chooses the rule for the lowpass.
+    pub fn with_lowpass(self, lowpass: FusionRule) -> Self {
+        Self { lowpass, ..self }
+    }
+
+    /// Chooses the rule for all other bands.
+    pub fn with_details(self, details: FusionRule) -> Self {
+        Self { details, ..self }
+    }
+
+    /// Chooses which pictures are brought to the range of the first.
+    pub fn with_scale(self, scale: FusionScale) -> Self {
+        Self { scale, ..self }
+    }
+
+    /// What fuses each `count` planes of a batch into one, as they are, and without leaving the device.
+    pub fn of_planes(&self, count: usize) -> impl Operator + use<> {
+        Planes(self.clone(), count)
+    }
+
+    /// Fuses 2 to 64 pictures of one size, each `[rows, cols]` or `[3, rows, cols]`, on the device of `strips`.
+    ///
+    /// All give to the brightness, and those in colour also to the colour.
+    pub fn run<T: Real>(
+        &self,
+        strips: &mut Strips,
+        pictures: &[ArrayViewD<'_, T>],
+    ) -> Result<ArrayD<T>> {
+        let pictures = self.scale.apply(pictures)?;
+        let mut fuse = |planes: Vec<Array2<f64>>| -> Result<Array2<f64>> {
+            let (rows, cols) = planes[0].dim();
+            let stack = Array3::from_shape_fn((planes.len(), rows, cols), |(n, r, c)| {
+                T::from_f64(planes[n][[r, c]])
+            });
+            let fused = strips.apply(self.of_planes(planes.len()), &stack)?;
+            Ok(fixed(
+                fused
+                    .mapv(Into::into)
+                    .into_shape_with_order(vec![rows, cols])
+                    .expect("it makes one plane"),
+            ))
+        };
+        let gray = fuse(pictures.iter().map(brightness).collect())?;
+        let coloured = Vec::from_iter(pictures.iter().filter(|picture| picture.ndim() == 3));
+        if coloured.is_empty() {
+            return Ok(gray.mapv(T::from_f64).into_dyn());
+        }
+        let mut tint = |channel: usize| {
+            let mut planes = Vec::from_iter(
+                coloured.iter().map(|picture| &plane(picture, channel) - brightness(picture)),
+            );
+            if planes.len() == 1 { Ok(planes.remove(0)) } else { fuse(planes) }
+        };
+        let (red, blue) = (tint(0)?, tint(2)?);
+        let green = (0.299 * &red + 0.114 * &blue) / -0.587;
+        let tints = ndarray::stack(Axis(0), &[red.view(), green.view(), blue.view()])
+            .expect("they have one size");
+        Ok((tints + gray).mapv(T::from_f64).into_dyn())
+    }
+
+    /// Scores what [`Self::run`] made of `pictures`. Brightness goes on 256 levels over their range, unless they have 8 bits.
+    pub fn scores<T: Real>(
+        &self,
+        pictures: &[ArrayViewD<'_, T>],
+        fused: &ArrayViewD<'_, T>,
+    ) -> Result<FusionScores> {
+        let sources = self.scale.apply(pictures)?;
+        let fused = FusionScale::Keep.apply(&[pictures[0].view(), fused.view()]);
+        let fused = fused.map_err(|_| {
+            Error::Invalid("the fused picture must be finite, and of its sources' size".into())
+        })?;
+        let samples = || sources.iter().flatten().copied();
+        let [black, white] = match samples().all(|x| x.fract() == 0.0 && (0.0..=255.0).contains(&x))
+        {
+            true => [0.0, 255.0],
+            false => [f64::min, f64::max].map(|pick| samples().reduce(pick).unwrap_or_default()),
+        };
+        let width = (white - black).max(f64::MIN_POSITIVE);
+        let levels = |picture| {
+            brightness(picture).mapv(|x| ((x - black) / width * 255.0).round().clamp(0.0, 255.0))
+        };
+        Ok(FusionScores::of(&Vec::from_iter(sources.iter().map(levels)), &levels(&fused[1])))
+    }
+}
+
+#[derive(Debug)]
+struct Planes(Fusion, usize);
+
+impl Operator for Planes {
+    fn apply(&self, program: &mut Program, input: Plane, output: Plane) -> Result<()> {
+        let (Self(fusion, count), mut all) = (self, Vec::new());
+        for picture in input.and_following(*count) {
+            let framed = bands::framed(program, picture, MARGIN)?;
+            all.push(bands::forward(program, &*fusion.transform, framed)?);
+        }
+        let size = (input.rows + 2 * MARGIN, input.cols + 2 * MARGIN);
+        let fused = bands::inverse(program, &*fusion.transform, size, |program, band| {
+            let rule = if band == Band::Lowpass { fusion.lowpass } else { fusion.details };
+            rule.fuse(
+                program,
+                &Vec::from_iter(all.iter().filter_map(|bands| bands.get(band).copied())),
+            )
+        })?;
+        program.push(Map::new([(output, bands::unframed(fused, MARGIN))]))
+    }
+
+    fn output_size(&self, rows: usize, cols: usize) -> Result<(usize, usize)> {
+        crate::steps::check_range("the number of planes to fuse", self.1, 1..=64)
+            .map(|()| (rows, cols))
+    }
+
+    fn planes(&self) -> (usize, usize) {
+        (self.1.max(1), 1)
+    }
+}

@@ -1,0 +1,101 @@
+//! The usual scores of a fused picture, on 256 levels of brightness.
+
+use std::f64::consts::FRAC_PI_2;
+
+use ndarray::{Array2, Axis, Zip};
+
+/// How much of its sources a fused picture has. More is better in each.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct FusionScores {
+    /// Of the fused picture's histogram, in bits.
+    pub entropy: f64,
+    /// Its sum over the sources, in bits.
+    pub mutual_information: f64,
+    /// Xydeas and Petrović's Q^AB/F, the share of the sources' edges that it keeps. With no edges, 0.
+    pub edges: f64,
+    /// Its mean over the sources, with a Gaussian window of 11x11 that stays inside the picture.
+    pub ssim: f64,
+}
+
+type Levels = Array2<f64>;
+
+fn entropy(bins: impl ExactSizeIterator<Item = f64>) -> f64 {
+    let (total, mut counts) = (bins.len() as f64, vec![0.0; 1 << 16]);
+    bins.for_each(|bin| counts[bin as usize] += 1.0);
+    counts
+        .iter()
+        .filter(|count| **count > 0.0)
+        .map(|count| count / total * (total / count).log2())
+        .sum()
+}
+
+/// Where `taps` fit, down and across.
+fn filtered(picture: &Levels, taps: [&[f64]; 2]) -> Levels {
+    taps.iter().enumerate().fold(picture.clone(), |picture, (axis, taps)| {
+        let len = (picture.len_of(Axis(axis)) + 1).saturating_sub(taps.len());
+        let term = |n: usize| {
+            picture.slice_axis(Axis(axis), (if len == 0 { 0..0 } else { n..n + len }).into())
+        };
+        (1..taps.len()).fold(&term(0) * taps[0], |sum, n| sum + &term(n) * taps[n])
+    })
+}
+
+/// Sobel's strength and orientation.
+fn edges(picture: &Levels) -> Array2<[f64; 2]> {
+    let (smooth, slope) = (&[1.0, 2.0, 1.0][..], &[-1.0, 0.0, 1.0][..]);
+    Zip::from(&filtered(picture, [slope, smooth]))
+        .and(&filtered(picture, [smooth, slope]))
+        .map_collect(|down, &across| {
+            [down.hypot(across), if across == 0.0 { FRAC_PI_2 } else { (down / across).atan() }]
+        })
+}
+
+fn ssim(one: &Levels, other: &Levels) -> f64 {
+    let window = [one.nrows(), one.ncols()].map(|len| {
+        let reach = ((len as i32 - 1) / 2).min(5);
+        let taps = Vec::from_iter((-reach..=reach).map(|n| (-f64::from(n * n) / 4.5).exp()));
+        Vec::from_iter(taps.iter().map(|tap| tap / taps.iter().sum::<f64>()))
+    });
+    let mean = |picture: &Levels| filtered(picture, [&window[0], &window[1]]);
+    let [c1, c2] = [0.01, 0.03].map(|share: f64| (255.0 * share).powi(2));
+    let [a, b, product, squares] =
+        [one, other, &(one * other), &(one.pow2() + other.pow2())].map(mean);
+    let each = Zip::from(&a).and(&b).and(&product).and(&squares);
+    let each = each.map_collect(|a, b, product, squares| {
+        (2.0 * a * b + c1) * (2.0 * (product - a * b) + c2)
+            / ((a * a + b * b + c1) * (squares - a * a - b * b + c2))
+    });
+    each.mean().unwrap_or_default()
+}
+
+impl FusionScores {
+    /// Of whole numbers from 0 to 255.
+    pub(super) fn of(sources: &[Levels], fused: &Levels) -> Self {
+        let (own, found, [mut kept, mut all]) =
+            (entropy(fused.iter().copied()), edges(fused), [0.0; 2]);
+        let shared = |source: &Levels| {
+            entropy(source.iter().copied()) + own
+                - entropy(source.iter().zip(fused).map(|(a, b)| 256.0 * a + b))
+        };
+        for source in sources {
+            Zip::from(&edges(source)).and(&found).for_each(
+                |&[strength, angle], &[own_strength, own_angle]| {
+                    let ratio = strength.min(own_strength)
+                        / strength.max(own_strength).max(f64::MIN_POSITIVE);
+                    let alignment = ((angle - own_angle).abs() - FRAC_PI_2).abs() / FRAC_PI_2;
+                    kept += strength * 0.9994 / (1.0 + (-15.0 * (ratio - 0.5)).exp()) * 0.9879
+                        / (1.0 + (-22.0 * (alignment - 0.8)).exp());
+                    all += strength;
+                },
+            );
+        }
+        Self {
+            entropy: own,
+            mutual_information: sources.iter().map(shared).sum(),
+            edges: kept / f64::max(all, f64::MIN_POSITIVE),
+            ssim: sources.iter().map(|source| ssim(source, fused)).sum::<f64>()
+                / sources.len() as f64,
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! The options of fusion.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use subband::{
+    Boundary, Contourlet, Extension, Fusion, FusionRule, FusionScale, Nsct, NsctTree, Result, Swt,
+    Transform,
+};
+
+use super::Inputs;
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Method {
+    /// The nonsubsampled contourlet: the best
+    Nsct,
+    /// The contourlet: the fastest, but it rings at edges
+    Contourlet,
+    /// The stationary wavelet transform
+    Swt,
+}
+
+#[derive(Args)]
+pub struct FuseArgs {
+    /// The picture (.png, .jpg, .tif or .npy)
+    #[arg(short, long, value_name = "PATH")]
+    pub output: PathBuf,
+    /// The transform
+    #[arg(long, value_name = "METHOD", default_value = "nsct")]
+    method: Method,
+    /// The depth of each scale, finest first. swt takes as many levels
+    #[arg(long, value_name = "N,...", value_delimiter = ',', default_values_t = Fusion::DEPTHS.to_vec(), action = clap::ArgAction::Set)]
+    depths: Vec<usize>,
+    /// activity (local energy, with a consistency check), max or mean
+    #[arg(long, value_name = "RULE", default_value = "activity")]
+    details: FusionRule,
+    /// The same choices, for the lowpass
+    #[arg(long, value_name = "RULE", default_value = "mean")]
+    lowpass: FusionRule,
+    /// Bring pictures to the first one's range: auto (if they are unlike it), keep or normalise
+    #[arg(long, value_name = "WHEN", default_value_t)]
+    scale: FusionScale,
+    /// Print entropy, mutual information, Q^AB/F and SSIM
+    #[arg(long)]
+    pub scores: bool,
+    #[command(flatten)]
+    pub inputs: Inputs,
+}
+
+impl FuseArgs {
+    /// `alike` says that the pictures are known to have one scale.
+    pub fn fusion(&self, alike: bool) -> Result<Fusion> {
+        fn checked(transform: impl Transform) -> Result<Fusion> {
+            transform.band_sizes(1 << 22, 1 << 22).map(|_| Fusion::new(transform))
+        }
+        let depths = self.depths.clone();
+        let fusion = match self.method {
+            Method::Nsct => checked(Nsct::new(depths).with_tree(NsctTree::Wedge)),
+            Method::Contourlet => {
+                checked(Contourlet::new(depths).with_boundary(Boundary::Periodic))
+            }
+            Method::Swt => {
+                checked(Swt::new("bior2.2".parse()?, depths.len()).with_mode(Extension::Symmetric))
+            }
+        }?;
+        let scale =
+            if alike && self.scale == FusionScale::Auto { FusionScale::Keep } else { self.scale };
+        Ok(fusion.with_details(self.details).with_lowpass(self.lowpass).with_scale(scale))
+    }
+}

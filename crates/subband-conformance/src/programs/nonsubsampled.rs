@@ -1,0 +1,75 @@
+//! Polynomials of skewed stencils, and the adjoints of transforms.
+
+use subband_backend::op::{Branch, Direction, Polynomial};
+use subband_backend::{Layout, Program, Result};
+use subband_signal::{DirectionalFilter, Extension, PyramidFilter};
+use subband_transforms::{Atrous, Contourlet, Dwt, Nsct, NsctPyramid, Swt};
+
+use super::Cases;
+
+impl Cases {
+    pub(super) fn nonsubsampled(&mut self) -> Result<()> {
+        self.add(Nsct::new([4, 0]), (2, 5, 9))?;
+        self.add(Nsct::new([0; 9]).with_pyramid(NsctPyramid::Pyrexc), (1, 1))?;
+        // Some blocks of these meet no border.
+        self.skewed(
+            Direction::Split,
+            Extension::Periodic,
+            &[[[1, -1], [1, 1]], [[2, 1], [0, -3]]],
+        )?;
+        self.skewed(Direction::Merge, Extension::Symmetric, &[[[2, 0], [0, 2]]])?;
+
+        let thesis = Contourlet::new([2, 0])
+            .with_pyramid(PyramidFilter::Cdf53)
+            .with_directional(DirectionalFilter::Cdf97);
+        for layout in [
+            Layout::new(thesis, (2, 21, 38))?,
+            Layout::new(Contourlet::new([3]), (24, 40))?,
+            Layout::new(Dwt::new("db3".parse()?, 2).with_mode(Extension::Smooth), (2, 19, 300))?,
+            Layout::new(Dwt::new("db2".parse()?, 2).with_mode(Extension::Periodization), (10, 7))?,
+            Layout::new(Swt::new("db2".parse()?, 1).with_mode(Extension::Symmetric), (3, 11))?,
+            Layout::new(Atrous::new(3), (2, 9, 33))?,
+        ] {
+            self.all.push((
+                format!("adjoint of forward {layout:?}"),
+                layout.forward_program(self.dtype)?.adjoint()?,
+            ));
+            self.all.push((
+                format!("adjoint of inverse {layout:?}"),
+                layout.inverse_program(self.dtype)?.adjoint()?,
+            ));
+        }
+        Ok(())
+    }
+
+    fn skewed(
+        &mut self,
+        direction: Direction,
+        extension: Extension,
+        axes: &[[[i64; 2]; 2]],
+    ) -> Result<()> {
+        let (mut program, size, count) = (Program::new(self.dtype, 2), (131, 403), axes.len());
+        let [parents, children] =
+            [(count, Direction::Split), (2 * count, Direction::Merge)].map(|(planes, read)| {
+                let samples = planes * size.0 * size.1;
+                if direction == read { program.input(samples) } else { program.output(samples) }
+                    .planes(&vec![size; planes])
+            });
+        let branch = |(n, &[p, q]): (usize, &[[i64; 2]; 2])| {
+            Branch::new(parents[n], [children[2 * n], children[2 * n + 1]], p, q)
+        };
+        let quadrant = match direction {
+            Direction::Split => {
+                vec![vec![0.0, -0.2, 0.0], vec![0.3, 0.0, 0.1], vec![0.0, 0.05, 0.0]]
+            }
+            Direction::Merge => vec![vec![0.4, -0.2], vec![0.3, 0.1]],
+        };
+        let branches = axes.iter().enumerate().map(branch).collect();
+        program.push(
+            Polynomial::new(direction, quadrant, [vec![0.5, -1.0, 0.3], vec![0.2, 0.7]], branches)
+                .extended(extension),
+        )?;
+        self.all.push((format!("polynomial {direction:?} of a large picture"), program));
+        Ok(())
+    }
+}
