@@ -2,15 +2,15 @@
 
 pub mod convolve;
 mod huge;
-pub mod lfad;
 mod peak;
+pub mod photographs;
 mod placements;
 mod strips;
 pub mod texture;
 mod video;
 
 use subband::{
-    Boundary, ContourletMethod, ConvolutionMethod, Device, Extension, GaborPreset, Layout, Lfad,
+    Boundary, ContourletMethod, ConvolutionMethod, Device, Extension, GaborPreset, Layout,
 };
 
 use self::placements::Placement;
@@ -81,15 +81,13 @@ pub fn all() -> Vec<Job> {
         }));
     }
     jobs.push(Job::new("segment", (512, 512), texture::segment));
-    jobs.push(Job::new("slic", (1080, 1920), lfad::slic));
-    for (case, size, mode) in [
-        ("lfad-plus", (512, 512), Lfad::plus as fn() -> Lfad),
-        ("lfad-plus", (1080, 1920), Lfad::plus),
-        ("lfad-blind", (512, 512), Lfad::blind),
-    ] {
-        jobs.push(Job::new(case, size, move |device, size| lfad::blind(device, size, mode())));
+    jobs.push(Job::new("slic", (1080, 1920), photographs::slic));
+    for (case, size, denoiser) in photographs::denoisers() {
+        jobs.push(Job::new(case, size, move |device, size| {
+            photographs::blind(device, size, &*denoiser)
+        }));
     }
-    jobs.push(Job::new("lfad-oracle", (512, 512), lfad::oracle));
+    jobs.push(Job::new("lfad-oracle", (512, 512), photographs::oracle));
     jobs.extend(Placement::ALL.map(|placement| {
         let case = format!("placement-{placement:?}").to_lowercase();
         Job::new(case, (1024, 1024), move |device, size| placements::run(device, size, placement))

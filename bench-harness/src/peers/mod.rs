@@ -7,13 +7,13 @@ use std::process::Command;
 
 use clap::ValueEnum;
 use subband::ndarray::ArrayD;
-use subband::{ConvolutionMethod, Cpu, Cuda, GaborPreset, Lfad};
+use subband::{ConvolutionMethod, Cpu, Cuda, GaborPreset, Layout, Lfad, Nsct};
 
 use crate::Result;
-use crate::cases::Size;
+use crate::cases::{Size, Work};
 use crate::jobs::{self, Figures};
 use crate::results::{Journal, Measurement};
-use crate::workload::{Timing, rotation};
+use crate::workload::{Problem, Timing, Workload, rotation, time, time_copy};
 
 const METHOD: &str = "One library after another, in f32. Each time is the median of 11 samples, and large inputs rotate \
     through 128 MiB. Convolution is on resident data on the GPU: the peers are replayed as CUDA graphs, cuDNN has no TF32, \
@@ -33,6 +33,8 @@ enum Topic {
     Slic,
     /// scikit-image's NL-means
     Denoise,
+    /// cuFFT, on CUDA
+    Nsct,
 }
 
 /// Which peers, where they are, and where the results go.
@@ -65,6 +67,10 @@ pub fn run(options: &Options) -> Result<()> {
         let comparisons = match topic {
             Topic::Dwt => vec![dwt::compare(options)?],
             Topic::Gabor => vec![gabor(options)?],
+            Topic::Nsct => [(512, 512), (2048, 2048), (2047, 2039)]
+                .map(|size| nsct(options, size))
+                .into_iter()
+                .collect::<Result<_>>()?,
             Topic::Slic => vec![slic(options)?],
             Topic::Denoise => vec![denoise(options)?],
             Topic::Convolve => vec![convolve(options, 9)?, convolve(options, 33)?],
@@ -96,6 +102,26 @@ fn convolve(options: &Options, taps: usize) -> Result<Comparison> {
     })
 }
 
+fn nsct(options: &Options, size: Size) -> Result<Comparison> {
+    let (device, problem) =
+        (Cuda::new().open()?, Problem::new(Layout::new(Nsct::default(), size)?)?);
+    let (mut times, mut workload) = (
+        options.python(include_str!("../../peers/nsct.py"), [size.0, size.1])?,
+        Workload::new(&device, &problem)?,
+    );
+    times.push(("subband".into(), time(&device, || workload.call(Work::Forward))?));
+    let floor_seconds = time_copy(&device, problem.picture())?
+        * workload.bytes(Work::Forward) as f64
+        / (8 * size.0 * size.1) as f64;
+    Ok(Comparison {
+        case: "nsct-forward".into(),
+        device: device.info().name,
+        size,
+        floor_seconds,
+        times,
+    })
+}
+
 fn gabor(options: &Options) -> Result<Comparison> {
     let (device, size) = (Cpu::new().with_threads(1).open()?, (512, 512));
     let (mut times, mut floor_seconds) =
@@ -110,22 +136,25 @@ fn gabor(options: &Options) -> Result<Comparison> {
 
 fn slic(options: &Options) -> Result<Comparison> {
     let (device, size) = (Cpu::new().with_threads(1).open()?, (1080, 1920));
-    let picture = jobs::lfad::colour_picture(size)?.into_dyn();
-    let times =
-        options.python_on(include_str!("../../peers/slic.py"), &picture, jobs::lfad::STEP)?;
-    Ok(Comparison::on_one_thread("slic", size, times, jobs::lfad::slic(&device, size)?))
+    let picture = jobs::photographs::colour_picture(size)?.into_dyn();
+    let times = options.python_on(
+        include_str!("../../peers/slic.py"),
+        &picture,
+        jobs::photographs::STEP,
+    )?;
+    Ok(Comparison::on_one_thread("slic", size, times, jobs::photographs::slic(&device, size)?))
 }
 
 fn denoise(options: &Options) -> Result<Comparison> {
     let (device, size) = (Cpu::new().with_threads(1).open()?, (512, 512));
     let ([noisy, _], script) =
-        (jobs::lfad::gray_pictures(size)?, include_str!("../../peers/denoise.py"));
-    let times = options.python_on(script, &noisy.into_dyn(), jobs::lfad::SIGMA)?;
+        (jobs::photographs::gray_pictures(size)?, include_str!("../../peers/denoise.py"));
+    let times = options.python_on(script, &noisy.into_dyn(), jobs::photographs::SIGMA)?;
     Ok(Comparison::on_one_thread(
         "lfad-plus",
         size,
         times,
-        jobs::lfad::blind(&device, size, Lfad::plus())?,
+        jobs::photographs::blind(&device, size, &Lfad::plus().with_range(0.0, 255.0))?,
     ))
 }
 

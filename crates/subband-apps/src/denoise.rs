@@ -90,10 +90,10 @@ impl Denoise {
         &self,
         program: &mut Program,
         [input, output]: [Plane; 2],
-        sigma: Option<f64>,
+        sigma: Option<Expr>,
     ) -> Result<()> {
         let sigma = match sigma {
-            Some(sigma) => sigma.into(),
+            Some(sigma) => sigma,
             None => noise::estimate(program, input)?,
         };
         let removed = |program: &mut Program, gains: &Bands<f64>, band: Band, plane: Plane| {

@@ -2,7 +2,7 @@ use subband_backend::op::{Expr, Map, Statistic, Stencil};
 use subband_backend::{Operator, Plane, Program, Result};
 use subband_signal::Extension;
 
-use crate::steps::{filter, reduce};
+use crate::steps::{filter, map, reduce};
 
 /// The median magnitude of a standard normal variable.
 const NORMAL_MEDIAN: f64 = 0.674_489_750_196_081_7;
@@ -37,6 +37,22 @@ pub(crate) fn estimate(program: &mut Program, image: Plane) -> Result<Expr> {
     let Some((residue, energy)) = residue(program, image)? else { return Ok(0.0.into()) };
     let median = reduce(program, Statistic::Ranked(residue.samples() / 2), residue)?;
     Ok(median * (energy.sqrt() * NORMAL_MEDIAN).recip())
+}
+
+/// From the parts of `image` where `guide` is around `least` or more.
+pub(crate) fn estimate_where(
+    program: &mut Program,
+    image: Plane,
+    guide: Plane,
+    least: &Expr,
+) -> Result<Expr> {
+    let Some((residue, energy)) = residue(program, image)? else { return Ok(0.0.into()) };
+    let mean = Stencil::new([1.0 / 3.0; 3], 0, 1, Extension::Constant);
+    let around = Expr::from(filter(program, guide, [mean.clone(), mean], residue.size())?);
+    // A median leaves out what is negative.
+    let magnitudes =
+        map(program, residue.size(), around.less(least).choose(-1.0, Expr::from(residue).abs()))?;
+    Ok(reduce(program, Statistic::Median, magnitudes)? * (energy.sqrt() * NORMAL_MEDIAN).recip())
 }
 
 /// The mean variance of noise of any distribution. Texture adds to it.

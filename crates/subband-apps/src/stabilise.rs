@@ -98,10 +98,10 @@ impl Noise {
         sigma: Option<f64>,
         [input, output]: [Plane; 2],
         count: usize,
-        denoise: impl FnOnce(&mut Program, [Plane; 2], Option<f64>) -> Result<()>,
+        denoise: impl FnOnce(&mut Program, [Plane; 2], Option<Expr>) -> Result<()>,
     ) -> Result<()> {
         if self == Self::Gaussian {
-            return denoise(program, [input, output], sigma);
+            return denoise(program, [input, output], sigma.map(Expr::from));
         }
         let [white, denoised] = [(); 2].map(|()| {
             program.temporary(count * input.samples()).planes(&vec![input.size(); count])
@@ -112,11 +112,19 @@ impl Noise {
             .map(|&plane| Stabiliser::new(program, self, sigma, plane))
             .collect::<Result<Vec<_>>>()?;
         program.push(Map::new((0..count).map(|n| (white[n], stabilisers[n].forward(noisy[n])))))?;
-        denoise(
-            program,
-            [white[0], denoised[0]],
-            sigma.map(|sigma| if self == Self::Poisson { f64::from(sigma > 0.0) } else { sigma }),
-        )?;
+        let mut sum = Expr::from(0.0);
+        for (stabiliser, (&noisy, &white)) in stabilisers.iter().zip(noisy.iter().zip(&white)) {
+            sum = sum
+                + match sigma {
+                    Some(sigma) => {
+                        if self == Self::Poisson { f64::from(sigma > 0.0) } else { sigma }.into()
+                    }
+                    // Dark parts keep less noise than the rest, and would pull an estimate down.
+                    None => noise::estimate_where(program, white, noisy, &stabiliser.mean)?,
+                };
+        }
+        let sigma = map(program, (1, 1), sum / count as f64)?;
+        denoise(program, [white[0], denoised[0]], Some(sigma.into()))?;
         let restore = |n: usize| {
             stabilisers[n]
                 .inverse(program, denoised[n])

@@ -36,7 +36,7 @@ impl Default for Fusion {
 
 impl Fusion {
     /// Depths that suit it: many scales, since blur reaches even the coarse ones.
-    pub const DEPTHS: &[usize] = &[2, 2, 1, 1, 0, 0];
+    pub const DEPTHS: &[usize] = &[2, 2, 1, 1, 0];
 
     /// In the bands of `transform`, with mirrored borders. Details go by activity, and the lowpass is the mean.
     pub fn new(transform: impl Transform) -> Self {

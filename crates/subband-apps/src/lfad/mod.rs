@@ -143,15 +143,15 @@ impl Lfad {
         &self,
         program: &mut Program,
         [input, output]: [Plane; 2],
-        sigma: Option<f64>,
+        sigma: Option<Expr>,
     ) -> Result<()> {
         let (size, count) = (input.size(), self.planes().0);
         let [black, level] = self.range.under(self.noise).levels(program, input, count)?;
         let mut results = Vec::from_iter(input.and_following(count).into_iter().map(Expr::from));
         for weights in self.mixtures() {
             let (noisy, length) = mix(program, input, &weights, &black)?;
-            let sigma = match sigma {
-                Some(sigma) => (sigma * length).into(),
+            let sigma = match &sigma {
+                Some(sigma) => sigma * length,
                 None => sigma::estimate(program, noisy)?,
             };
             let least = &level * (LEAST_SIGMA * length);

@@ -12,7 +12,7 @@ use super::Inputs;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Method {
-    /// The nonsubsampled contourlet: the best
+    /// The nonsubsampled contourlet
     Nsct,
     /// The contourlet: the fastest, but it rings at edges
     Contourlet,

@@ -1,7 +1,9 @@
-//! Superpixels and LFAD, on photographs that are already on the device.
+//! Superpixels and denoisers, on photographs that are already on the device.
 
 use subband::ndarray::{Array, Array2, Array3, Axis, Dimension};
-use subband::{Cpu, Device, Lfad, LfadOracle, Slic};
+use subband::{
+    Boundary, Contourlet, Cpu, Denoise, Device, Lfad, LfadOracle, Nsct, NsctTree, Operator, Slic,
+};
 
 use super::Figures;
 use crate::Result;
@@ -51,10 +53,34 @@ pub fn slic(device: &Device, size: Size) -> Result<Figures> {
     Ok(Figures::new(timing, floor, plan.scratch_bytes()))
 }
 
-pub fn blind(device: &Device, size: Size, lfad: Lfad) -> Result<Figures> {
-    let ([noisy, _], lfad) = (gray_pictures(size)?, lfad.with_range(0.0, 255.0));
-    let exact = Cpu::new().open()?.prepare(&lfad, size)?.run(&noisy.mapv(f64::from))?;
-    let (mut prepared, there) = (device.prepare(&lfad, size)?, device.upload(&noisy)?);
+/// Each one as `subband denoise` has it, with its case and size.
+pub fn denoisers() -> [(&'static str, Size, Box<dyn Operator>); 6] {
+    let ([plus, blind], depths) =
+        ([Lfad::plus(), Lfad::blind()].map(|lfad| lfad.with_range(0.0, 255.0)), [4, 3, 2]);
+    [
+        ("lfad-plus", (512, 512), Box::new(plus.clone())),
+        ("lfad-plus", (1080, 1920), Box::new(plus)),
+        ("lfad-blind", (512, 512), Box::new(blind)),
+        ("denoise-atrous", (512, 512), Box::new(Denoise::atrous())),
+        (
+            "denoise-contourlet",
+            (512, 512),
+            Box::new(Denoise::contourlet(
+                Contourlet::new(depths).with_boundary(Boundary::Periodic),
+            )),
+        ),
+        (
+            "denoise-nsct",
+            (512, 512),
+            Box::new(Denoise::nsct(Nsct::new(depths).with_tree(NsctTree::Wedge))),
+        ),
+    ]
+}
+
+pub fn blind(device: &Device, size: Size, denoiser: &dyn Operator) -> Result<Figures> {
+    let [noisy, _] = gray_pictures(size)?;
+    let exact = Cpu::new().open()?.prepare(denoiser, size)?.run(&noisy.mapv(f64::from))?;
+    let (mut prepared, there) = (device.prepare(denoiser, size)?, device.upload(&noisy)?);
     let mut denoised = prepared.run(&there)?;
     check("the denoised picture", &denoised.to_ndarray()?, &exact.view()?, 0.01)?;
     let timing = time(device, || Ok(prepared.run_into(&there, &mut denoised)?))?;
