@@ -96,12 +96,14 @@ impl Denoise {
             Some(sigma) => sigma,
             None => noise::estimate(program, input)?,
         };
+        // Neighbours in a coarse band that is not sampled say little more than one of them.
+        let dilates = matches!(self.domain, Domain::Nsct(_));
         let removed = |program: &mut Program, gains: &Bands<f64>, band: Band, plane: Plane| {
             let formula = match (band, gains.get(band)) {
                 (Band::Detail(scale, _), Some(&gain)) => shrink::removed(
                     program,
                     plane,
-                    scale,
+                    [scale, if dilates { 1 << scale } else { 1 }],
                     &(&sigma * gain),
                     self.threshold,
                     self.shrink,
@@ -154,8 +156,9 @@ impl Denoise {
             fine = coarse.unwrap_or(fine);
 
             let (noise, change) = (sigma * gain, planes::<2>(program, size));
-            let mut removed =
-                |band| shrink::removed(program, band, scale, &noise, self.threshold, self.shrink);
+            let mut removed = |band| {
+                shrink::removed(program, band, [scale, 1], &noise, self.threshold, self.shrink)
+            };
             let formulas = [removed(dx)? * -1.0, removed(dy)? * -1.0];
             program.push(Map::new(change.into_iter().zip(formulas)))?;
             changes.push(change);

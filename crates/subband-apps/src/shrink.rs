@@ -28,11 +28,12 @@ pub enum Threshold {
     Stepped(f64, f64),
 }
 
-/// The part of `band` that shrinking removes, if its noise has the deviation `noise`.
+/// The part of `band` that shrinking removes, if its noise has the deviation `noise`. A local window takes
+/// samples that are `spacing` apart.
 pub(crate) fn removed(
     program: &mut Program,
     band: Plane,
-    scale: usize,
+    [scale, spacing]: [usize; 2],
     noise: &Expr,
     threshold: Threshold,
     shrink: Shrink,
@@ -51,8 +52,8 @@ pub(crate) fn removed(
             let [energy] = planes(program, band.size());
             let mean = Stencil::new(
                 [1.0 / WINDOW as f64; WINDOW],
-                -(WINDOW as i64 / 2),
-                1,
+                -((WINDOW / 2 * spacing) as i64),
+                spacing,
                 Extension::Reflect,
             );
             let window =
