@@ -104,6 +104,7 @@ fn decompose<T: Element>(session: &mut Session, job: &Job<'_>, picture: &ArrayD<
         .iter()
         .try_for_each(|path| io::write_coefficients(path, &coefficients, &job.origin))?;
     job.preview.iter().try_for_each(|path| io::write_mosaic(path, &coefficients, &job.origin))?;
+    session.spare = Box::new(coefficients);
     summarise(session, job);
     Ok(())
 }

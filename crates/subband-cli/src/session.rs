@@ -24,6 +24,8 @@ pub struct Session {
     devices: HashMap<DType, Device>,
     /// What was last made, after the key that it was made for.
     kept: Box<dyn Any>,
+    /// Coefficients that the next picture may overwrite. Fresh memory costs about as much as a transform.
+    pub spare: Box<dyn Any>,
     /// Where and how the last job ran, for its summary.
     pub place: String,
     /// The work on each sample, against a transform's. More of it makes a GPU worth starting sooner.
@@ -41,6 +43,7 @@ impl Session {
             limit,
             devices: HashMap::new(),
             kept: Box::new(()),
+            spare: Box::new(()),
             place: String::new(),
             effort: 1,
             crew: None,
@@ -73,8 +76,16 @@ impl Session {
             self.lead(Share { source: Some(source), sink: Some(sink), ..share })?;
             return Ok(coefficients);
         }
-        let whole =
-            |session: &mut Self, device: &Device| session.plan(device, layout)?.forward(picture);
+        let spare =
+            std::mem::replace(&mut self.spare, Box::new(())).downcast::<Coefficients<T>>().ok();
+        let spare =
+            spare.filter(|spare| spare.layout() == layout && self.kept.is::<(Layout, Plan<T>)>());
+        let whole = |session: &mut Self, device: &Device| match spare {
+            Some(mut spare) => {
+                session.plan(device, layout)?.forward_into(picture, &mut spare).map(|()| *spare)
+            }
+            None => session.plan(device, layout)?.forward(picture),
+        };
         self.run(T::DTYPE, layout.shape(), whole, |strips, host| {
             let mut coefficients = Coefficients::zeros(host, layout)?;
             strips.forward_into(picture, &mut coefficients).map(|()| coefficients)

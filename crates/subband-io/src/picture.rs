@@ -1,4 +1,5 @@
 use std::any::Any;
+use std::borrow::Cow;
 
 use image::metadata::Orientation;
 use ndarray::{ArrayD, Axis, Zip};
@@ -181,14 +182,26 @@ pub(crate) fn luma([red, green, blue]: [f64; 3]) -> f64 {
 pub(crate) fn finite_extent<T: Element>(
     array: &ndarray::ArrayRef<T, ndarray::IxDyn>,
 ) -> Result<[f64; 2], Fault> {
-    let start = (true, f64::INFINITY, f64::NEG_INFINITY);
-    let (finite, least, greatest) = array.fold(start, |(finite, least, greatest), &sample| {
-        (finite & sample.is_finite(), least.min(sample.into()), greatest.max(sample.into()))
-    });
-    if !finite {
+    const LANES: usize = 16;
+    let ordered = array
+        .as_slice_memory_order()
+        .map_or_else(|| Cow::Owned(array.iter().copied().collect()), Cow::Borrowed);
+    let first = ordered.first().copied().unwrap_or_default();
+    // Lanes that do not depend on each other vectorise.
+    let (mut finite, mut least, mut greatest) = ([true; LANES], [first; LANES], [first; LANES]);
+    let mut take = |lane: usize, sample: T| {
+        finite[lane] &= sample.is_finite();
+        least[lane] = if sample < least[lane] { sample } else { least[lane] };
+        greatest[lane] = if sample > greatest[lane] { sample } else { greatest[lane] };
+    };
+    let (chunks, rest) = ordered.as_chunks::<LANES>();
+    chunks.iter().for_each(|chunk| (0..LANES).for_each(|lane| take(lane, chunk[lane])));
+    rest.iter().for_each(|&sample| take(0, sample));
+    if finite.contains(&false) {
         check_each(array, "finite", T::is_finite)?;
     }
-    Ok([least, greatest])
+    Ok([(least, f64::min as fn(f64, f64) -> f64), (greatest, f64::max)]
+        .map(|(ends, pick)| ends.into_iter().map(Into::into).fold(first.into(), pick)))
 }
 
 /// The samples in the integer type `T`, which must hold each of them.

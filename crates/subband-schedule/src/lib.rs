@@ -74,7 +74,3 @@ impl Schedule {
         Ok(Self { steps, placement })
     }
 }
-
-pub fn tune(name: &str, default: usize) -> usize {
-    std::env::var(format!("T_{name}")).map_or(default, |text| text.parse().unwrap())
-}

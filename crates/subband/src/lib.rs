@@ -61,4 +61,5 @@ pub use survey::{Offer, devices};
 #[doc = include_str!("../../../docs/applications.md")]
 #[doc = include_str!("../../../docs/texture.md")]
 #[doc = include_str!("../../../docs/superpixels.md")]
+#[doc = include_str!("../../../docs/coefficients.md")]
 struct Manual;

@@ -1,7 +1,7 @@
 //! k-means++ and Lloyd's steps. The host only draws the seeds and decides when to stop.
 
-use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, ArrayRef3, s};
-use subband_backend::op::{Centroids, Nearest};
+use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, ArrayRef3, Axis, s};
+use subband_backend::op::{Centroids, Gather, Nearest};
 use subband_backend::{DType, Device, DeviceArray, Plane, Program, Real, Result, Routine};
 
 use crate::steps::Size;
@@ -10,6 +10,8 @@ const RESTARTS: usize = 16;
 const MOST_STEPS: usize = 100;
 /// Between two looks at whether the centres still move.
 const STEPS_AT_ONCE: usize = 5;
+/// The most that is spent on running the restarts together.
+const AMPLE_BYTES: usize = 256 << 20;
 
 /// A program's inputs: the points, the centres and the scales.
 fn inputs(
@@ -24,7 +26,7 @@ fn inputs(
     (points, centres, scales)
 }
 
-/// Finds the nearest of some centres for points of one size.
+/// Finds the nearest of some centres for points of one size, in each of a batch of runs.
 pub(super) struct Assigner<T: Real> {
     routine: Routine,
     centres: DeviceArray<T>,
@@ -34,23 +36,33 @@ pub(super) struct Assigner<T: Real> {
 }
 
 impl<T: Real> Assigner<T> {
-    pub fn new(device: &Device, planes: usize, size: Size, count: usize) -> Result<Self> {
-        let mut program = Program::new(T::DTYPE, 1);
+    /// Each array has the rows of one run after another's.
+    pub fn new(
+        device: &Device,
+        runs: usize,
+        planes: usize,
+        size: Size,
+        count: usize,
+    ) -> Result<Self> {
+        let mut program = Program::new(T::DTYPE, runs);
         let (points, centres, scales) = inputs(&mut program, planes, size, count);
         let [labels, distances] = [DType::I32, T::DTYPE]
             .map(|dtype| program.output_of(dtype, size.0 * size.1).plane(0, size.0, size.1));
         program.push(Nearest::new(points, centres, scales, labels, distances))?;
         Ok(Self {
             routine: Routine::new(device, &program)?,
-            centres: device.zeros(centres.size())?,
-            scales: device.zeros(scales.size())?,
-            labels: device.zeros(size)?,
-            distances: device.zeros(size)?,
+            centres: device.zeros((runs * count, centres.cols))?,
+            scales: device.zeros((runs, scales.cols))?,
+            labels: device.zeros((runs * size.0, size.1))?,
+            distances: device.zeros((runs * size.0, size.1))?,
         })
     }
 
     pub fn scale_by(&mut self, scales: &ArrayRef1<f64>) -> Result<()> {
-        self.scales.assign(&scales.mapv(T::from_f64).insert_axis(ndarray::Axis(0)))
+        let runs = self.scales.shape().rows();
+        self.scales.assign(&Array2::from_shape_fn((runs, scales.len()), |(_, axis)| {
+            T::from_f64(scales[axis])
+        }))
     }
 
     pub fn run(&mut self, points: &DeviceArray<T>, centres: &ArrayRef2<f64>) -> Result<()> {
@@ -61,13 +73,17 @@ impl<T: Real> Assigner<T> {
         )
     }
 
+    /// A row for each run.
     fn distances(
         &mut self,
         points: &DeviceArray<T>,
         centres: &ArrayRef2<f64>,
-    ) -> Result<Array1<f64>> {
+    ) -> Result<Array2<f64>> {
         self.run(points, centres)?;
-        Ok(self.distances.to_ndarray()?.into_iter().map(Into::into).collect())
+        let (runs, distances) =
+            (self.scales.shape().rows(), self.distances.to_ndarray()?.mapv(Into::into));
+        let each = distances.len() / runs;
+        Ok(distances.into_shape_with_order((runs, each)).expect("the runs are alike"))
     }
 }
 
@@ -82,7 +98,12 @@ fn uniforms(mut state: u64) -> impl FnMut() -> f64 {
 }
 
 pub(super) struct KMeans<T: Real> {
+    /// The restarts that go as one batch.
+    runs: usize,
+    /// A copy for each of them.
     points: DeviceArray<T>,
+    /// What makes those from one, if there are several.
+    copier: Option<(Routine, DeviceArray<T>)>,
     to_one: Assigner<T>,
     to_all: Assigner<T>,
     steps: Routine,
@@ -91,8 +112,19 @@ pub(super) struct KMeans<T: Real> {
 }
 
 impl<T: Real> KMeans<T> {
-    pub fn new(device: &Device, planes: usize, size: Size, count: usize) -> Result<Self> {
-        let mut program = Program::new(T::DTYPE, 1);
+    /// One restart leaves most of a GPU idle, so all go together unless it is to be `frugal`. The result is the same.
+    pub fn new(
+        device: &Device,
+        planes: usize,
+        size: Size,
+        count: usize,
+        frugal: bool,
+    ) -> Result<Self> {
+        let alone = frugal
+            || device.backend().uses_host_memory()
+            || RESTARTS * Self::bytes(planes, size, count) > AMPLE_BYTES;
+        let runs = if alone { 1 } else { RESTARTS };
+        let mut program = Program::new(T::DTYPE, runs);
         let (points, mut centres, scales) = inputs(&mut program, planes, size, count);
         for left in (0..STEPS_AT_ONCE).rev() {
             let [labels, distances] = [DType::I32, T::DTYPE]
@@ -107,17 +139,26 @@ impl<T: Real> KMeans<T> {
             program.push(Centroids::new(points.clone(), labels, centres, moved))?;
             centres = moved;
         }
-        let zeros = || device.zeros(centres.size());
+        let copier = || -> Result<_> {
+            let (mut program, all) = (Program::new(T::DTYPE, 1), (planes * size.0, size.1));
+            let one = program.input(all.0 * all.1).plane(0, all.0, all.1);
+            let copies = program.output(runs * one.samples()).planes(&vec![all; runs]);
+            program.push(Gather::copying(copies.into_iter().map(|copy| (one, copy))))?;
+            Ok((Routine::new(device, &program)?, device.zeros((planes, size.0, size.1))?))
+        };
+        let zeros = || device.zeros((runs * count, centres.cols));
         Ok(Self {
-            points: device.zeros((planes, size.0, size.1))?,
-            to_one: Assigner::new(device, planes, size, 1)?,
-            to_all: Assigner::new(device, planes, size, count)?,
+            runs,
+            points: device.zeros((runs * planes, size.0, size.1))?,
+            copier: (!alone).then(copier).transpose()?,
+            to_one: Assigner::new(device, runs, planes, size, 1)?,
+            to_all: Assigner::new(device, runs, planes, size, count)?,
             steps: Routine::new(device, &program)?,
             centres: [zeros()?, zeros()?, zeros()?],
         })
     }
 
-    /// At most what [`Self::new`] allocates.
+    /// At most what [`Self::new`] allocates, if it is frugal.
     pub fn bytes(planes: usize, size: Size, count: usize) -> usize {
         size_of::<T>() * ((planes + 8) * size.0 * size.1 + 8 * (count + 1) * (planes + 2))
             + (16 << 10)
@@ -130,49 +171,64 @@ impl<T: Real> KMeans<T> {
         scales: &ArrayRef1<f64>,
         seed: u64,
     ) -> Result<Array2<f64>> {
-        self.points.assign(points)?;
+        match &mut self.copier {
+            Some((copier, one)) => {
+                one.assign(points).and_then(|()| copier.run(&[one], &mut [&mut self.points]))
+            }
+            None => self.points.assign(points),
+        }?;
         self.to_one.scale_by(scales)?;
         self.to_all.scale_by(scales)?;
-        let (mut uniform, mut best) = (uniforms(seed), (f64::INFINITY, Array2::default((0, 0))));
-        for restart in 0..RESTARTS {
-            let seeds = self.draw_seeds(points, &mut uniform)?;
+        let (mut uniform, mut best) = (uniforms(seed), None);
+        let count = self.centres[0].shape().rows() / self.runs;
+        for _ in 0..RESTARTS / self.runs {
+            let seeds = self.draw_seeds(
+                points,
+                &Array2::from_shape_simple_fn((self.runs, count), &mut uniform),
+            )?;
             let centres = self.settle(&seeds)?;
-            let inertia = self.to_all.distances(&self.points, &centres)?.sum();
-            if restart == 0 || inertia < best.0 {
-                best = (inertia, centres);
+            let distances = self.to_all.distances(&self.points, &centres)?;
+            for (distances, centres) in
+                distances.outer_iter().zip(centres.axis_chunks_iter(Axis(0), count))
+            {
+                let inertia = distances.sum();
+                if best.as_ref().is_none_or(|(least, _)| inertia < *least) {
+                    best = Some((inertia, centres.to_owned()));
+                }
             }
         }
-        Ok(best.1)
+        Ok(best.unwrap_or_default().1)
     }
 
-    fn draw_seeds(
-        &mut self,
-        points: &ArrayRef3<T>,
-        uniform: &mut impl FnMut() -> f64,
-    ) -> Result<Array2<f64>> {
-        let ((planes, rows, cols), count) = (points.dim(), self.centres[0].shape().rows());
-        let (mut seeds, mut nearest) =
-            (Array2::zeros((count, planes + 2)), Array1::from_elem(rows * cols, f64::INFINITY));
-        let mut drawn = (uniform() * nearest.len() as f64) as usize;
+    /// `draws` has a number for each seed of each run.
+    fn draw_seeds(&mut self, points: &ArrayRef3<T>, draws: &Array2<f64>) -> Result<Array2<f64>> {
+        let ((planes, rows, cols), count) = (points.dim(), draws.ncols());
+        let mut seeds = Array2::zeros((self.runs * count, planes + 2));
+        let mut nearest = Array2::from_elem((self.runs, rows * cols), f64::INFINITY);
         for number in 0..count {
             if number > 0 {
                 let distances = self
                     .to_one
-                    .distances(&self.points, &seeds.slice(s![number - 1..number, ..]))?;
+                    .distances(&self.points, &seeds.slice(s![number - 1..;count, ..]))?;
                 nearest.zip_mut_with(&distances, |least, distance| *least = least.min(*distance));
-                let (goal, mut sum) = (uniform() * nearest.sum(), 0.0);
+            }
+            for (run, nearest) in nearest.outer_iter().enumerate() {
+                let (goal, mut sum) = (draws[[run, number]] * nearest.sum(), 0.0);
                 let passes = |distance: &f64| {
                     sum += distance;
                     sum > goal
                 };
-                drawn = nearest.iter().position(passes).unwrap_or(nearest.len() - 1);
+                let drawn = match number {
+                    0 => (draws[[run, 0]] * nearest.len() as f64) as usize,
+                    _ => nearest.iter().position(passes).unwrap_or(nearest.len() - 1),
+                };
+                let (row, col) = (drawn / cols, drawn % cols);
+                let coordinates =
+                    points.slice(s![.., row, col]).into_iter().map(|&sample| sample.into());
+                seeds
+                    .row_mut(run * count + number)
+                    .assign(&Array1::from_iter(coordinates.chain([row as f64, col as f64])));
             }
-            let (row, col) = (drawn / cols, drawn % cols);
-            let coordinates =
-                points.slice(s![.., row, col]).into_iter().map(|&sample| sample.into());
-            seeds
-                .row_mut(number)
-                .assign(&Array1::from_iter(coordinates.chain([row as f64, col as f64])));
         }
         Ok(seeds)
     }

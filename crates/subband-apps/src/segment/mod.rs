@@ -116,14 +116,14 @@ impl Segmentation {
             fixed(Strips::new(device).with_limit(limit).apply(&self.features, picture)?);
         let survey = Survey::on_host(&features);
         let mut centres = self.fit(
-            &mut KMeans::new(device, planes, sampled, self.regions)?,
+            &mut KMeans::new(device, planes, sampled, self.regions, true)?,
             &survey,
             (rows, cols),
         )?;
 
         let height = ((limit - centre_bytes).min(LARGEST_BAND) / row_bytes).clamp(1, rows);
         let (mut assigner, mut band) = (
-            Assigner::new(device, planes, (height, cols), self.regions)?,
+            Assigner::new(device, 1, planes, (height, cols), self.regions)?,
             device.zeros((planes, height, cols))?,
         );
         let (mut labels, own_rows) =
@@ -163,8 +163,8 @@ impl<T: Real> Resident<T> {
             features: device.zeros(gabor.output_shape())?,
             gabor,
             surveyor: Surveyor::new(device, planes, size)?,
-            kmeans: KMeans::new(device, planes, grid(size).1, settings.regions)?,
-            assigner: Assigner::new(device, planes, size, settings.regions)?,
+            kmeans: KMeans::new(device, planes, grid(size).1, settings.regions, false)?,
+            assigner: Assigner::new(device, 1, planes, size, settings.regions)?,
         })
     }
 }

@@ -3,6 +3,7 @@
 mod apps;
 mod desk;
 mod lfad;
+mod nsct;
 mod stream;
 mod texture;
 mod transforms;

@@ -23,12 +23,7 @@ pub(super) fn launch(power: &Power, target: &Target<'_>) -> Launch {
         }));
 
     let strips = cols.div_ceil(THREADS);
-    let most =
-        if target.hardware.caps_registers { crate::tune("PR", 16) } else { crate::tune("PR", 8) };
-    let busy = |each: &usize| {
-        target.is_busy(crate::tune("PB", 2) * power.branches.len() * strips * rows / each)
-    };
-    let each = [most, 8].into_iter().find(busy).unwrap_or(4);
+    let each = if target.is_busy(power.branches.len() * strips * rows / 2) { 8 } else { 4 };
     let rise = |p: i64| gap * p as usize;
     let runs = power
         .branches
@@ -111,7 +106,7 @@ pub(super) fn launch(power: &Power, target: &Target<'_>) -> Launch {
             ("OUTPUTS", Constant::Int(power.outputs.len())),
             ("MIRRORED", Constant::Flag(mirrored)),
             ("APART", Constant::Flag(apart)),
-            ("RESIDENT", Constant::Int(crate::tune("PO", 16) / target.dtype.bytes())),
+            ("RESIDENT", Constant::Int(32 / target.dtype.bytes())),
         ],
         threads: THREADS,
         blocks: power.branches.len() * runs * strips,
