@@ -1,7 +1,5 @@
 """cuDNN and a CuPy FFT in mode `same`, as CUDA graphs, for SIDE TAPS PICTURES."""
 
-import sys
-
 import cupy
 import torch
 from cupyx.scipy import fft
@@ -78,7 +76,3 @@ def main(side: int, taps: int, count: int) -> None:
     exact = torch.conv2d(pictures[:1, None].double(), weight, padding=taps // 2)[0, 0]
     cudnn(pictures, kernel, exact)
     cupy_fft(pictures, kernel, exact)
-
-
-if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))

@@ -1,6 +1,5 @@
 """scikit-image's fast NL-means, of the picture in FILE with noise of SIGMA."""
 
-import sys
 from importlib.metadata import version
 
 import numpy as np
@@ -16,7 +15,3 @@ def main(path: str, sigma: float) -> None:
             noisy, patch_size=5, patch_distance=6, h=0.6 * sigma, sigma=sigma
         ),
     )
-
-
-if __name__ == "__main__":
-    main(sys.argv[1], float(sys.argv[2]))

@@ -1,6 +1,5 @@
 """PyWavelets' `wavedec2`, for SIDE LEVELS PICTURES."""
 
-import sys
 from importlib.metadata import version
 
 import numpy as np
@@ -17,7 +16,3 @@ def main(side: int, levels: int, count: int) -> None:
             pictures[turn % count], "bior4.4", "periodization", levels
         ),
     )
-
-
-if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))

@@ -1,7 +1,6 @@
 """The default bank's 48 planes by OpenCV, with one DFT shared by all filters, for SIDE."""
 
 import math
-import sys
 
 import cv2
 import numpy as np
@@ -45,7 +44,3 @@ def main(side: int) -> None:
             cv2.sqrt(cv2.max(squares - mean * mean, 0), deviation)
 
     report(f"OpenCV {cv2.__version__}", run)
-
-
-if __name__ == "__main__":
-    main(int(sys.argv[1]))

@@ -4,8 +4,6 @@ On the torus a band is a product with a real response, so this is the route that
 stencils. The responses' values do not change the time, and the pyramid is left out.
 """
 
-import sys
-
 import cupy as cp
 from timing import report
 
@@ -14,7 +12,9 @@ BANDS, CALLS = (8, 8, 4), 10
 
 def main(rows: int, cols: int) -> None:
     picture = cp.random.rand(rows, cols, dtype=cp.float32)
-    responses = [cp.random.rand(n, rows, cols // 2 + 1, dtype=cp.float32) for n in BANDS]
+    responses = [
+        cp.random.rand(n, rows, cols // 2 + 1, dtype=cp.float32) for n in BANDS
+    ]
 
     def run(_: int) -> None:
         for _ in range(CALLS):
@@ -24,7 +24,3 @@ def main(rows: int, cols: int) -> None:
         cp.cuda.Device().synchronize()
 
     report(f"CuPy {cp.__version__}, trees alone by FFT", run, CALLS)
-
-
-if __name__ == "__main__":
-    main(int(sys.argv[1]), int(sys.argv[2]))

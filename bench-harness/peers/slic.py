@@ -1,6 +1,5 @@
 """SLIC by scikit-image and fast-slic, of the planes in FILE with a step of STEP."""
 
-import sys
 from importlib.metadata import version
 
 import numpy as np
@@ -24,7 +23,3 @@ def main(path: str, step: int) -> None:
         f"scikit-image {version('scikit-image')}",
         lambda _: slic(shares, n_segments=count, compactness=10, max_num_iter=10),
     )
-
-
-if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]))

@@ -2,6 +2,25 @@
 
 use std::collections::BTreeMap;
 
+use subband::DeviceId;
+
+/// Each backend's first device, and why the other backends have none.
+pub(crate) fn at_hand() -> (Vec<DeviceId>, Vec<(String, String)>) {
+    let (mut ids, mut missing) = (Vec::<DeviceId>::new(), Vec::new());
+    for offer in subband::devices() {
+        match offer.name {
+            Err(reason) => missing.push((offer.id.backend().to_owned(), reason.to_string())),
+            Ok(_) if offer.software => {
+                missing.push((offer.id.backend().into(), "it has only a software adapter".into()))
+            }
+            Ok(_) => ids.push(offer.id),
+        }
+    }
+    ids.dedup_by_key(|id| id.backend());
+    missing.retain(|(backend, _)| ids.iter().all(|id| id.backend() != backend));
+    (ids, missing)
+}
+
 /// The processor, each GPU and the system, by kind.
 pub(crate) fn describe() -> BTreeMap<String, String> {
     let mut hardware = BTreeMap::new();

@@ -111,7 +111,13 @@ impl Options {
         let threads =
             if self.threads.is_empty() { doubling.collect() } else { self.threads.clone() };
         let mut subjects = Vec::new();
-        for id in if self.devices.is_empty() { at_hand() } else { self.devices.clone() } {
+        let (ids, missing) = if self.devices.is_empty() {
+            crate::machine::at_hand()
+        } else {
+            (self.devices.clone(), Vec::new())
+        };
+        missing.iter().for_each(|(backend, reason)| eprintln!("{backend} is not run: {reason}"));
+        for id in ids {
             let id = Selector::new().with_device(id).open()?.id;
             for &threads in if id == DeviceId::Cpu { &threads[..] } else { &[1] } {
                 subjects.push(Subject {
@@ -124,21 +130,6 @@ impl Options {
         }
         Ok(subjects)
     }
-}
-
-fn at_hand() -> Vec<DeviceId> {
-    let mut ids = Vec::new();
-    for offer in subband::devices() {
-        match offer.name {
-            Err(reason) => eprintln!("{} is not run: {reason}", offer.id.backend()),
-            Ok(_) if offer.software => {
-                eprintln!("{} is not run: it is a software adapter", offer.id)
-            }
-            Ok(_) => ids.push(offer.id),
-        }
-    }
-    ids.dedup_by_key(|id| id.backend());
-    ids
 }
 
 /// Times the cases, and saves each result as it comes.

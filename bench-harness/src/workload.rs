@@ -1,11 +1,12 @@
 //! A plan with its buffers on a device, checked and ready to be timed.
 
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use subband::backend::op::Resize;
 use subband::backend::{Buffer, Input, Output, Program};
-use subband::ndarray::{Array2, Array3, ArrayD, ArrayRef, Dimension, Zip};
+use subband::ndarray::{Array2, Array3, ArrayD, ArrayRef, Axis, Dimension, Zip};
 use subband::signal::mirror;
 use subband::{Coefficients, Cpu, DType, Device, DeviceArray, Layout, Plan, Shape};
 
@@ -135,12 +136,21 @@ pub struct Timing {
     pub spread: [f64; 2],
 }
 
+static BRIEF: AtomicBool = AtomicBool::new(false);
+
+/// Makes [`time`] take fewer and shorter samples from now on, for experiments with hundreds of them.
+pub(crate) fn be_brief() {
+    BRIEF.store(true, Ordering::Relaxed);
+}
+
 /// Times `call`. Each sample queues calls for about 20 ms, and waits for the device.
 pub fn time(device: &Device, mut call: impl FnMut() -> Result<()>) -> Result<Timing> {
-    const SAMPLES: usize = 11;
-    const SAMPLE: Duration = Duration::from_millis(20);
     // An idle GPU lowers its clocks, and takes a while to raise them again.
-    const WARM_UP: Duration = Duration::from_millis(300);
+    let brief = BRIEF.load(Ordering::Relaxed);
+    let (mut samples, [sample, warm_up]) = (
+        if brief { 5 } else { 11 },
+        if brief { [4, 20] } else { [20, 300] }.map(Duration::from_millis),
+    );
     let mut run = |calls: u32| -> Result<f64> {
         let start = Instant::now();
         (0..calls).try_for_each(|_| call())?;
@@ -149,16 +159,18 @@ pub fn time(device: &Device, mut call: impl FnMut() -> Result<()>) -> Result<Tim
     };
     let (mut calls, start) = (1, Instant::now());
     loop {
-        if run(calls)? < SAMPLE.as_secs_f64() {
+        let seconds = run(calls)?;
+        if seconds < sample.as_secs_f64() {
             calls *= 2;
-        } else if start.elapsed() > WARM_UP {
+        } else if start.elapsed() > warm_up {
+            samples = if brief && seconds > 0.05 { 3 } else { samples };
             break;
         }
     }
     let mut times =
-        (0..SAMPLES).map(|_| Ok(run(calls)? / f64::from(calls))).collect::<Result<Vec<_>>>()?;
+        (0..samples).map(|_| Ok(run(calls)? / f64::from(calls))).collect::<Result<Vec<_>>>()?;
     times.sort_by(f64::total_cmp);
-    Ok(Timing { median: times[SAMPLES / 2], spread: [times[0], times[SAMPLES - 1]] })
+    Ok(Timing { median: times[samples / 2], spread: [times[0], times[samples - 1]] })
 }
 
 /// The time to copy a picture: the faster of the device's own copy and a copying kernel.
@@ -214,4 +226,9 @@ pub(crate) fn photograph(name: &str, size: Size) -> Result<Array3<f32>> {
     Ok(Array3::from_shape_fn((shape.batch(), size.0, size.1), |(n, r, c)| {
         planes[[n, mirror(r, shape.rows()), mirror(c, shape.cols())]]
     }))
+}
+
+/// The first plane of [`photograph`].
+pub(crate) fn gray_photograph(name: &str, size: Size) -> Result<Array2<f32>> {
+    Ok(photograph(name, size)?.index_axis_move(Axis(0), 0))
 }

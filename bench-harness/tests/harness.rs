@@ -9,8 +9,35 @@ use bench_harness::results::Speed;
 #[test]
 fn the_report_is_made_from_the_stored_results() {
     let results = Path::new(env!("CARGO_MANIFEST_DIR")).join("../results");
-    let stored = std::fs::read_to_string(results.join("README.md")).unwrap();
-    assert!(stored == report::render(&results).unwrap(), "it is stale: run `bench-harness report`");
+    for (path, text) in report::render(&results).unwrap() {
+        let stored = std::fs::read_to_string(results.join(&path)).unwrap_or_default();
+        assert!(stored == text, "{} is stale: run `bench-harness report`", path.display());
+    }
+}
+
+#[test]
+fn a_quick_reproduction_reports_every_experiment() {
+    let [out, images] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    let ramp = subband::ndarray::Array2::from_shape_fn((40, 50), |(r, c)| (r * c % 97) as f32);
+    subband::io::write(images.path().join("a|b.png"), &ramp, &Default::default()).unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_bench-harness"));
+    command
+        .args(["reproduce", "--quick", "--device", "cpu", "--out"])
+        .arg(out.path())
+        .arg("--images")
+        .arg(images.path());
+    // Its MPI ranks need only this machine.
+    let output = command
+        .envs([("OMPI_MCA_oob_tcp_if_include", "lo"), ("OMPI_MCA_btl", "self,vader")])
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let (_, page) = report::render(out.path()).unwrap().pop().unwrap();
+    assert_eq!(page.matches("\n## ").count(), 8);
+    assert!(
+        page.contains("| a&#124;b.png | 20 |") && page.contains("atrous-streams.svg"),
+        "{page}"
+    );
 }
 
 #[test]

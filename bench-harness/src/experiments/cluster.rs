@@ -1,32 +1,45 @@
-//! Haar over MPI ranks, and a folder of pictures. The harness itself needs no MPI: it starts programs that do.
+//! Haar over MPI ranks. The harness itself needs no MPI: it starts programs that do.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Instant;
 
 use serde::Deserialize;
-use subband::io::{self, CoefficientFile, Origin};
 
-use super::record::{Log, Row};
-use super::{Experiment, Options, Record};
+use super::record::Row;
+use super::{Bench, Experiment, Record, cell, skipped, verdict};
 use crate::Result;
-use crate::report::{duration, markdown};
-use crate::workload::{Timing, photograph};
+use crate::report::{Page, Panel, duration};
+use crate::workload::Timing;
 
 pub(super) const EXPERIMENT: Experiment = Experiment {
     name: "haar-cluster",
     method: "**All ranks share one host and one GPU**, so messages go through shared memory and not a network. Three Haar levels \
         in f32, from and to rank 0's memory, with one thread on each rank, checked against one process. Times are medians of 21 runs \
-        after 2 to warm up, or of 3 for the largest picture. A GPU rank's compute includes its copies. The folder is 1024x1024 PNG \
-        pictures through `subband-mpi contourlet` on one-thread CPU ranks, timed once from outside: starting MPI, decoding and writing are included.",
+        after 2 to warm up, or of 3 for the largest picture. A GPU rank's compute includes its copies.",
     run,
     report,
 };
 
 const PHASES: [&str; 4] = ["scatter", "compute", "gather", "total"];
+/// Table 1, in ms: one CPU, one GPU, and four nodes of each.
+const PAPER: [(usize, [f64; 4]); 3] = [
+    (512, [3.9705, 0.4392, 1.2392, 0.2866]),
+    (1024, [23.4592, 1.3566, 9.4674, 0.5162]),
+    (2048, [99.6, 4.9992, 34.9194, 1.4145]),
+];
 
-/// A program that was built beside the harness.
-fn beside(name: &str) -> Result<PathBuf> {
+#[derive(Deserialize)]
+struct Line {
+    side: usize,
+    link: f64,
+    #[serde(flatten)]
+    phases: BTreeMap<String, [f64; 3]>,
+}
+
+/// A program that was built beside the harness, if there is an MPI to start it.
+pub(super) fn beside(name: &str) -> Result<PathBuf> {
+    Command::new("mpirun").arg("--version").output().map_err(|error| format!("mpirun: {error}"))?;
     let folder = std::env::current_exe()?.with_file_name("");
     let found = [folder.join(name), folder.join("examples").join(name)]
         .into_iter()
@@ -36,7 +49,7 @@ fn beside(name: &str) -> Result<PathBuf> {
     ))?)
 }
 
-fn mpirun(ranks: usize, program: &Path, arguments: &[&str]) -> Result<Vec<u8>> {
+pub(super) fn mpirun(ranks: usize, program: &Path, arguments: &[&str]) -> Result<Vec<u8>> {
     let mut command = Command::new("mpirun");
     command.args(["--allow-run-as-root", "--oversubscribe", "-n", &ranks.to_string()]);
     let output = command
@@ -50,83 +63,100 @@ fn mpirun(ranks: usize, program: &Path, arguments: &[&str]) -> Result<Vec<u8>> {
     Ok(output.stdout)
 }
 
-fn run(options: &Options, log: &mut Log) -> Result<()> {
-    let found: Result<_> = Command::new("mpirun")
-        .arg("--version")
-        .output()
-        .map_err(|error| format!("mpirun: {error}").into());
-    let (example, command) =
-        match found.and_then(|_| Ok((beside("haar_cluster")?, beside("subband-mpi")?))) {
-            Ok(programs) => programs,
-            Err(reason) => return log.skip("MPI", reason),
-        };
-    let (counts, sides): (&[usize], &[&str]) = if options.quick {
+fn run(bench: &mut Bench<'_>) -> Result<()> {
+    let example = match beside("haar_cluster") {
+        Ok(program) => program,
+        Err(reason) => return bench.log.skip("MPI", reason),
+    };
+    let (counts, sides): (&[usize], &[&str]) = if bench.quick {
         (&[1, 2], &["512"])
     } else {
         (&[1, 2, 4, 8], &["512", "1024", "2048", "16384"])
     };
-    let mut devices = vec!["cpu"];
-    match subband::Cuda::list() {
-        Ok(_) => devices.push("cuda"),
-        Err(reason) => log.skip("cuda", reason)?,
-    }
+    let devices = ["cpu", "cuda"]
+        .into_iter()
+        .filter(|device| bench.subjects.iter().any(|subject| subject.0.starts_with(device)));
     for (device, &ranks) in
-        devices.iter().flat_map(|device| counts.iter().map(move |ranks| (device, ranks)))
+        devices.flat_map(|device| counts.iter().map(move |ranks| (device, ranks)))
     {
-        let printed = mpirun(ranks, &example, &[&[*device], sides].concat())?;
+        let printed = mpirun(ranks, &example, &[&[device], sides].concat())?;
         for line in serde_json::Deserializer::from_slice(&printed).into_iter() {
             let Line { side, link, phases } = line?;
-            let row = Row::of(&[("device", device), ("side", &side), ("ranks", &ranks)])
+            let row = Row::of(&[("device", &device), ("side", &side), ("ranks", &ranks)])
                 .with("link", link);
-            log.add(phases.iter().fold(row, |row, (name, &[least, median, most])| {
+            bench.log.add(phases.iter().fold(row, |row, (name, &[least, median, most])| {
                 row.timed(name, Timing { median, spread: [least, most] })
             }))?;
         }
     }
-    folder(&command, if options.quick { 4 } else { 512 }, counts, log)
-}
-
-#[derive(Deserialize)]
-struct Line {
-    side: usize,
-    link: f64,
-    #[serde(flatten)]
-    phases: std::collections::BTreeMap<String, [f64; 3]>,
-}
-
-fn folder(command: &Path, pictures: usize, counts: &[usize], log: &mut Log) -> Result<()> {
-    let input = tempfile::tempdir()?;
-    let name = |folder: &Path, number: usize, extension: &str| {
-        folder.join(format!("{number}.{extension}"))
-    };
-    for (number, source) in ["camera", "brick", "grass", "gravel"].iter().enumerate() {
-        io::write(
-            name(input.path(), number, "png"),
-            &photograph(source, (1024, 1024))?,
-            &Origin::default(),
-        )?;
-    }
-    for number in 4..pictures {
-        std::fs::copy(name(input.path(), number % 4, "png"), name(input.path(), number, "png"))?;
-    }
-    for &ranks in counts {
-        let (output, start) = (tempfile::tempdir()?, Instant::now());
-        let [from, to] = [&input, &output].map(|folder| folder.path().to_string_lossy());
-        mpirun(
-            ranks,
-            command,
-            &["contourlet", &from, "-o", &to, "--device", "cpu", "--threads", "1"],
-        )?;
-        let seconds = start.elapsed().as_secs_f64();
-        (0..pictures).try_for_each(|number| {
-            CoefficientFile::open(name(output.path(), number, "npz")).map(drop)
-        })?;
-        log.add(Row::of(&[("pictures", &pictures), ("ranks", &ranks)]).with("folder", seconds))?;
-    }
     Ok(())
 }
 
-fn report(record: &Record) -> String {
+fn report(record: &Record, page: &mut Page) -> Result<()> {
+    page.say("Tables 1 to 3. The paper had four nodes with a Core i5 4670 and a GTX 780 on gigabit Ethernet. Its times cannot include the network, so they stand \
+        beside our compute alone. Its table 2 misprints 24.69 as 34.92.");
+    let ours = |phase, side: usize| {
+        [("cpu", 1), ("cuda", 1), ("cpu", 4), ("cuda", 4)].map(|(device, ranks)| {
+            record.figure(phase, &[("device", &device), ("side", &side), ("ranks", &ranks)])
+        })
+    };
+    let head = [
+        "side",
+        "whose",
+        "CPU",
+        "GPU",
+        "4 CPU ranks",
+        "4 GPU ranks",
+        "their speed-up over the CPU",
+        "over the GPU",
+        "over 4 CPU ranks",
+        "efficiency",
+    ];
+    page.table(
+        &head,
+        2,
+        PAPER.iter().flat_map(|&(side, paper)| {
+            [
+                ("paper", paper.map(|ms| Some(ms / 1e3))),
+                ("compute", ours("compute", side)),
+                ("total", ours("total", side)),
+            ]
+            .map(|(whose, times)| {
+                let gain = |n: usize| Some(times[n]? / times[3]?);
+                let gains = [gain(0), gain(1), gain(2), gain(1).map(|gain| gain / 4.0)]
+                    .map(|gain| cell(gain, |gain| format!("{gain:.2}")));
+                [side.to_string(), whose.into()]
+                    .into_iter()
+                    .chain(times.map(|time| cell(time, duration)))
+                    .chain(gains)
+                    .collect()
+            })
+        }),
+    );
+    page.say(match ours("total", 2048) {
+        [Some(cpu), _, _, Some(cluster)] => format!(
+            "**That a GPU cluster pays for Haar {} here:** with scatter and gather, four GPU ranks are {:.1} times as fast as one CPU thread at 2048x2048.",
+            verdict(cpu > 2.0 * cluster), cpu / cluster
+        ),
+        _ => skipped("whether a GPU cluster pays"),
+    });
+    page.lines(
+        "haar-cluster",
+        record.values("device", &[]).into_iter().map(|device| {
+            let series = PHASES.map(|phase| {
+                (
+                    phase.into(),
+                    record.line("ranks", phase, 1e3, &[("device", &device), ("side", &2048)]),
+                )
+            });
+            Panel {
+                title: format!("2048x2048 on {device} ranks"),
+                labels: ["ranks", "time (ms)"],
+                doubling: true,
+                series: series.into(),
+            }
+        }),
+    )?;
     let mut rows = Vec::new();
     for (device, side) in record
         .values("device", &[])
@@ -172,15 +202,6 @@ fn report(record: &Record) -> String {
         "speed-up",
         "of compute alone",
     ];
-    let folder = record.values("pictures", &[]).into_iter().flat_map(|pictures| {
-        record.values("ranks", &[("pictures", &pictures)]).into_iter().filter_map(move |ranks| {
-            let [one, own] = ["1", ranks].map(|ranks| {
-                record.figure("folder", &[("pictures", &pictures), ("ranks", &ranks)])
-            });
-            let efficiency = 100.0 * one? / own? / ranks.parse::<f64>().ok()?;
-            Some(vec![pictures.into(), ranks.into(), duration(own?), format!("{efficiency:.0}%")])
-        })
-    });
-    markdown(&head, 1, rows)
-        + &markdown(&["pictures", "ranks", "time", "efficiency"], 0, folder.collect())
+    page.table(&head, 1, rows);
+    Ok(())
 }

@@ -1,24 +1,64 @@
 //! The `reproduce` command: the papers' experiments.
 
+mod atrous;
 mod cluster;
+mod contourlet;
+mod folder;
+mod gabor;
+mod lfad;
 mod record;
+mod shapes;
+mod windows;
 
 use std::path::PathBuf;
 
+use indicatif::{ProgressBar, ProgressStyle};
 pub(crate) use record::Record;
+use subband::ndarray::Array2;
+use subband::{Device, DeviceId, Selector};
 
 use self::record::Log;
-use crate::Result;
+use crate::report::Page;
+use crate::{Result, workload};
+
+const ONE_THREAD: &str = "cpu, 1 thread";
 
 pub(crate) struct Experiment {
     pub name: &'static str,
     method: &'static str,
-    run: fn(&Options, &mut Log) -> Result<()>,
-    /// Its tables.
-    pub report: fn(&Record) -> String,
+    run: fn(&mut Bench<'_>) -> Result<()>,
+    /// Its tables and plots.
+    pub report: fn(&Record, &mut Page) -> Result<()>,
 }
 
-pub(crate) const ALL: &[Experiment] = &[cluster::EXPERIMENT];
+pub(crate) const ALL: &[Experiment] = &[
+    contourlet::TIMING,
+    contourlet::MEMORY,
+    shapes::EXPERIMENT,
+    atrous::EXPERIMENT,
+    cluster::EXPERIMENT,
+    folder::EXPERIMENT,
+    lfad::EXPERIMENT,
+    gabor::EXPERIMENT,
+];
+
+/// What an experiment works with.
+struct Bench<'a> {
+    quick: bool,
+    /// Each device with its name, the CPU's first.
+    subjects: &'a [(String, Device)],
+    /// For the tables of quality.
+    pictures: &'a [(String, Array2<f32>)],
+    log: Log,
+}
+
+impl<'a> Bench<'a> {
+    fn fastest(&self) -> &'a Device {
+        let on =
+            |backend: &str| self.subjects.iter().rfind(|subject| subject.0.starts_with(backend));
+        &on("cuda").or(on("cpu")).unwrap_or(&self.subjects[0]).1
+    }
+}
 
 /// Which experiments, and where the results go.
 #[derive(Debug, clap::Args)]
@@ -26,20 +66,116 @@ pub struct Options {
     /// The experiments [default: all]
     #[arg(value_name = "EXPERIMENT", value_parser = Vec::from_iter(ALL.iter().map(|one| one.name)))]
     experiments: Vec<String>,
-    /// Small sizes and few repeats, to see that everything runs
+    /// Small sizes, to see that everything runs
     #[arg(long)]
     quick: bool,
+    /// cpu, cuda[:N] or wgpu[:N]; may be repeated [default: the CPU and each backend's first GPU]
+    #[arg(long = "device", value_name = "DEVICE")]
+    devices: Vec<DeviceId>,
+    /// Run the tables of quality on the pictures in DIR, as gray from 0 to 255
+    #[arg(long, value_name = "DIR")]
+    images: Option<PathBuf>,
     /// Results go to DIR/MACHINE/EXPERIMENT.json
     #[arg(long, value_name = "DIR", default_value = "results")]
     out: PathBuf,
 }
 
-/// Runs the experiments, and saves each result as it comes.
+impl Options {
+    /// With why each backend that has no device is not run.
+    fn subjects(&self) -> Result<(Vec<(String, Device)>, Vec<(String, String)>)> {
+        let (mut ids, missing) = if self.devices.is_empty() {
+            crate::machine::at_hand()
+        } else {
+            (self.devices.clone(), Vec::new())
+        };
+        ids.sort_by_key(|id| id.backend());
+        let mut subjects = Vec::new();
+        for selector in ids.into_iter().map(|id| Selector::new().with_device(id)) {
+            let selection = selector.open()?;
+            if selection.id == DeviceId::Cpu {
+                subjects.push((ONE_THREAD.into(), selector.with_threads(1).open()?.device));
+            }
+            subjects.push((
+                selection.id.backend().replace("cpu", "cpu, all threads"),
+                selection.device,
+            ));
+        }
+        Ok((subjects, missing))
+    }
+
+    fn pictures(&self) -> Result<Vec<(String, Array2<f32>)>> {
+        let Some(folder) = &self.images else {
+            let side = if self.quick { 128 } else { 512 };
+            return Ok(vec![("camera".into(), workload::gray_photograph("camera", (side, side))?)]);
+        };
+        let mut pictures = Vec::new();
+        for entry in folder.read_dir().map_err(|error| format!("{}: {error}", folder.display()))? {
+            let path = entry?.path();
+            match subband::io::read(&path).and_then(|picture| {
+                Ok((picture.origin().range(), subband::io::read_gray::<f32>(&path)?))
+            }) {
+                Ok((Some([black, white]), gray)) if black < white => {
+                    let levels =
+                        gray.mapv(|x| (255.0 * (f64::from(x) - black) / (white - black)) as f32);
+                    pictures
+                        .push((path.file_name().unwrap_or_default().display().to_string(), levels));
+                }
+                Ok(_) => eprintln!("{} is left out: it is flat", path.display()),
+                Err(error) => eprintln!("left out: {error}"),
+            }
+        }
+        pictures.sort_by(|a, b| a.0.cmp(&b.0));
+        if pictures.is_empty() {
+            Err(format!("{} has no pictures", folder.display()).into())
+        } else {
+            Ok(pictures)
+        }
+    }
+}
+
+/// Runs the experiments, and saves each result as it comes. One that fails does not stop the rest.
 pub fn run(options: &Options) -> Result<()> {
-    let wanted = |one: &&Experiment| {
+    let wanted = Vec::from_iter(ALL.iter().filter(|one| {
         options.experiments.is_empty() || options.experiments.iter().any(|name| name == one.name)
-    };
-    ALL.iter()
-        .filter(wanted)
-        .try_for_each(|one| (one.run)(options, &mut Log::open(&options.out, one.name, one.method)?))
+    }));
+    let ((subjects, missing), pictures, mut failed) = (options.subjects()?, options.pictures()?, 0);
+    let bar = ProgressBar::new(wanted.len() as u64).with_style(ProgressStyle::with_template(
+        "{bar:24} {pos}/{len} {elapsed} {prefix} {wide_msg}",
+    )?);
+    workload::be_brief();
+    for experiment in bar.wrap_iter(wanted.into_iter()) {
+        bar.set_prefix(experiment.name);
+        let log = Log::open(&options.out, experiment.name, experiment.method, &bar)?;
+        let mut bench =
+            Bench { quick: options.quick, subjects: &subjects, pictures: &pictures, log };
+        missing.iter().try_for_each(|(backend, reason)| bench.log.skip(backend, reason))?;
+        let outcome = (experiment.run)(&mut bench).map_err(|error| error.to_string());
+        let elapsed = bar.elapsed();
+        bar.suspend(|| {
+            eprintln!(
+                "{} after {:.0?}: {}",
+                experiment.name,
+                elapsed,
+                outcome.as_ref().map_or_else(String::as_str, |()| "done")
+            )
+        });
+        if let Err(error) = outcome {
+            failed += 1;
+            bench.log.skip("the rest", error)?;
+        }
+    }
+    bar.finish_and_clear();
+    if failed == 0 { Ok(()) } else { Err(format!("{failed} of the experiments failed").into()) }
+}
+
+fn cell(figure: Option<f64>, show: impl Fn(f64) -> String) -> String {
+    figure.map(show).unwrap_or_default()
+}
+
+fn verdict(holds: bool) -> &'static str {
+    if holds { "still holds" } else { "does not hold" }
+}
+
+fn skipped(question: &str) -> String {
+    format!("With no CUDA device, {question} is not tested.")
 }

@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use indicatif::ProgressBar;
 use serde::{Deserialize, Serialize};
+use subband::io::{self, Origin};
+use subband::ndarray::{Array2, s};
 
 use crate::results::{self, FORMAT};
 use crate::workload::Timing;
@@ -69,6 +72,22 @@ impl Record {
             .find_map(|row| row.figures.get(name).copied())
     }
 
+    /// The figure `name`, times `scale`, against the setting `x`.
+    pub fn line(
+        &self,
+        x: &str,
+        name: &str,
+        scale: f64,
+        setting: &[(&str, &dyn ToString)],
+    ) -> Vec<(f64, f64)> {
+        let point =
+            |row: &Row| Some((row.setting.get(x)?.parse().ok()?, scale * row.figures.get(name)?));
+        let mut points: Vec<(f64, f64)> =
+            self.rows.iter().filter(|row| row.has(setting)).filter_map(point).collect();
+        points.sort_by(|a, b| a.0.total_cmp(&b.0));
+        points
+    }
+
     /// The values that `name` takes in the rows with `setting`: numbers rising, and others as they first come.
     pub fn values(&self, name: &str, setting: &[(&str, &dyn ToString)]) -> Vec<&str> {
         let mut values = Vec::new();
@@ -86,15 +105,17 @@ impl Record {
 pub struct Log {
     path: PathBuf,
     record: Record,
+    bar: ProgressBar,
 }
 
 impl Log {
-    pub fn open(folder: &Path, experiment: &str, method: &str) -> Result<Self> {
+    pub fn open(folder: &Path, experiment: &str, method: &str, bar: &ProgressBar) -> Result<Self> {
         let hardware = machine::describe();
         let path = folder.join(machine::name(&hardware)).join(format!("{experiment}.json"));
         let rows = if path.exists() { results::load::<Record>(&path)?.rows } else { Vec::new() };
         Ok(Self {
             path,
+            bar: bar.clone(),
             record: Record {
                 format: FORMAT,
                 hardware,
@@ -106,7 +127,7 @@ impl Log {
     }
 
     pub fn add(&mut self, row: Row) -> Result<()> {
-        eprintln!("{:?} {:.3?}", Vec::from_iter(row.setting.values()), row.figures);
+        self.bar.set_message(Vec::from_iter(row.setting.values().cloned()).join(", "));
         match self.record.rows.iter_mut().find(|old| old.setting == row.setting) {
             Some(old) => *old = row,
             None => self.record.rows.push(row),
@@ -115,9 +136,27 @@ impl Log {
     }
 
     pub fn skip(&mut self, part: &str, reason: impl ToString) -> Result<()> {
-        eprintln!("{part} is not run: {}", reason.to_string());
         self.record.not_run.insert(part.into(), reason.to_string());
         self.save()
+    }
+
+    /// Stores gray pictures beside the record, as one with `across` to a row.
+    pub fn pictures(&self, name: &str, pictures: &[Array2<f32>], across: usize) -> Result<()> {
+        let (rows, cols) = pictures
+            .iter()
+            .fold((0, 0), |(rows, cols), one| (one.nrows().max(rows), one.ncols().max(cols)));
+        let mut sheet = Array2::from_elem(
+            (pictures.len().div_ceil(across) * (rows + 8), across * (cols + 8)),
+            255.0,
+        );
+        for (n, picture) in pictures.iter().enumerate() {
+            let (top, left) = (n / across * (rows + 8) + 4, n % across * (cols + 8) + 4);
+            sheet
+                .slice_mut(s![top..top + picture.nrows(), left..left + picture.ncols()])
+                .assign(picture);
+        }
+        self.save()?;
+        Ok(io::write(self.path.with_file_name(name), &sheet, &Origin::default()).map(drop)?)
     }
 
     fn save(&self) -> Result<()> {

@@ -4,7 +4,7 @@ pub mod convolve;
 mod huge;
 mod peak;
 pub mod photographs;
-mod placements;
+pub mod placements;
 mod strips;
 pub mod texture;
 mod video;
@@ -90,8 +90,10 @@ pub fn all() -> Vec<Job> {
     jobs.push(Job::new("lfad-oracle", (512, 512), photographs::oracle));
     jobs.extend(Placement::ALL.map(|placement| {
         let case = format!("placement-{placement:?}").to_lowercase();
-        Job::new(case, (1024, 1024), move |device, size| placements::run(device, size, placement))
-            .on_request()
+        Job::new(case, (1024, 1024), move |device, size| {
+            placements::run(device, size, placement, 4 << 20)
+        })
+        .on_request()
     }));
     let transforms: [(&str, LayoutFor); 2] = [
         ("dwt-bior4.4", |size| dwt("bior4.4", Extension::Periodization, size)),

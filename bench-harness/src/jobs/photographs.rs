@@ -8,14 +8,14 @@ use subband::{
 use super::Figures;
 use crate::Result;
 use crate::cases::Size;
-use crate::workload::{check, photograph, time, time_copy};
+use crate::workload::{check, gray_photograph, photograph, time, time_copy};
 
 /// The side of a superpixel.
 pub const STEP: usize = 32;
 /// The noise, in gray levels.
 pub const SIGMA: f32 = 20.0;
 
-fn with_noise<D: Dimension>(picture: &Array<f32, D>, sigma: f32) -> Array<f32, D> {
+pub fn with_noise<D: Dimension>(picture: &Array<f32, D>, sigma: f32) -> Array<f32, D> {
     let mut random = fastrand::Rng::with_seed(1);
     picture.mapv(|level| level + sigma * (0..12).map(|_| random.f32() - 0.5).sum::<f32>())
 }
@@ -35,7 +35,7 @@ pub fn colour_picture(size: Size) -> Result<Array3<f32>> {
 
 /// The noisy picture, and the clean one.
 pub fn gray_pictures(size: Size) -> Result<[Array2<f32>; 2]> {
-    let clean = photograph("camera", size)?.index_axis_move(Axis(0), 0);
+    let clean = gray_photograph("camera", size)?;
     Ok([with_noise(&clean, SIGMA).mapv(f32::round), clean])
 }
 

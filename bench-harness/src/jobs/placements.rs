@@ -13,9 +13,6 @@ use crate::Result;
 use crate::cases::{Size, Work, thesis};
 use crate::workload::{Problem, TOLERANCE, Workload, check, noise, time, time_copy};
 
-/// For the two placements that take a limit.
-const LIMIT: usize = 4 << 20;
-
 /// All but the first run everything except the convolutions on the CPU.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Placement {
@@ -52,15 +49,15 @@ pub fn resident(device: &Device, size: Size, method: ContourletMethod) -> Result
     ))
 }
 
-/// The forward transform from host memory to host memory.
-pub fn run(device: &Device, size: Size, placement: Placement) -> Result<Figures> {
+/// The forward transform from host memory to host memory. Only the last two placements heed `limit`.
+pub fn run(device: &Device, size: Size, placement: Placement, limit: usize) -> Result<Figures> {
     let layout = Layout::new(thesis().with_method(ContourletMethod::Direct), size)?;
     let (picture, program) = (noise(size), layout.forward_program(DType::F32)?);
     let mut values: Vec<Vec<f32>> =
         program.values().iter().map(|value| vec![0.0; value.samples]).collect();
     values[0] = picture.iter().copied().collect();
     let (mut call, peak) = peak::watch(device, || {
-        let mut call = chain(stages(device, &program, placement)?);
+        let mut call = chain(stages(device, &program, placement, limit)?);
         call(&mut values).map(|()| call)
     })?;
     let exact: Coefficients<f32> =
@@ -99,6 +96,7 @@ fn stages(
     device: &Device,
     program: &Program,
     placement: Placement,
+    limit: usize,
 ) -> Result<Vec<([Vec<Value>; 2], Stage)>> {
     if placement == Placement::Resident {
         return Ok(vec![(
@@ -110,8 +108,8 @@ fn stages(
     let stage = |op: &Op| {
         let (alone, values) = alone(op)?;
         let stage = match (op, placement) {
-            (Op::Dense(op), Placement::Neighbourhoods) => neighbourhoods(device, op)?,
-            (Op::Dense(op), Placement::Strips) => in_strips(device, op)?,
+            (Op::Dense(op), Placement::Neighbourhoods) => neighbourhoods(device, op, limit)?,
+            (Op::Dense(op), Placement::Strips) => in_strips(device, op, limit)?,
             (Op::Dense(_), _) => copied(device, &alone, placement == Placement::Mapped)?,
             _ => on_host(cpu.backend().compile(&alone)?),
         };
@@ -207,10 +205,10 @@ fn copied(device: &Device, program: &Program, mapped: bool) -> Result<Stage> {
 }
 
 /// `op` reads nothing outside its input. Each neighbourhood is a column, which a filter one tap wide sums.
-fn neighbourhoods(device: &Device, op: &Dense) -> Result<Stage> {
+fn neighbourhoods(device: &Device, op: &Dense, limit: usize) -> Result<Stage> {
     let (op, cols) = (op.clone(), op.output.cols);
     let (taps, rows) =
-        (op.taps.len(), (LIMIT / (4 * (op.taps.len() + 1) * cols)).clamp(1, op.output.rows));
+        (op.taps.len(), (limit / (4 * (op.taps.len() + 1) * cols)).clamp(1, op.output.rows));
     let (mut program, pixels) = (Program::new(DType::F32, 1), rows * cols);
     let (columns, sums) = (
         program.input(taps * pixels).plane(0, taps, pixels),
@@ -234,13 +232,13 @@ fn neighbourhoods(device: &Device, op: &Dense) -> Result<Stage> {
     }))
 }
 
-fn in_strips(device: &Device, op: &Dense) -> Result<Stage> {
+fn in_strips(device: &Device, op: &Dense, limit: usize) -> Result<Stage> {
     let kernel =
         Array2::from_shape_vec((op.height(), op.width), op.taps.iter().rev().copied().collect())?;
     let convolution = Convolution::new(&kernel)
         .with_mode(ConvolutionMode::Valid)
         .with_method(ConvolutionMethod::Direct);
-    let (mut strips, size) = (Strips::new(device).with_limit(LIMIT), op.input.size());
+    let (mut strips, size) = (Strips::new(device).with_limit(limit), op.input.size());
     Ok(Box::new(move |inputs, outputs| {
         outputs[0] = strips
             .apply(&convolution, &ArrayView2::from_shape(size, inputs[0])?)?

@@ -1,12 +1,12 @@
 //! Gabor features of resident data, and segmentation from host memory to host memory.
 
-use subband::ndarray::{Array2, s};
+use subband::ndarray::Array2;
 use subband::{Cpu, Device, Gabor, GaborPreset, Segmentation};
 
 use super::Figures;
 use crate::Result;
 use crate::cases::Size;
-use crate::workload::{TOLERANCE, check, noise, photograph, time, time_copy};
+use crate::workload::{TOLERANCE, check, gray_photograph, noise, time, time_copy};
 
 /// What a call reads and writes, in copies of the picture.
 const COPIES: f64 = 49.0 / 2.0;
@@ -22,17 +22,19 @@ pub fn features(device: &Device, size: Size, preset: GaborPreset) -> Result<Figu
     Ok(Figures::new(timing, COPIES * time_copy(device, &picture)?, prepared.scratch_bytes()))
 }
 
-/// Five regions of a mosaic of three textures, two of them also turned.
-pub fn segment(device: &Device, size: Size) -> Result<Figures> {
-    let [brick, grass, gravel] = ["brick", "grass", "gravel"]
-        .map(|name| photograph(name, (size.0.max(size.1), size.0.max(size.1))));
-    let (brick, grass, gravel) = (brick?, grass?, gravel?);
-    let textures =
-        [brick.slice(s![0, .., ..]), grass.slice(s![0, .., ..]), gravel.slice(s![0, .., ..])];
-    let mosaic = Array2::from_shape_fn(size, |(r, c)| match 5 * r / size.0 {
+/// Five bands of three textures, two of them also turned.
+pub fn mosaic(size: Size) -> Result<Array2<f32>> {
+    let side = size.0.max(size.1);
+    let textures = ["brick", "grass", "gravel"].map(|name| gray_photograph(name, (side, side)));
+    let textures = textures.into_iter().collect::<Result<Vec<_>>>()?;
+    Ok(Array2::from_shape_fn(size, |(r, c)| match 5 * r / size.0 {
         band @ 0..3 => textures[band][[r, c]],
         band => textures[band - 3][[c, r]],
-    });
+    }))
+}
+
+pub fn segment(device: &Device, size: Size) -> Result<Figures> {
+    let mosaic = mosaic(size)?;
     let segmentation = Segmentation::new(5);
     let exact = segmentation.plan(&Cpu::new().open()?, size)?.run(&mosaic.mapv(f64::from))?;
     let mut segmenter = segmentation.plan(device, size)?;

@@ -26,12 +26,7 @@ pub(super) fn compare(options: &Options) -> Result<Comparison> {
         ("osclet 0.4.3, filters".into(), time_osclet(&device, &problem, filters)?),
         ("osclet 0.4.3, lifting".into(), time_osclet(&device, &problem, Osclet::make_cdf97_f32())?),
     ];
-    times.extend(
-        options.python(
-            include_str!("../../peers/dwt.py"),
-            [SIDE, LEVELS, rotation(4 * SIDE * SIDE)],
-        )?,
-    );
+    times.extend(options.python("dwt", [SIDE, LEVELS, rotation(4 * SIDE * SIDE)])?);
     Ok(Comparison { case: CASE.into(), device: "1 thread".into(), size, floor_seconds, times })
 }
 

@@ -7,19 +7,28 @@ use std::process::Command;
 
 use clap::ValueEnum;
 use subband::ndarray::ArrayD;
-use subband::{ConvolutionMethod, Cpu, Cuda, GaborPreset, Layout, Lfad, Nsct};
+use subband::{ConvolutionMethod, Cpu, Cuda, Extension, GaborPreset, Layout, Lfad, Nsct};
 
 use crate::Result;
-use crate::cases::{Size, Work};
+use crate::cases::{self, Size, Work};
 use crate::jobs::{self, Figures};
 use crate::results::{Journal, Measurement};
 use crate::workload::{Problem, Timing, Workload, rotation, time, time_copy};
 
 const METHOD: &str = "One library after another, in f32. Each time is the median of 11 samples, and large inputs rotate \
     through 128 MiB. Convolution is on resident data on the GPU: the peers are replayed as CUDA graphs, cuDNN has no TF32, \
-    and CuPy has its spectrum, padding and plans made beforehand. The rest is on one CPU thread. In the DWT, subband and \
+    and CuPy has its spectrum, padding and plans made beforehand. The NSCT and the PyTorch wavelets are on the GPU too, called eagerly. The rest is on one CPU thread. In the DWT, subband and \
     PyWavelets use periodization. osclet has no such mode: its filters wrap, and its lifting mirrors. subband and osclet \
     write into buffers that already exist. Python libraries allocate, with glibc's allocator told to keep freed memory.";
+
+macro_rules! scripts {
+    ($($name:literal),+) => {
+        &[$((concat!($name, ".py"), include_str!(concat!("../../peers/", $name, ".py")))),+]
+    };
+}
+
+const SCRIPTS: &[(&str, &str)] =
+    scripts!("convolve", "denoise", "dwt", "gabor", "nsct", "peers", "slic", "timing", "torch_dwt");
 
 #[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
 enum Topic {
@@ -35,6 +44,8 @@ enum Topic {
     Denoise,
     /// cuFFT, on CUDA
     Nsct,
+    /// ptwt and pytorch_wavelets, on CUDA
+    TorchDwt,
 }
 
 /// Which peers, where they are, and where the results go.
@@ -67,10 +78,27 @@ pub fn run(options: &Options) -> Result<()> {
         let comparisons = match topic {
             Topic::Dwt => vec![dwt::compare(options)?],
             Topic::Gabor => vec![gabor(options)?],
-            Topic::Nsct => [(512, 512), (2048, 2048), (2047, 2039)]
-                .map(|size| nsct(options, size))
-                .into_iter()
-                .collect::<Result<_>>()?,
+            Topic::Nsct => {
+                let compare = |size: Size| {
+                    on_cuda(
+                        "nsct-forward",
+                        Layout::new(Nsct::default(), size)?,
+                        options.python("nsct", [size.0, size.1])?,
+                    )
+                };
+                [(512, 512), (2048, 2048), (2047, 2039)]
+                    .into_iter()
+                    .map(compare)
+                    .collect::<Result<_>>()?
+            }
+            Topic::TorchDwt => {
+                let times = options.python("torch_dwt", [2048, 3, rotation(4 * 2048 * 2048)])?;
+                vec![on_cuda(
+                    "dwt-bior4.4-forward",
+                    cases::dwt("bior4.4", Extension::Periodization, (2048, 2048))?,
+                    times,
+                )?]
+            }
             Topic::Slic => vec![slic(options)?],
             Topic::Denoise => vec![denoise(options)?],
             Topic::Convolve => vec![convolve(options, 9)?, convolve(options, 33)?],
@@ -90,8 +118,7 @@ fn convolve(options: &Options, taps: usize) -> Result<Comparison> {
     let (device, size) = (Cuda::new().open()?, (SIDE, SIDE));
     let Figures { timing, floor_seconds, .. } =
         jobs::convolve::run(&device, size, taps, ConvolutionMethod::Auto)?;
-    let mut times = options
-        .python(include_str!("../../peers/convolve.py"), [SIDE, taps, rotation(4 * SIDE * SIDE)])?;
+    let mut times = options.python("convolve", [SIDE, taps, rotation(4 * SIDE * SIDE)])?;
     times.push(("subband".into(), timing));
     Ok(Comparison {
         case: format!("convolve-{taps}x{taps}"),
@@ -102,30 +129,19 @@ fn convolve(options: &Options, taps: usize) -> Result<Comparison> {
     })
 }
 
-fn nsct(options: &Options, size: Size) -> Result<Comparison> {
-    let (device, problem) =
-        (Cuda::new().open()?, Problem::new(Layout::new(Nsct::default(), size)?)?);
-    let (mut times, mut workload) = (
-        options.python(include_str!("../../peers/nsct.py"), [size.0, size.1])?,
-        Workload::new(&device, &problem)?,
-    );
+/// The forward transform of `layout`, beside `times`.
+fn on_cuda(case: &str, layout: Layout, mut times: Vec<(String, Timing)>) -> Result<Comparison> {
+    let (device, problem) = (Cuda::new().open()?, Problem::new(layout)?);
+    let (size, mut workload) = (problem.picture().dim(), Workload::new(&device, &problem)?);
     times.push(("subband".into(), time(&device, || workload.call(Work::Forward))?));
-    let floor_seconds = time_copy(&device, problem.picture())?
-        * workload.bytes(Work::Forward) as f64
-        / (8 * size.0 * size.1) as f64;
-    Ok(Comparison {
-        case: "nsct-forward".into(),
-        device: device.info().name,
-        size,
-        floor_seconds,
-        times,
-    })
+    let copies = workload.bytes(Work::Forward) as f64 / (8 * size.0 * size.1) as f64;
+    let floor_seconds = copies * time_copy(&device, problem.picture())?;
+    Ok(Comparison { case: case.into(), device: device.info().name, size, floor_seconds, times })
 }
 
 fn gabor(options: &Options) -> Result<Comparison> {
     let (device, size) = (Cpu::new().with_threads(1).open()?, (512, 512));
-    let (mut times, mut floor_seconds) =
-        (options.python(include_str!("../../peers/gabor.py"), [size.0])?, 0.0);
+    let (mut times, mut floor_seconds) = (options.python("gabor", [size.0])?, 0.0);
     for &preset in GaborPreset::ALL {
         let figures = jobs::texture::features(&device, size, preset)?;
         floor_seconds = figures.floor_seconds;
@@ -137,18 +153,13 @@ fn gabor(options: &Options) -> Result<Comparison> {
 fn slic(options: &Options) -> Result<Comparison> {
     let (device, size) = (Cpu::new().with_threads(1).open()?, (1080, 1920));
     let picture = jobs::photographs::colour_picture(size)?.into_dyn();
-    let times = options.python_on(
-        include_str!("../../peers/slic.py"),
-        &picture,
-        jobs::photographs::STEP,
-    )?;
+    let times = options.python_on("slic", &picture, jobs::photographs::STEP)?;
     Ok(Comparison::on_one_thread("slic", size, times, jobs::photographs::slic(&device, size)?))
 }
 
 fn denoise(options: &Options) -> Result<Comparison> {
     let (device, size) = (Cpu::new().with_threads(1).open()?, (512, 512));
-    let ([noisy, _], script) =
-        (jobs::photographs::gray_pictures(size)?, include_str!("../../peers/denoise.py"));
+    let ([noisy, _], script) = (jobs::photographs::gray_pictures(size)?, "denoise");
     let times = options.python_on(script, &noisy.into_dyn(), jobs::photographs::SIGMA)?;
     Ok(Comparison::on_one_thread(
         "lfad-plus",
@@ -177,31 +188,33 @@ impl Comparison {
 }
 
 impl Options {
-    /// As [`Self::python`], for a script that takes a picture's file and a setting.
+    /// As [`Self::python`], for a topic that takes a picture's file and a setting.
     fn python_on(
         &self,
-        script: &str,
+        topic: &str,
         picture: &ArrayD<f32>,
         setting: impl ToString,
     ) -> Result<Vec<(String, Timing)>> {
         let folder = tempfile::tempdir()?;
         let path = folder.path().join("picture.npy");
         subband::io::write(&path, picture, &Default::default())?;
-        self.python(script, [path.display().to_string(), setting.to_string()])
+        self.python(topic, [path.display().to_string(), setting.to_string()])
     }
 
-    /// The libraries and times that `script` prints.
+    /// The libraries and times that the script prints for `topic`.
     fn python(
         &self,
-        script: &str,
+        topic: &str,
         arguments: impl IntoIterator<Item = impl ToString>,
     ) -> Result<Vec<(String, Timing)>> {
         let folder = tempfile::tempdir()?;
-        std::fs::write(folder.path().join("timing.py"), include_str!("../../peers/timing.py"))?;
-        std::fs::write(folder.path().join("peer.py"), script)?;
+        SCRIPTS
+            .iter()
+            .try_for_each(|(name, text)| std::fs::write(folder.path().join(name), text))?;
         let mut command = Command::new(&self.python);
         command
-            .arg(folder.path().join("peer.py"))
+            .arg(folder.path().join("peers.py"))
+            .arg(topic)
             .args(arguments.into_iter().map(|argument| argument.to_string()));
         command.envs([
             ("MALLOC_MMAP_MAX_", "0"),

@@ -16,16 +16,16 @@ pub(crate) fn phase(at: Frequency, offset: Point) -> f64 {
 }
 
 /// The root of the mean of each of `energies`, over a Fibonacci lattice of frequencies.
-pub(crate) fn root_mean(energies: impl Fn(Frequency) -> Vec<f64>) -> Vec<f64> {
-    const POINTS: usize = 2584;
-    const STEP: usize = 1597;
+pub(crate) fn root_mean(depth: usize, energies: impl Fn(Frequency) -> Vec<f64>) -> Vec<f64> {
+    // Deeper trees have narrower bands.
+    let (step, points) = (0..2 * depth.saturating_sub(3)).fold((987, 1597), |(a, b), _| (b, a + b));
     let point =
-        |n: usize| [n, n * STEP % POINTS].map(|k| TAU * (k as f64 + 0.5) / POINTS as f64 - PI);
+        |n: usize| [n, n * step % points].map(|k| TAU * (k as f64 + 0.5) / points as f64 - PI);
     let add = |sums: Vec<f64>, terms: Vec<f64>| {
         sums.iter().zip(terms).map(|(sum, term)| sum + term).collect()
     };
-    let sums = (0..POINTS).map(|n| energies(point(n))).reduce(add).unwrap_or_default();
-    sums.into_iter().map(|sum| (sum / POINTS as f64).sqrt()).collect()
+    let sums = (0..points).map(|n| energies(point(n))).reduce(add).unwrap_or_default();
+    sums.into_iter().map(|sum| (sum / points as f64).sqrt()).collect()
 }
 
 /// `Σ taps[t] · exp(i · angle · (first + t))`.
@@ -97,23 +97,32 @@ pub(crate) fn of_contourlet(pyramid: PyramidFilter, trees: &[Tree]) -> Vec<Vec<f
             let (first, second) = leaves.split_at(leaves.len() / 2);
             Vec::from_iter(first.iter().chain(second.iter().rev()).map(|leaf| leaf.0))
         };
-        root_mean(|at| {
-            let power = spectrum(&before[..scale], at[0]) * spectrum(&before[..scale], at[1]);
-            let both = |bank: &Bank, k: usize, at: Frequency| {
-                filter(bank, k % 2, at[0]) * filter(bank, k / 2, at[1])
+        let both = |bank: &Bank, k: usize, at: Frequency| {
+            filter(bank, k % 2, at[0]) * filter(bank, k / 2, at[1])
+        };
+        root_mean(tree.depth, |twice| {
+            let aliases = [[0.0, 0.0], [0.0, PI], [PI, 0.0], [PI, PI]]
+                .map(|by| [twice[0] / 2.0 + by[0], twice[1] / 2.0 + by[1]]);
+            let responses: [Vec<_>; 4] = aliases.map(|at| {
+                if tree.depth == 0 {
+                    (1..4).map(|k| both(&wavelet, k, at)).collect()
+                } else {
+                    bands(at)
+                }
+            });
+            let powers = aliases.map(|at| {
+                spectrum(&before[..scale], at[0]) * spectrum(&before[..scale], at[1]) / 4.0
+            });
+            let [downs, ups] = [&down, &up].map(|bank| aliases.map(|at| both(bank, 0, at)));
+            let band = |k: usize| {
+                // The bandpass lacks the lowpass, with all its aliases.
+                let lacking: Complex64 = (0..4)
+                    .filter(|_| tree.depth > 0)
+                    .map(|n| ups[n].conj() * responses[n][k] / 4.0)
+                    .sum();
+                (0..4).map(|n| powers[n] * (responses[n][k] - downs[n] * lacking).norm_sqr()).sum()
             };
-            if tree.depth == 0 {
-                return (1..4).map(|k| power * both(&wavelet, k, at).norm_sqr()).collect();
-            }
-            // The bandpass lacks the lowpass and its three aliases.
-            let mut sums = bands(at);
-            for alias in [[0.0, 0.0], [0.0, PI], [PI, 0.0], [PI, PI]]
-                .map(|by| [at[0] + by[0], at[1] + by[1]])
-            {
-                let lacking = both(&down, 0, at) * both(&up, 0, alias).conj() / 4.0;
-                sums.iter_mut().zip(bands(alias)).for_each(|(sum, band)| *sum -= lacking * band);
-            }
-            sums.iter().map(|sum| power * sum.norm_sqr()).collect()
+            (0..responses[0].len()).map(band).collect()
         })
     };
     trees.iter().enumerate().map(scale).collect()

@@ -27,6 +27,39 @@ impl Settings {
     }
 }
 
+/// The inverse difference moment, and what stretches it over the whole picture.
+pub(super) struct Feature {
+    moment: Plane,
+    most: Expr,
+    span: Expr,
+}
+
+impl Feature {
+    pub fn new(program: &mut Program, noisy: Plane, level: &Expr) -> Result<Self> {
+        // Comparisons are the same on every device, where a quotient is not. Bins count down from white.
+        let above = (BIN..256)
+            .step_by(BIN as usize)
+            .map(|start| Expr::from(noisy).less(level * f64::from(start)));
+        let size = noisy.size();
+        let [bins] = maps(program, size, [above.fold(0.0.into(), |sum: Expr, term| sum + term)])?;
+        let [a, b, c, d] = NEIGHBOURS.map(|offset| {
+            let difference = Expr::near(bins, offset) - bins;
+            Expr::from(0.25) / (&difference * &difference + 1.0)
+        });
+        let [likeness] = maps(program, size, [a + b + c + d])?;
+        let mean = Stencil::new([1.0 / 3.0; 3], -1, 1, Extension::Constant);
+        let moment = filter(program, likeness, [mean.clone(), mean], size)?;
+        let most = reduce(program, Statistic::Greatest, moment)?;
+        let span = (&most - reduce(program, Statistic::Least, moment)?).max(1e-6);
+        Ok(Self { moment, most, span })
+    }
+
+    /// From 0 where it is smoothest to 1.
+    pub fn roughness(&self) -> Expr {
+        (&self.most - self.moment) / &self.span
+    }
+}
+
 /// What flows from each sample to the right and down in one step, for a difference of 1.
 #[derive(Clone, Copy)]
 pub(super) struct Links(pub [Plane; 2]);
@@ -44,21 +77,9 @@ impl Links {
         level: &Expr,
         lambda: f64,
     ) -> Result<[Expr; 2]> {
-        // Comparisons are the same on every device, where a quotient is not. Bins count down from white.
-        let above = (BIN..256)
-            .step_by(BIN as usize)
-            .map(|start| Expr::from(noisy).less(level * f64::from(start)));
-        let size = noisy.size();
-        let [bins] = maps(program, size, [above.fold(0.0.into(), |sum: Expr, term| sum + term)])?;
-        let [a, b, c, d] = NEIGHBOURS.map(|offset| {
-            let difference = Expr::near(bins, offset) - bins;
-            Expr::from(0.25) / (&difference * &difference + 1.0)
-        });
-        let [likeness] = maps(program, size, [a + b + c + d])?;
-        let mean = Stencil::new([1.0 / 3.0; 3], -1, 1, Extension::Constant);
-        let moment = filter(program, likeness, [mean.clone(), mean], size)?;
-        let most = reduce(program, Statistic::Greatest, moment)?;
-        let span = (&most - reduce(program, Statistic::Least, moment)?).max(1e-6) * (2.0 * lambda);
+        let feature = Feature::new(program, noisy, level)?;
+        let Feature { moment, most, span } =
+            Feature { span: feature.span * (2.0 * lambda), ..feature };
         Ok([0, 1].map(|n| {
             let rough = (&most - moment + (&most - Expr::near(moment, NEIGHBOURS[n]))) / &span;
             (&rough * &rough * -1.0).max(-40.0).exp() * TIME_STEP

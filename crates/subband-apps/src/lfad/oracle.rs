@@ -3,9 +3,11 @@
 use std::fmt::{self, Debug};
 
 use subband_backend::op::{Expr, Map, Statistic, Summary};
-use subband_backend::{Device, DeviceArray, Error, Plane, Program, Real, Result, Routine};
+use subband_backend::{
+    Device, DeviceArray, Error, Operator, Plane, Program, Real, Result, Routine,
+};
 
-use super::diffusion::{Links, Settings};
+use super::diffusion::{Feature, Links, Settings};
 use super::merge::{NONE, Regions};
 use crate::range::Range;
 use crate::stabilise::Stabiliser;
@@ -80,6 +82,12 @@ impl LfadOracle {
     /// Refuses a picture that needs more than this many bytes on the device.
     pub fn with_limit(self, limit: usize) -> Self {
         Self { limit: Some(limit), ..self }
+    }
+
+    /// What makes the feature that slows diffusion down: 0 where the picture is smoothest, and 1 where it is busiest.
+    #[doc(hidden)]
+    pub fn feature(&self) -> impl Operator + use<> {
+        Roughness(self.range)
     }
 
     /// Checks the settings.
@@ -182,6 +190,18 @@ impl LfadOracle {
     fn whitened(&self, program: &mut Program, noisy: Plane) -> Result<(Stabiliser, Plane)> {
         let stabiliser = Stabiliser::new(program, self.noise, None, noisy)?;
         map(program, noisy.size(), stabiliser.forward(noisy)).map(|white| (stabiliser, white))
+    }
+}
+
+#[derive(Debug)]
+struct Roughness(Range);
+
+impl Operator for Roughness {
+    fn apply(&self, program: &mut Program, input: Plane, output: Plane) -> Result<()> {
+        let [black, level] = self.0.levels(program, input, 1)?;
+        let raised = map(program, input.size(), Expr::from(input) - black)?;
+        let feature = Feature::new(program, raised, &level)?;
+        program.push(Map::new([(output, feature.roughness())]))
     }
 }
 

@@ -81,12 +81,7 @@ fn unlike_scales_count_alike_and_colour_is_kept() {
     let fused = desk.picture("one.npy");
     assert!((desk.picture("other.npy") - &fused).iter().all(|error| error.abs() < 1e-2));
     let tints = |picture: &ArrayD<f64>| {
-        picture
-            - &stack(
-                Axis(0),
-                &[picture.index_axis(Axis(0), 1); 3].each_ref().map(|green| green.view()),
-            )
-            .unwrap()
+        picture - &stack(Axis(0), &[1; 3].map(|green| picture.index_axis(Axis(0), green))).unwrap()
     };
     assert!((tints(&fused) - tints(&colour)).iter().all(|error| error.abs() < 1e-3));
 

@@ -1,28 +1,32 @@
-//! The `report` command: tables from the stored results alone.
+//! The `report` command: tables and plots from the stored results alone.
+
+mod overview;
+mod page;
+mod plot;
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+pub(crate) use page::{Page, plain};
+pub(crate) use plot::Panel;
 
 use crate::Result;
-use crate::experiments::{self, Record};
+use crate::experiments::{self, Experiment, Record};
 use crate::results::{self, Measurement, Speed};
 
-/// A table whose first `named` columns are words, and the rest numbers. Nothing, if it has no rows.
-pub(crate) fn markdown(head: &[&str], named: usize, rows: Vec<Vec<String>>) -> String {
-    let line = |cells: &[String]| format!("| {} |\n", cells.join(" | "));
-    let rule = Vec::from_iter(
-        (0..head.len()).map(|column| if column < named { "---" } else { "---:" }.into()),
-    );
-    let head = line(&Vec::from_iter(head.iter().map(|name| name.to_string()))) + &line(&rule);
-    if rows.is_empty() {
-        String::new()
-    } else {
-        format!("\n{head}{}", String::from_iter(rows.iter().map(|row| line(row))))
-    }
-}
+const INTRODUCTION: &str = "# Results
+
+`bench-harness report` makes this page from the JSON files beside it: first an overview, then the papers' experiments, and then every `speed` case with its
+multiple of the floor. [Speed](../docs/speed.md) explains the cases and how to measure them. Unless an experiment says otherwise, a time is the median of
+5 samples of at least 4 ms after warming up, or of 3 calls if one takes over 50 ms. The JSON has each spread. Quoted peers were timed on another H100.
+";
 
 pub(crate) fn duration(seconds: f64) -> String {
-    let (value, unit) = if seconds < 5e-3 { (seconds * 1e6, "µs") } else { (seconds * 1e3, "ms") };
+    let (value, unit) = match seconds {
+        ..5e-3 => (seconds * 1e6, "µs"),
+        ..5.0 => (seconds * 1e3, "ms"),
+        _ => (seconds, "s"),
+    };
     format!("{value:.*} {unit}", usize::from(value < 100.0))
 }
 
@@ -129,47 +133,71 @@ fn comparisons(speed: &Speed) -> String {
         + &String::from_iter(speed.measurements.iter().map(row))
 }
 
-/// The report on every machine in `folder`.
-pub fn render(folder: &Path) -> Result<String> {
-    let entries = folder.read_dir().map_err(|error| format!("{}: {error}", folder.display()))?;
-    let machines: BTreeSet<_> = entries.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
-    let mut text = String::from(
-        "# Results\n\n`bench-harness report` makes this page from the JSON files beside it. Each time is followed by its \
-         multiple of the floor.\n[Speed](../docs/speed.md) explains the cases and how to measure them.\n",
-    );
-    for machine in &machines {
-        for (file, topic, tables) in [
-            ("speed.json", "", devices as fn(&Speed) -> String),
-            ("peers.json", ": beside other libraries", comparisons),
-        ] {
-            if machine.join(file).exists() {
-                text += &format!(
-                    "\n## {}{topic}\n\n",
-                    machine.file_name().unwrap_or_default().display()
-                );
-                let speed = Speed::load(&machine.join(file))?;
-                text += &(setting(&speed) + &tables(&speed));
-            }
-        }
-        for experiment in experiments::ALL {
-            let path = machine.join(format!("{}.json", experiment.name));
-            if path.exists() {
-                let (record, name): (Record, _) =
-                    (results::load(&path)?, machine.file_name().unwrap_or_default());
-                text += &format!(
-                    "\n## {}: {}\n\n{}\n{}",
-                    name.display(),
-                    experiment.name,
-                    record.method,
-                    (experiment.report)(&record)
-                );
-            }
-        }
-    }
-    Ok(text)
+fn show_experiment(page: &mut Page, experiment: &Experiment, record: &Record) -> Result<()> {
+    let commits: BTreeSet<&str> = record.rows.iter().map(|row| row.commit.as_str()).collect();
+    let parts = ["cuda:0", "processor"]
+        .iter()
+        .filter_map(|kind| record.hardware.get(*kind))
+        .map(|name| plain(name));
+    page.say(format!("## {}: {}", experiment.name, plain(&page.machine)));
+    page.say(format!(
+        "{} On {}, at `{}`.",
+        record.method,
+        Vec::from_iter(parts).join(" and "),
+        Vec::from_iter(commits).join("`, `")
+    ));
+    record.not_run.iter().for_each(|(part, reason)| {
+        page.say(format!("Not run: {}, because {}.", plain(part), plain(reason)))
+    });
+    if record.rows.is_empty() { Ok(()) } else { (experiment.report)(record, page) }
 }
 
-/// Writes `README.md` in `folder`.
+/// The report on every machine in `folder`: each of its files, with its path there.
+pub fn render(folder: &Path) -> Result<Vec<(PathBuf, String)>> {
+    let entries = folder.read_dir().map_err(|error| format!("{}: {error}", folder.display()))?;
+    let machines: BTreeSet<_> =
+        entries.map(|entry| Ok(entry?.file_name().display().to_string())).collect::<Result<_>>()?;
+    let stored = |machine: &str, name: &str| {
+        Some(folder.join(machine).join(format!("{name}.json"))).filter(|path| path.exists())
+    };
+    let mut page = Page { text: INTRODUCTION.into(), ..Page::default() };
+    for (machine, path) in
+        machines.iter().filter_map(|machine| Some((machine, stored(machine, "speed")?)))
+    {
+        let peers = stored(machine, "peers").map(|path| Speed::load(&path)).transpose()?;
+        page.machine.clone_from(machine);
+        overview::show(
+            &mut page,
+            &Speed::load(&path)?,
+            &peers.map(|peers| peers.measurements).unwrap_or_default(),
+        )?;
+    }
+    for experiment in experiments::ALL {
+        for (machine, path) in
+            machines.iter().filter_map(|machine| Some((machine, stored(machine, experiment.name)?)))
+        {
+            page.machine.clone_from(machine);
+            show_experiment(&mut page, experiment, &results::load(&path)?)?;
+        }
+    }
+    for (name, tables) in [("speed", devices as fn(&Speed) -> String), ("peers", comparisons)] {
+        for (machine, path) in
+            machines.iter().filter_map(|machine| Some((machine, stored(machine, name)?)))
+        {
+            let speed = Speed::load(&path)?;
+            page.text += &format!(
+                "\n## {name}: {}\n\n{}{}",
+                plain(machine),
+                setting(&speed),
+                tables(&speed)
+            );
+        }
+    }
+    page.plots.push(("README.md".into(), page.text));
+    Ok(page.plots)
+}
+
+/// Writes `README.md` in `folder`, and its plots.
 pub fn run(folder: &Path) -> Result<()> {
-    results::replace(&folder.join("README.md"), &render(folder)?)
+    render(folder)?.iter().try_for_each(|(path, text)| results::replace(&folder.join(path), text))
 }

@@ -1,0 +1,256 @@
+//! The Gabor paper's four tables and its segmentations, in its own form and in ours.
+
+use subband::ndarray::{Array2, ArrayD, ArrayRef, Axis, Dimension};
+use subband::{Device, Gabor, GaborMethod, Operator, Segmentation, Shape};
+
+use super::record::Row;
+use super::windows::{self, PerWindow};
+use super::{Bench, Experiment, ONE_THREAD, Record, cell, verdict};
+use crate::Result;
+use crate::jobs::texture::mosaic;
+use crate::report::{Page, duration, plain};
+use crate::workload::{Timing, check, time};
+
+pub(super) const EXPERIMENT: Experiment = Experiment {
+    name: "gabor",
+    method: "48 features of resident f32 data, with the kernel size equal to the window and `separable` at rank 1. **The paper filters each pixel's window alone**, which gives other \
+        features than filtering the whole picture, as subband does. That form is timed on 1024 windows on a GPU and 16 on the CPU, and scaled to one for each pixel. \
+        Each result is first checked against the first device's. An error is a pixel's distance from the exact features, over 48; the per-window ones are of 169 windows.",
+    run,
+    report,
+};
+
+/// Each setting of tables 1 to 3: the table, the method, the size, the window, and the paper's seconds in C and in CUDA.
+const TIMES: [(usize, GaborMethod, (usize, usize), usize, [f64; 2]); 9] = [
+    (1, GaborMethod::Direct, (256, 256), 32, [2537.0, 6.2]),
+    (1, GaborMethod::Fft, (256, 256), 32, [857.0, 87.1]),
+    (1, GaborMethod::Separable, (256, 256), 32, [412.0, 0.032]),
+    (2, GaborMethod::Separable, (128, 128), 64, [328.0, 0.042]),
+    (2, GaborMethod::Separable, (256, 256), 64, [1321.0, 0.047]),
+    (2, GaborMethod::Separable, (512, 512), 64, [5371.0, 0.062]),
+    (2, GaborMethod::Separable, (728, 768), 64, [12634.0, 0.67]),
+    (3, GaborMethod::Separable, (256, 256), 16, [112.0, 0.029]),
+    (3, GaborMethod::Separable, (256, 256), 64, [1322.0, 0.047]),
+];
+/// Table 4: the greatest and the mean error, and the greatest value.
+const ERRORS: [(usize, [f64; 3]); 3] =
+    [(16, [1.14, 0.86, 105.22]), (32, [1.89, 1.49, 116.61]), (64, [0.67, 0.55, 121.79])];
+const MEASURES: [&str; 4] = ["max error", "mean error", "max value", "relative error"];
+
+fn whole(method: GaborMethod, window: usize) -> Gabor {
+    let gabor = Gabor::new().with_window(window).with_kernel_size(window).with_method(method);
+    if method == GaborMethod::Separable { gabor.with_rank(1) } else { gabor }
+}
+
+fn features<D: Dimension>(
+    device: &Device,
+    operator: impl Operator,
+    input: &ArrayRef<f32, D>,
+) -> Result<ArrayD<f32>> {
+    Ok(device.prepare(operator, Shape::from_dims(input.shape())?)?.run(input)?.to_ndarray()?)
+}
+
+/// Times it, once its first 48 planes agree with `first`, which it fills if that is empty.
+fn timed<D: Dimension>(
+    device: &Device,
+    operator: impl Operator,
+    input: &ArrayRef<f32, D>,
+    first: &mut Option<ArrayD<f32>>,
+) -> Result<Timing> {
+    let (mut prepared, there) =
+        (device.prepare(operator, Shape::from_dims(input.shape())?)?, device.upload(input)?);
+    let mut found = prepared.run(&there)?;
+    let planes = found.to_ndarray()?.slice_axis_move(Axis(0), (..48).into());
+    check("the features", &planes, first.get_or_insert_with(|| planes.clone()), 0.05)?;
+    time(device, || Ok(prepared.run_into(&there, &mut found)?))
+}
+
+/// The 48 features of each place lie along `axis`.
+fn errors(row: Row, found: Array2<f32>, exact: Array2<f32>, axis: Axis) -> Row {
+    let (exact, squares) = (exact.mapv(f64::from), (found - &exact).mapv(f64::from).pow2());
+    let distances = squares.sum_axis(axis).sqrt() / 48.0;
+    let figures = [
+        distances.fold(0.0, |a: f64, &b| a.max(b)),
+        distances.mean().unwrap_or_default(),
+        exact.fold(0.0, |a: f64, &b| a.max(b)),
+        (squares.sum() / exact.pow2().sum().max(1e-30)).sqrt(),
+    ];
+    MEASURES.iter().zip(figures).fold(row, |row, (name, figure)| row.with(name, figure))
+}
+
+fn run(bench: &mut Bench<'_>) -> Result<()> {
+    let quick = bench.quick;
+    for (_, method, size, window, _) in
+        TIMES[..8].iter().copied().filter(|setting| !quick || setting.3 < 64)
+    {
+        let (picture, mut firsts) = (mosaic(size)?, [None, None]);
+        for (name, device) in bench.subjects {
+            let mut row = Row::of(&[
+                ("method", &method),
+                ("side", &size.0),
+                ("window", &window),
+                ("device", name),
+            ]);
+            row = row.timed(
+                "whole picture",
+                timed(device, whole(method, window), &picture, &mut firsts[0])?,
+            );
+            if size.0 == 256 && [ONE_THREAD, "cuda"].contains(&name.as_str()) {
+                let count = if name == ONE_THREAD { 16 } else { 1024 };
+                let Timing { median, spread } = timed(
+                    device,
+                    PerWindow(method),
+                    &windows::cut(&picture, window, count),
+                    &mut firsts[1],
+                )?;
+                row = row.timed(
+                    "each window",
+                    Timing {
+                        median: median / count as f64,
+                        spread: spread.map(|seconds| seconds / count as f64),
+                    },
+                );
+            }
+            bench.log.add(row)?;
+        }
+    }
+    let (device, methods) = (bench.fastest(), [GaborMethod::Separable, GaborMethod::Fft]);
+    for ((name, picture), (window, _)) in bench.pictures.iter().flat_map(|picture| {
+        ERRORS.iter().take(if quick { 1 } else { 3 }).map(move |error| (picture, error))
+    }) {
+        let row = |form: &str| Row::of(&[("picture", name), ("window", window), ("form", &form)]);
+        let [found, exact] = methods.map(|method| -> Result<_> {
+            Ok(features(device, whole(method, *window), picture)?
+                .into_shape_with_order((48, picture.len()))?)
+        });
+        bench.log.add(errors(row("whole picture"), found?, exact?, Axis(0)))?;
+        let [found, exact] = methods.map(|method| -> Result<_> {
+            Ok(features(device, PerWindow(method), &windows::cut(picture, *window, 169))?
+                .into_shape_with_order((169, 48))?)
+        });
+        bench.log.add(errors(row("each window"), found?, exact?, Axis(1)))?;
+    }
+
+    let picture = mosaic(if quick { (160, 96) } else { (320, 256) })?;
+    let [found, exact] = methods.map(|method| {
+        Segmentation::new(5)
+            .with_features(whole(method, 32))
+            .plan(device, picture.dim())?
+            .run(&picture)
+    });
+    let (found, exact, mut shared) = (found?, exact?, [[0; 5]; 5]);
+    found
+        .iter()
+        .zip(&exact)
+        .for_each(|(&found, &exact)| shared[found as usize][exact as usize] += 1);
+    let twin = |label: i32| {
+        (0..5).max_by_key(|&other| shared[label as usize][other as usize]).unwrap_or(label)
+    };
+    let agreed = found.iter().zip(&exact).filter(|(found, exact)| twin(**found) == **exact).count();
+    bench.log.add(
+        Row::of(&[("segments", &5)]).with("agreement", agreed as f64 / picture.len() as f64),
+    )?;
+    bench.log.pictures(
+        "gabor-segments.png",
+        &[
+            picture,
+            exact.mapv(|label| 55.0 * label as f32),
+            found.mapv(|label| 55.0 * twin(label) as f32),
+        ],
+        3,
+    )
+}
+
+fn report(record: &Record, page: &mut Page) -> Result<()> {
+    let devices = record.values("device", &[]);
+    page.say("Tables 1 to 3. The paper had a dual-core CPU at 2.66 GHz and a GeForce 9800GTX. Its CUDA times for `separable` would take more arithmetic than that card has.");
+    let head = [
+        "table",
+        "method",
+        "size",
+        "window",
+        "paper: C",
+        "paper: CUDA",
+        "each window: 1 thread",
+        "each window: cuda",
+    ]
+    .map(String::from);
+    let figure = |name, method: &GaborMethod, side: usize, window: usize, device: &str| {
+        record.figure(
+            name,
+            &[("method", method), ("side", &side), ("window", &window), ("device", &device)],
+        )
+    };
+    page.table(
+        &Vec::from_iter(
+            head.into_iter().chain(devices.iter().map(|device| format!("whole picture: {device}"))),
+        ),
+        3,
+        TIMES.map(|(table, method, (rows, cols), window, paper)| {
+            let each = [ONE_THREAD, "cuda"].map(|device| {
+                cell(figure("each window", &method, 256, window, device), |seconds| {
+                    duration(seconds * (rows * cols) as f64)
+                })
+            });
+            let ours = devices.iter().map(|device| {
+                cell(figure("whole picture", &method, rows, window, device), duration)
+            });
+            [table.to_string(), method.to_string(), format!("{rows}x{cols}"), window.to_string()]
+                .into_iter()
+                .chain(paper.map(|seconds| format!("{seconds} s")))
+                .chain(each)
+                .chain(ours)
+                .collect()
+        }),
+    );
+    if let [Some(direct), Some(fft), Some(separable)] = [0, 1, 2].map(|n| {
+        figure(
+            "whole picture",
+            &TIMES[n].1,
+            256,
+            32,
+            devices.last().copied().filter(|_| !devices.contains(&"cuda")).unwrap_or("cuda"),
+        )
+    }) {
+        page.say(format!("**That separable filters are the fastest {}:** by {:.1} times over the better of the others, on the whole picture.", verdict(separable < direct.min(fft)), direct.min(fft) / separable));
+    }
+    page.say("Table 4: rank 1 against the exact filters. The paper names no picture.");
+    let paper = ERRORS.map(|(window, figures)| {
+        ["the paper's".into(), "each window".into(), window.to_string()]
+            .into_iter()
+            .chain(figures.map(|figure| figure.to_string()))
+            .chain([String::new()])
+            .collect()
+    });
+    let ours = || record.rows.iter().filter(|row| row.setting.contains_key("form"));
+    page.table(
+        &[&["picture", "form", "window"][..], &MEASURES].concat(),
+        2,
+        paper.into_iter().chain(ours().map(|row| {
+            let numbers = MEASURES[..3]
+                .iter()
+                .map(|name| format!("{:.3}", row.figures[*name]))
+                .chain([format!("{:.1}%", 100.0 * row.figures[MEASURES[3]])]);
+            ["picture", "form", "window"]
+                .map(|name| plain(&row.setting[name]))
+                .into_iter()
+                .chain(numbers)
+                .collect()
+        })),
+    );
+    page.picture(
+        "gabor-segments.png",
+        "Figure 4: a mosaic, its segments by the exact filters, and by rank 1.",
+    );
+    if let Some((worst, agreement)) = ours()
+        .map(|row| row.figures[MEASURES[3]])
+        .reduce(f64::max)
+        .zip(record.figure("agreement", &[]))
+    {
+        page.say(format!(
+            "**That rank 1 is enough for segmenting {}:** {:.1}% of the pixels agree. **That its error is minor {}:** the features are off by up to {:.0}%.",
+            verdict(agreement > 0.95), 100.0 * agreement, verdict(worst < 0.01), 100.0 * worst
+        ));
+    }
+    Ok(())
+}
