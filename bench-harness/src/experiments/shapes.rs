@@ -114,14 +114,12 @@ fn report(record: &Record, page: &mut Page) -> Result<()> {
     page.lines(
         "contourlet-histograms",
         SHAPES.map(|shape| {
+            let count = |bin, direction| {
+                1.0 + figure(&format!("bin {bin}"), shape, direction).unwrap_or_default()
+            };
             let counts = |direction| {
                 (0..BINS)
-                    .filter_map(|bin| {
-                        Some((
-                            BIN * (bin as f64 - (BINS / 2) as f64),
-                            figure(&format!("bin {bin}"), shape, direction)?,
-                        ))
-                    })
+                    .map(|bin| (BIN * (bin as f64 - (BINS / 2) as f64), count(bin, direction)))
                     .collect()
             };
             let series = (0..4)
@@ -129,7 +127,7 @@ fn report(record: &Record, page: &mut Page) -> Result<()> {
                 .collect();
             Panel {
                 title: shape.into(),
-                labels: ["coefficient (gray levels)", "count"],
+                labels: ["coefficient (gray levels)", "count + 1"],
                 doubling: false,
                 series,
             }

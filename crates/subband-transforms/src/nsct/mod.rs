@@ -255,8 +255,8 @@ impl Nsct {
         };
         let scales = self.depths.iter().enumerate().map(|(scale, &depth)| {
             // The lowpass filters leave next to nothing outside this part of the frequencies.
-            let part = 0.5f64.powi(scale.saturating_sub(1) as i32);
-            let gains = gains::root_mean(depth + 2, |at| {
+            let part = 0.5f64.powi(scale.saturating_sub(3) as i32);
+            let gains = gains::root_mean(depth.max(2) + 2, |at| {
                 let at = at.map(|angle| angle * part);
                 let chain = (0..=scale).map(|j| {
                     pair(&pyramid, &steps, [[1 << j, 0], [0, 1 << j]], at)[usize::from(j == scale)]
