@@ -45,7 +45,8 @@ fn run(bench: &mut Bench<'_>) -> Result<()> {
             name(input.path(), number, "png"),
         )?;
     }
-    for &ranks in counts {
+    let cores = std::thread::available_parallelism()?.get();
+    for &ranks in counts.iter().filter(|&&ranks| ranks <= cores) {
         let output = tempfile::tempdir()?;
         let [from, to] = [&input, &output].map(|folder| folder.path().to_string_lossy());
         let seconds = |arguments: &[&str]| {

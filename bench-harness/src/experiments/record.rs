@@ -127,6 +127,9 @@ impl Log {
     }
 
     pub fn add(&mut self, row: Row) -> Result<()> {
+        if self.bar.is_hidden() {
+            eprintln!("{:?} {:.5?}", Vec::from_iter(row.setting.values()), row.figures);
+        }
         self.bar.set_message(Vec::from_iter(row.setting.values().cloned()).join(", "));
         match self.record.rows.iter_mut().find(|old| old.setting == row.setting) {
             Some(old) => *old = row,
