@@ -20,8 +20,11 @@ pub(super) const EXPERIMENT: Experiment = Experiment {
     report,
 };
 
-/// Each setting of tables 1 to 3: the table, the method, the size, the window, and the paper's seconds in C and in CUDA.
-const TIMES: [(usize, GaborMethod, (usize, usize), usize, [f64; 2]); 9] = [
+/// The table, the method, the size, the window, and the paper's seconds in C and in CUDA.
+type Setting = (usize, GaborMethod, (usize, usize), usize, [f64; 2]);
+
+/// Tables 1 to 3.
+const TIMES: [Setting; 9] = [
     (1, GaborMethod::Direct, (256, 256), 32, [2537.0, 6.2]),
     (1, GaborMethod::Fft, (256, 256), 32, [857.0, 87.1]),
     (1, GaborMethod::Separable, (256, 256), 32, [412.0, 0.032]),

@@ -23,6 +23,8 @@ use crate::{Result, workload};
 
 const ONE_THREAD: &str = "cpu, 1 thread";
 
+type Named<T> = Vec<(String, T)>;
+
 pub(crate) struct Experiment {
     pub name: &'static str,
     method: &'static str,
@@ -82,7 +84,7 @@ pub struct Options {
 
 impl Options {
     /// With why each backend that has no device is not run.
-    fn subjects(&self) -> Result<(Vec<(String, Device)>, Vec<(String, String)>)> {
+    fn subjects(&self) -> Result<(Named<Device>, Named<String>)> {
         let (mut ids, missing) = if self.devices.is_empty() {
             crate::machine::at_hand()
         } else {

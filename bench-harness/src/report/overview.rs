@@ -7,8 +7,11 @@ use super::{duration, plot};
 use crate::Result;
 use crate::results::{Measurement, Speed};
 
-/// The best published library for a case on an H100, in µs, by its rows. These were timed elsewhere, on resident data as CUDA graphs.
-const QUOTED: &[(&str, &str, &[(usize, f64)])] = &[
+/// A case, its best published library, and that one's µs by the picture's rows.
+type Quote = (&'static str, &'static str, &'static [(usize, f64)]);
+
+/// These were timed elsewhere on an H100, on resident data as CUDA graphs.
+const QUOTED: &[Quote] = &[
     ("atrous-roundtrip", "CuPy kernels", &[(512, 22.9), (2048, 315.0), (8192, 4779.0)]),
     (
         "contourlet-default-forward",

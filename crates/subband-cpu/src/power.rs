@@ -155,7 +155,7 @@ impl<T: Sample> Stencils<T> {
                     output
                         .iter_mut()
                         .zip(&addend[row * plane.cols..])
-                        .for_each(|(to, from)| *to = *to + weight * *from);
+                        .for_each(|(to, from)| *to += weight * *from);
                 }
             }
         }

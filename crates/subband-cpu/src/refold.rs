@@ -58,8 +58,8 @@ impl<T: Sample> Kernel for Folding<T> {
             sums.fill(T::default());
             for &(from, weight) in &self.rows[row] {
                 let (line, weight) = (&samples[from * input.cols..][..input.cols], T::from_f64(weight));
-                sums[straight.clone()].iter_mut().zip(&line[*first..]).for_each(|(sum, sample)| *sum = *sum + weight * *sample);
-                self.folded.iter().for_each(|&(col, from, own)| sums[col] = sums[col] + weight * own * line[from]);
+                sums[straight.clone()].iter_mut().zip(&line[*first..]).for_each(|(sum, sample)| *sum += weight * *sample);
+                self.folded.iter().for_each(|&(col, from, own)| sums[col] += weight * own * line[from]);
             }
         });
     }

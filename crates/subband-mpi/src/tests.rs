@@ -42,7 +42,11 @@ fn one_rank() {
     files_come_back(&mut cluster, part.size());
 
     let (mut done, mut all) = ([0u8; 9], [0u8; 9]);
-    cluster.share(9, |number| Ok(done[number] += 1)).unwrap();
+    let count = |number: usize| {
+        done[number] += 1;
+        Ok(())
+    };
+    cluster.share(9, count).unwrap();
     part.all_reduce_into(&done[..], &mut all[..], mpi::collective::SystemOperation::sum());
     assert_eq!(all, [1; 9]);
     if part.rank() == 0 && part.size() > 1 {
