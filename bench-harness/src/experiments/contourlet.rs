@@ -172,6 +172,9 @@ fn report_methods(record: &Record, page: &mut Page) -> Result<()> {
 
 fn time_placements(bench: &mut Bench<'_>) -> Result<()> {
     let side = if bench.quick { 128 } else { 1024 };
+    if bench.subjects.iter().all(|subject| subject.0 != "cuda") {
+        return bench.log.skip("the placements", "they need a CUDA device");
+    }
     for (_, device) in bench.subjects.iter().filter(|subject| subject.0 == "cuda") {
         for placement in Placement::ALL {
             for limit in if matches!(placement, Placement::Neighbourhoods | Placement::Strips) {
