@@ -14,10 +14,7 @@ def cudnn(pictures: torch.Tensor, kernel: torch.Tensor, exact: torch.Tensor) -> 
     weight = kernel.flip(0, 1)[None, None].contiguous()
 
     def run() -> list[torch.Tensor]:
-        return [
-            torch.conv2d(picture[None, None], weight, padding=len(kernel) // 2)
-            for picture in pictures
-        ]
+        return [torch.conv2d(picture[None, None], weight, padding=len(kernel) // 2) for picture in pictures]
 
     assert (run()[0][0, 0] - exact).abs().max() < 1e-4
     graph = torch.cuda.CUDAGraph()

@@ -11,7 +11,5 @@ def main(path: str, sigma: float) -> None:
     noisy = np.load(path)
     report(
         f"scikit-image {version('scikit-image')}, NL-means",
-        lambda _: denoise_nl_means(
-            noisy, patch_size=5, patch_distance=6, h=0.6 * sigma, sigma=sigma
-        ),
+        lambda _: denoise_nl_means(noisy, patch_size=5, patch_distance=6, h=0.6 * sigma, sigma=sigma),
     )

@@ -12,7 +12,5 @@ def main(side: int, levels: int, count: int) -> None:
     pictures = random.uniform(-1, 1, (count, side, side)).astype(np.float32)
     report(
         f"PyWavelets {version('PyWavelets')}",
-        lambda turn: pywt.wavedec2(
-            pictures[turn % count], "bior4.4", "periodization", levels
-        ),
+        lambda turn: pywt.wavedec2(pictures[turn % count], "bior4.4", "periodization", levels),
     )

@@ -12,9 +12,7 @@ BANDS, CALLS = (8, 8, 4), 10
 
 def main(rows: int, cols: int) -> None:
     picture = cp.random.rand(rows, cols, dtype=cp.float32)
-    responses = [
-        cp.random.rand(n, rows, cols // 2 + 1, dtype=cp.float32) for n in BANDS
-    ]
+    responses = [cp.random.rand(n, rows, cols // 2 + 1, dtype=cp.float32) for n in BANDS]
 
     def run(_: int) -> None:
         for _ in range(CALLS):

@@ -9,9 +9,7 @@ from importlib import import_module
 
 
 def main(topic: str, *arguments: str) -> None:
-    import_module(topic).main(
-        *(int(one) if one.isdigit() else one for one in arguments)
-    )
+    import_module(topic).main(*(int(one) if one.isdigit() else one for one in arguments))
 
 
 if __name__ == "__main__":

@@ -19,9 +19,7 @@ def main(side: int, levels: int, count: int) -> None:
     }
     for name, transform in transforms.items():
 
-        def run(
-            _: int, transform: Callable[[torch.Tensor], object] = transform
-        ) -> None:
+        def run(_: int, transform: Callable[[torch.Tensor], object] = transform) -> None:
             for picture in pictures:
                 transform(picture)
             torch.cuda.synchronize()

@@ -1,13 +1,14 @@
 //! The `peers` command: other libraries beside ours, one after another on one machine.
 
 mod dwt;
+mod pytorch;
 
 use std::path::PathBuf;
 use std::process::Command;
 
 use clap::ValueEnum;
 use subband::ndarray::ArrayD;
-use subband::{ConvolutionMethod, Cpu, Cuda, Extension, GaborPreset, Layout, Lfad, Nsct};
+use subband::{ConvolutionMethod, Cpu, Cuda, Device, Extension, GaborPreset, Layout, Lfad, Nsct};
 
 use crate::Result;
 use crate::cases::{self, Size, Work};
@@ -17,7 +18,7 @@ use crate::workload::{Problem, Timing, Workload, rotation, time, time_copy};
 
 const METHOD: &str = "One library after another, in f32. Each time is the median of 11 samples, and large inputs rotate \
     through 128 MiB. Convolution is on resident data on the GPU: the peers are replayed as CUDA graphs, cuDNN has no TF32, \
-    and CuPy has its spectrum, padding and plans made beforehand. The NSCT and the PyTorch wavelets are on the GPU too, called eagerly. The rest is on one CPU thread. In the DWT, subband and \
+    and CuPy has its spectrum, padding and plans made beforehand. The NSCT and the PyTorch wavelets are on the GPU too, called eagerly. So is the Python package, or without a GPU on every core, in the zero mode that its peers share. The rest is on one CPU thread. In the DWT, subband and \
     PyWavelets use periodization. osclet has no such mode: its filters wrap, and its lifting mirrors. subband and osclet \
     write into buffers that already exist. Python libraries allocate, with glibc's allocator told to keep freed memory.";
 
@@ -27,8 +28,19 @@ macro_rules! scripts {
     };
 }
 
-const SCRIPTS: &[(&str, &str)] =
-    scripts!("convolve", "denoise", "dwt", "gabor", "nsct", "peers", "slic", "timing", "torch_dwt");
+const SCRIPTS: &[(&str, &str)] = scripts!(
+    "convolve",
+    "denoise",
+    "dwt",
+    "gabor",
+    "nsct",
+    "peers",
+    "slic",
+    "timing",
+    "torch_call",
+    "torch_dwt",
+    "torch_training"
+);
 
 #[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
 enum Topic {
@@ -46,6 +58,8 @@ enum Topic {
     Nsct,
     /// ptwt and pytorch_wavelets, on CUDA
     TorchDwt,
+    /// The Python package from PyTorch: a call beside Rust's, and training beside ptwt and pytorch_wavelets
+    Python,
 }
 
 /// Which peers, where they are, and where the results go.
@@ -80,7 +94,8 @@ pub fn run(options: &Options) -> Result<()> {
             Topic::Gabor => vec![gabor(options)?],
             Topic::Nsct => {
                 let compare = |size: Size| {
-                    on_cuda(
+                    forward_on(
+                        &Cuda::new().open()?,
                         "nsct-forward",
                         Layout::new(Nsct::default(), size)?,
                         options.python("nsct", [size.0, size.1])?,
@@ -93,12 +108,14 @@ pub fn run(options: &Options) -> Result<()> {
             }
             Topic::TorchDwt => {
                 let times = options.python("torch_dwt", [2048, 3, rotation(4 * 2048 * 2048)])?;
-                vec![on_cuda(
+                vec![forward_on(
+                    &Cuda::new().open()?,
                     "dwt-bior4.4-forward",
                     cases::dwt("bior4.4", Extension::Periodization, (2048, 2048))?,
                     times,
                 )?]
             }
+            Topic::Python => pytorch::compare(options)?,
             Topic::Slic => vec![slic(options)?],
             Topic::Denoise => vec![denoise(options)?],
             Topic::Convolve => vec![convolve(options, 9)?, convolve(options, 33)?],
@@ -130,12 +147,17 @@ fn convolve(options: &Options, taps: usize) -> Result<Comparison> {
 }
 
 /// The forward transform of `layout`, beside `times`.
-fn on_cuda(case: &str, layout: Layout, mut times: Vec<(String, Timing)>) -> Result<Comparison> {
-    let (device, problem) = (Cuda::new().open()?, Problem::new(layout)?);
-    let (size, mut workload) = (problem.picture().dim(), Workload::new(&device, &problem)?);
-    times.push(("subband".into(), time(&device, || workload.call(Work::Forward))?));
+fn forward_on(
+    device: &Device,
+    case: &str,
+    layout: Layout,
+    mut times: Vec<(String, Timing)>,
+) -> Result<Comparison> {
+    let problem = Problem::new(layout)?;
+    let (size, mut workload) = (problem.picture().dim(), Workload::new(device, &problem)?);
+    times.push(("subband".into(), time(device, || workload.call(Work::Forward))?));
     let copies = workload.bytes(Work::Forward) as f64 / (8 * size.0 * size.1) as f64;
-    let floor_seconds = copies * time_copy(&device, problem.picture())?;
+    let floor_seconds = copies * time_copy(device, problem.picture())?;
     Ok(Comparison { case: case.into(), device: device.info().name, size, floor_seconds, times })
 }
 

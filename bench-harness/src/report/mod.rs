@@ -96,7 +96,7 @@ fn setting(speed: &Speed) -> String {
     let parts = speed
         .hardware
         .iter()
-        .map(|(kind, name)| format!("- {kind}: `{}`\n", name.replace('`', "'")));
+        .map(|(kind, name)| format!("- {kind}: `{}`\n", name.replace(['`', '\n', '\r'], "'")));
     let commits: BTreeSet<&str> = speed.measurements.iter().map(|m| m.commit.as_str()).collect();
     let mut text: String = parts.collect();
     text += &format!("- commit: `{}`\n\n{}\n", Vec::from_iter(commits).join("`, `"), speed.method);
@@ -124,8 +124,8 @@ fn comparisons(speed: &Speed) -> String {
             m.case,
             m.rows,
             m.cols,
-            m.device,
-            m.backend,
+            plain(&m.device),
+            plain(&m.backend),
             cell(m)
         )
     };

@@ -98,7 +98,17 @@ impl Slic {
 
     /// Compiles it for pictures of `shape`, and allocates its scratch.
     pub fn plan<T: Real>(&self, device: &Device, shape: impl Into<Shape>) -> Result<SlicPlan<T>> {
-        let (shape, channels) = (shape.into(), self.channels());
+        let shape = shape.into();
+        let (program, output) = self.program(T::DTYPE, shape)?;
+        let held = program.inputs().chain(program.outputs()).map(|value| program.bytes(value));
+        check_limit(device, &[&program], held.sum(), self.limit)?;
+        Analysis::new(device, &program, [shape, output]).map(SlicPlan)
+    }
+
+    /// From pictures of `shape` to their labels, and the shape of those.
+    #[doc(hidden)]
+    pub fn program(&self, dtype: DType, shape: Shape) -> Result<(Program, Shape)> {
+        let channels = self.channels();
         let size @ (rows, cols) = (shape.rows(), shape.cols());
         self.step_for(size)?;
         if shape.dims().contains(&0) || !shape.batch().is_multiple_of(channels) {
@@ -111,17 +121,10 @@ impl Slic {
             pictures if self.colour => (pictures, rows, cols).into(),
             _ => shape,
         };
-        let mut program = Program::new(T::DTYPE, output.batch());
+        let mut program = Program::new(dtype, output.batch());
         let input = program.input(channels * rows * cols).plane(0, rows, cols);
         let labels = program.output_of(DType::I32, rows * cols).plane(0, rows, cols);
-        self.push(&mut program, input, labels)?;
-        check_limit(
-            device,
-            &[&program],
-            program.bytes(input.value) + program.bytes(labels.value),
-            self.limit,
-        )?;
-        Analysis::new(device, &program, [shape, output]).map(SlicPlan)
+        self.push(&mut program, input, labels).map(|_| (program, output))
     }
 
     fn channels(&self) -> usize {

@@ -88,7 +88,8 @@ impl Layout {
     }
 
     /// The adjoint of the forward transform's program, or of the inverse's.
-    pub(crate) fn adjoint_program(&self, of: Direction, dtype: DType) -> Result<Program> {
+    #[doc(hidden)]
+    pub fn adjoint_program(&self, of: Direction, dtype: DType) -> Result<Program> {
         let plain = self
             .transform()
             .transposable()

@@ -45,6 +45,8 @@ pub use element::{DType, Element, Real};
 #[doc(hidden)]
 pub use host::copy_in_threads;
 pub use layout::Layout;
+#[doc(hidden)]
+pub use operator::program_of;
 pub use operator::{Operator, Prepared};
 pub use plan::Plan;
 pub use program::{Plane, Program, Role, Value};

@@ -55,11 +55,7 @@ impl Device {
 }
 
 /// The program that runs `operator`, and the shape of its output.
-pub(crate) fn program_of(
-    operator: &dyn Operator,
-    dtype: DType,
-    shape: Shape,
-) -> Result<(Program, Shape)> {
+pub fn program_of(operator: &dyn Operator, dtype: DType, shape: Shape) -> Result<(Program, Shape)> {
     shape.check()?;
     let (rows, cols) = operator.output_size(shape.rows(), shape.cols())?;
     let (taken, made) = operator.planes();

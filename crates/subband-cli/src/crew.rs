@@ -68,7 +68,8 @@ const DTYPES: [DType; 3] = [DType::F32, DType::F64, DType::I32];
 /// Has the other ranks join in `share`.
 pub fn lead(crew: &dyn Crew, share: Share<'_, '_>) -> Result<([f64; 2], Partition)> {
     let by_rows = matches!(share.source, Some(Source::Stored(_)));
-    crew.announce(&format!("{} {by_rows} {}", share.dtype, io::describe(&share.layout)?));
+    let layout = io::describe(&share.layout, &Default::default())?;
+    crew.announce(&format!("{} {by_rows} {layout}", share.dtype));
     crew.transform(Ok(share))
 }
 
@@ -94,11 +95,12 @@ impl Follower<'_> {
         {
             let reader = (by_rows == "true").then(|| (self.open)(input)).flatten();
             let dtype = DTYPES.into_iter().find(|known| known.to_string() == dtype);
-            let share = io::described(layout).and_then(self.layout).and_then(|layout| {
-                let dtype = dtype
-                    .ok_or_else(|| Error::Invalid("the ranks run different releases".into()))?;
-                session.share(&layout, self.direction, dtype)
-            });
+            let share =
+                io::described(layout).and_then(|named| (self.layout)(named.0)).and_then(|layout| {
+                    let dtype = dtype
+                        .ok_or_else(|| Error::Invalid("the ranks run different releases".into()))?;
+                    session.share(&layout, self.direction, dtype)
+                });
             let _ = crew.transform(share.map(|share| io::between(share, reader.as_ref(), None)));
         }
     }

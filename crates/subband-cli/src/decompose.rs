@@ -51,7 +51,8 @@ pub fn run(transform: &(impl Transform + Clone), args: &Pictures) -> Result<(), 
             let preview = batch.optional_target(item, &args.preview, "png")?;
             let same = |path: &PathBuf| {
                 let stored = CoefficientFile::open(path)?.layout().clone();
-                Ok::<_, Error>(io::describe(&stored)? == io::describe(&layout(stored.shape())?)?)
+                let named = |layout: &Layout| io::describe(layout, &Origin::default());
+                Ok::<_, Error>(named(&stored)? == named(&layout(stored.shape())?)?)
             };
             if batch.resumes()
                 && output.iter().all(|path| same(path) == Ok(true))

@@ -1,8 +1,8 @@
 //! Gives each step its kernels, and shares their jobs out among the threads.
 #![allow(unsafe_code)]
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
 
 use fearless_simd::Level;
 use rayon::prelude::*;
@@ -26,6 +26,7 @@ use crate::map::Formula;
 use crate::memory::Memory;
 use crate::pipelines::Pipelines;
 use crate::pixels::Conversion;
+use crate::pool::Pool;
 use crate::power::Stencils;
 use crate::prefetch::CACHE_LINE;
 use crate::quadrature::Responses;
@@ -39,30 +40,6 @@ use crate::{local_means, lower, reduce};
 
 /// Waking the pool costs more than a step of this many samples takes.
 const WORTH_SHARING: usize = 1 << 15;
-
-/// A device's threads, started when they are first needed.
-pub(crate) struct Pool {
-    pub threads: usize,
-    started: OnceLock<Option<rayon::ThreadPool>>,
-}
-
-impl Pool {
-    pub fn new(threads: usize) -> Self {
-        Self { threads, started: OnceLock::new() }
-    }
-
-    /// Nothing if there is to be one thread, or if the system gives no more.
-    fn get(&self) -> Option<&rayon::ThreadPool> {
-        let builder = || {
-            rayon::ThreadPoolBuilder::new()
-                .num_threads(self.threads)
-                .thread_name(|n| format!("subband-{n}"))
-        };
-        self.started
-            .get_or_init(|| if self.threads > 1 { builder().build().ok() } else { None })
-            .as_ref()
-    }
-}
 
 pub(crate) struct Compiled {
     /// In order, each with whether the threads share it.

@@ -25,6 +25,7 @@ mod memory;
 mod pipeline;
 mod pipelines;
 mod pixels;
+mod pool;
 mod port;
 mod power;
 mod prefetch;
@@ -100,7 +101,7 @@ impl Cpu {
                     "this machine has no SIMD level '{asked}': choose from {choices}"
                 ))
             })?;
-        Ok(Device::new(CpuBackend { simd, level, pool: Arc::new(executable::Pool::new(threads)) }))
+        Ok(Device::new(CpuBackend { simd, level, pool: Arc::new(pool::Pool::new(threads)) }))
     }
 }
 
@@ -111,7 +112,7 @@ fn cores() -> usize {
 struct CpuBackend {
     simd: &'static str,
     level: Level,
-    pool: Arc<executable::Pool>,
+    pool: Arc<pool::Pool>,
 }
 
 impl Backend for CpuBackend {

@@ -1,14 +1,11 @@
 //! The buffers of one run, shared by its threads.
 #![allow(unsafe_code)]
 
-use std::any::Any;
 use std::marker::PhantomData;
 
 use smallvec::SmallVec;
 use subband_backend::{Buffer, Element, Error, Input, Output, Result, Value};
 use subband_schedule::{Operand, Placement};
-
-use crate::buffer::HostBuffer;
 
 /// Borrows every slot of a [`Placement`].
 ///
@@ -39,12 +36,8 @@ impl<'a> Memory<'a> {
             let slot = match operand {
                 Operand::Host(data) => Some(shared(data)),
                 Operand::HostMut(data) => Some(unique(data)),
-                Operand::Buffer(_) => {
-                    operand.downcast::<HostBuffer>().map(|buffer| shared(buffer.data()))
-                }
-                Operand::BufferMut(buffer) => (buffer as &mut dyn Any)
-                    .downcast_mut::<HostBuffer>()
-                    .map(|buffer| unique(buffer.data_mut())),
+                Operand::Buffer(buffer) => buffer.on_host().map(shared),
+                Operand::BufferMut(buffer) => buffer.on_host_mut().map(unique),
             };
             slots.push(slot.filter(|slot| slot.addr() % align == 0).ok_or_else(|| {
                 Error::Invalid(

@@ -29,7 +29,17 @@ impl CudaBuffer {
             other => other,
         })?;
         let address = memory.device_ptr(&context.stream).0;
-        Ok(Self { memory, address, context: context.clone() })
+        Ok(Self::over(context, memory, address))
+    }
+
+    /// A buffer over `memory`, which is at `address`.
+    pub fn over(context: &Arc<Context>, memory: CudaSlice<u8>, address: u64) -> Self {
+        Self { memory, address, context: context.clone() }
+    }
+
+    /// Gives it up without freeing its memory.
+    pub fn leak(self) {
+        self.memory.leak();
     }
 
     /// `operand`, if it is a buffer of `context`.

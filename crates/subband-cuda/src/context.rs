@@ -28,7 +28,7 @@ pub(crate) fn failure(error: DriverError) -> Error {
 }
 
 /// cudarc panics on a missing library or symbol, so this comes before any other call.
-fn start_driver() -> Result<()> {
+pub(crate) fn start_driver() -> Result<()> {
     // SAFETY: this only tries to load NVIDIA's library, whose initialisers are harmless.
     if !unsafe { sys::is_culib_present() } {
         return Err(Error::Unavailable("the NVIDIA driver (libcuda) is not installed".into()));

@@ -14,6 +14,7 @@ mod context;
 mod executable;
 mod fft;
 mod graph;
+mod guest;
 mod nvrtc;
 mod pinned;
 mod shuttle;
@@ -26,6 +27,8 @@ use subband_backend::{Backend, Buffer, Device, DeviceInfo, Executable, Program, 
 use crate::buffer::CudaBuffer;
 use crate::context::Context;
 use crate::executable::Compiled;
+#[doc(hidden)]
+pub use crate::guest::{Borrowed, Guest};
 use crate::pinned::PinnedBuffer;
 use crate::shuttle::CudaShuttle;
 

@@ -41,6 +41,7 @@ pub use write::{Written, check_picture_path, write};
 #[doc(hidden)]
 pub use {
     meta::{describe, described},
+    mosaic::mosaic,
     rows::RowReader,
     spool::{Spool, between},
 };

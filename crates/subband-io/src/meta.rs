@@ -25,6 +25,15 @@ struct Meta {
     extent: Option<[f64; 2]>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     range: Option<[f64; 2]>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    axes: Option<Axes>,
+}
+
+/// How the planes were arranged in a Python array.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Axes {
+    leading: Vec<usize>,
+    channel_axis: Option<i64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -52,15 +61,15 @@ enum ChannelsName {
     Stack,
 }
 
-/// A layout as a coefficient file names it. It is for subband's own crates.
-pub fn describe(layout: &Layout) -> subband_backend::Result<String> {
-    let json = to_json(layout, &Origin::default()).and_then(|json| Ok(String::from_utf8(json)?));
+/// The `meta` of a coefficient file. It is for subband's own crates.
+pub fn describe(layout: &Layout, origin: &Origin) -> subband_backend::Result<String> {
+    let json = to_json(layout, origin).and_then(|json| Ok(String::from_utf8(json)?));
     json.map_err(|fault| Error::Unsupported(fault.to_string()))
 }
 
-/// The layout that [`describe`] named.
-pub fn described(json: &str) -> subband_backend::Result<Layout> {
-    from_json(json.as_bytes()).map(|meta| meta.0).map_err(|fault| Error::Invalid(fault.to_string()))
+/// What [`describe`] named.
+pub fn described(json: &str) -> subband_backend::Result<(Layout, Origin)> {
+    from_json(json.as_bytes()).map_err(|fault| Error::Invalid(fault.to_string()))
 }
 
 pub(crate) fn to_json(layout: &Layout, origin: &Origin) -> Result<Vec<u8>, Fault> {
@@ -73,6 +82,7 @@ pub(crate) fn to_json(layout: &Layout, origin: &Origin) -> Result<Vec<u8>, Fault
         channels: origin.channels(),
         extent: origin.extent(),
         range: origin.chosen_range(),
+        axes: origin.axes.clone(),
     })?)
 }
 
@@ -88,8 +98,9 @@ pub(crate) fn from_json(json: &[u8]) -> Result<(Layout, Origin), Fault> {
     }
     let meta: Meta = serde_json::from_slice(json).map_err(malformed)?;
     let layout = meta.transform.layout(Shape::from_dims(&meta.shape)?)?;
-    let origin =
+    let mut origin =
         meta.extent.into_iter().fold(Origin::new(meta.dtype, meta.channels), Origin::with_extent);
+    origin.axes = meta.axes;
     Ok((
         layout,
         meta.range

@@ -24,6 +24,13 @@ pub fn write_mosaic<T: Element>(
     coefficients: &Coefficients<T>,
     origin: &Origin,
 ) -> Result<()> {
+    let mosaic = mosaic(coefficients, origin)?;
+    let channels = if mosaic.ndim() == 3 { Channels::Rgb } else { Channels::Gray };
+    crate::write(path, &mosaic, &Origin::new(SampleType::Uint8, channels)).map(drop)
+}
+
+/// What [`write_mosaic`] draws, from 0 to 255: `[rows, cols]` or `[3, rows, cols]`.
+pub fn mosaic<T: Element>(coefficients: &Coefficients<T>, origin: &Origin) -> Result<ArrayD<f32>> {
     let layout = coefficients.layout();
     let colour = origin.channels() == Channels::Rgb && layout.shape().batch() == 3;
     let fetch = |band: Band| {
@@ -52,15 +59,8 @@ pub fn write_mosaic<T: Element>(
             }
         });
     }
-    let stored =
-        Origin::new(SampleType::Uint8, if colour { Channels::Rgb } else { Channels::Gray });
-    let mosaic = mosaic.unwrap_or_default();
-    if colour {
-        crate::write(path, &mosaic, &stored)
-    } else {
-        crate::write(path, &mosaic.index_axis(Axis(0), 0), &stored)
-    }
-    .map(drop)
+    let mosaic = mosaic.unwrap_or_default().into_dyn();
+    Ok(if colour { mosaic } else { mosaic.index_axis_move(Axis(0), 0) })
 }
 
 fn tile<T: Element>(band: &ArrayD<T>, planes: usize) -> Tile {

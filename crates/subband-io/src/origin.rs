@@ -1,5 +1,7 @@
 use subband_backend::{DType, Error, Result};
 
+use crate::meta::Axes;
+
 /// How a file stores a sample.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -61,12 +63,13 @@ pub struct Origin {
     extent: Option<[f64; 2]>,
     /// Black and white, if someone chose them.
     range: Option<[f64; 2]>,
+    pub(crate) axes: Option<Axes>,
 }
 
 impl Origin {
     /// A picture with such samples and channels.
     pub fn new(sample_type: SampleType, channels: Channels) -> Self {
-        Self { dtype: sample_type, channels, extent: None, range: None }
+        Self { dtype: sample_type, channels, extent: None, range: None, axes: None }
     }
 
     /// Sets the values that PNG and JPEG output shows as black and white.

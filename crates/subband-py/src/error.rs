@@ -1,0 +1,41 @@
+use pyo3::PyErr;
+use pyo3::exceptions::{
+    PyFileNotFoundError, PyMemoryError, PyOSError, PyRuntimeError, PyValueError,
+};
+use subband::Error;
+
+/// An ordinary Python exception, from either side's error.
+pub struct Failure(PyErr);
+
+pub type Result<T> = std::result::Result<T, Failure>;
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let message = error.to_string();
+        Self(match error {
+            Error::Invalid(_) | Error::NotFinite(_) => PyValueError::new_err(message),
+            Error::OutOfMemory(_) => PyMemoryError::new_err(message),
+            Error::File(_, why) if why.ends_with("(os error 2)") => {
+                PyFileNotFoundError::new_err(message)
+            }
+            Error::File(..) => PyOSError::new_err(message),
+            _ => PyRuntimeError::new_err(message),
+        })
+    }
+}
+
+impl From<PyErr> for Failure {
+    fn from(error: PyErr) -> Self {
+        Self(error)
+    }
+}
+
+impl From<Failure> for PyErr {
+    fn from(failure: Failure) -> Self {
+        failure.0
+    }
+}
+
+pub fn invalid(why: impl ToString) -> Error {
+    Error::Invalid(why.to_string())
+}

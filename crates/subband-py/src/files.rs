@@ -1,0 +1,119 @@
+//! Pictures and coefficient files. Bands come and go as a list: the scales from the finest, then the lowpass.
+
+use std::path::PathBuf;
+
+use numpy::IntoPyArray;
+use pyo3::prelude::*;
+use subband::io::{self, Channels, CoefficientFile, Origin, SampleType};
+use subband::{Coefficients, Cpu, DType, Element};
+
+use crate::error::Result;
+use crate::samples::{Samples, with_samples};
+use crate::transform::Layout;
+
+pub type Arrays<'py> = Vec<Bound<'py, PyAny>>;
+
+/// Evaluates `$body` with a list of [`Samples`] as coefficients on the CPU, whatever their type.
+macro_rules! coefficients_of {
+    ($py:expr, $layout:expr, $bands:expr, |$name:ident| $body:expr) => {
+        coefficients_of!($py, $layout, $bands, |$name| $body, F32 F64 I32)
+    };
+    ($py:expr, $layout:expr, $bands:expr, |$name:ident| $body:expr, $($variant:ident)+) => {
+        match $bands.first() {
+            $(Some(Samples::$variant(_)) => {
+                let layout = &$layout.layout;
+                let mut $name = subband::Coefficients::zeros(&subband::Cpu::new().open()?, layout)?;
+                for (band, samples) in layout.bands().zip(&$bands) {
+                    let Samples::$variant(array) = samples else {
+                        return Err($crate::error::invalid("the bands differ in type").into());
+                    };
+                    let view = array.as_array();
+                    $py.detach(|| $name.set_band(band, &view))?;
+                }
+                $body
+            })+
+            None => return Err($crate::error::invalid("there are no bands").into()),
+        }
+    };
+}
+
+pub(crate) use coefficients_of;
+
+pub fn bands_of<'py, T: Element + numpy::Element>(
+    py: Python<'py>,
+    coefficients: &Coefficients<T>,
+) -> Result<Arrays<'py>> {
+    let bands = coefficients.layout().bands();
+    bands.map(|band| Ok(coefficients.band(band)?.into_pyarray(py).into_any())).collect()
+}
+
+#[pyfunction]
+pub fn save(py: Python<'_>, path: PathBuf, layout: &Layout, bands: Vec<Samples<'_>>) -> Result<()> {
+    Ok(coefficients_of!(py, layout, bands, |coefficients| {
+        py.detach(|| io::write_coefficients(&path, &coefficients, &layout.origin))?
+    }))
+}
+
+#[pyfunction]
+pub fn mosaic(py: Python<'_>, layout: &Layout, bands: Vec<Samples<'_>>) -> Result<Py<PyAny>> {
+    let mosaic = coefficients_of!(py, layout, bands, |coefficients| {
+        py.detach(|| io::mosaic(&coefficients, &layout.origin))?
+    });
+    Ok(mosaic.into_pyarray(py).into_any().unbind())
+}
+
+/// The file's `meta`, and its bands.
+#[pyfunction]
+pub fn load(py: Python<'_>, path: PathBuf) -> Result<(String, Arrays<'_>)> {
+    let (mut file, cpu) = (py.detach(|| CoefficientFile::open(path))?, Cpu::new().open()?);
+    let bands = match file.precision() {
+        DType::F32 => bands_of(py, &py.detach(|| file.load::<f32>(&cpu))?),
+        DType::I32 => bands_of(py, &py.detach(|| file.load::<i32>(&cpu))?),
+        _ => bands_of(py, &py.detach(|| file.load::<f64>(&cpu))?),
+    }?;
+    Ok((io::describe(file.layout(), &file.origin())?, bands))
+}
+
+/// The samples, their type in the file, and whether the planes are colours.
+#[pyfunction]
+pub fn read(py: Python<'_>, path: PathBuf, gray: bool) -> Result<(Py<PyAny>, String, bool)> {
+    let picture = py.detach(|| io::read(path))?;
+    let mixed = gray && picture.origin().channels() == Channels::Rgb;
+    let picture = if mixed { picture.into_gray() } else { picture };
+    let (stored, colour) =
+        (picture.origin().sample_type(), picture.origin().channels() == Channels::Rgb);
+    let (array, working) = match stored.precision() {
+        DType::F32 => {
+            (picture.into_array::<f32>().into_pyarray(py).into_any(), SampleType::Float32)
+        }
+        _ => (picture.into_array::<f64>().into_pyarray(py).into_any(), SampleType::Float64),
+    };
+    Ok((
+        array.unbind(),
+        format!("{:?}", if mixed { working } else { stored }).to_lowercase(),
+        colour,
+    ))
+}
+
+/// `bits` is 8 or 16 for samples that are to keep their values in PNG.
+#[pyfunction]
+pub fn write(
+    py: Python<'_>,
+    path: PathBuf,
+    picture: Samples<'_>,
+    bits: u8,
+    colour: bool,
+    range: Option<[f64; 2]>,
+) -> Result<()> {
+    let stored = match bits {
+        8 => SampleType::Uint8,
+        16 => SampleType::Uint16,
+        _ => SampleType::Float32,
+    };
+    let origin = Origin::new(stored, if colour { Channels::Rgb } else { Channels::Stack });
+    let origin = range
+        .into_iter()
+        .try_fold(origin, |origin, [black, white]| origin.with_range(black, white))?;
+    with_samples!(picture, |view| py.detach(|| io::write(&path, &view, &origin))?);
+    Ok(())
+}

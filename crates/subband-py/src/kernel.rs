@@ -1,0 +1,118 @@
+//! A program on a device, for any number of threads.
+#![allow(unsafe_code)]
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use pyo3::prelude::*;
+use subband::DType;
+use subband::backend::{Operand, Program, Routine};
+
+use crate::device::Device;
+use crate::error::{Result, invalid};
+use crate::lent::{Lent, Region};
+use crate::loan::Loan;
+
+#[pyclass(frozen, module = "subband._native")]
+pub struct Kernel {
+    program: Program,
+    device: Py<Device>,
+    /// Each thread takes one, or compiles another. It is locked only under the GIL, so never during a fork.
+    idle: Mutex<Vec<Routine>>,
+}
+
+pub fn dtype(name: &str) -> subband::Result<DType> {
+    match name {
+        "float32" => Ok(DType::F32),
+        "float64" => Ok(DType::F64),
+        "int32" => Ok(DType::I32),
+        _ => Err(invalid(format_args!("work is done in float32 or float64, not {name}"))),
+    }
+}
+
+#[pymethods]
+impl Kernel {
+    /// Each array is NumPy's, or a DLPack capsule. Those on a GPU come with their `stream`.
+    fn run(
+        &self,
+        py: Python<'_>,
+        inputs: Vec<Bound<'_, PyAny>>,
+        outputs: Vec<Bound<'_, PyAny>>,
+        stream: Option<usize>,
+    ) -> Result<()> {
+        let lent = inputs.iter().map(|input| Lent::take(input, false));
+        let lent = lent.chain(outputs.iter().map(|output| Lent::take(output, true)));
+        let lent = lent.collect::<Result<Vec<_>>>()?;
+        let regions = Vec::from_iter(lent.iter().map(|lent| lent.region.clone()));
+        self.check(&regions, inputs.len(), stream)?;
+
+        let (device, mut routine, first_output) =
+            (self.device.get(), self.idle().pop(), inputs.len());
+        let mut work = || {
+            device.with(|on| {
+                let routine = match &mut routine {
+                    Some(routine) => routine,
+                    none => none.insert(Routine::new(on, &self.program)?),
+                };
+                // SAFETY: `lent` outlives this, and its owners free nothing ahead of their stream. Outputs
+                // were checked to be writable and to overlap nothing.
+                let borrow = |(n, region)| unsafe { Loan::new(device, region, n >= first_output) };
+                let mut loans =
+                    regions.iter().enumerate().map(borrow).collect::<subband::Result<Vec<_>>>()?;
+                let (inputs, outputs) = loans.split_at_mut(first_output);
+                routine.run(
+                    &Vec::from_iter(inputs.iter().map(|loan| loan as &dyn Operand)),
+                    &mut Vec::from_iter(outputs.iter_mut().map(|loan| loan as &mut dyn Operand)),
+                )?;
+                outputs.iter_mut().try_for_each(Loan::settle)
+            })
+        };
+        let result = py.detach(|| match stream.zip(device.guest()) {
+            // SAFETY: the stream is the current one of the library that owns the arrays.
+            Some((stream, guest)) => device.with(|_| unsafe { guest.in_order_with(stream, work) }),
+            None => work(),
+        });
+        self.idle().extend(routine);
+        Ok(result?)
+    }
+}
+
+impl Kernel {
+    pub fn new(program: Program, device: Py<Device>) -> Self {
+        Self { program, device, idle: Mutex::default() }
+    }
+
+    fn idle(&self) -> MutexGuard<'_, Vec<Routine>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn check(
+        &self,
+        regions: &[Region],
+        inputs: usize,
+        stream: Option<usize>,
+    ) -> subband::Result<()> {
+        let program = &self.program;
+        let needed = program.inputs().chain(program.outputs()).map(|value| program.bytes(value));
+        if inputs != program.inputs().count()
+            || !needed.eq(regions.iter().map(|one| one.bytes.len()))
+        {
+            return Err(invalid("the arrays do not have the sizes and the type of the plan"));
+        }
+        if regions.iter().any(|region| region.gpu.is_some() != stream.is_some()) {
+            return Err(invalid("the arrays must all be on one device"));
+        }
+        if (inputs..regions.len())
+            .any(|n| regions[..n].iter().any(|other| other.overlaps(&regions[n])))
+        {
+            return Err(invalid("out must not share memory with the input"));
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Kernel {
+    fn drop(&mut self) {
+        let routines = std::mem::take(&mut *self.idle());
+        self.device.get().release(routines);
+    }
+}

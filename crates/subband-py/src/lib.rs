@@ -1,0 +1,37 @@
+//! `subband._native`: programs that run on the caller's arrays, and what only the host does.
+//!
+//! The Python half arranges the arrays and allocates the results, with the caller's own library.
+
+mod device;
+mod error;
+mod files;
+mod host;
+mod kernel;
+mod lent;
+mod loan;
+mod operators;
+mod samples;
+mod transform;
+
+/// Its stubs are in `python/subband/_native.pyi`.
+#[pyo3::pymodule(name = "_native", gil_used = true)]
+mod native {
+    #[pymodule_export]
+    use crate::device::{Device, devices};
+    #[pymodule_export]
+    use crate::files::{load, mosaic, read, save, write};
+    #[pymodule_export]
+    use crate::host::{
+        describe, edge_points, first_not_finite, fuse, fusion_scores, keep_largest, oracle,
+        regions, segment,
+    };
+    #[pymodule_export]
+    use crate::kernel::Kernel;
+    #[pymodule_export]
+    use crate::operators::Operator;
+    #[pymodule_export]
+    use crate::transform::{Layout, wavelet_filters, wavelet_names};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

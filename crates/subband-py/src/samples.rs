@@ -1,0 +1,50 @@
+//! Host arrays of any working type.
+
+use numpy::PyReadonlyArrayDyn;
+use pyo3::prelude::*;
+
+#[derive(FromPyObject)]
+pub enum Samples<'py> {
+    F32(PyReadonlyArrayDyn<'py, f32>),
+    F64(PyReadonlyArrayDyn<'py, f64>),
+    I32(PyReadonlyArrayDyn<'py, i32>),
+}
+
+/// Several arrays of one real type.
+#[derive(FromPyObject)]
+pub enum Reals<'py> {
+    F32(Vec<PyReadonlyArrayDyn<'py, f32>>),
+    F64(Vec<PyReadonlyArrayDyn<'py, f64>>),
+}
+
+/// Evaluates `$body` with a view of [`Samples`], whatever its type.
+macro_rules! with_samples {
+    ($samples:expr, |$view:ident| $body:expr) => {
+        with_samples!($samples, |$view| $body, F32 F64 I32)
+    };
+    ($samples:expr, |$view:ident| $body:expr, $($variant:ident)+) => {
+        match &$samples {
+            $($crate::samples::Samples::$variant(array) => {
+                let $view = array.as_array();
+                $body
+            })+
+        }
+    };
+}
+
+/// Evaluates `$body` with views of [`Reals`], whatever their type.
+macro_rules! with_reals {
+    ($reals:expr, |$views:ident| $body:expr) => {
+        with_reals!($reals, |$views| $body, F32 F64)
+    };
+    ($reals:expr, |$views:ident| $body:expr, $($variant:ident)+) => {
+        match &$reals {
+            $($crate::samples::Reals::$variant(arrays) => {
+                let $views = Vec::from_iter(arrays.iter().map(|array| array.as_array()));
+                $body
+            })+
+        }
+    };
+}
+
+pub(crate) use {with_reals, with_samples};

@@ -1,0 +1,111 @@
+//! Transforms, which Python names as a coefficient file does.
+
+use std::any::Any;
+
+use pyo3::prelude::*;
+use subband::backend::op::Direction;
+use subband::backend::{Plane, Program};
+use subband::io::{self, Origin};
+use subband::{Bands, Transform, Wavelet};
+
+use crate::device::Device;
+use crate::error::Result;
+use crate::kernel::{self, Kernel};
+
+type Size = (usize, usize);
+
+#[pyclass(frozen, module = "subband._native")]
+pub struct Layout {
+    pub layout: subband::Layout,
+    pub origin: Origin,
+}
+
+#[pymethods]
+impl Layout {
+    #[new]
+    fn new(meta: &str) -> Result<Self> {
+        let (layout, origin) = io::described(meta)?;
+        Ok(Self { layout, origin })
+    }
+
+    fn equals(&self, other: &Self) -> bool {
+        self.layout == other.layout
+    }
+
+    #[getter]
+    fn lowpass(&self) -> Option<Size> {
+        self.layout.sizes().lowpass
+    }
+
+    #[getter]
+    fn scales(&self) -> Vec<Vec<Size>> {
+        self.layout.sizes().scales.clone()
+    }
+
+    #[getter]
+    fn margin(&self) -> usize {
+        self.layout.transform().margin()
+    }
+
+    /// Its bands are in an array for each scale, and then one for the lowpass.
+    fn kernel(
+        &self,
+        inverse: bool,
+        adjoint: bool,
+        dtype: &str,
+        device: Py<Device>,
+    ) -> Result<Kernel> {
+        let dtype = kernel::dtype(dtype)?;
+        let program = match (inverse, adjoint) {
+            (false, false) => self.layout.forward_program(dtype),
+            (true, false) => self.layout.inverse_program(dtype),
+            (false, true) => self.layout.adjoint_program(Direction::Split, dtype),
+            (true, true) => self.layout.adjoint_program(Direction::Merge, dtype),
+        };
+        Ok(Kernel::new(program?, device))
+    }
+}
+
+impl Layout {
+    pub fn transform<T: Transform + Clone>(&self) -> Option<T> {
+        (self.layout.transform() as &dyn Any).downcast_ref().cloned()
+    }
+}
+
+/// The transform of a layout, for pictures of any size.
+#[derive(Debug)]
+pub struct Unsized(pub subband::Layout);
+
+impl Transform for Unsized {
+    fn band_sizes(&self, rows: usize, cols: usize) -> subband::Result<Bands<Size>> {
+        self.0.transform().band_sizes(rows, cols)
+    }
+
+    fn forward(
+        &self,
+        program: &mut Program,
+        image: Plane,
+        bands: &Bands<Plane>,
+    ) -> subband::Result<()> {
+        self.0.transform().forward(program, image, bands)
+    }
+
+    fn inverse(
+        &self,
+        program: &mut Program,
+        bands: &Bands<Plane>,
+        image: Plane,
+    ) -> subband::Result<()> {
+        self.0.transform().inverse(program, bands, image)
+    }
+}
+
+#[pyfunction]
+pub fn wavelet_names() -> Vec<String> {
+    Wavelet::names()
+}
+
+#[pyfunction]
+pub fn wavelet_filters(name: &str) -> Result<[Vec<f64>; 4]> {
+    Ok(name.parse::<Wavelet>()?.filters().map(Vec::from))
+}

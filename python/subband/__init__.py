@@ -1,0 +1,103 @@
+"""Contourlets, wavelets and their applications, on the CPU, CUDA and wgpu.
+
+>>> import numpy as np, subband
+>>> image = np.random.default_rng(0).random((96, 128))
+>>> coefficients = subband.contourlet(image, depths=(4, 3, 2))
+>>> coefficients[0, 3].shape
+(12, 64)
+>>> bool(np.allclose(coefficients.inverse(), image))
+True
+
+Every function takes NumPy, PyTorch or CuPy arrays, and returns the same kind. The last two axes are
+the picture and the others are a batch. These arguments mean the same everywhere:
+
+channel_axis
+    The axis of the colours, such as -1. Results have them on the same axis.
+dtype
+    float32 or float64. By default it is float32 if that holds the input exactly.
+device
+    A `Device`, or its name. By default the work runs where the array is.
+"""
+
+from ._coefficients import Coefficients
+from ._decompose import (
+    atrous,
+    contourlet,
+    decompose,
+    dfb,
+    dwt,
+    load,
+    nsct,
+    pyramid,
+    reconstruct,
+    swt,
+)
+from ._denoise import denoise, noise_level
+from ._devices import Device, Offer, clear_cache, devices
+from ._filters import convolve, edge_points, edges, gabor_filter
+from ._fusion import FusionScores, fuse, fusion_scores
+from ._native import VERSION as __version__
+from ._pictures import read, write
+from ._plan import Plan
+from ._superpixels import Regions, regions, superpixels
+from ._texture import Gabor, gabor, gabor_descriptor, segment
+from ._transforms import (
+    Atrous,
+    Contourlet,
+    DirectionalBank,
+    Dwt,
+    Nsct,
+    Pyramid,
+    ReversibleDwt,
+    Swt,
+    Transform,
+    wavelets,
+)
+
+__all__ = [
+    "Atrous",
+    "Coefficients",
+    "Contourlet",
+    "Device",
+    "DirectionalBank",
+    "Dwt",
+    "FusionScores",
+    "Gabor",
+    "Nsct",
+    "Offer",
+    "Plan",
+    "Pyramid",
+    "Regions",
+    "ReversibleDwt",
+    "Swt",
+    "Transform",
+    "__version__",
+    "atrous",
+    "clear_cache",
+    "contourlet",
+    "convolve",
+    "decompose",
+    "denoise",
+    "devices",
+    "dfb",
+    "dwt",
+    "edge_points",
+    "edges",
+    "fuse",
+    "fusion_scores",
+    "gabor",
+    "gabor_descriptor",
+    "gabor_filter",
+    "load",
+    "noise_level",
+    "nsct",
+    "pyramid",
+    "read",
+    "reconstruct",
+    "regions",
+    "segment",
+    "superpixels",
+    "swt",
+    "wavelets",
+    "write",
+]

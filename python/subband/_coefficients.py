@@ -1,0 +1,194 @@
+"""The bands of a transformed picture."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from os import PathLike
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+
+from . import _native
+from ._libraries import Array, library_of
+from ._pictures import write
+from ._samples import whole
+from ._transforms import Transform, layout_of
+
+if TYPE_CHECKING:
+    from ._plan import Plan
+
+_NOT_IN_FILES = {"bfloat16": "float32", "float96": "float64", "float128": "float64"}
+
+
+class Coefficients:
+    """Bands that remember their transform and the picture's shape. A transform or a `Plan` makes them.
+
+    `c[j, k]` is direction `k` of scale `j`, from 0 at the finest, and `c[j]` is a list of that scale's bands.
+    Bands are views, so `c[0, 3] *= 0` and `c.lowpass[:] = 0` edit the coefficients.
+    """
+
+    __slots__ = ("_groups", "_origin", "_plan")
+
+    def __init__(self, plan: Plan, groups: Sequence[Array], origin: dict[str, Any]) -> None:
+        # `origin` has what a file says about the original picture.
+        self._plan, self._groups, self._origin = plan, groups, origin
+
+    @property
+    def plan(self) -> Plan:
+        """The plan that made them."""
+        return self._plan
+
+    @property
+    def transform(self) -> Transform:
+        """The transform's settings."""
+        return self._plan.transform
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The original picture's shape."""
+        return self._plan.shape
+
+    @property
+    def margin(self) -> int:
+        """The samples that each band has on every side of the picture. Only a symmetric `Swt` has any."""
+        return self._plan._layout.margin
+
+    @property
+    def arrays(self) -> tuple[Array, ...]:
+        """Their memory: an array for each scale and then one for the lowpass, with the bands end to end on the last axis."""
+        return tuple(self._groups)
+
+    @property
+    def lowpass(self) -> Array:
+        """What is left after the coarsest scale. A `DirectionalBank` has None."""
+        return self._band(-1, 0, self._groups[-1]) if len(self._groups) > len(self) else None
+
+    @lowpass.setter
+    def lowpass(self, band: Array) -> None:
+        self._assign(self.lowpass, band)
+
+    def __len__(self) -> int:
+        """The number of scales."""
+        return self._plan._scales
+
+    def __iter__(self) -> Iterator[list[Array]]:
+        """Each scale's bands, from the finest."""
+        return (self[scale] for scale in range(len(self)))
+
+    @overload
+    def __getitem__(self, index: int) -> list[Array]: ...
+    @overload
+    def __getitem__(self, index: tuple[int, int]) -> Array: ...
+    def __getitem__(self, index: int | tuple[int, int]) -> Array:
+        if not isinstance(index, tuple):
+            scale = _within("scale", index, len(self))
+            group = self._groups[scale]
+            parts = library_of(group).split(group, self._plan._lengths[scale])
+            return [self._band(scale, k, part) for k, part in enumerate(parts)]
+        scale, direction = index
+        scale = _within("scale", scale, len(self))
+        lengths = self._plan._lengths[scale]
+        direction = _within("direction", direction, len(lengths))
+        start = sum(lengths[:direction])
+        return self._band(scale, direction, self._groups[scale][..., start : start + lengths[direction]])
+
+    def __setitem__(self, index: tuple[int, int], band: Array) -> None:
+        if not isinstance(index, tuple):
+            raise TypeError("assign to one band at a time, as in c[scale, direction] = band")
+        self._assign(self[index], band)
+
+    def _band(self, group: int, direction: int, flat: Array) -> Array:
+        axes = self._plan._axes
+        planes = flat.reshape(*axes.leading, *self._plan._sizes[group][direction])
+        return axes.from_planes(library_of(flat), planes)
+
+    @staticmethod
+    def _assign(view: Array, band: Array) -> None:
+        if view is None:
+            raise ValueError("this transform has no lowpass")
+        view[...] = band
+
+    def items(self) -> Iterator[tuple[str, Array]]:
+        """Every band with its name in a file: `s0_d0` and so on, and then `lowpass`."""
+        for scale, bands in enumerate(self):
+            yield from ((f"s{scale}_d{k}", band) for k, band in enumerate(bands))
+        if (lowpass := self.lowpass) is not None:
+            yield "lowpass", lowpass
+
+    def stack(self, scale: int) -> Array:
+        """A view of a scale whose bands have one size, as `[batch..., directions, rows, cols]`."""
+        scale = _within("scale", scale, len(self))
+        sizes = self._plan._sizes[scale]
+        if len(set(sizes)) > 1:
+            raise ValueError(f"the bands of scale {scale} have several sizes: take them from c[{scale}]")
+        return self._groups[scale].reshape(*self._plan._axes.leading, len(sizes), *sizes[0])
+
+    def map(self, function: Callable[[Array], Array], *, lowpass: bool = False) -> Coefficients:
+        """New coefficients, with a pointwise `function` applied to the details, and to the `lowpass` if asked."""
+        library, groups = library_of(self._groups[0]), []
+        for number, group in enumerate(self._groups):
+            made = function(group) if lowpass or number < len(self) else group
+            if made.shape != group.shape:
+                raise ValueError("the function must keep the shape of its argument")
+            made = library.dense(made, library.type_name(group))
+            groups.append(library.copy(made) if made is group else made)
+        return Coefficients(self._plan, groups, self._origin)
+
+    def copy(self) -> Coefficients:
+        """Coefficients that share no memory with these."""
+        return self.map(lambda group: group)
+
+    def keep_largest(self, count: int) -> None:
+        """Zeroes all but the `count` of largest magnitude in each plane, the lowpass included. It runs on the host."""
+        kept = _native.keep_largest(*self._stored(), whole("count", count))
+        library, axes = library_of(self._groups[0]), self._plan._axes
+        names = [(j, k) for j in range(len(self)) for k in range(len(self._plan._sizes[j]))]
+        for number, band in enumerate(kept):
+            view = self[names[number]] if number < len(names) else self.lowpass
+            planes = library.from_host(view, band.reshape(*axes.leading, *band.shape[-2:]))
+            view[...] = axes.from_planes(library, planes)
+
+    def inverse(self) -> Array:
+        """The picture, in its original shape."""
+        return self._plan.inverse(self)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Writes an `.npz`, or a `.mat` of the toolboxes' cells, whole or not at all."""
+        _native.save(path, *self._stored())
+
+    def draw(self, path: str | PathLike[str] | None = None) -> Array:
+        """All bands of the first picture side by side, as a NumPy picture of uint8, which `path` also gets."""
+        mosaic = np.rint(_native.mosaic(*self._stored())).astype(np.uint8)
+        mosaic = np.moveaxis(mosaic, 0, -1) if mosaic.ndim == 3 else mosaic
+        if path is not None:
+            write(path, mosaic)
+        return mosaic
+
+    def _stored(self) -> tuple[_native.Layout, list[Array]]:
+        axes, library = self._plan._axes, library_of(self._groups[0])
+        batch = [axes.planes] if axes.leading else []
+        meta = {
+            **self._origin,
+            "dtype": _NOT_IN_FILES.get(self._origin["dtype"], self._origin["dtype"]),
+            "shape": [*batch, *axes.size],
+            "channels": "rgb" if axes.colour and batch == [3] else "stack" if batch else "gray",
+            "axes": {"leading": axes.leading, "channel_axis": axes.channel_axis} if batch else None,
+        }
+        host = Coefficients(self._plan, [library.to_host(group) for group in self._groups], {})
+        planes = (axes.to_planes(library_of(band), band) for _, band in host.items())
+        return layout_of(self.transform, **meta), [one.reshape(*batch, *one.shape[-2:]) for one in planes]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # They may be opened where their device is not.
+        make, arguments = self._plan.__reduce__()
+        return Coefficients, (make(*arguments[:-1], None), list(self._groups), self._origin)
+
+    def __repr__(self) -> str:
+        dtype = library_of(self._groups[0]).type_name(self._groups[0])
+        return f"<Coefficients of {self.transform} for {self.shape}, in {dtype}>"
+
+
+def _within(what: str, index: int, count: int) -> int:
+    if not -count <= index < count:
+        raise IndexError(f"there is no {what} {index}: choose 0 to {count - 1}")
+    return range(count)[index]

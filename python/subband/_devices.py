@@ -1,0 +1,118 @@
+"""Devices, and the caches of what was made on them."""
+
+import ctypes
+import functools
+import importlib.util
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple, ParamSpec, TypeVar, cast
+
+from . import _native
+from ._libraries import Array, Library
+from ._samples import optional_whole
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+# Each holds its scratch, so only the latest are kept.
+_KEPT = 16
+_clearers: list[Callable[[], None]] = []
+
+
+def cached(make: Callable[_P, _R]) -> Callable[_P, _R]:
+    """Keeps its latest results, until `clear_cache` or a fork."""
+    kept = functools.lru_cache(_KEPT, typed=True)(make)
+    _clearers.append(kept.cache_clear)
+    return cast(Callable[_P, _R], kept)
+
+
+def clear_cache() -> None:
+    """Frees the plans and devices that the one-call functions keep."""
+    for clear in _clearers:
+        clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=clear_cache)
+
+
+@functools.cache
+def load_nvidia_wheels() -> None:
+    """Loads NVRTC and cuFFT from their pip packages, whose folders the system does not search."""
+    package = importlib.util.find_spec("nvidia")
+    for root in (package and package.submodule_search_locations) or ():
+        for name in ("nvrtc-builtins", "nvrtc", "cufft"):
+            unix, windows = f"*/lib/lib{name}.so.*", f"*/bin/**/{name}64_*.dll"
+            for path in (*Path(root).glob(unix), *Path(root).glob(windows)):
+                # One that is broken leaves the job to the system's, or to a clear error later.
+                with suppress(OSError):
+                    ctypes.CDLL(str(path))
+
+
+class Device:
+    """A place to compute: `cpu`, `cuda[:N]`, `wgpu[:N]`, or `auto` for the best of them.
+
+    `threads` is for the CPU, which by default uses every core.
+    """
+
+    def __init__(self, name: str = "cpu", threads: int | None = None) -> None:
+        if name.lower().startswith(("auto", "cuda")):
+            load_nvidia_wheels()
+        self._arguments = name, optional_whole("threads", threads)
+        self._native = _native.Device(*self._arguments)
+
+    @property
+    def name(self) -> str:
+        """Such as `cuda:0`."""
+        return self._native.name
+
+    def __repr__(self) -> str:
+        return f"<Device {self.name} ({self._native.hardware})>"
+
+    def __reduce__(self) -> tuple[type, tuple[str, int | None]]:
+        return Device, self._arguments
+
+
+class Offer(NamedTuple):
+    """A device, or a backend that has none."""
+
+    name: str
+    available: bool
+    #: The hardware, or why there is none.
+    description: str
+
+
+def devices() -> list[Offer]:
+    """Every device, in the order that `auto` prefers them."""
+    load_nvidia_wheels()
+    return [Offer(*offer) for offer in _native.devices()]
+
+
+@cached
+def _named(name: str) -> Device:
+    return Device(name)
+
+
+def place(device: Device | str | None, gpu: int | None) -> _native.Device:
+    """Where work on an array runs. `gpu` is the CUDA device that holds the array, if any does."""
+    if gpu is None:
+        return (device if isinstance(device, Device) else _named(str(device or "cpu")))._native
+    own = f"cuda:{gpu}"
+    asked = device.name if isinstance(device, Device) else str(device or own)
+    if asked not in (own, "cuda", "auto"):
+        raise ValueError(f"the array is on {own}, so the work cannot run on {asked}: move it first")
+    return _named(own)._native
+
+
+def launch(
+    kernel: _native.Kernel,
+    library: Library,
+    gpu: int | None,
+    inputs: Sequence[Array],
+    outputs: Sequence[Array],
+) -> None:
+    lend = library.lend
+    stream = None if gpu is None else library.stream(gpu)
+    kernel.run([lend(one) for one in inputs], [lend(one) for one in outputs], stream)

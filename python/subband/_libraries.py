@@ -1,0 +1,180 @@
+"""What differs between NumPy, PyTorch and CuPy. The last two are never imported from here."""
+
+import sys
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = Any
+"""A NumPy array, a PyTorch tensor or a CuPy array."""
+
+# GPU kernels load this many bytes at once.
+_ALIGNMENT = 16
+
+
+class Library:
+    """NumPy, and the defaults for the others."""
+
+    #: Whether NaN and infinity are refused. In tensors they propagate, as mixed precision needs.
+    checks_values = True
+
+    def __init__(self, module: Any) -> None:
+        self.module = module
+
+    def adopt(self, array: object) -> Array:
+        if isinstance(array, np.ma.MaskedArray) and np.ma.is_masked(array):
+            raise ValueError("the array has masked samples: fill them first")
+        return np.asarray(array)
+
+    def type_name(self, array: Array) -> str:
+        return _type_names[array.dtype]
+
+    def dense(self, array: Array, dtype: str) -> Array:
+        """In row-major order and aligned. It is a copy only if it must be."""
+        # What overflows becomes infinite, which is refused later.
+        if array.dtype != dtype:
+            with np.errstate(over="ignore", invalid="ignore"):
+                return array.astype(dtype, order="C")
+        return array if array.flags.c_contiguous and array.flags.aligned else array.copy()
+
+    def empty(self, like: Array, shape: Sequence[int], dtype: str) -> Array:
+        return np.empty(shape, dtype)
+
+    def copy(self, array: Array) -> Array:
+        return array.copy()
+
+    def split(self, array: Array, lengths: Sequence[int]) -> Sequence[Array]:
+        """Views of the last axis."""
+        return [array[..., end - n : end] for n, end in zip(lengths, accumulate(lengths))]
+
+    def gpu(self, array: Array) -> int | None:
+        return None
+
+    def stream(self, gpu: int) -> int:
+        return 0
+
+    def lend(self, array: Array) -> object:
+        """As a kernel takes it. Work on it is ordered by `stream`."""
+        return array
+
+    def to_host(self, array: Array) -> Array:
+        return array
+
+    def from_host(self, like: Array, array: Array) -> Array:
+        return array
+
+    def needs_gradient(self, arrays: Sequence[Array]) -> bool:
+        return False
+
+
+class _TypeNames(dict[Any, str]):
+    """Asking a dtype for its name takes longer than a small transform."""
+
+    def __missing__(self, dtype: Any) -> str:
+        name = self[dtype] = getattr(dtype, "name", None) or str(dtype).removeprefix("torch.")
+        return name
+
+
+_type_names = _TypeNames()
+
+
+class _CuPy(Library):
+    checks_values = False
+
+    def adopt(self, array: object) -> Array:
+        return array
+
+    def dense(self, array: Array, dtype: str) -> Array:
+        if array.dtype == dtype and array.flags.c_contiguous and not array.data.ptr % _ALIGNMENT:
+            return array
+        with array.device:
+            return array.astype(dtype, order="C")
+
+    def empty(self, like: Array, shape: Sequence[int], dtype: str) -> Array:
+        with like.device:
+            return self.module.empty(shape, dtype)
+
+    def gpu(self, array: Array) -> int:
+        return int(array.device.id)
+
+    def stream(self, gpu: int) -> int:
+        return int(self.module.cuda.get_current_stream(gpu).ptr)
+
+    def lend(self, array: Array) -> object:
+        return array.__dlpack__(stream=-1)
+
+    def to_host(self, array: Array) -> Array:
+        return array.get()
+
+    def from_host(self, like: Array, array: Array) -> Array:
+        with like.device:
+            return self.module.asarray(array)
+
+
+class _Torch(Library):
+    checks_values = False
+
+    def adopt(self, array: Any) -> Array:
+        if not (array.is_cuda or array.is_cpu):
+            raise ValueError(f"a tensor must be on the CPU or on CUDA, not on {array.device}")
+        return array.resolve_neg()
+
+    def dense(self, array: Array, dtype: str) -> Array:
+        wanted = getattr(self.module, dtype)
+        if array.dtype is wanted and array.is_contiguous() and not array.data_ptr() % _ALIGNMENT:
+            return array
+        return array.to(wanted, memory_format=self.module.contiguous_format, copy=True).contiguous()
+
+    def empty(self, like: Array, shape: Sequence[int], dtype: str) -> Array:
+        return like.new_empty(shape, dtype=getattr(self.module, dtype))
+
+    def copy(self, array: Array) -> Array:
+        return array.clone()
+
+    def split(self, array: Array, lengths: Sequence[int]) -> Sequence[Array]:
+        # Its gradient is one concatenation, where each slice's would be a whole array.
+        parts: Sequence[Array] = array.split(lengths, -1)
+        return parts
+
+    def gpu(self, array: Array) -> int | None:
+        return array.get_device() if array.is_cuda else None
+
+    def stream(self, gpu: int) -> int:
+        # The public way makes an object, which takes microseconds.
+        raw = getattr(self.module._C, "_cuda_getCurrentRawStream", None)
+        return int(raw(gpu) if raw else self.module.cuda.current_stream(gpu).cuda_stream)
+
+    def lend(self, array: Array) -> object:
+        return self.module.to_dlpack(array)
+
+    def to_host(self, array: Array) -> Array:
+        array = array.detach().cpu()
+        return (array.float() if array.dtype is self.module.bfloat16 else array).numpy()
+
+    def from_host(self, like: Array, array: Array) -> Array:
+        return self.module.from_numpy(np.array(array, order="C")).to(like.device)
+
+    def needs_gradient(self, arrays: Sequence[Array]) -> bool:
+        return bool(self.module.is_grad_enabled()) and any(one.requires_grad for one in arrays)
+
+
+NUMPY = Library(np)
+_known: dict[type, Library] = {np.ndarray: NUMPY}
+
+
+def library_of(array: object) -> Library:
+    """Whatever is not a tensor or a CuPy array goes through NumPy."""
+    if (known := _known.get(type(array))) is not None:
+        return known
+    for name, kind, library in (("torch", "Tensor", _Torch), ("cupy", "ndarray", _CuPy)):
+        module = sys.modules.get(name)
+        if module is not None and isinstance(array, getattr(module, kind)):
+            return _known.setdefault(type(array), library(module))
+    return NUMPY
+
+
+def adopt(array: object) -> tuple[Library, Array]:
+    library = library_of(array)
+    return library, library.adopt(array)

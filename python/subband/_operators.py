@@ -1,0 +1,57 @@
+"""Runs an application that stays on its device from start to end."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from . import _native
+from ._devices import Device, cached, launch, place
+from ._libraries import Array, Library, adopt, library_of
+from ._samples import Axes, chosen_precision, precision
+
+Recipe: TypeAlias = tuple[Any, ...]
+"""A function that makes a `_native.Operator`, and its arguments, which are hashable."""
+
+
+def operator(recipe: Recipe) -> _native.Operator:
+    make: Callable[..., _native.Operator] = recipe[0]
+    return make(*recipe[1:])
+
+
+@cached
+def _kernel(
+    recipe: Recipe, axes: Axes, dtype: str, device: _native.Device
+) -> tuple[_native.Kernel, list[int]]:
+    return operator(recipe).kernel((axes.planes, *axes.size), dtype, device)
+
+
+class Input:
+    """The planes of a picture, where they are."""
+
+    def __init__(self, image: Array, channel_axis: int | None, dtype: Any) -> None:
+        self.library: Library
+        self.library, self.array = adopt(image)
+        self.axes = Axes.of(self.array.shape, channel_axis)
+        self.dtype = precision(self.library, self.array, chosen_precision(dtype))
+
+    def run(self, recipe: Recipe, device: Device | str | None, *, labels: bool = False) -> Array:
+        """The result, as `[planes, rows, cols]`."""
+        library = self.library
+        if not labels and library.needs_gradient([self.array]):
+            raise ValueError("only the transforms have gradients: detach the tensor first")
+        planes = self.axes.dense(library, self.array, self.dtype)
+        gpu = library.gpu(planes)
+        kernel, shape = _kernel(recipe, self.axes, self.dtype, place(device, gpu))
+        result = library.empty(planes, shape, "int32" if labels else self.dtype)
+        launch(kernel, library, gpu, [planes], [result])
+        if library.checks_values and _native.first_not_finite(result) is not None:
+            raise OverflowError(f"the result overflowed {self.dtype}: rescale the picture")
+        return result
+
+    def pictures(self, result: Array) -> Array:
+        """A result with a plane for each of these, arranged as these were."""
+        return self.axes.from_planes(self.library, result.reshape(*self.axes.leading, *result.shape[1:]))
+
+
+def host_place(image: Array, device: Device | str | None) -> _native.Device:
+    """For an application that takes `image` through the host."""
+    return place(device, library_of(image).gpu(image))

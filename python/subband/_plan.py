@@ -1,0 +1,182 @@
+"""A transform prepared for one shape."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from . import _native
+from ._coefficients import Coefficients
+from ._devices import Device, cached, launch, place
+from ._libraries import Array, Library, adopt, library_of
+from ._samples import Axes, check_finite, chosen_precision, integers, precision
+from ._transforms import ReversibleDwt, Transform, layout_of
+
+
+class Plan:
+    """`transform`, for arrays of `shape`. It compiles on first use, and threads may share it.
+
+    With `out`, a call overwrites an earlier result and allocates nothing of the picture's size.
+    """
+
+    def __init__(
+        self,
+        transform: Transform,
+        shape: Sequence[int],
+        *,
+        channel_axis: int | None = None,
+        dtype: Any = None,
+        device: Device | str | None = None,
+    ) -> None:
+        self._transform, self._device = transform, device
+        self._axes = axes = Axes.of(shape, channel_axis)
+        self._shape = axes.shape(axes.size)
+        self._dtype = "int32" if isinstance(transform, ReversibleDwt) else chosen_precision(dtype)
+        self._layout = layout = layout_of(transform, shape=[axes.planes, *axes.size])
+        self._scales = len(layout.scales)
+        # Each scale's bands share an array, and the lowpass has the last.
+        self._sizes = layout.scales + ([[layout.lowpass]] if layout.lowpass else [])
+        self._lengths = [[rows * cols for rows, cols in sizes] for sizes in self._sizes]
+        self._group_shapes = [(*axes.leading, sum(lengths)) for lengths in self._lengths]
+        self._picture_shapes = [(*axes.leading, *axes.size)]
+        self._kernels: dict[tuple[bool, bool, str, int | None], _native.Kernel] = {}
+
+    @property
+    def transform(self) -> Transform:
+        """Its settings."""
+        return self._transform
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of its pictures."""
+        return self._shape
+
+    def forward(self, image: Array, *, out: Coefficients | None = None) -> Coefficients:
+        """The coefficients of `image`."""
+        return self._analyse(False, image, out)
+
+    def inverse(self, coefficients: Coefficients, *, out: Array = None) -> Array:
+        """The picture that has these coefficients, in the original shape."""
+        return self._synthesise(False, coefficients, out)
+
+    def forward_adjoint(self, coefficients: Coefficients, *, out: Array = None) -> Array:
+        """The exact transpose of `forward`, borders and padding included."""
+        return self._synthesise(True, coefficients, out)
+
+    def inverse_adjoint(self, image: Array, *, out: Coefficients | None = None) -> Coefficients:
+        """The exact transpose of `inverse`."""
+        return self._analyse(True, image, out)
+
+    def assemble(self, lowpass: Array, scales: Sequence[Sequence[Array]]) -> Coefficients:
+        """Coefficients with copies of these bands, such as a network's outputs. Gradients pass through.
+
+        `scales` go from the finest. `lowpass` is None for a transform that has none.
+        """
+        given = [*scales, *([] if lowpass is None else [[lowpass]])]
+        if [len(bands) for bands in given] != [len(sizes) for sizes in self._sizes]:
+            counts = [len(sizes) for sizes in self._sizes[: self._scales]]
+            ending = "a" if self._layout.lowpass else "no"
+            raise ValueError(f"{self._transform} has scales of {counts} bands, and {ending} lowpass")
+        library, axes = library_of(given[0][0]), self._axes
+        given = [[library.adopt(band) for band in bands] for bands in given]
+        dtype = max(precision(library, band, self._dtype) for bands in given for band in bands)
+
+        def flat(group: int, direction: int, band: Array) -> Array:
+            if band.shape != (shape := axes.shape(self._sizes[group][direction])):
+                name = f"s{group}_d{direction}" if group < self._scales else "lowpass"
+                raise ValueError(f"band {name} has shape {tuple(band.shape)}, but must have {shape}")
+            planes = axes.to_planes(library, band)
+            planes = integers(library, planes) if dtype == "int32" else library.dense(planes, dtype)
+            return planes.reshape(*axes.leading, -1)
+
+        parts = [[flat(j, k, band) for k, band in enumerate(bands)] for j, bands in enumerate(given)]
+        groups = [library.module.concatenate(bands, axis=-1) for bands in parts]
+        return Coefficients(self, groups, {"dtype": dtype})
+
+    def _analyse(self, adjoint: bool, image: Array, out: Coefficients | None) -> Coefficients:
+        library, array = adopt(image)
+        if array.shape != self._shape:
+            raise ValueError(f"the array has shape {tuple(array.shape)}, but the plan is for {self._shape}")
+        planes = self._axes.dense(library, array, precision(library, array, self._dtype))
+        if out is not None:
+            self._check(out)
+        groups = self._apply(library, adjoint, adjoint, [planes], None if out is None else out._groups)
+        return Coefficients(self, groups, {"dtype": library.type_name(array)}) if out is None else out
+
+    def _synthesise(self, adjoint: bool, coefficients: Coefficients, out: Array) -> Array:
+        self._check(coefficients)
+        library = library_of(coefficients._groups[0])
+        dtype = self._dtype or library.type_name(coefficients._groups[0])
+        groups = [library.dense(group, dtype) for group in coefficients._groups]
+        if library.checks_values and any(_native.first_not_finite(one) is not None for one in groups):
+            for name, band in coefficients.items():
+                check_finite(library.dense(band, dtype), f"band {name}")
+        if out is None:
+            [planes] = self._apply(library, not adjoint, adjoint, groups, None)
+            return self._axes.from_planes(library, planes)
+        if getattr(out, "shape", None) != self._shape:
+            raise ValueError(f"out must be an array of shape {self._shape}")
+        self._apply(library, not adjoint, adjoint, groups, [self._axes.to_planes(library_of(out), out)])
+        return out
+
+    def _apply(
+        self,
+        library: Library,
+        inverse: bool,
+        adjoint: bool,
+        inputs: Sequence[Array],
+        outputs: Sequence[Array] | None,
+    ) -> Sequence[Array]:
+        if library.needs_gradient([*inputs, *(outputs or ())]):
+            if outputs is not None:
+                raise ValueError("out cannot be used while gradients are recorded")
+            from ._autograd import differentiate
+
+            return differentiate(self, inverse, adjoint, inputs)
+        return self._run(library, inverse, adjoint, inputs, outputs)
+
+    def _run(
+        self,
+        library: Library,
+        inverse: bool,
+        adjoint: bool,
+        inputs: Sequence[Array],
+        outputs: Sequence[Array] | None = None,
+    ) -> Sequence[Array]:
+        """`inputs` are dense, and of one type."""
+        first = inputs[0]
+        dtype, gpu = library.type_name(first), library.gpu(first)
+        key = inverse, adjoint, dtype, gpu
+        if (kernel := self._kernels.get(key)) is None:
+            kernel = self._layout.kernel(inverse, adjoint, dtype, place(self._device, gpu))
+            self._kernels[key] = kernel
+        if outputs is None:
+            shapes = self._group_shapes if inverse == adjoint else self._picture_shapes
+            outputs = [library.empty(first, shape, dtype) for shape in shapes]
+        elif type(library_of(outputs[0])) is not type(library) or library.type_name(outputs[0]) != dtype:
+            raise ValueError(f"out must be of the input's library, and hold {dtype}")
+        launch(kernel, library, gpu, inputs, outputs)
+        return outputs
+
+    def _check(self, coefficients: Coefficients) -> None:
+        if not isinstance(coefficients, Coefficients):
+            raise TypeError(f"expected Coefficients, not {type(coefficients).__name__}")
+        other = coefficients._plan
+        if other is not self and not (other._axes == self._axes and other._layout.equals(self._layout)):
+            raise ValueError(f"this is {self!r}, but the coefficients are from {other!r}")
+
+    def __repr__(self) -> str:
+        return f"Plan({self._transform}, {self._shape})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        dtype = None if self._dtype == "int32" else self._dtype
+        return plan_for, (self._transform, self._shape, self._axes.channel_axis, dtype, self._device)
+
+
+@cached
+def plan_for(
+    transform: Transform,
+    shape: tuple[int, ...],
+    channel_axis: int | None,
+    dtype: Any,
+    device: Device | str | None,
+) -> Plan:
+    return Plan(transform, shape, channel_axis=channel_axis, dtype=dtype, device=device)

@@ -1,0 +1,161 @@
+"""Arrays as users have them, turned into the planes that a kernel takes."""
+
+import math
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from . import _native
+from ._libraries import NUMPY, Array, Library, adopt
+
+_PRECISIONS = {
+    **dict.fromkeys(
+        ("bool", "uint8", "int8", "uint16", "int16", "float16", "bfloat16", "float32"), "float32"
+    ),
+    **dict.fromkeys(("uint32", "int32", "uint64", "int64", "float64", "float96", "float128"), "float64"),
+}
+
+
+def whole(name: str, value: int) -> int:
+    """A setting that counts something. The library checks its real range."""
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, not {value!r}") from None
+    if not 0 <= number < 1 << 63:
+        raise ValueError(f"{name} is out of range: {number}")
+    return number
+
+
+def optional_whole(name: str, value: int | None) -> int | None:
+    return None if value is None else whole(name, value)
+
+
+def chosen_precision(dtype: Any) -> str | None:
+    if dtype is None:
+        return None
+    name = str(dtype).removeprefix("torch.")
+    if name not in ("float32", "float64"):
+        name = np.dtype(dtype).name if name == str(dtype) else name
+    if name not in ("float32", "float64"):
+        raise ValueError(f"dtype must be float32 or float64, not {name}")
+    return name
+
+
+def precision(library: Library, array: Array, chosen: str | None = None) -> str:
+    name = library.type_name(array)
+    if name not in _PRECISIONS:
+        raise TypeError(f"samples must be real numbers, not {name}")
+    return chosen or _PRECISIONS[name]
+
+
+def integers(library: Library, array: Array) -> Array:
+    """As int32, which must hold them exactly."""
+    precision(library, array)
+    converted = library.dense(array, "int32")
+    if converted is not array and not bool((converted == array).all()):
+        raise ValueError("the samples must be whole numbers that int32 holds")
+    return converted
+
+
+def check_finite(array: Array, what: str = "the picture", planes: Array = None) -> None:
+    """`planes` is the dense form of `array`, unless it is dense itself."""
+    if _native.first_not_finite(array if planes is None else planes) is None:
+        return
+    faults = np.argwhere(~np.isfinite(array))
+    if len(faults) == 0:
+        raise ValueError(f"{what} has values beyond the range of {planes.dtype}")
+    at = tuple(faults[0].tolist())
+    raise ValueError(f"{what} has {array[at]} at {list(at)}, which is not finite: replace it first")
+
+
+def value_range(given: Sequence[float] | None, library: Library, array: Array) -> tuple[float, float] | None:
+    """Black and white. With None, each picture's least and greatest sample are taken."""
+    if given is None:
+        return (0.0, 255.0) if library.type_name(array) == "uint8" else None
+    if len(given) != 2:
+        raise ValueError(f"value_range must be black and white, not {given!r}")
+    return float(given[0]), float(given[1])
+
+
+@dataclass(frozen=True, slots=True)
+class Axes:
+    """What the axes of an array mean. Planes have the colours as the last of the `leading` axes."""
+
+    leading: tuple[int, ...]
+    size: tuple[int, int]
+    #: Counted from the end.
+    channel_axis: int | None
+
+    @staticmethod
+    def of(shape: Sequence[int], channel_axis: int | None) -> "Axes":
+        sides = [whole("a side", side) for side in shape]
+        if len(sides) < 2 + (channel_axis is not None):
+            needed = "rows and columns" if channel_axis is None else "rows, columns and channels"
+            raise ValueError(f"an array of shape {tuple(sides)} is no picture: it needs {needed}")
+        if channel_axis is not None:
+            if not -len(sides) <= operator.index(channel_axis) < len(sides):
+                raise ValueError(f"channel_axis {channel_axis} is no axis of shape {tuple(sides)}")
+            channel_axis = channel_axis % len(sides) - len(sides)
+            channels = sides.pop(channel_axis)
+            sides.insert(len(sides) - 2, channels)
+        elif len(sides) > 2 and sides[-1] in (1, 3, 4) and min(sides[-3:-1]) > 4:
+            raise ValueError(
+                f"an array of shape {tuple(sides)} looks like a picture with its channels last: "
+                "give channel_axis=-1, or channel_axis=-3 for a batch of narrow pictures"
+            )
+        return Axes(tuple(sides[:-2]), (sides[-2], sides[-1]), channel_axis)
+
+    @property
+    def planes(self) -> int:
+        return math.prod(self.leading)
+
+    @property
+    def colour(self) -> bool:
+        return self.channel_axis is not None and self.leading[-1] == 3
+
+    def shape(self, size: tuple[int, int]) -> tuple[int, ...]:
+        """Of the user's arrays, for planes of `size`."""
+        sides = [*self.leading, *size]
+        if self.channel_axis is not None:
+            sides.insert(len(sides) + self.channel_axis, sides.pop(-3))
+        return tuple(sides)
+
+    def to_planes(self, library: Library, array: Array) -> Array:
+        if self.channel_axis in (None, -3):
+            return array
+        return library.module.moveaxis(array, self.channel_axis, -3)
+
+    def from_planes(self, library: Library, planes: Array) -> Array:
+        if self.channel_axis in (None, -3):
+            return planes
+        return library.module.moveaxis(planes, -3, self.channel_axis)
+
+    def dense(self, library: Library, array: Array, dtype: str) -> Array:
+        """Its planes, checked and ready for a kernel."""
+        planes = self.to_planes(library, array)
+        if dtype == "int32":
+            return integers(library, planes)
+        planes = library.dense(planes, dtype)
+        if library.checks_values:
+            check_finite(array, planes=planes)
+        return planes
+
+
+def host_planes(image: Array, channel_axis: int | None, dtype: Any) -> tuple[Axes, Array]:
+    """For what works on host arrays: `[planes, rows, cols]` in NumPy."""
+    library, array = adopt(image)
+    axes, array = Axes.of(array.shape, channel_axis), library.to_host(array)
+    planes = axes.dense(NUMPY, array, precision(NUMPY, array, chosen_precision(dtype)))
+    if planes.size == 0:
+        raise ValueError(f"the picture is empty: its shape is {array.shape}")
+    return axes, planes.reshape(axes.planes, *axes.size)
+
+
+def like(image: Array, result: Array) -> Array:
+    """A NumPy result, in the library and on the device of `image`."""
+    library, array = adopt(image)
+    return library.from_host(array, result)

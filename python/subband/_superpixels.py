@@ -1,0 +1,73 @@
+"""SLIC."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import _native
+from ._devices import Device
+from ._libraries import NUMPY, Array, adopt
+from ._operators import Input
+from ._samples import host_planes, integers, like, optional_whole, whole
+from ._samples import value_range as range_of
+
+
+def superpixels(
+    image: Array,
+    count: int = 400,
+    *,
+    step: int | None = None,
+    compactness: float = 10,
+    iterations: int = 10,
+    smooth: bool = False,
+    value_range: Sequence[float] | None = None,
+    channel_axis: int | None = None,
+    dtype: Any = None,
+    device: Device | str | None = None,
+) -> Array:
+    """Each pixel's superpixel, as int32 from 0. Each is one connected piece, and every device gives the same.
+
+    There are about `count`, or one for each square with the side `step`. `compactness`, from 1 to 100, weighs place
+    against colour, and `smooth` helps under noise. Three channels are taken as sRGB. `value_range` is black and white:
+    by default 0 to 255 for uint8, and otherwise each picture's own.
+    """
+    given = Input(image, channel_axis, dtype)
+    axes, limits = given.axes, range_of(value_range, given.library, given.array)
+    if channel_axis is not None and axes.leading[-1] not in (1, 3):
+        raise ValueError(f"superpixels need 1 or 3 channels, not {axes.leading[-1]}")
+    sizes = whole("count", count), optional_whole("step", step)
+    recipe = (
+        _native.Operator.slic,
+        *sizes,
+        compactness,
+        whole("iterations", iterations),
+        bool(smooth),
+        axes.colour,
+        limits,
+    )
+    leading = axes.leading if channel_axis is None else axes.leading[:-1]
+    return given.run(recipe, device, labels=True).reshape(*leading, *axes.size)
+
+
+class Regions(NamedTuple):
+    """An entry for each label, from 0 to the greatest. One that no pixel has gets NaN."""
+
+    sizes: Array
+    #: The mean row and column.
+    centres: Array
+    #: The mean of each plane.
+    means: Array
+
+
+def regions(labels: Array, image: Array, *, channel_axis: int | None = None) -> Regions:
+    """Measures the regions of one picture of `labels`, such as its superpixels."""
+    library, array = adopt(labels)
+    axes, planes = host_planes(image, channel_axis, None)
+    if array.shape != axes.size:
+        raise ValueError(f"the labels have shape {tuple(array.shape)}, but must have {axes.size}")
+    rows = np.array(_native.regions(integers(NUMPY, library.to_host(array)), planes)).reshape(
+        -1, 3 + axes.planes
+    )
+    columns = rows[:, 0].astype(np.int64), rows[:, 1:3], rows[:, 3:].reshape(len(rows), *axes.leading)
+    return Regions(*(like(image, column) for column in columns))

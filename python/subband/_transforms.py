@@ -1,0 +1,168 @@
+"""The settings of each transform. Their fields have the names that a coefficient file gives them."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar, Protocol, TypeAlias
+
+from . import _native
+from ._samples import whole
+
+
+class HasFilters(Protocol):
+    """Such as a `pywt.Wavelet`."""
+
+    @property
+    def filter_bank(self) -> Sequence[Sequence[float]]: ...
+
+
+Wavelet: TypeAlias = str | HasFilters | Sequence[Sequence[float]]
+"""A name, a `pywt.Wavelet`, or the filters `dec_lo`, `dec_hi`, `rec_lo` and `rec_hi`."""
+
+
+def wavelets() -> list[str]:
+    """The name of every built-in wavelet."""
+    return _native.wavelet_names()
+
+
+def plain_wavelet(wavelet: Wavelet) -> str | tuple[tuple[float, ...], ...]:
+    if isinstance(wavelet, str):
+        return wavelet
+    filters: Any = getattr(wavelet, "filter_bank", wavelet)
+    try:
+        dec_lo, dec_hi, rec_lo, rec_hi = (tuple(map(float, taps)) for taps in filters)
+    except (TypeError, ValueError):
+        raise TypeError(f"a wavelet is a name, a pywt.Wavelet or four filters, not {wavelet!r}") from None
+    return dec_lo, dec_hi, rec_lo, rec_hi
+
+
+def _plain(name: str, value: Any) -> object:
+    if name == "wavelet":
+        return plain_wavelet(value)
+    if name == "depths":
+        if not hasattr(value, "__iter__"):
+            raise TypeError(f"depths has a number for each scale, such as (4, 3, 2), not {value!r}")
+        return tuple([whole("a depth", depth) for depth in value])
+    if name in ("levels", "scales", "depth"):
+        return whole(name, value)
+    if not isinstance(value, str):
+        raise TypeError(f"{name} must be a name, not {value!r}")
+    return value
+
+
+@dataclass(frozen=True)
+class Transform:
+    """The base of all transforms. It is not for subclasses of your own."""
+
+    _name: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        fields = vars(self)
+        for name, value in fields.items():
+            fields[name] = _plain(name, value)
+
+
+@dataclass(frozen=True)
+class Contourlet(Transform):
+    """A Laplacian pyramid, each scale of which is split into `2**depth` directions.
+
+    `depths` go from the finest scale, and 0 is a wavelet step. `pyramid` is 9-7, 5-3, Burt or pkva.
+    `directional` is pkva, pkva8, pkva6, 9-7, 5-3 or haar. `boundary` is toolbox, which equals
+    the MATLAB toolbox, or periodic, which is free of its seam.
+    """
+
+    _name = "contourlet"
+    depths: Sequence[int] = (4, 3, 2)
+    pyramid: str = "9-7"
+    directional: str = "pkva"
+    boundary: str = "toolbox"
+
+
+@dataclass(frozen=True)
+class Nsct(Transform):
+    """The nonsubsampled contourlet, whose bands all have the picture's size.
+
+    `pyramid` is maxflat, pyr or pyrexc, and `directional` dmaxflat7 or pkva. `tree` is toolbox, or
+    wedge, which is correct from depth 4 on.
+    """
+
+    _name = "nsct"
+    depths: Sequence[int] = (3, 3, 2)
+    pyramid: str = "maxflat"
+    directional: str = "dmaxflat7"
+    tree: str = "toolbox"
+
+
+@dataclass(frozen=True)
+class Pyramid(Transform):
+    """A `Contourlet`'s Laplacian pyramid alone."""
+
+    _name = "pyramid"
+    scales: int = 3
+    pyramid: str = "9-7"
+
+
+@dataclass(frozen=True)
+class DirectionalBank(Transform):
+    """A `Contourlet`'s directional filter bank alone. It has one scale and no lowpass."""
+
+    _name = "dfb"
+    depth: int = 3
+    directional: str = "pkva"
+    boundary: str = "toolbox"
+
+
+@dataclass(frozen=True)
+class Dwt(Transform):
+    """PyWavelets' `wavedec2`, with its modes. Directions 0, 1 and 2 are its cH, cV and cD.
+
+    `scaling` is standard, or half-sum to keep the lowpass in the picture's range.
+    """
+
+    _name = "dwt"
+    wavelet: Wavelet = "haar"
+    levels: int = 3
+    mode: str = "symmetric"
+    scaling: str = "standard"
+
+
+@dataclass(frozen=True)
+class Swt(Transform):
+    """PyWavelets' `swt2`, at any size. `mode` is periodic, or symmetric, where bands keep a margin."""
+
+    _name = "swt"
+    wavelet: Wavelet = "haar"
+    levels: int = 3
+    mode: str = "periodic"
+    scaling: str = "standard"
+
+
+@dataclass(frozen=True)
+class Atrous(Transform):
+    """Mallat and Zhong's transform. Directions 0 and 1 are the gradient's dx and dy."""
+
+    _name = "atrous"
+    levels: int = 3
+
+
+@dataclass(frozen=True)
+class ReversibleDwt(Transform):
+    """JPEG 2000's lossless 5/3 transform, from integers to int32."""
+
+    _name = "reversible-dwt"
+    levels: int = 3
+
+
+def layout_of(transform: Transform, **meta: object) -> _native.Layout:
+    """`meta` has fields of a coefficient file. Without a shape, only the transform is of use."""
+    if not isinstance(transform, Transform):
+        raise TypeError(f"{transform!r} is no transform, such as subband.Contourlet()")
+    named = {"name": transform._name, **asdict(transform)}
+    plain = {"version": 1, "shape": [4096, 4096], "dtype": "float32", "channels": "gray"}
+    return _native.Layout(json.dumps({**plain, **meta, "transform": named}, allow_nan=False))
+
+
+def named_transform(fields: dict[str, Any]) -> Transform:
+    """The one that a coefficient file names."""
+    kinds = {kind._name: kind for kind in Transform.__subclasses__()}
+    return kinds[fields["name"]](**{key: value for key, value in fields.items() if key != "name"})
