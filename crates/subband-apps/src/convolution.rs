@@ -1,6 +1,6 @@
 use ndarray::{Array2, ArrayRef2};
 use subband_backend::op::{ConvolutionMethod, Dense};
-use subband_backend::{Error, Operator, Plane, Program, Result};
+use subband_backend::{Error, Limit, Operator, Plane, Program, Result};
 use subband_signal::{Extension, named};
 
 /// Which part of a convolution is kept. The names are SciPy's.
@@ -87,8 +87,10 @@ impl Operator for Convolution {
     fn output_size(&self, rows: usize, cols: usize) -> Result<(usize, usize)> {
         let (height, width) = self.kernel.dim();
         let crossed = (rows < height && cols > width) || (rows > height && cols < width);
-        Err(Error::Invalid(if !(1..=Dense::MAX_TAPS).contains(&self.kernel.len()) {
-            format!("a kernel has 1 to {} taps, not {height}x{width}", Dense::MAX_TAPS)
+        Limit::Taps
+            .check(self.kernel.len() as u64, format_args!("a kernel of {height}x{width}"))?;
+        Err(Error::Invalid(if self.kernel.is_empty() {
+            format!("a kernel needs taps, and this one is {height}x{width}")
         } else if let Some(tap) = self.kernel.iter().find(|tap| !tap.is_finite()) {
             format!("a kernel's taps must be finite, not {tap}")
         } else if !self.boundary.copies() || self.boundary == Extension::Periodization {

@@ -111,9 +111,10 @@ impl Slic {
         let channels = self.channels();
         let size @ (rows, cols) = (shape.rows(), shape.cols());
         self.step_for(size)?;
-        if shape.dims().contains(&0) || !shape.batch().is_multiple_of(channels) {
+        shape.check_input()?;
+        if !shape.batch().is_multiple_of(channels) {
             return Err(Error::Invalid(format!(
-                "{shape} is empty, or does not have {channels} planes for each picture"
+                "{shape} does not have {channels} planes for each picture"
             )));
         }
         let output = match shape.batch() / channels {

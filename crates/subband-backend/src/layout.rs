@@ -19,7 +19,9 @@ struct Parts {
 impl Layout {
     /// Checks that `transform` applies to pictures of `shape`.
     pub fn new(transform: impl Transform, shape: impl Into<Shape>) -> Result<Self> {
-        Self::shared(Arc::new(transform), shape.into())
+        let shape = shape.into();
+        shape.check_input()?;
+        Self::shared(Arc::new(transform), shape)
     }
 
     /// The same transform for one picture of `rows`.

@@ -23,6 +23,7 @@ mod device;
 mod element;
 mod host;
 mod layout;
+mod limit;
 pub mod op;
 mod operator;
 mod pinned;
@@ -45,6 +46,7 @@ pub use element::{DType, Element, Real};
 #[doc(hidden)]
 pub use host::copy_in_threads;
 pub use layout::Layout;
+pub use limit::Limit;
 #[doc(hidden)]
 pub use operator::program_of;
 pub use operator::{Operator, Prepared};

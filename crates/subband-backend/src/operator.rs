@@ -56,7 +56,7 @@ impl Device {
 
 /// The program that runs `operator`, and the shape of its output.
 pub fn program_of(operator: &dyn Operator, dtype: DType, shape: Shape) -> Result<(Program, Shape)> {
-    shape.check()?;
+    shape.check_input()?;
     let (rows, cols) = operator.output_size(shape.rows(), shape.cols())?;
     let (taken, made) = operator.planes();
     if !shape.batch().is_multiple_of(taken) {

@@ -1,6 +1,6 @@
 use std::fmt::{self, Display};
 
-use crate::{Error, Result};
+use crate::{Error, Limit, Result};
 
 /// The size of one picture, `(rows, cols)`, or of a batch, `(batch, rows, cols)`.
 ///
@@ -55,6 +55,12 @@ impl Shape {
 
     pub(crate) fn samples(self) -> usize {
         self.batch().saturating_mul(self.rows).saturating_mul(self.cols)
+    }
+
+    /// Whether it can be the input of any work. It is for subband's own crates.
+    #[doc(hidden)]
+    pub fn check_input(self) -> Result<()> {
+        Limit::Pixels.check(self.samples() as u64, self).and_then(|()| self.check())
     }
 
     pub(crate) fn check(self) -> Result<()> {

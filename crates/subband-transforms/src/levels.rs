@@ -1,18 +1,18 @@
 //! What all transforms of several levels share.
 
 use subband_backend::op::Direction;
-use subband_backend::{Bands, Error, Plane, Program, Result, Transform};
+use subband_backend::{Bands, Error, Limit, Plane, Program, Result, Transform};
 
 use crate::padding::Size;
 
-pub(crate) const MAX_LEVELS: usize = 16;
-
 /// `what` is the transform's word for them.
 pub(crate) fn check_count(count: usize, what: &str) -> Result<()> {
-    if (1..=MAX_LEVELS).contains(&count) {
+    let (count, most) = (count as u64, Limit::Levels.get());
+    if (1..=most).contains(&count) {
         return Ok(());
     }
-    Err(Error::Invalid(format!("{count} {what} are out of range: choose 1 to {MAX_LEVELS}")))
+    let advice = Limit::Levels.advice(count);
+    Err(Error::Invalid(format!("{count} {what} are out of range: choose 1 to {most}{advice}")))
 }
 
 /// Checks that `bands` are what `transform` makes of `image`.

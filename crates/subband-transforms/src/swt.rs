@@ -1,6 +1,6 @@
 use subband_backend::op::Direction::{self, Merge, Split};
 use subband_backend::op::{Stationary, Stencil};
-use subband_backend::{Bands, Error, Plane, Program, Result, Transform};
+use subband_backend::{Bands, Error, Limit, Plane, Program, Result, Transform};
 use subband_signal::{Extension, Wavelet};
 
 use crate::Scaling;
@@ -131,7 +131,8 @@ impl Transform for Swt {
     }
 
     fn margin(&self) -> usize {
-        let reach = (self.wavelet.taps() - 1) * ((1 << self.levels.min(levels::MAX_LEVELS)) - 1);
+        let reach = (self.wavelet.taps() - 1)
+            * ((1 << Limit::Levels.ceiling().min(self.levels as u64)) - 1);
         // Rounding keeps the rows of an aligned picture aligned.
         if self.mode == Extension::Symmetric { reach.next_multiple_of(4) } else { 0 }
     }

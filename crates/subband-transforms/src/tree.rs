@@ -4,13 +4,11 @@
 //! Contourlet Toolbox. `docs/contourlet.md` has them as tables.
 
 use subband_backend::op::{ConvolutionMethod, Direction, Lift, Node, Sampling};
-use subband_backend::{DType, Error, Plane, Program, Result};
+use subband_backend::{DType, Error, Limit, Plane, Program, Result};
 use subband_signal::{Axis, Boundary, DirectionalFilter, Point, Wrap};
 
 use crate::fan::{self, ContourletMethod};
 use crate::padding::Size;
-
-const MAX_DEPTH: usize = 6;
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Tree {
@@ -29,11 +27,13 @@ struct Fan {
 }
 
 pub(crate) fn check_depth(depth: usize, least: usize) -> Result<()> {
-    if (least..=MAX_DEPTH).contains(&depth) {
+    let most = Limit::Depth.get() as usize;
+    if (least..=most).contains(&depth) {
         return Ok(());
     }
     Err(Error::Invalid(format!(
-        "depth {depth} is out of range: choose {least} to {MAX_DEPTH}, where depth n gives 2^n directions"
+        "depth {depth} is out of range: choose {least} to {most}, where depth n gives 2^n directions{}",
+        Limit::Depth.advice(depth as u64)
     )))
 }
 

@@ -36,8 +36,8 @@ pub use subband_apps::{
 pub use subband_backend as backend;
 pub use subband_backend::{
     Band, BandStatistics, Bands, Coefficients, DType, Device, DeviceArray, DeviceInfo, Element,
-    Error, Image, Layout, Operator, PixelFormat, Plan, Prepared, Real, Result, Shape, Stream,
-    Strips, Transform,
+    Error, Image, Layout, Limit, Operator, PixelFormat, Plan, Prepared, Real, Result, Shape,
+    Stream, Strips, Transform,
 };
 pub use subband_cpu::Cpu;
 #[cfg(feature = "cuda")]

@@ -3,8 +3,8 @@
 use std::f64::consts::{LN_2, PI, TAU};
 
 use ndarray::{Array2, Array3, Axis};
-use subband_backend::op::{Dense, Expr, Map};
-use subband_backend::{Error, Operator, Plane, Program, Result};
+use subband_backend::op::{Expr, Map};
+use subband_backend::{Error, Limit, Operator, Plane, Program, Result};
 use subband_signal::Extension;
 use subband_signal::fourier::Complex64;
 
@@ -161,12 +161,8 @@ impl GaborFilter {
             }
         };
         let [rows, cols] = radii.map(|radius| 2.0 * radius + 1.0);
-        if rows * cols > Dense::MAX_TAPS as f64 {
-            return Err(Error::Invalid(format!(
-                "this Gabor filter has {rows}x{cols} taps, and the most are {}",
-                Dense::MAX_TAPS
-            )));
-        }
+        Limit::Taps
+            .check((rows * cols) as u64, format_args!("a Gabor filter of {rows}x{cols} taps"))?;
         let wave = Wave { frequency: self.frequency, direction: [cos, sin], sigmas, gain };
         let kernel = wave.kernel(radii.map(|radius| radius as usize)) * Complex64::cis(self.offset);
         Ok(Array3::from_shape_fn(

@@ -46,7 +46,7 @@ pub struct Dense {
 
 impl Dense {
     /// The most taps of a filter.
-    pub const MAX_TAPS: usize = 1 << 20;
+    pub const MAX_TAPS: usize = 1 << 24;
 
     /// Filters `input` directly, with zeros around it.
     pub fn new(input: Plane, output: Plane, taps: Vec<f64>, width: usize, first: Point) -> Self {
