@@ -36,6 +36,7 @@ from ._denoise import denoise, noise_level
 from ._devices import Device, Offer, clear_cache, devices
 from ._filters import convolve, edge_points, edges, gabor_filter
 from ._fusion import FusionScores, fuse, fusion_scores
+from ._limits import limits
 from ._native import VERSION as __version__
 from ._pictures import read, write
 from ._plan import Plan
@@ -88,6 +89,7 @@ __all__ = [
     "gabor",
     "gabor_descriptor",
     "gabor_filter",
+    "limits",
     "load",
     "noise_level",
     "nsct",

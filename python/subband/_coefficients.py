@@ -171,7 +171,11 @@ class Coefficients:
             **self._origin,
             "dtype": _NOT_IN_FILES.get(self._origin["dtype"], self._origin["dtype"]),
             "shape": [*batch, *axes.size],
-            "channels": "rgb" if axes.colour and batch == [3] else "stack" if batch else "gray",
+            "channels": ("rgb" if batch == [3] else "rgb-stack")
+            if axes.colour
+            else "stack"
+            if batch
+            else "gray",
             "axes": {"leading": axes.leading, "channel_axis": axes.channel_axis} if batch else None,
         }
         host = Coefficients(self._plan, [library.to_host(group) for group in self._groups], {})

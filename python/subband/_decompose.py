@@ -1,6 +1,7 @@
 """Each transform in one call."""
 
 import json
+import warnings
 from collections.abc import Sequence
 from os import PathLike
 from typing import Any
@@ -160,12 +161,20 @@ def atrous(
     return decompose(image, Atrous(levels), channel_axis=channel_axis, dtype=dtype, device=device)
 
 
-def load(path: str | PathLike[str]) -> Coefficients:
-    """Reads a coefficient file into NumPy arrays. A colour picture from the command line has its channels last."""
-    text, bands = _native.load(path)
+def load(
+    path: str | PathLike[str], *, pyramid: str | None = None, directional: str | None = None
+) -> Coefficients:
+    """Reads a coefficient file into NumPy arrays. A colour picture from the command line has its channels last.
+
+    The filters are for a `.mat` file that does not name them.
+    """
+    text, bands, assumption = _native.load(path, pyramid, directional)
+    if assumption:
+        warnings.warn(f"{path}: {assumption}", stacklevel=2)
     meta = json.loads(text)
     *batch, rows, cols = meta["shape"]
-    usual = {"leading": batch, "channel_axis": -1 if meta["channels"] == "rgb" else None}
+    leading = [batch[0] // 3, 3] if batch and meta["channels"] == "rgb-stack" else batch
+    usual = {"leading": leading, "channel_axis": -1 if meta["channels"].startswith("rgb") else None}
     stored = meta.get("axes", usual)
     axes = Axes(tuple(stored["leading"]), (rows, cols), stored["channel_axis"])
     axes = (

@@ -12,7 +12,7 @@ from ._samples import value_range as range_of
 
 
 def read(path: str | PathLike[str], *, gray: bool = False) -> Array:
-    """A picture as a NumPy array in the file's own type and units: `[rows, cols]`, `[rows, cols, 3]` or `[pages, rows, cols]`.
+    """A picture as a NumPy array in the file's own type and units: `[rows, cols]` or `[rows, cols, 3]`, after any pages.
 
     It may be PNG, JPEG, TIFF, DICOM, BMP, WebP, PGM, PPM or `.npy`. With `gray`, colour becomes floats by BT.601.
     """
@@ -33,4 +33,6 @@ def write(path: str | PathLike[str], image: Array, *, value_range: Sequence[floa
     axes, planes = host_planes(array, -1 if array.ndim > 2 and array.shape[-1] == 3 else None, None)
     bits = {"uint8": 8, "uint16": 16}.get(library.type_name(array), 0)
     limits = None if value_range is None else range_of(value_range, NUMPY, planes)
-    _native.write(path, planes if axes.leading else planes[0], bits, axes.colour, limits)
+    _native.write(
+        path, planes if axes.leading else planes[0], bits, axes.colour, len(axes.leading) > 1, limits
+    )

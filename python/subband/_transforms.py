@@ -158,7 +158,7 @@ def layout_of(transform: Transform, **meta: object) -> _native.Layout:
     if not isinstance(transform, Transform):
         raise TypeError(f"{transform!r} is no transform, such as subband.Contourlet()")
     named = {"name": transform._name, **asdict(transform)}
-    plain = {"version": 1, "shape": [4096, 4096], "dtype": "float32", "channels": "gray"}
+    plain = {"version": 1, "shape": [1, 1], "dtype": "float32", "channels": "gray"}
     return _native.Layout(json.dumps({**plain, **meta, "transform": named}, allow_nan=False))
 
 

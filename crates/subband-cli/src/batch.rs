@@ -9,9 +9,10 @@ use std::time::SystemTime;
 
 use subband::{Error, io};
 
+use crate::Failure;
 use crate::crew::{self, Crew};
-use crate::listing::{list, stems};
-use crate::{Failure, say};
+use crate::listing::{Kind, list, stems};
+use crate::progress::{self, say};
 
 pub struct Batch {
     items: Vec<Item>,
@@ -28,8 +29,8 @@ pub struct Item {
 }
 
 impl Batch {
-    /// A folder stands for those of its files that have one of `extensions`.
-    pub fn new(arguments: &[PathBuf], extensions: &[&str]) -> Result<Self, Failure> {
+    /// A folder stands for those of its files that are of this `kind`.
+    pub fn new(arguments: &[PathBuf], kind: Kind) -> Result<Self, Failure> {
         let mut files = Vec::new();
         for argument in arguments {
             if !argument.exists() && argument.to_string_lossy().parse::<u8>().is_ok() {
@@ -39,7 +40,7 @@ impl Batch {
                 )));
             }
             files.extend(if argument.is_dir() {
-                list(argument, extensions)?
+                list(argument, kind)?
             } else {
                 vec![argument.clone()]
             });
@@ -208,7 +209,7 @@ impl Batch {
                 crew.share(self.len(), &mut attempt)?;
                 failed = crew.sum(failed);
             }
-            None => (0..self.len()).try_for_each(attempt)?,
+            None => progress::over(self.len(), attempt)?,
         }
         if failed == 0 {
             Ok(())

@@ -13,7 +13,7 @@ use crate::{Failure, pictures, say};
 pub fn run(args: &ConvolveArgs) -> Result<(), Failure> {
     let (convolution, shared) = (args.operator(), &args.inputs.shared);
     convolution.output_size(1, 1).map_err(Failure::usage)?;
-    let batch = Batch::new(&args.inputs.paths, pictures::EXTENSIONS)?.sparing(Some(&args.kernel.0));
+    let batch = Batch::new(&args.inputs.paths, pictures::KIND)?.sparing(Some(&args.kernel.0));
     batch.prepare(&args.output, |path| io::check_picture_path(path))?;
     let mut session = Session::new(shared, batch.len());
     batch.run(|item| {

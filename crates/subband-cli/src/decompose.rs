@@ -12,7 +12,7 @@ use crate::args::Pictures;
 use crate::batch::{Batch, has_extension, listed};
 use crate::crew::Follower;
 use crate::session::{Session, in_precision};
-use crate::{Failure, pictures, say};
+use crate::{Failure, pictures, reconstruct, say};
 
 struct Job<'a> {
     input: &'a Path,
@@ -26,7 +26,7 @@ struct Job<'a> {
 pub fn run(transform: &(impl Transform + Clone), args: &Pictures) -> Result<(), Failure> {
     // Every valid transform admits this size, so what fails here is an option.
     transform.band_sizes(1 << 22, 1 << 22).map_err(Failure::usage)?;
-    let batch = Batch::new(&args.inputs.paths, pictures::EXTENSIONS)?;
+    let batch = Batch::new(&args.inputs.paths, pictures::KIND)?;
     args.output.iter().try_for_each(|output| batch.prepare(output, check_coefficient_path))?;
     args.preview
         .iter()
@@ -60,7 +60,9 @@ pub fn run(transform: &(impl Transform + Clone), args: &Pictures) -> Result<(), 
             {
                 return Ok(());
             }
-            let by_rows = session.crew.is_some() && preview.is_none();
+            let by_rows = session.crew.is_some()
+                && preview.is_none()
+                && output.iter().all(|path| has_extension(path, &["npz"]));
             let job = |shape, origin| -> Result<_> {
                 let (layout, origin) = (layout(shape)?, args.inputs.shared.ranged(origin)?);
                 let dtype = if integers {
@@ -86,12 +88,12 @@ pub fn run(transform: &(impl Transform + Clone), args: &Pictures) -> Result<(), 
 }
 
 fn check_coefficient_path(path: &Path) -> Result<()> {
-    if has_extension(path, &["npz"]) {
+    if (reconstruct::KIND.admits)(path) {
         return Ok(());
     }
     Err(Error::File(
         path.to_owned(),
-        "a coefficient file's name must end in .npz; --preview draws a picture".into(),
+        "a coefficient file's name must end in .npz or .mat; --preview draws a picture".into(),
     ))
 }
 

@@ -1,16 +1,15 @@
 //! The command that removes noise.
 
-use std::io::Write;
 use std::path::Path;
 
-use subband::io::{self, Channels, Picture};
+use subband::io::{self, Picture};
 use subband::ndarray::ArrayD;
 use subband::{Error, LfadOracle, Noise, PixelFormat, Real, Result, Shape};
 
 use crate::args::{DenoiseArgs, DenoiseOptions, Denoiser, Frames, Method, Subject};
 use crate::batch::Batch;
 use crate::session::{Session, in_precision};
-use crate::{Failure, pictures, say};
+use crate::{Failure, pictures, progress, say};
 
 const NEEDS_CLEAN: &str =
     "--lfad-mode oracle needs the picture without noise, which denoise takes as --clean";
@@ -21,8 +20,7 @@ pub fn run(args: &DenoiseArgs) -> Result<(), Failure> {
     if matches!(denoiser, Denoiser::Oracle(_)) && args.clean.is_none() {
         return Err(Failure::Usage(NEEDS_CLEAN.into()));
     }
-    let batch =
-        Batch::new(&args.inputs.paths, pictures::EXTENSIONS)?.sparing(args.clean.as_deref());
+    let batch = Batch::new(&args.inputs.paths, pictures::KIND)?.sparing(args.clean.as_deref());
     batch.prepare(&args.output, |path| io::check_picture_path(path))?;
     let clean = args.clean.as_deref().map(|path| Reference::read(path, args)).transpose()?;
     let mut session = Session::new(&args.inputs.shared, batch.len());
@@ -67,7 +65,7 @@ fn denoise<T: Real>(
         (Shape::from_dims(picture.shape())?, args.inputs.shared.ranged(picture.origin())?);
     let noisy = picture.into_array::<T>();
     let subject =
-        Subject { colour: origin.channels() == Channels::Rgb, range: pictures::range(&origin) };
+        Subject { colour: origin.channels().is_colour(), range: pictures::range(&origin) };
     let (denoised, sigma) = match args.options.denoiser(Method::Lfad, subject)? {
         Denoiser::Blind([operator, estimator]) => {
             let denoised = session.apply(&*operator, &noisy)?;
@@ -95,11 +93,10 @@ fn denoise<T: Real>(
         let [black, white] = clean.range;
         let [after, before] =
             [clean.psnr(&denoised, black, white), clean.psnr(&noisy, f64::MIN, f64::MAX)];
-        let _ = writeln!(
-            std::io::stdout(),
+        progress::answer(format_args!(
             "PSNR {after:.2} dB (input {before:.2} dB, peak {})",
             white - black
-        );
+        ));
     }
     Ok(())
 }

@@ -1,6 +1,5 @@
 //! The command that fuses pictures.
 
-use std::io::Write;
 use std::path::Path;
 
 use subband::io::{self, Channels, Origin, Picture, SampleType};
@@ -9,14 +8,14 @@ use subband::{DType, Error, Real, Result, Shape};
 use crate::args::FuseArgs;
 use crate::batch::Batch;
 use crate::session::{Session, in_precision};
-use crate::{Failure, pictures, say};
+use crate::{Failure, pictures, progress, say};
 
 /// The work on a sample, against a transform's.
 const EFFORT: usize = 50;
 
 pub fn run(args: &FuseArgs) -> Result<(), Failure> {
     args.fusion(false).map_err(Failure::usage)?;
-    let (batch, inputs) = Batch::new(&args.inputs.paths, pictures::EXTENSIONS)?.joined();
+    let (batch, inputs) = Batch::new(&args.inputs.paths, pictures::KIND)?.joined();
     if inputs.len() < 2 {
         return Err(Failure::Usage("fuse needs two or more pictures, or a folder of them".into()));
     }
@@ -28,7 +27,7 @@ pub fn run(args: &FuseArgs) -> Result<(), Failure> {
         for input in &inputs {
             let picture = pictures::read(input, args.inputs.gray)?;
             let size = |picture: &Picture| picture.shape()[picture.shape().len() - 2..].to_vec();
-            if picture.origin().channels() == Channels::Stack {
+            if picture.origin().channels().is_stack() {
                 return Err(Error::File(
                     input.clone(),
                     "it is a stack: give each page as a file".into(),
@@ -81,14 +80,10 @@ fn fuse<T: Real>(
     ));
     if args.scores {
         let scores = fusion.scores(&views, &fused.view())?;
-        let _ = writeln!(
-            std::io::stdout(),
+        progress::answer(format_args!(
             "entropy {:.4} bits\nmutual information {:.4} bits\nQ^AB/F {:.4}\nSSIM {:.4}",
-            scores.entropy,
-            scores.mutual_information,
-            scores.edges,
-            scores.ssim
-        );
+            scores.entropy, scores.mutual_information, scores.edges, scores.ssim
+        ));
     }
     Ok(())
 }

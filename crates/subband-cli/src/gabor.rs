@@ -20,8 +20,7 @@ struct Job<'a> {
 
 pub fn run(args: &GaborArgs) -> Result<(), Failure> {
     args.options.operator().output_size(1, 1).map_err(Failure::usage)?;
-    let batch =
-        Batch::new(&args.inputs.paths, pictures::EXTENSIONS)?.sparing(args.labels.as_deref());
+    let batch = Batch::new(&args.inputs.paths, pictures::KIND)?.sparing(args.labels.as_deref());
     args.output.iter().try_for_each(|output| batch.prepare(output, check_features_path))?;
     args.descriptor.iter().try_for_each(|table| batch.prepare(table, check_table_path))?;
     let labels = args.labels.as_deref().map(read_labels).transpose()?;

@@ -18,7 +18,7 @@ pub fn run(
     paint: Painter,
     mut label: impl FnMut(&mut Session, Picture, &Origin) -> Result<ArrayD<i32>>,
 ) -> Result<(), Failure> {
-    let batch = Batch::new(&args.inputs.paths, pictures::EXTENSIONS)?;
+    let batch = Batch::new(&args.inputs.paths, pictures::KIND)?;
     args.output
         .iter()
         .try_for_each(|output| batch.prepare(output, |path| io::check_labels_path(path)))?;
@@ -77,7 +77,7 @@ fn painted(
     let mut preview = Array3::zeros((3, labels.nrows(), labels.ncols()));
     for ((r, c), _) in labels.indexed_iter() {
         let level = |channel: usize| {
-            planes[if origin.channels() == Channels::Rgb { channel } else { 0 }][[r, c]]
+            planes[if origin.channels().is_colour() { channel } else { 0 }][[r, c]]
         };
         let colour = [0, 1, 2].map(|channel| {
             (255.0 * (level(channel) - black) / (white - black)).clamp(0.0, 255.0) as f32

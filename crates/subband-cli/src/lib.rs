@@ -14,20 +14,21 @@ mod gabor;
 mod labels;
 mod listing;
 mod pictures;
+mod progress;
 mod reconstruct;
 mod segment;
 mod session;
 mod stream;
 mod superpixels;
 
-use std::io::Write;
 use std::process::ExitCode;
 use std::rc::Rc;
 
-use clap::{CommandFactory, FromArgMatches, Parser};
+use clap::CommandFactory;
 pub use crew::Crew;
 
 use crate::args::{Cli, Command, StreamCommand};
+use crate::progress::say;
 
 /// Why the command ends with a status other than 0.
 enum Failure {
@@ -57,28 +58,22 @@ impl From<subband::Error> for Failure {
     }
 }
 
-/// A line on standard error. Unlike `eprintln!`, it survives a closed pipe.
-fn say(line: impl std::fmt::Display) {
-    if !crew::is_muted() {
-        // In one piece, so that the lines of several ranks do not mix.
-        let _ = std::io::stderr().write_all(format!("{line}\n").as_bytes());
-    }
-}
-
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
-    finish(run(Cli::parse().command))
+    match args::parse(Cli::command()) {
+        Ok((command, _)) => finish(run(command)),
+        Err(error) => error.exit(),
+    }
 }
 
 /// Runs it as one rank of `crew`. Only rank 0 reports a failure.
 pub fn main_on(crew: Rc<dyn Crew>) -> ExitCode {
     let parser = Cli::command().name("subband-mpi").arg(batch::redo_flag()).after_help(args::RANKS);
-    let parsed = parser.try_get_matches().and_then(|matches| {
-        batch::note_redo(&matches);
-        Cli::from_arg_matches(&matches)
-    });
-    let command = match parsed {
-        Ok(cli) => cli.command,
+    let command = match args::parse(parser) {
+        Ok((command, matches)) => {
+            batch::note_redo(&matches);
+            command
+        }
         Err(error) => {
             let _ = crew.leads().then(|| error.print());
             return ExitCode::from(error.exit_code() as u8);

@@ -6,10 +6,16 @@ use std::path::{Path, PathBuf};
 
 use subband::Error;
 
-use crate::batch::has_extension;
 use crate::say;
 
-pub fn list(folder: &Path, extensions: &[&str]) -> subband::Result<Vec<PathBuf>> {
+/// What a command takes from a folder.
+#[derive(Clone, Copy)]
+pub struct Kind {
+    pub name: &'static str,
+    pub admits: fn(&Path) -> bool,
+}
+
+pub fn list(folder: &Path, Kind { name, admits }: Kind) -> subband::Result<Vec<PathBuf>> {
     let fault = |why: String| Error::File(folder.to_owned(), why);
     let entries =
         folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
@@ -18,14 +24,13 @@ pub fn list(folder: &Path, extensions: &[&str]) -> subband::Result<Vec<PathBuf>>
         !file.is_dir() && !file.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b".")
     });
     let all = files.len();
-    files.retain(|file| has_extension(file, extensions));
-    let kinds = extensions.join(", .");
+    files.retain(|file| admits(file));
     if files.is_empty() {
-        return Err(fault(format!("the folder has no .{kinds} file")));
+        return Err(fault(format!("the folder has no {name}")));
     }
     if files.len() < all {
         say(format_args!(
-            "note: {} of the files in {} are not .{kinds}, and are left out",
+            "note: {} of the files in {} are not {name}s, and are left out",
             all - files.len(),
             folder.display()
         ));

@@ -6,10 +6,20 @@ use subband::io::{self, Channels, Origin, Picture, SampleType};
 use subband::ndarray::{ArrayD, ArrayView2, Axis};
 use subband::{DType, Element, Error, Result};
 
+use crate::batch::has_extension;
+use crate::listing::Kind;
 use crate::say;
 
-/// What counts as a picture in a folder.
-pub const EXTENSIONS: &[&str] = &["png", "jpg", "jpeg", "tif", "tiff", "npy"];
+const EXTENSIONS: &[&str] =
+    &["png", "jpg", "jpeg", "tif", "tiff", "npy", "dcm", "bmp", "webp", "pbm", "pgm", "ppm", "pnm"];
+
+/// DICOM files often have no extension. One that promises a picture counts too, so that its fault is told.
+pub const KIND: Kind = Kind {
+    name: "picture",
+    admits: |path| {
+        has_extension(path, EXTENSIONS) || (io::is_picture(path) && !path.ends_with("DICOMDIR"))
+    },
+};
 
 pub fn read(path: &Path, gray: bool) -> Result<Picture> {
     let picture = io::read(path)?;
@@ -39,7 +49,7 @@ pub fn range(origin: &Origin) -> Option<[f64; 2]> {
 /// The format that a batch uses for such pictures.
 pub fn extension(origin: &Origin) -> &'static str {
     let whole = matches!(origin.sample_type(), SampleType::Uint8 | SampleType::Uint16);
-    if whole && origin.channels() != Channels::Stack { "png" } else { "tif" }
+    if whole && !origin.channels().is_stack() { "png" } else { "tif" }
 }
 
 pub fn write<T: Element>(path: &Path, picture: &ArrayD<T>, origin: &Origin) -> Result<()> {

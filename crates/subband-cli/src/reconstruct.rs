@@ -10,11 +10,15 @@ use subband::{DType, Element, Result};
 use crate::args::ReconstructArgs;
 use crate::batch::{Batch, has_extension};
 use crate::crew::Follower;
+use crate::listing::Kind;
 use crate::session::{Session, in_precision};
 use crate::{Failure, pictures, say};
 
+pub const KIND: Kind =
+    Kind { name: "coefficient file", admits: |path| has_extension(path, &["npz", "mat"]) };
+
 pub fn run(args: &ReconstructArgs) -> Result<(), Failure> {
-    let batch = Batch::new(&args.inputs, &["npz"])?;
+    let batch = Batch::new(&args.inputs, KIND)?;
     batch.prepare(&args.output, |path| io::check_picture_path(path))?;
     let mut session = Session::new(&args.shared, batch.len());
     session.crew = batch.together();
@@ -23,7 +27,14 @@ pub fn run(args: &ReconstructArgs) -> Result<(), Failure> {
         Some(&|crew, session, input| follower.follow(crew, session, input)),
         &mut session,
         |session, item| {
-            let file = CoefficientFile::open(&item.input)?;
+            let (pyramid, directional) = (args.pyramid.as_deref(), args.directional.as_deref());
+            let file = CoefficientFile::open_with_filters(&item.input, pyramid, directional)?;
+            if let Some(assumption) = file.assumption() {
+                let input = item.input.display();
+                say(format_args!(
+                    "note: {input}: {assumption}; --pyramid and --directional name others"
+                ));
+            }
             let output = batch.target(item, &args.output, pictures::extension(&file.origin()))?;
             if batch.is_done(item, [&output]) {
                 return Ok(());

@@ -1,6 +1,6 @@
 //! The command that cuts pictures into superpixels.
 
-use subband::io::{Channels, Picture};
+use subband::io::Picture;
 use subband::ndarray::{ArrayD, ArrayView2};
 use subband::{Real, Result, Shape, Slic};
 
@@ -16,7 +16,7 @@ pub fn run(args: &SuperpixelsArgs) -> Result<(), Failure> {
     labels::run(&args.labels, outline, |session, picture, origin| {
         let (shape, slic) = (
             Shape::from_dims(picture.shape())?,
-            args.slic().with_colour(origin.channels() == Channels::Rgb),
+            args.slic().with_colour(origin.channels().is_colour()),
         );
         let (pixels, step) =
             (shape.rows() * shape.cols(), slic.step_for((shape.rows(), shape.cols()))?);

@@ -1,109 +1,91 @@
-//! Coefficient files: NumPy archives with an array for each band, and `meta`.
+//! Coefficient files, in either format.
 
 use std::any::Any;
 use std::collections::HashMap;
 use std::fmt::{self, Debug};
-use std::fs::File;
-use std::io::{BufReader, Read, Write};
-use std::mem::ManuallyDrop;
+use std::io::BufRead;
 use std::path::{Path, PathBuf};
 
 use ndarray::ArrayD;
 use subband_backend::{Band, Coefficients, DType, Device, Element, Layout, Result};
 use subband_transforms::ReversibleDwt;
-use zip::result::ZipError;
-use zip::write::SimpleFileOptions;
-use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
+use crate::cells::{self, Cells};
+use crate::checks::{exactly, finite_extent};
 use crate::file::{self, Fault};
-use crate::npy::{self, Header};
-use crate::picture::{Raw, exactly, finite_extent};
+use crate::npz::{self, Archive};
+use crate::parameters::Parameters;
+use crate::raw::Raw;
 use crate::rows::Stored;
-use crate::{Origin, SampleType, meta};
+use crate::{Origin, mat, npy};
 
-const MAX_META_BYTES: u64 = 1 << 20;
-
-/// Writes an `.npz` that NumPy can load and edit, and [`CoefficientFile`] can read.
+/// Writes an `.npz` that NumPy can load and edit or, if the name ends in `.mat`, the nested cells of the MATLAB
+/// toolboxes. [`CoefficientFile`] reads both.
 pub fn write_coefficients<T: Element>(
     path: impl AsRef<Path>,
     coefficients: &Coefficients<T>,
     origin: &Origin,
 ) -> Result<()> {
-    write_archive(path.as_ref(), coefficients.layout(), origin, T::DTYPE, |band, writer| {
+    let (path, layout) = (path.as_ref(), coefficients.layout());
+    let fetch = |band: Band| -> Result<_, Fault> {
         let array = coefficients.band(band)?;
         finite_extent(&array)
             .map_err(|fault| format!("band {band} overflowed {}: {fault}", T::DTYPE))?;
-        npy::write(writer, &array)
-    })
-}
-
-/// `write_band` writes each band as an `.npy` file.
-pub(crate) fn write_archive(
-    path: &Path,
-    layout: &Layout,
-    origin: &Origin,
-    dtype: DType,
-    write_band: impl Fn(Band, &mut dyn Write) -> Result<(), Fault>,
-) -> Result<()> {
-    file::replace(path, |writer| {
-        let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
-        let json = meta::to_json(layout, origin)?;
-        // Dropped after a failure, it would try to finish, and print why it could not.
-        let mut archive = ManuallyDrop::new(ZipWriter::new(writer));
-        archive.start_file("meta.npy", options)?;
-        npy::write_header(&mut *archive, "u1", &[json.len()])?;
-        archive.write_all(&json)?;
-        for band in layout.bands() {
-            let bytes = layout.band_shape(band)?.dims().iter().product::<usize>() * dtype.bytes();
-            archive.start_file(format!("{band}.npy"), options.large_file(bytes >= 1 << 31))?;
-            write_band(band, &mut *archive)?;
-        }
-        ManuallyDrop::into_inner(archive).finish()?;
-        Ok(())
-    })
+        Ok(array)
+    };
+    if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("mat")) {
+        return file::replace(path, |writer| cells::write(writer, layout, origin, &fetch));
+    }
+    npz::write(path, layout, origin, T::DTYPE, |band, writer| npy::write(writer, &*fetch(band)?))
 }
 
 /// A coefficient file whose bands are all there and of the right shapes.
 pub struct CoefficientFile {
     path: PathBuf,
-    archive: ZipArchive<BufReader<File>>,
+    store: Store,
     layout: Layout,
     origin: Origin,
     precision: DType,
 }
 
+enum Store {
+    Numpy(Archive),
+    Matlab(Cells),
+}
+
 impl CoefficientFile {
-    /// Reads `meta` and the header of each band.
+    /// Recognises the file by its content. Of an `.npz`, only `meta` and the header of each band are read.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
+        Self::open_with_filters(path, None, None)
+    }
+
+    /// For a `.mat` file that does not name its filters. One that names others is refused.
+    pub fn open_with_filters(
+        path: impl AsRef<Path>,
+        pyramid: Option<&str>,
+        directional: Option<&str>,
+    ) -> Result<Self> {
+        let (path, filters) = (path.as_ref(), [pyramid, directional]);
         file::about(path, || {
-            let archive = ZipArchive::new(file::open(path)?.0);
-            let mut archive = archive.map_err(|error| {
-                format!("it is truncated, or not an .npz coefficient file ({error})")
-            })?;
-            let json = entry(&mut archive, "meta", |header, reader, _| match header.sample_type {
-                SampleType::Uint8 => header.read_data(reader, MAX_META_BYTES),
-                _ => Err("it must hold JSON as uint8".into()),
-            })?;
-            let (layout, origin) = meta::from_json(&json)?;
+            let mut reader = file::open(path)?.0;
+            let (mut store, layout, origin) = if mat::starts(reader.fill_buf()?) {
+                let (cells, layout, origin) = Cells::read(reader, filters)?;
+                (Store::Matlab(cells), layout, origin)
+            } else {
+                let (archive, layout, origin) = Archive::open(reader)?;
+                (Store::Numpy(archive), layout, origin)
+            };
+            check_filters(&layout, filters)?;
             let mut precision = DType::F32;
             for band in layout.bands() {
-                let dims = layout.band_shape(band)?.dims();
-                entry(&mut archive, &band.to_string(), |header, _, _| {
-                    if header.sample_type.precision() == DType::F64 {
-                        precision = DType::F64;
-                    }
-                    if header.dims == dims {
-                        Ok(())
-                    } else {
-                        Err(format!("its shape is {:?}, but must be {dims:?}", header.dims).into())
-                    }
-                })?;
+                if store.precision(band, &layout.band_shape(band)?.dims())? == DType::F64 {
+                    precision = DType::F64;
+                }
             }
             if (layout.transform() as &dyn Any).is::<ReversibleDwt>() {
                 precision = DType::I32;
             }
-            Ok(Self { path: path.to_owned(), archive, layout, origin, precision })
+            Ok(Self { path: path.to_owned(), store, layout, origin, precision })
         })
     }
 
@@ -122,24 +104,20 @@ impl CoefficientFile {
         self.precision
     }
 
+    /// A note for the user, if default filters stand in for those that nobody named.
+    pub fn assumption(&self) -> Option<&str> {
+        match &self.store {
+            Store::Numpy(_) => None,
+            Store::Matlab(cells) => cells.assumption.as_deref(),
+        }
+    }
+
     /// Reads the bands onto `device`. NaN and infinity are refused, and so are fractions in `i32`.
     pub fn load<T: Element>(&mut self, device: &Device) -> Result<Coefficients<T>> {
         let mut coefficients = Coefficients::zeros(device, &self.layout)?;
         for band in self.layout.bands() {
             let dims = self.layout.band_shape(band)?.dims();
-            let array = file::about(&self.path, || {
-                entry(&mut self.archive, &band.to_string(), |header, reader, bytes| {
-                    if header.dims != dims {
-                        return Err("it changed while the file was open".into());
-                    }
-                    let data = header.read_data(reader, bytes)?;
-                    let raw = header.raw(&data, false);
-                    match T::DTYPE {
-                        DType::I32 => exactly(&finite_array(&raw, dims)?),
-                        _ => finite_array(&raw, dims),
-                    }
-                })
-            })?;
+            let array = file::about(&self.path, || self.store.array(band, &dims))?;
             coefficients.set_band(band, &array)?;
         }
         Ok(coefficients)
@@ -148,55 +126,78 @@ impl CoefficientFile {
     /// Tests the checksum of every band, without holding any.
     #[doc(hidden)]
     pub fn verify(&mut self) -> Result<()> {
+        let Store::Numpy(archive) = &mut self.store else { return Ok(()) };
         file::about(&self.path, || {
             self.layout.bands().try_for_each(|band| {
-                entry(&mut self.archive, &band.to_string(), |_, reader, _| {
+                archive.entry(band, |_, reader, _| {
                     Ok(std::io::copy(reader, &mut std::io::sink()).map(drop)?)
                 })
             })
         })
     }
 
-    /// Where each band lies, unless one is compressed or has its pages interleaved.
+    /// Where each band lies, if all can be read by rows.
     pub(crate) fn stored_bands(&mut self) -> Option<HashMap<Option<Band>, Stored>> {
-        let locate = |band: Band| {
-            let mut entry = self.archive.by_name(&format!("{band}.npy")).ok()?;
-            let (size, plain) = (entry.size(), entry.compression() == CompressionMethod::Stored);
-            let mut rest = (&mut entry).take(size);
-            let header = Header::read(&mut rest).ok()?;
-            let left = rest.limit();
-            let readable = plain
-                && left >= header.bytes().ok()?
-                && !(header.fortran && header.dims.len() == 3);
-            readable.then_some((
-                Some(band),
-                Stored { header, offset: entry.data_start()? + size - left },
-            ))
-        };
-        self.layout.bands().map(locate).collect()
+        let Store::Numpy(archive) = &mut self.store else { return None };
+        self.layout.bands().map(|band| Some((Some(band), archive.locate(band)?))).collect()
     }
 }
 
-fn finite_array<T: Element>(raw: &Raw<'_>, dims: Vec<usize>) -> Result<ArrayD<T>, Fault> {
+impl Store {
+    /// It also checks that the band has `dims`.
+    fn precision(&mut self, band: Band, dims: &[usize]) -> Result<DType, Fault> {
+        match self {
+            Self::Numpy(archive) => archive.entry(band, |header, _, _| {
+                check_dims(&header.dims, dims).map(|()| header.sample_type.precision())
+            }),
+            Self::Matlab(cells) => cells.band(band, |matrix| {
+                check_dims(&matrix.header.dims, &cells::matrix_dims(dims))
+                    .map(|()| matrix.precision)
+            }),
+        }
+    }
+
+    fn array<T: Element>(&mut self, band: Band, dims: &[usize]) -> Result<ArrayD<T>, Fault> {
+        let convert = |raw: Raw<'_>| match T::DTYPE {
+            DType::I32 => exactly(&finite_array(&raw, dims)?),
+            _ => finite_array(&raw, dims),
+        };
+        match self {
+            Self::Numpy(archive) => archive.entry(band, |header, reader, bytes| {
+                check_dims(&header.dims, dims)?;
+                convert(header.raw(&header.read_data(reader, bytes)?, false))
+            }),
+            Self::Matlab(cells) => {
+                cells.band(band, |matrix| convert(matrix.header.raw(&matrix.data, true)))
+            }
+        }
+    }
+}
+
+fn check_dims(found: &[usize], needed: &[usize]) -> Result<(), Fault> {
+    if found == needed {
+        return Ok(());
+    }
+    Err(format!("its shape is {found:?}, but must be {needed:?}").into())
+}
+
+fn check_filters(layout: &Layout, asked: [Option<&str>; 2]) -> Result<(), Fault> {
+    let parameters = Parameters::of(layout.transform())?;
+    for (kind, (asked, own)) in asked.into_iter().zip(parameters.filters()).enumerate() {
+        let Some(asked) = asked else { continue };
+        if !own.is_some_and(|own| cells::same_filter(own, asked)) {
+            let (kind, own) = (["pyramid", "directional"][kind], own.unwrap_or("none"));
+            return Err(format!("its own {kind} filter is {own}, not {asked}").into());
+        }
+    }
+    Ok(())
+}
+
+fn finite_array<T: Element>(raw: &Raw<'_>, dims: &[usize]) -> Result<ArrayD<T>, Fault> {
     let mut samples = file::room_for::<T>(raw.samples())?;
     raw.unpack(&mut samples)?;
     let array = ArrayD::from_shape_vec(dims, samples)?;
     finite_extent(&array).map(|_| array)
-}
-
-/// Gives `read` an array's header, its data and its size in the archive, and names it in any fault.
-fn entry<T>(
-    archive: &mut ZipArchive<BufReader<File>>,
-    name: &str,
-    read: impl FnOnce(Header, &mut dyn Read, u64) -> Result<T, Fault>,
-) -> Result<T, Fault> {
-    let mut entry = match archive.by_name(&format!("{name}.npy")) {
-        Err(ZipError::FileNotFound) => return Err(format!("the array '{name}' is missing").into()),
-        other => other?,
-    };
-    let bytes = entry.size();
-    let result = Header::read(&mut entry).and_then(|header| read(header, &mut entry, bytes));
-    result.map_err(|fault| format!("array '{name}': {fault}").into())
 }
 
 impl Debug for CoefficientFile {

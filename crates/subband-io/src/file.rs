@@ -1,10 +1,12 @@
 //! What all readers and writers share: errors that name the file, and all-or-nothing writes.
 
+use std::fmt::Display;
 use std::fs::File;
 use std::io::{BufReader, BufWriter};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
-use subband_backend::{Error, Result};
+use subband_backend::{Error, Limit, Result};
 
 use crate::unnamed;
 
@@ -77,17 +79,35 @@ pub(crate) fn folder_of(path: &Path) -> Result<&Path, Fault> {
     }
 }
 
-/// The number of samples in an array of `dims` that a file's header claims.
-pub(crate) fn claimed_samples(dims: &[usize]) -> Result<usize, Fault> {
-    const MAX_SAMPLES: u64 = 1 << 34;
-    match dims.iter().try_fold(1usize, |product, &side| product.checked_mul(side)) {
-        Some(0) => Err(format!("the picture is empty: its shape is {dims:?}").into()),
-        Some(samples) if samples as u64 <= MAX_SAMPLES => Ok(samples),
-        _ => {
-            Err(format!("a shape of {dims:?} is too large: the limit is {MAX_SAMPLES} samples")
-                .into())
-        }
+pub(crate) fn check_not_empty(dims: &[usize]) -> Result<(), Fault> {
+    if dims.contains(&0) {
+        return Err(format!("the picture is empty: its shape is {dims:?}").into());
     }
+    Ok(())
+}
+
+/// The number of samples in an array of `dims` that a file's header claims. Its bytes cannot overflow.
+pub(crate) fn storable_samples(dims: &[usize]) -> Result<usize, Fault> {
+    check_not_empty(dims)?;
+    let samples = dims.iter().try_fold(1usize, |product, &side| product.checked_mul(side));
+    let samples = samples.filter(|samples| samples.checked_mul(16).is_some());
+    Ok(samples.ok_or_else(|| format!("a shape of {dims:?} is too large for any machine"))?)
+}
+
+/// The same for a picture, which must be within the limit.
+pub(crate) fn claimed_samples(dims: &[usize]) -> Result<usize, Fault> {
+    let samples = storable_samples(dims)?;
+    Limit::Pixels.check(samples as u64, format_args!("a shape of {dims:?}"))?;
+    Ok(samples)
+}
+
+pub(crate) fn damaged(why: impl Display) -> Fault {
+    format!("the file is truncated or damaged: {}", why.to_string().trim()).into()
+}
+
+/// Runs a decoder from another crate, which may not have foreseen every fault.
+pub(crate) fn guarded<T>(decode: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
+    catch_unwind(AssertUnwindSafe(decode)).unwrap_or_else(|_| Err(damaged("its decoder gave up")))
 }
 
 /// An empty vector with room for `len`, or an error in place of an abort.

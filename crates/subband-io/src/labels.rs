@@ -32,7 +32,7 @@ pub fn write_labels<D: Dimension>(path: impl AsRef<Path>, labels: &ArrayRef<i32,
             format!("PNG has no label {label}: choose .tif or .npy"),
         )),
         (Format::Tiff, _) => file::replace(path, |writer| {
-            file::claimed_samples(labels.shape())?;
+            file::check_not_empty(labels.shape())?;
             let (mut encoder, all) =
                 (TiffEncoder::new(writer)?, Vec::from_iter(labels.iter().copied()));
             for page in all.chunks(shape.rows() * shape.cols()) {

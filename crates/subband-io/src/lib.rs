@@ -1,4 +1,4 @@
-//! Pictures (PNG, JPEG, TIFF and `.npy`) and coefficient files (`.npz`).
+//! Pictures (PNG, JPEG, TIFF, DICOM, BMP, WebP, PNM and `.npy`) and coefficient files (`.npz` and `.mat`).
 //!
 //! Samples keep the units of their file, and a file is written whole or not at all.
 //!
@@ -13,15 +13,20 @@
 //! # Ok::<(), subband_backend::Error>(())
 //! ```
 
+mod cells;
+mod checks;
 mod coefficients;
 mod file;
 mod labels;
+mod mat;
 mod meta;
 mod mosaic;
 mod npy;
+mod npz;
 mod origin;
 mod parameters;
 mod picture;
+mod raw;
 mod read;
 mod rows;
 mod spool;
@@ -42,6 +47,7 @@ pub use write::{Written, check_picture_path, write};
 pub use {
     meta::{describe, described},
     mosaic::mosaic,
+    read::is_picture,
     rows::RowReader,
     spool::{Spool, between},
 };

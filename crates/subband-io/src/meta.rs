@@ -8,6 +8,7 @@ use crate::parameters::Parameters;
 use crate::{Channels, Origin, SampleType};
 
 const VERSION: u64 = 1;
+pub(crate) const MAX_BYTES: u64 = 1 << 20;
 
 #[derive(Serialize, Deserialize)]
 struct Meta {
@@ -54,11 +55,12 @@ enum NumpyName {
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(remote = "Channels", rename_all = "lowercase")]
+#[serde(remote = "Channels", rename_all = "kebab-case")]
 enum ChannelsName {
     Gray,
     Rgb,
     Stack,
+    RgbStack,
 }
 
 /// The `meta` of a coefficient file. It is for subband's own crates.

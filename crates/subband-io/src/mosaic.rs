@@ -32,7 +32,7 @@ pub fn write_mosaic<T: Element>(
 /// What [`write_mosaic`] draws, from 0 to 255: `[rows, cols]` or `[3, rows, cols]`.
 pub fn mosaic<T: Element>(coefficients: &Coefficients<T>, origin: &Origin) -> Result<ArrayD<f32>> {
     let layout = coefficients.layout();
-    let colour = origin.channels() == Channels::Rgb && layout.shape().batch() == 3;
+    let colour = origin.channels().colours(layout.shape().batch());
     let fetch = |band: Band| {
         coefficients.cropped_band(band).map(|array| tile(&array, if colour { 3 } else { 1 }))
     };

@@ -6,8 +6,8 @@ use ndarray::{ArrayRef, IxDyn};
 use npyz::{Endianness, TypeChar};
 use subband_backend::{DType, Element};
 
-use crate::file::{Fault, claimed_samples, room_for};
-use crate::picture::Raw;
+use crate::file::{Fault, room_for, storable_samples};
+use crate::raw::Raw;
 use crate::{Channels, SampleType};
 
 pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
@@ -17,7 +17,7 @@ pub(crate) struct Header {
     pub dims: Vec<usize>,
     pub sample_type: SampleType,
     pub fortran: bool,
-    swapped: bool,
+    pub swapped: bool,
 }
 
 impl Header {
@@ -64,8 +64,10 @@ impl Header {
             [_, _] => Channels::Gray,
             [_, _, 3] => Channels::Rgb,
             [_, _, _] => Channels::Stack,
+            [_, _, _, 3] => Channels::RgbStack,
             _ => {
-                let choices = "[rows, cols], [rows, cols, 3] or [pages, rows, cols]";
+                let choices =
+                    "[rows, cols], [rows, cols, 3], [pages, rows, cols] or [pages, rows, cols, 3]";
                 return Err(format!(
                     "an array of shape {:?} is no picture: it must be {choices}",
                     self.dims
@@ -77,7 +79,7 @@ impl Header {
 
     /// Of the data.
     pub fn bytes(&self) -> Result<u64, Fault> {
-        Ok(claimed_samples(&self.dims)? as u64 * self.sample_type.bytes() as u64)
+        Ok(storable_samples(&self.dims)? as u64 * self.sample_type.bytes() as u64)
     }
 
     pub fn to_native(&self, data: &mut [u8]) {
@@ -104,14 +106,17 @@ impl Header {
         Ok(data)
     }
 
-    /// `data` as planes, rows and columns. The array has two or three axes.
+    /// In samples.
+    pub fn stride(&self, axis: usize) -> usize {
+        if self.fortran { &self.dims[..axis] } else { &self.dims[axis + 1..] }.iter().product()
+    }
+
+    /// `data` as planes, rows and columns. Of four axes, the first is left out.
     pub fn raw<'a>(&self, data: &'a [u8], channels_last: bool) -> Raw<'a> {
-        let stride = |axis: usize| {
-            if self.fortran { &self.dims[..axis] } else { &self.dims[axis + 1..] }.iter().product()
-        };
-        let axis = |axis: usize| (self.dims[axis], stride(axis));
+        let axis = |axis: usize| (self.dims[axis], self.stride(axis));
         let axes = match self.dims.len() {
             2 => [(1, 0), axis(0), axis(1)],
+            4 => [3, 1, 2].map(axis),
             _ if channels_last => [2, 0, 1].map(axis),
             _ => [0, 1, 2].map(axis),
         };
@@ -148,7 +153,7 @@ fn plain_header(reader: &mut impl Read) -> Result<Vec<u8>, Fault> {
         .map(|side| side.trim().trim_end_matches('L'));
     let sides =
         shape.filter(|side| !side.is_empty()).map(str::parse).collect::<Result<Vec<usize>, _>>();
-    claimed_samples(&sides.map_err(|_| "the header's shape is malformed or too large")?)?;
+    storable_samples(&sides.map_err(|_| "the header's shape is malformed or too large")?)?;
     Ok(bytes)
 }
 

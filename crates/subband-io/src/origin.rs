@@ -1,4 +1,4 @@
-use subband_backend::{DType, Error, Result};
+use subband_backend::{DType, Error, Result, Shape};
 
 use crate::meta::Axes;
 
@@ -50,6 +50,40 @@ pub enum Channels {
     Rgb,
     /// `[pages, rows, cols]`.
     Stack,
+    /// `[3 * pages, rows, cols]`: each page's red, green and blue in turn.
+    RgbStack,
+}
+
+impl Channels {
+    /// Whether every three planes are red, green and blue.
+    pub fn is_colour(self) -> bool {
+        matches!(self, Self::Rgb | Self::RgbStack)
+    }
+
+    /// Whether there are pages.
+    pub fn is_stack(self) -> bool {
+        matches!(self, Self::Stack | Self::RgbStack)
+    }
+
+    pub(crate) fn of(colour: bool, pages: usize) -> Self {
+        match (colour, pages) {
+            (false, 1) => Self::Gray,
+            (false, _) => Self::Stack,
+            (true, 1) => Self::Rgb,
+            (true, _) => Self::RgbStack,
+        }
+    }
+
+    /// Whether it says that an array of so many planes has colours.
+    pub(crate) fn colours(self, planes: usize) -> bool {
+        (self == Self::Rgb && planes == 3) || (self == Self::RgbStack && planes.is_multiple_of(3))
+    }
+
+    /// A colour array's axes in a file.
+    pub(crate) fn colour_dims(self, shape: Shape) -> Vec<usize> {
+        let pages = self.is_stack().then_some(shape.batch() / 3);
+        pages.into_iter().chain([shape.rows(), shape.cols(), 3]).collect()
+    }
 }
 
 /// How a picture was stored, so that what is made from it can be stored alike.
@@ -103,7 +137,10 @@ impl Origin {
     }
 
     pub(crate) fn gray(self) -> Self {
-        Self { channels: Channels::Gray, ..self }
+        Self {
+            channels: if self.channels.is_stack() { Channels::Stack } else { Channels::Gray },
+            ..self
+        }
     }
 
     pub(crate) fn chosen_range(&self) -> Option<[f64; 2]> {

@@ -94,6 +94,17 @@ impl Parameters {
         })
     }
 
+    /// The names of its pyramid filter and its directional filter.
+    pub fn filters(&self) -> [Option<&str>; 2] {
+        match self {
+            Self::Contourlet { pyramid, directional, .. }
+            | Self::Nsct { pyramid, directional, .. } => [Some(pyramid), Some(directional)],
+            Self::Pyramid { pyramid, .. } => [Some(pyramid), None],
+            Self::Dfb { directional, .. } => [None, Some(directional)],
+            _ => [None; 2],
+        }
+    }
+
     pub fn layout(self, shape: Shape) -> Result<Layout> {
         match self {
             Self::Contourlet { depths, pyramid, directional, boundary } => {

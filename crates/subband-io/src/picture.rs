@@ -1,12 +1,13 @@
 use std::any::Any;
-use std::borrow::Cow;
 
 use image::metadata::Orientation;
-use ndarray::{ArrayD, Axis, Zip};
+use ndarray::{ArrayD, Axis, Slice, Zip};
 use subband_backend::{DType, Element, Error, Real};
 
-use crate::file::{Fault, room_for};
-use crate::{Channels, Origin, SampleType};
+use crate::checks::{exactly, finite_extent};
+use crate::file::{Fault, claimed_samples, room_for};
+use crate::raw::Raw;
+use crate::{Channels, Origin};
 
 /// A picture as read from a file, with nothing rounded or rescaled.
 #[derive(Debug, Clone)]
@@ -21,80 +22,59 @@ enum Samples {
     F64(ArrayD<f64>),
 }
 
-/// Decoded bytes in the machine's order, and how to find the wanted samples among them.
-pub(crate) struct Raw<'a> {
-    pub bytes: &'a [u8],
-    pub sample_type: SampleType,
-    /// The length and the stride, in samples, of the planes, the rows and the columns.
-    pub axes: [(usize, usize); 3],
+/// What a picture's samples come from.
+trait Source {
+    /// Appends them all, in row-major order.
+    fn fill<T: Element>(&self, samples: &mut Vec<T>) -> Result<(), Fault>;
 }
 
-impl Raw<'_> {
-    pub fn samples(&self) -> usize {
-        self.axes.iter().map(|(len, _)| len).product()
+impl Source for &[Raw<'_>] {
+    fn fill<T: Element>(&self, samples: &mut Vec<T>) -> Result<(), Fault> {
+        self.iter().try_for_each(|part| part.unpack(samples))
     }
+}
 
-    /// Appends the samples in row-major order.
-    pub fn unpack<T: Element>(&self, samples: &mut Vec<T>) -> Result<(), Fault> {
-        let last: usize = self.axes.iter().map(|(len, stride)| (len - 1) * stride).sum();
-        if last >= self.bytes.len() / self.sample_type.bytes() {
-            return Err("the file is truncated".into());
-        }
-        match self.sample_type {
-            SampleType::Bool => self.convert(samples, |[byte]| f64::from(byte != 0)),
-            SampleType::Uint8 => self.convert(samples, |bytes| u8::from_ne_bytes(bytes).into()),
-            SampleType::Uint16 => self.convert(samples, |bytes| u16::from_ne_bytes(bytes).into()),
-            SampleType::Uint32 => self.convert(samples, |bytes| u32::from_ne_bytes(bytes).into()),
-            SampleType::Uint64 => self.convert(samples, |bytes| u64::from_ne_bytes(bytes) as f64),
-            SampleType::Int8 => self.convert(samples, |bytes| i8::from_ne_bytes(bytes).into()),
-            SampleType::Int16 => self.convert(samples, |bytes| i16::from_ne_bytes(bytes).into()),
-            SampleType::Int32 => self.convert(samples, |bytes| i32::from_ne_bytes(bytes).into()),
-            SampleType::Int64 => self.convert(samples, |bytes| i64::from_ne_bytes(bytes) as f64),
-            SampleType::Float16 => {
-                self.convert(samples, |bytes| half::f16::from_ne_bytes(bytes).into())
-            }
-            SampleType::Float32 => self.convert(samples, |bytes| f32::from_ne_bytes(bytes).into()),
-            SampleType::Float64 => self.convert(samples, f64::from_ne_bytes),
+impl<F: Fn(usize, usize) -> f64> Source for ([usize; 3], F) {
+    fn fill<T: Element>(&self, samples: &mut Vec<T>) -> Result<(), Fault> {
+        let ([planes, rows, cols], value) = self;
+        for plane in 0..*planes {
+            samples.extend((0..rows * cols).map(|pixel| T::from_f64(value(plane, pixel))));
         }
         Ok(())
-    }
-
-    fn convert<T: Element, const N: usize>(
-        &self,
-        samples: &mut Vec<T>,
-        value: impl Fn([u8; N]) -> f64,
-    ) {
-        let (stored, [planes, rows, cols]) = (self.bytes.as_chunks::<N>().0, self.axes);
-        for start in (0..planes.0)
-            .flat_map(|plane| (0..rows.0).map(move |row| plane * planes.1 + row * rows.1))
-        {
-            samples.extend((0..cols.0).map(|col| T::from_f64(value(stored[start + col * cols.1]))));
-        }
     }
 }
 
 impl Picture {
     /// Joins `parts`, which are alike, along their planes.
     pub(crate) fn new(parts: &[Raw<'_>], channels: Channels) -> Result<Self, Fault> {
-        fn join<T: Element>(
-            parts: &[Raw<'_>],
-            channels: Channels,
-        ) -> Result<(ArrayD<T>, [f64; 2]), Fault> {
-            let mut samples = room_for::<T>(parts.iter().map(Raw::samples).sum())?;
-            parts.iter().try_for_each(|part| part.unpack(&mut samples))?;
-            let [_, (rows, _), (cols, _)] = parts[0].axes;
-            let dims = [samples.len() / (rows * cols), rows, cols];
-            let array =
-                ArrayD::from_shape_vec(&dims[usize::from(channels == Channels::Gray)..], samples)?;
-            let extent = finite_extent(&array)?;
-            Ok((array, extent))
-        }
+        let [planes, rows, cols] = parts[0].axes.map(|(len, _)| len);
         let origin = Origin::new(parts[0].sample_type, channels);
+        Self::filled(origin, [parts.len() * planes, rows, cols], parts)
+    }
+
+    /// `value` is given a plane and a pixel's number in it.
+    pub(crate) fn computed(
+        origin: Origin,
+        dims: [usize; 3],
+        value: impl Fn(usize, usize) -> f64,
+    ) -> Result<Self, Fault> {
+        Self::filled(origin, dims, (dims, value))
+    }
+
+    fn filled(origin: Origin, dims: [usize; 3], source: impl Source) -> Result<Self, Fault> {
+        fn array<T: Element>(
+            dims: &[usize],
+            source: impl Source,
+        ) -> Result<(ArrayD<T>, [f64; 2]), Fault> {
+            let mut samples = room_for::<T>(claimed_samples(dims)?)?;
+            source.fill(&mut samples)?;
+            let array = ArrayD::from_shape_vec(dims, samples)?;
+            finite_extent(&array).map(|extent| (array, extent))
+        }
+        let dims = &dims[usize::from(origin.channels() == Channels::Gray)..];
         let (samples, extent) = match origin.sample_type().precision() {
-            DType::F32 => {
-                join(parts, channels).map(|(array, extent)| (Samples::F32(array), extent))
-            }
-            _ => join(parts, channels).map(|(array, extent)| (Samples::F64(array), extent)),
+            DType::F32 => array(dims, source).map(|(array, extent)| (Samples::F32(array), extent)),
+            _ => array(dims, source).map(|(array, extent)| (Samples::F64(array), extent)),
         }?;
         Ok(Self { samples, origin: origin.with_extent(extent) })
     }
@@ -137,19 +117,22 @@ impl Picture {
 
     /// Turns colour into gray with the BT.601 weights, without rounding. Others stay as they are.
     pub fn into_gray(self) -> Self {
-        fn gray<T: Element>(rgb: &ArrayD<T>) -> ArrayD<T> {
-            let [r, g, b] = [0, 1, 2].map(|plane| rgb.index_axis(Axis(0), plane));
-            Zip::from(&r)
+        fn gray<T: Element>(rgb: &ArrayD<T>, single: bool) -> ArrayD<T> {
+            let [r, g, b] =
+                [0, 1, 2].map(|first| rgb.slice_axis(Axis(0), Slice::new(first, None, 3)));
+            let pages = Zip::from(&r)
                 .and(&g)
                 .and(&b)
-                .map_collect(|&r, &g, &b| T::from_f64(luma([r, g, b].map(Into::into))))
+                .map_collect(|&r, &g, &b| T::from_f64(luma([r, g, b].map(Into::into))));
+            if single { pages.index_axis_move(Axis(0), 0) } else { pages }
         }
-        if self.origin.channels() != Channels::Rgb {
+        if !self.origin.channels().is_colour() {
             return self;
         }
+        let single = self.origin.channels() == Channels::Rgb;
         let samples = match &self.samples {
-            Samples::F32(rgb) => Samples::F32(gray(rgb)),
-            Samples::F64(rgb) => Samples::F64(gray(rgb)),
+            Samples::F32(rgb) => Samples::F32(gray(rgb, single)),
+            Samples::F64(rgb) => Samples::F64(gray(rgb, single)),
         };
         Self { samples, origin: self.origin.gray() }
     }
@@ -176,51 +159,4 @@ impl Picture {
 
 pub(crate) fn luma([red, green, blue]: [f64; 3]) -> f64 {
     0.299 * red + 0.587 * green + 0.114 * blue
-}
-
-/// The least and the greatest sample, all of which must be finite.
-pub(crate) fn finite_extent<T: Element>(
-    array: &ndarray::ArrayRef<T, ndarray::IxDyn>,
-) -> Result<[f64; 2], Fault> {
-    const LANES: usize = 16;
-    let ordered = array
-        .as_slice_memory_order()
-        .map_or_else(|| Cow::Owned(array.iter().copied().collect()), Cow::Borrowed);
-    let first = ordered.first().copied().unwrap_or_default();
-    // Lanes that do not depend on each other vectorise.
-    let (mut finite, mut least, mut greatest) = ([true; LANES], [first; LANES], [first; LANES]);
-    let mut take = |lane: usize, sample: T| {
-        finite[lane] &= sample.is_finite();
-        least[lane] = if sample < least[lane] { sample } else { least[lane] };
-        greatest[lane] = if sample > greatest[lane] { sample } else { greatest[lane] };
-    };
-    let (chunks, rest) = ordered.as_chunks::<LANES>();
-    chunks.iter().for_each(|chunk| (0..LANES).for_each(|lane| take(lane, chunk[lane])));
-    rest.iter().for_each(|&sample| take(0, sample));
-    if finite.contains(&false) {
-        check_each(array, "finite", T::is_finite)?;
-    }
-    Ok([(least, f64::min as fn(f64, f64) -> f64), (greatest, f64::max)]
-        .map(|(ends, pick)| ends.into_iter().map(Into::into).fold(first.into(), pick)))
-}
-
-/// The samples in the integer type `T`, which must hold each of them.
-pub(crate) fn exactly<T: Element>(array: &ArrayD<f64>) -> Result<ArrayD<T>, Fault> {
-    check_each(array, "a 32-bit integer", |sample| T::from_f64(sample).into() == sample)?;
-    Ok(array.mapv(T::from_f64))
-}
-
-/// Names the first sample that fails `test`.
-fn check_each<T: Element>(
-    array: &ndarray::ArrayRef<T, ndarray::IxDyn>,
-    what: &str,
-    test: impl Fn(T) -> bool,
-) -> Result<(), Fault> {
-    let first = array.iter().position(|&sample| !test(sample));
-    let Some((at, sample)) = first.and_then(|first| array.indexed_iter().nth(first)) else {
-        return Ok(());
-    };
-    let axes = ["plane", "row", "column"][3 - array.ndim()..].iter().enumerate();
-    let place: Vec<String> = axes.map(|(axis, name)| format!("{name} {}", at[axis])).collect();
-    Err(format!("the sample at {} is {sample:?}, which is not {what}", place.join(", ")).into())
 }

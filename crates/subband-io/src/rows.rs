@@ -47,6 +47,7 @@ impl RowReader {
         let (shape, channels) = match header.dims[..] {
             [rows, cols, 3] if gray => ((rows, cols).into(), Channels::Gray),
             [rows, cols, 3] => ((3, rows, cols).into(), channels),
+            // Four axes are read whole.
             ref dims => (Shape::from_dims(dims).ok()?, channels),
         };
         let origin = Origin::new(header.sample_type, channels);

@@ -9,7 +9,7 @@ use subband_backend::partition::{Rows, Share, Sink, Source};
 use subband_backend::{Band, DType, Layout, Result, Shape};
 
 use crate::file::{self, Fault};
-use crate::{Channels, Origin, RowReader, coefficients, npy};
+use crate::{Origin, RowReader, npy, npz};
 
 /// The samples of each plane that are copied at once.
 const CHUNK: usize = 1 << 18;
@@ -101,7 +101,7 @@ impl Spool {
     /// Writes the coefficient file. `extent` is the picture's least and greatest sample.
     pub fn finish_bands(self, layout: &Layout, origin: Origin, extent: [f64; 2]) -> Result<()> {
         let origin = origin.with_extent(extent);
-        coefficients::write_archive(&self.path, layout, &origin, self.dtype, |band, writer| {
+        npz::write(&self.path, layout, &origin, self.dtype, |band, writer| {
             self.copy(Some(band), writer)
         })
     }
@@ -110,16 +110,21 @@ impl Spool {
     pub fn finish_picture(self, origin: &Origin) -> Result<()> {
         let (shape, size) = (self.arrays[&None].1, self.dtype.bytes());
         file::replace(&self.path, |writer| {
-            if origin.channels() != Channels::Rgb || shape.batch() != 3 {
+            if !origin.channels().colours(shape.batch()) {
                 return self.copy(None, writer);
             }
-            npy::write_header(writer, npy::kind(self.dtype), &[shape.rows(), shape.cols(), 3])?;
+            npy::write_header(
+                writer,
+                npy::kind(self.dtype),
+                &origin.channels().colour_dims(shape),
+            )?;
             let pixels = shape.rows() * shape.cols();
-            for first in (0..pixels).step_by(CHUNK) {
+            let chunks = |page| (0..pixels).step_by(CHUNK).map(move |first| (page, first));
+            for (page, first) in (0..shape.batch() / 3).flat_map(chunks) {
                 let bytes = size * CHUNK.min(pixels - first);
                 let mut planes = [(); 3].map(|()| vec![0; bytes]);
                 for (number, plane) in planes.iter_mut().enumerate() {
-                    self.at(None, number * pixels + first)?.read_exact(plane)?;
+                    self.at(None, (3 * page + number) * pixels + first)?.read_exact(plane)?;
                 }
                 for at in (0..bytes).step_by(size) {
                     planes.iter().try_for_each(|plane| writer.write_all(&plane[at..at + size]))?;

@@ -6,14 +6,14 @@ use std::path::Path;
 use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::PngEncoder;
 use image::{ExtendedColorType, ImageEncoder};
-use ndarray::{ArrayRef, ArrayViewD, Dimension};
+use ndarray::{ArrayRef, ArrayViewD, Axis, Dimension};
 use subband_backend::{DType, Element, Error, Result, Shape};
 use tiff::encoder::colortype::{ColorType, Gray32Float, Gray64Float, RGB32Float, RGB64Float};
 use tiff::encoder::{TiffEncoder, TiffKind, TiffValue};
 
+use crate::checks::finite_extent;
 use crate::file::{self, Fault};
-use crate::picture::finite_extent;
-use crate::{Channels, Origin, SampleType, npy};
+use crate::{Origin, SampleType, npy};
 
 const JPEG_QUALITY: u8 = 95;
 
@@ -64,9 +64,15 @@ pub fn write<T: Element, D: Dimension>(
     let (path, array) = (path.as_ref(), array.view().into_dyn());
     let (format, shape) = (format(path)?, Shape::from_dims(array.shape())?);
     file::replace(path, |writer| {
-        file::claimed_samples(array.shape())?;
-        let colour = origin.channels() == Channels::Rgb && shape.batch() == 3;
-        let stored = if colour { array.view().permuted_axes(vec![1, 2, 0]) } else { array.view() };
+        file::check_not_empty(array.shape())?;
+        let colour = origin.channels().colours(shape.batch());
+        let planes = if colour { 3 } else { 1 };
+        let pages = array.to_shape([shape.batch() / planes, planes, shape.rows(), shape.cols()])?;
+        let stored = match pages.view().permuted_axes([0, 2, 3, 1]).into_dyn() {
+            pages if colour && origin.channels().is_stack() => pages,
+            pages if colour => pages.index_axis_move(Axis(0), 0),
+            _ => array.view(),
+        };
         let picture = Stored {
             samples: stored,
             colour,
@@ -75,8 +81,9 @@ pub fn write<T: Element, D: Dimension>(
         match format {
             Format::Npy => npy::write(writer, &picture.samples).map(|()| Written::default()),
             Format::Tiff => picture.tiff(writer).map(|()| Written::default()),
-            _ if shape.batch() > 1 && !colour => {
-                Err(format!("a stack of {} pages needs .tif or .npy", shape.batch()).into())
+            _ if shape.batch() > planes => {
+                Err(format!("a stack of {} pages needs .tif or .npy", shape.batch() / planes)
+                    .into())
             }
             _ => picture.photo(writer, format, origin, finite_extent(&array)?),
         }

@@ -15,15 +15,8 @@ fn cpu() -> Device {
     subband_cpu::Cpu::new().open().unwrap()
 }
 
-fn error_against(file: &Path, picture: &str) -> f64 {
-    let restored = CoefficientFile::open(file)
-        .unwrap()
-        .load::<f64>(&cpu())
-        .unwrap()
-        .reconstruct()
-        .unwrap()
-        .to_ndarray()
-        .unwrap();
+fn error_against(mut file: CoefficientFile, picture: &str) -> f64 {
+    let restored = file.load::<f64>(&cpu()).unwrap().reconstruct().unwrap().to_ndarray().unwrap();
     (restored - read(fixture(picture)).unwrap().into_array::<f64>())
         .fold(0.0, |most, error| error.abs().max(most))
 }
@@ -61,13 +54,26 @@ fn stored_files_of_every_version_open() {
         ("v1_swt", "gray8.tif"),
         ("v1_atrous", "gray8.tif"),
         ("v1_resaved_by_numpy", "rgb.png"),
+        ("v1_nsct_colour_pages", "small_rgb_pages.npy"),
+        ("v1_contourlet.mat", "gray8.tif"),
     ] {
-        let error =
-            error_against(&fixture(&format!("stored/{name}.npz")), &format!("variants/{picture}"));
+        let name = if name.contains('.') { name.into() } else { format!("{name}.npz") };
+        let file = CoefficientFile::open(fixture(&format!("stored/{name}"))).unwrap();
+        let error = error_against(file, &format!("variants/{picture}"));
         assert!(error < 2e-3, "{name} is off by {error}");
     }
     let origin = CoefficientFile::open(fixture("stored/v1_dfb.npz")).unwrap().origin();
     assert_eq!((origin.sample_type(), origin.channels()), (SampleType::Uint8, Channels::Stack));
+}
+
+/// The toolbox's own bands, which GNU Octave saved with `-v7`.
+#[test]
+fn bare_cells_take_the_filters_that_are_given() {
+    let path = fixture("stored/cells_by_octave.mat");
+    assert!(CoefficientFile::open(&path).unwrap().assumption().unwrap().contains("pkva"));
+    let file = CoefficientFile::open_with_filters(&path, Some("5-3"), Some("9-7")).unwrap();
+    assert_eq!(file.assumption(), None);
+    assert!(error_against(file, "variants/thesis_input.npy") < 1e-9);
 }
 
 #[test]

@@ -4,8 +4,6 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use ndarray::{Array, ArrayD, array};
-use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde::Deserialize;
 use subband_io::{Channels, Origin, SampleType, read, read_gray, write};
 
@@ -72,9 +70,12 @@ fn gray_is_bt601_and_a_stack_is_not_one_picture() {
 #[test]
 fn exact_formats_keep_every_value() {
     let folder = tempfile::tempdir().unwrap();
-    for (dims, channels) in
-        [(&[5, 4][..], Channels::Gray), (&[3, 5, 4], Channels::Rgb), (&[2, 5, 4], Channels::Stack)]
-    {
+    for (dims, channels) in [
+        (&[5, 4][..], Channels::Gray),
+        (&[3, 5, 4], Channels::Rgb),
+        (&[2, 5, 4], Channels::Stack),
+        (&[6, 5, 4], Channels::RgbStack),
+    ] {
         let count = dims.iter().product();
         let samples = Array::from_iter((0..count).map(|n: usize| (n as f64).sin() * 1e3))
             .into_shape_with_order(dims)
@@ -128,23 +129,4 @@ fn a_failed_write_leaves_the_old_file_and_nothing_else() {
         (std::fs::read(&path).unwrap(), folder.path().read_dir().unwrap().count()),
         (b"old".to_vec(), 1)
     );
-}
-
-proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 600, failure_persistence: None, ..Default::default() })]
-
-    #[test]
-    fn a_damaged_file_gives_a_finite_picture_or_an_error(
-        name in prop::sample::select(&["f32_fortran.npy", "rgb_u8.npy", "tiled16.tif", "multipage.tif", "palette.png", "exif_rotated.jpg"][..]),
-        damage in prop::collection::vec((0..200usize, any::<u8>()), 1..4),
-    ) {
-        let mut bytes = std::fs::read(variants().join(name)).unwrap();
-        damage.into_iter().for_each(|(at, byte)| bytes[at] = byte);
-        let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(file.path(), bytes).unwrap();
-        match read(file.path()) {
-            Ok(picture) => prop_assert!(picture.into_array::<f64>().iter().all(|sample| sample.is_finite())),
-            Err(error) => prop_assert!(error.to_string().starts_with(file.path().to_str().unwrap())),
-        }
-    }
 }

@@ -62,26 +62,32 @@ pub fn mosaic(py: Python<'_>, layout: &Layout, bands: Vec<Samples<'_>>) -> Resul
     Ok(mosaic.into_pyarray(py).into_any().unbind())
 }
 
-/// The file's `meta`, and its bands.
+/// The file's `meta`, its bands, and what was assumed about it.
 #[pyfunction]
-pub fn load(py: Python<'_>, path: PathBuf) -> Result<(String, Arrays<'_>)> {
-    let (mut file, cpu) = (py.detach(|| CoefficientFile::open(path))?, Cpu::new().open()?);
+pub fn load<'py>(
+    py: Python<'py>,
+    path: PathBuf,
+    pyramid: Option<&str>,
+    directional: Option<&str>,
+) -> Result<(String, Arrays<'py>, Option<String>)> {
+    let mut file = py.detach(|| CoefficientFile::open_with_filters(path, pyramid, directional))?;
+    let cpu = Cpu::new().open()?;
     let bands = match file.precision() {
         DType::F32 => bands_of(py, &py.detach(|| file.load::<f32>(&cpu))?),
         DType::I32 => bands_of(py, &py.detach(|| file.load::<i32>(&cpu))?),
         _ => bands_of(py, &py.detach(|| file.load::<f64>(&cpu))?),
     }?;
-    Ok((io::describe(file.layout(), &file.origin())?, bands))
+    Ok((io::describe(file.layout(), &file.origin())?, bands, file.assumption().map(Into::into)))
 }
 
 /// The samples, their type in the file, and whether the planes are colours.
 #[pyfunction]
 pub fn read(py: Python<'_>, path: PathBuf, gray: bool) -> Result<(Py<PyAny>, String, bool)> {
     let picture = py.detach(|| io::read(path))?;
-    let mixed = gray && picture.origin().channels() == Channels::Rgb;
+    let mixed = gray && picture.origin().channels().is_colour();
     let picture = if mixed { picture.into_gray() } else { picture };
     let (stored, colour) =
-        (picture.origin().sample_type(), picture.origin().channels() == Channels::Rgb);
+        (picture.origin().sample_type(), picture.origin().channels().is_colour());
     let (array, working) = match stored.precision() {
         DType::F32 => {
             (picture.into_array::<f32>().into_pyarray(py).into_any(), SampleType::Float32)
@@ -103,6 +109,7 @@ pub fn write(
     picture: Samples<'_>,
     bits: u8,
     colour: bool,
+    stack: bool,
     range: Option<[f64; 2]>,
 ) -> Result<()> {
     let stored = match bits {
@@ -110,7 +117,12 @@ pub fn write(
         16 => SampleType::Uint16,
         _ => SampleType::Float32,
     };
-    let origin = Origin::new(stored, if colour { Channels::Rgb } else { Channels::Stack });
+    let channels = match (colour, stack) {
+        (true, true) => Channels::RgbStack,
+        (true, false) => Channels::Rgb,
+        (false, _) => Channels::Stack,
+    };
+    let origin = Origin::new(stored, channels);
     let origin = range
         .into_iter()
         .try_fold(origin, |origin, [black, white]| origin.with_range(black, white))?;

@@ -8,6 +8,7 @@ mod files;
 mod host;
 mod kernel;
 mod lent;
+mod limits;
 mod loan;
 mod operators;
 mod samples;
@@ -27,6 +28,8 @@ mod native {
     };
     #[pymodule_export]
     use crate::kernel::Kernel;
+    #[pymodule_export]
+    use crate::limits::limits;
     #[pymodule_export]
     use crate::operators::Operator;
     #[pymodule_export]

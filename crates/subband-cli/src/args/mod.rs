@@ -4,6 +4,7 @@ mod apps;
 mod contourlets;
 mod denoise;
 mod fuse;
+mod limits;
 mod numbers;
 mod shared;
 mod superpixels;
@@ -11,7 +12,7 @@ mod texture;
 mod wavelets;
 
 pub use apps::{ConvolveArgs, EdgesArgs, Frames, StreamCommand};
-use clap::{Parser, Subcommand};
+use clap::{ArgMatches, FromArgMatches, Parser, Subcommand};
 use contourlets::{ContourletArgs, DfbArgs, NsctArgs, PyramidArgs};
 pub use denoise::{DenoiseArgs, DenoiseOptions, Denoiser, Method, Subject};
 pub use fuse::FuseArgs;
@@ -37,6 +38,13 @@ Example:
   ffmpeg -i in.mp4 -f rawvideo -pix_fmt gray - |
     subband stream denoise --size 1920x1080 |
     ffmpeg -f rawvideo -pix_fmt gray -s 1920x1080 -i - out.mp4";
+
+/// Reads this process's command line, and sets the limits that it gives.
+pub fn parse(parser: clap::Command) -> Result<(Command, ArgMatches), clap::Error> {
+    let matches = parser.args(limits::flags()).try_get_matches()?;
+    limits::apply(&matches);
+    Ok((Cli::from_arg_matches(&matches)?.command, matches))
+}
 
 /// Multiscale, directional image analysis on the CPU, CUDA and wgpu
 #[derive(Parser)]

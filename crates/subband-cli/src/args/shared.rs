@@ -10,7 +10,7 @@ use super::numbers;
 
 #[derive(Args)]
 pub struct ReconstructArgs {
-    /// Coefficient files (.npz), or folders of them
+    /// Coefficient files (.npz or .mat), or folders of them
     #[arg(value_name = "COEFFICIENTS", required = true)]
     pub inputs: Vec<PathBuf>,
     /// The picture (.png, .jpg, .tif or .npy), or a folder for a batch
@@ -19,6 +19,12 @@ pub struct ReconstructArgs {
     /// Keep only the N largest coefficients of each plane
     #[arg(long, value_name = "N")]
     pub keep: Option<usize>,
+    /// The pyramid filter of a .mat file that does not name it [default: 9-7, or maxflat for an NSCT]
+    #[arg(long, value_name = "FILTER")]
+    pub pyramid: Option<String>,
+    /// Its directional filter [default: pkva, or dmaxflat7 for an NSCT]
+    #[arg(long, value_name = "FILTER")]
+    pub directional: Option<String>,
     #[command(flatten)]
     pub shared: Shared,
 }
@@ -26,7 +32,7 @@ pub struct ReconstructArgs {
 /// What a command that makes coefficients reads and writes.
 #[derive(Args)]
 pub struct Pictures {
-    /// The coefficient file (.npz), or a folder for a batch
+    /// The coefficient file (.npz, or .mat for MATLAB), or a folder for a batch
     #[arg(short, long, value_name = "PATH", required_unless_present = "preview")]
     pub output: Option<PathBuf>,
     /// Also draw the bands as one picture; a folder for a batch
@@ -51,7 +57,7 @@ pub struct Labels {
 
 #[derive(Args)]
 pub struct Inputs {
-    /// Pictures (PNG, JPEG, TIFF or .npy), or folders of them
+    /// Pictures (PNG, JPEG, TIFF, DICOM, BMP, WebP, PGM, PPM or .npy), or folders of them
     #[arg(value_name = "IN", required = true)]
     pub paths: Vec<PathBuf>,
     /// Turn colour into gray (BT.601), instead of treating each plane

@@ -84,8 +84,8 @@ fn convolving_an_impulse_gives_the_kernel() {
     assert_eq!(desk.picture("sum.npy"), array![[36.0]].into_dyn());
     for (text, options, cause) in [
         ("1 2\n3", "same", "differ in length"),
-        ("0,25 0,5", "same", "'25 0' is not a number"),
-        ("", "same", "not 0x0"),
+        ("0,25 0.5", "same", "'25 0.5' is not a number"),
+        ("", "same", "needs taps"),
         ("1", "same --boundary smooth", "choose from zero"),
     ] {
         std::fs::write(desk.path("k.txt"), text).unwrap();

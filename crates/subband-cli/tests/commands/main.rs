@@ -2,6 +2,7 @@
 
 mod apps;
 mod desk;
+mod files;
 mod lfad;
 mod nsct;
 mod stream;

@@ -118,7 +118,7 @@ fn mistakes_are_explained_and_write_nothing() {
         (1, "dfb camera.png -o c.npz --device cuda:99", ""),
         (2, "dwt camera.png -o c.npz --wavelet db99", "choose from haar, db1"),
         (2, "dwt camera.png -o c.npz --levels 0", "choose 1 to 16"),
-        (2, "dwt camera.png -o c.npz --taps camera.png", "UTF-8"),
+        (2, "dwt camera.png -o c.npz --taps camera.png", "not a number"),
         (2, "dwt camera.png -o c.npz --reversible --wavelet db2", "cannot be used with"),
         (2, "dwt coffee.png -o c.npz --reversible --gray", "cannot be used with"),
         (2, "swt camera.png -o c.npz --mode zero", "choose from periodic, symmetric"),
