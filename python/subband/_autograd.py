@@ -22,10 +22,21 @@ class _Linear(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
         plan, inverse, adjoint = context.job
-        library = library_of(gradients[0])
-        dtype = library.type_name(gradients[0])
-        dense = [library.dense(library.adopt(gradient), dtype) for gradient in gradients]
-        return None, *plan._apply(library, inverse, not adjoint, dense, None)
+        return None, *_applied(plan, inverse, not adjoint, gradients)
+
+    @staticmethod
+    def jvp(context: Any, *tangents: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        plan, inverse, adjoint = context.job
+        return tuple(_applied(plan, inverse, adjoint, tangents[1:]))
+
+
+def _applied(
+    plan: Plan, inverse: bool, adjoint: bool, inputs: Sequence[torch.Tensor]
+) -> Sequence[torch.Tensor]:
+    library = library_of(inputs[0])
+    dtype = library.type_name(inputs[0])
+    dense = [library.dense(library.adopt(one), dtype) for one in inputs]
+    return plan._apply(library, inverse, adjoint, dense, None)
 
 
 def differentiate(

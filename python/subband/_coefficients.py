@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from . import _native
-from ._libraries import Array, library_of
+from ._libraries import Array, adopt, library_of
 from ._pictures import write
-from ._samples import whole
+from ._samples import integers, precision, whole
 from ._transforms import Transform, layout_of
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ class Coefficients:
 
     @lowpass.setter
     def lowpass(self, band: Array) -> None:
-        self._assign(self.lowpass, band)
+        _assign(self.lowpass, band)
 
     def __len__(self) -> int:
         """The number of scales."""
@@ -84,7 +84,7 @@ class Coefficients:
             scale = _within("scale", index, len(self))
             group = self._groups[scale]
             parts = library_of(group).split(group, self._plan._lengths[scale])
-            return [self._band(scale, k, part) for k, part in enumerate(parts)]
+            return _Scale(self._band(scale, k, part) for k, part in enumerate(parts))
         scale, direction = index
         scale = _within("scale", scale, len(self))
         lengths = self._plan._lengths[scale]
@@ -95,18 +95,12 @@ class Coefficients:
     def __setitem__(self, index: tuple[int, int], band: Array) -> None:
         if not isinstance(index, tuple):
             raise TypeError("assign to one band at a time, as in c[scale, direction] = band")
-        self._assign(self[index], band)
+        _assign(self[index], band)
 
     def _band(self, group: int, direction: int, flat: Array) -> Array:
         axes = self._plan._axes
         planes = flat.reshape(*axes.leading, *self._plan._sizes[group][direction])
         return axes.from_planes(library_of(flat), planes)
-
-    @staticmethod
-    def _assign(view: Array, band: Array) -> None:
-        if view is None:
-            raise ValueError("this transform has no lowpass")
-        view[...] = band
 
     def items(self) -> Iterator[tuple[str, Array]]:
         """Every band with its name in a file: `s0_d0` and so on, and then `lowpass`."""
@@ -130,8 +124,8 @@ class Coefficients:
             made = function(group) if lowpass or number < len(self) else group
             if made.shape != group.shape:
                 raise ValueError("the function must keep the shape of its argument")
-            made = library.dense(made, library.type_name(group))
-            groups.append(library.copy(made) if made is group else made)
+            made = _converted(made, group)
+            groups.append(library.copy(made) if library.shares_memory(made, group) else made)
         return Coefficients(self._plan, groups, self._origin)
 
     def copy(self) -> Coefficients:
@@ -146,7 +140,10 @@ class Coefficients:
         for number, band in enumerate(kept):
             view = self[names[number]] if number < len(names) else self.lowpass
             planes = library.from_host(view, band.reshape(*axes.leading, *band.shape[-2:]))
-            view[...] = axes.from_planes(library, planes)
+            if library.needs_gradient([view]):
+                view *= axes.from_planes(library, planes) != 0
+            else:
+                view[...] = axes.from_planes(library, planes)
 
     def inverse(self) -> Array:
         """The picture, in its original shape."""
@@ -192,7 +189,30 @@ class Coefficients:
         return f"<Coefficients of {self.transform} for {self.shape}, in {dtype}>"
 
 
+class _Scale(list[Array]):
+    """Assigning to one of its bands edits the coefficients."""
+
+    def __setitem__(self, direction: Any, band: Array) -> None:
+        _assign(self[_within("direction", direction, len(self))], band)
+
+
+def _converted(array: Array, like: Array) -> Array:
+    """In the type of `like`, with no fraction or imaginary part lost."""
+    library, array = adopt(array)
+    dtype = precision(library, array, library_of(like).type_name(like))
+    return integers(library, array) if dtype == "int32" else library.dense(array, dtype)
+
+
+def _assign(view: Array, band: Array) -> None:
+    if view is None:
+        raise ValueError("this transform has no lowpass")
+    checked = _converted(band, view)
+    view[...] = checked if hasattr(band, "shape") else checked.tolist()
+
+
 def _within(what: str, index: int, count: int) -> int:
+    if not hasattr(index, "__index__"):
+        raise TypeError(f"a {what} is an integer, not {index!r}")
     if not -count <= index < count:
         raise IndexError(f"there is no {what} {index}: choose 0 to {count - 1}")
     return range(count)[index]

@@ -9,7 +9,7 @@ from . import _native
 from ._devices import Device
 from ._libraries import NUMPY, Array
 from ._operators import Input, host_place
-from ._samples import host_planes, like, optional_whole
+from ._samples import host_planes, like, optional_whole, refuse_gradients
 from ._samples import value_range as range_of
 from ._transforms import Atrous, Contourlet, Nsct, Transform, layout_of
 
@@ -67,7 +67,7 @@ def denoise(
     """
     given = Input(image, channel_axis, dtype)
     if method not in _DIFFUSIONS:
-        _refuse(method, lambda_=lambda_, steps=steps, clean=clean)
+        _refuse(method, value_range=value_range, lambda_=lambda_, steps=steps, clean=clean)
         domain = _DOMAINS.get(method) if isinstance(method, str) else method
         if domain is None:
             raise ValueError(f"unknown method {method!r}: choose from {', '.join([*_DIFFUSIONS, *_DOMAINS])}")
@@ -83,6 +83,7 @@ def denoise(
         diffusion = _native.Operator.lfad, method == "lfad-blind", sigma, *settings, given.axes.colour, limits
         return given.pictures(given.run(diffusion, device))
 
+    refuse_gradients(image)
     if clean is None or tuple(np.shape(clean)) != tuple(given.array.shape):
         raise ValueError(f"lfad-oracle needs a clean picture of shape {tuple(given.array.shape)}")
     (axes, noisy), (_, truth) = (host_planes(one, channel_axis, given.dtype) for one in (image, clean))

@@ -8,7 +8,7 @@ from . import _native
 from ._devices import Device
 from ._libraries import NUMPY, Array, adopt
 from ._operators import Input, host_place
-from ._samples import host_planes, like, precision, whole
+from ._samples import host_planes, like, precision, refuse_gradients, whole
 
 
 def _convolution(taps: bytes, rows: int, *settings: str) -> _native.Operator:
@@ -31,6 +31,7 @@ def convolve(
     `boundary` is zero, constant, symmetric, reflect, antisymmetric or periodic, or SciPy's fill, symm or wrap.
     `method` is direct, fft, or auto for the faster.
     """
+    refuse_gradients(kernel)
     library, taps = adopt(kernel)
     taps = library.to_host(taps)
     precision(NUMPY, taps)

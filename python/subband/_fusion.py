@@ -9,7 +9,7 @@ from . import _native
 from ._devices import Device
 from ._libraries import Array, adopt
 from ._operators import host_place
-from ._samples import host_planes, like
+from ._samples import host_planes, like, refuse_gradients
 from ._transforms import Contourlet, Nsct, Swt, Transform, layout_of
 
 _DEPTHS = (2, 2, 1, 1, 0)
@@ -67,6 +67,7 @@ def fuse(
     domain = _DOMAINS.get(method) if isinstance(method, str) else method
     if domain is None:
         raise ValueError(f"unknown method {method!r}: choose from {', '.join(_DOMAINS)}")
+    refuse_gradients(*images)
     pictures = _sources(images, channel_axis, dtype)
     settings = details, lowpass, _scale(scale, images), host_place(images[0], device)
     fused = _native.fuse(layout_of(domain), pictures, *settings)

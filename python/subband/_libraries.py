@@ -68,6 +68,12 @@ class Library:
     def needs_gradient(self, arrays: Sequence[Array]) -> bool:
         return False
 
+    def overwritten(self, arrays: Sequence[Array]) -> None:
+        """Is told of arrays that a kernel has changed."""
+
+    def shares_memory(self, first: Array, second: Array) -> bool:
+        return bool(self.module.may_share_memory(first, second))
+
 
 class _TypeNames(dict[Any, str]):
     """Asking a dtype for its name takes longer than a small transform."""
@@ -119,6 +125,8 @@ class _Torch(Library):
     def adopt(self, array: Any) -> Array:
         if not (array.is_cuda or array.is_cpu):
             raise ValueError(f"a tensor must be on the CPU or on CUDA, not on {array.device}")
+        if self.module.jit.is_tracing():
+            raise RuntimeError("torch.jit.trace cannot record subband's kernels: call the module itself")
         return array.resolve_neg()
 
     def dense(self, array: Array, dtype: str) -> Array:
@@ -157,7 +165,20 @@ class _Torch(Library):
         return self.module.from_numpy(np.array(array, order="C")).to(like.device)
 
     def needs_gradient(self, arrays: Sequence[Array]) -> bool:
-        return bool(self.module.is_grad_enabled()) and any(one.requires_grad for one in arrays)
+        if self.module.is_grad_enabled() and any(one.requires_grad for one in arrays):
+            return True
+        forward = self.module.autograd.forward_ad
+        # Asking each tensor takes microseconds.
+        dual = getattr(forward, "_current_level", 0) >= 0
+        return dual and any(forward.unpack_dual(one).tangent is not None for one in arrays)
+
+    def overwritten(self, arrays: Sequence[Array]) -> None:
+        # Autograd then refuses a backward pass that needs their old values.
+        for array in arrays:
+            self.module.autograd.graph.increment_version(array)
+
+    def shares_memory(self, first: Array, second: Array) -> bool:
+        return bool(first.untyped_storage().data_ptr() == second.untyped_storage().data_ptr())
 
 
 NUMPY = Library(np)

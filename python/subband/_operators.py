@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 from . import _native
 from ._devices import Device, cached, launch, place
 from ._libraries import Array, Library, adopt, library_of
-from ._samples import Axes, chosen_precision, precision
+from ._samples import Axes, chosen_precision, precision, refuse_gradients
 
 Recipe: TypeAlias = tuple[Any, ...]
 """A function that makes a `_native.Operator`, and its arguments, which are hashable."""
@@ -36,8 +36,11 @@ class Input:
     def run(self, recipe: Recipe, device: Device | str | None, *, labels: bool = False) -> Array:
         """The result, as `[planes, rows, cols]`."""
         library = self.library
-        if not labels and library.needs_gradient([self.array]):
-            raise ValueError("only the transforms have gradients: detach the tensor first")
+        if not labels:
+            refuse_gradients(self.array)
+        if any(hasattr(setting, "shape") and setting.shape for setting in recipe):
+            raise TypeError("a setting must be one number, not an array")
+        recipe = tuple(setting.item() if hasattr(setting, "shape") else setting for setting in recipe)
         planes = self.axes.dense(library, self.array, self.dtype)
         gpu = library.gpu(planes)
         kernel, shape = _kernel(recipe, self.axes, self.dtype, place(device, gpu))

@@ -7,7 +7,7 @@ import numpy as np
 
 from . import _native
 from ._libraries import NUMPY, Array, adopt
-from ._samples import host_planes
+from ._samples import has_channels_last, host_planes
 from ._samples import value_range as range_of
 
 
@@ -30,6 +30,8 @@ def write(path: str | PathLike[str], image: Array, *, value_range: Sequence[floa
     `value_range`, which by default is their least and greatest.
     """
     library, array = adopt(image)
+    if has_channels_last(array.shape) and array.shape[-1] != 3:
+        raise ValueError(f"a picture is gray or has 3 channels, not {array.shape[-1]}")
     axes, planes = host_planes(array, -1 if array.ndim > 2 and array.shape[-1] == 3 else None, None)
     bits = {"uint8": 8, "uint16": 16}.get(library.type_name(array), 0)
     limits = None if value_range is None else range_of(value_range, NUMPY, planes)

@@ -153,6 +153,8 @@ class Plan:
             outputs = [library.empty(first, shape, dtype) for shape in shapes]
         elif type(library_of(outputs[0])) is not type(library) or library.type_name(outputs[0]) != dtype:
             raise ValueError(f"out must be of the input's library, and hold {dtype}")
+        else:
+            library.overwritten(outputs)
         launch(kernel, library, gpu, inputs, outputs)
         return outputs
 

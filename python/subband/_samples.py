@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from . import _native
-from ._libraries import NUMPY, Array, Library, adopt
+from ._libraries import NUMPY, Array, Library, adopt, library_of
 
 _PRECISIONS = {
     **dict.fromkeys(
@@ -81,6 +81,15 @@ def value_range(given: Sequence[float] | None, library: Library, array: Array) -
     return float(given[0]), float(given[1])
 
 
+def has_channels_last(shape: Sequence[int]) -> bool:
+    return len(shape) > 2 and shape[-1] in (1, 3, 4) and min(shape[-3:-1]) > 4
+
+
+def refuse_gradients(*arrays: Array) -> None:
+    if any(library_of(array).needs_gradient([array]) for array in arrays):
+        raise ValueError("only the transforms have gradients: detach the tensor first")
+
+
 @dataclass(frozen=True, slots=True)
 class Axes:
     """What the axes of an array mean. Planes have the colours as the last of the `leading` axes."""
@@ -102,7 +111,7 @@ class Axes:
             channel_axis = channel_axis % len(sides) - len(sides)
             channels = sides.pop(channel_axis)
             sides.insert(len(sides) - 2, channels)
-        elif len(sides) > 2 and sides[-1] in (1, 3, 4) and min(sides[-3:-1]) > 4:
+        elif has_channels_last(sides):
             raise ValueError(
                 f"an array of shape {tuple(sides)} looks like a picture with its channels last: "
                 "give channel_axis=-1, or channel_axis=-3 for a batch of narrow pictures"

@@ -9,7 +9,7 @@ from . import _native
 from ._devices import Device
 from ._libraries import NUMPY, Array, adopt
 from ._operators import Input, Recipe, host_place, operator
-from ._samples import host_planes, integers, like, optional_whole, whole
+from ._samples import host_planes, integers, like, optional_whole, refuse_gradients, whole
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,7 @@ def gabor_descriptor(
     device: Device | str | None = None,
 ) -> Array:
     """The features over each whole plane, `[batch..., features]`, or over each of its `labels`, `[batch..., labels, features]`."""
+    refuse_gradients(image)
     axes, planes = host_planes(image, channel_axis, dtype)
     library, regions = adopt(np.zeros(axes.size, np.int32) if labels is None else labels)
     if regions.shape != axes.size:

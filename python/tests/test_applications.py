@@ -81,7 +81,7 @@ def test_regions(astronaut):
 )
 def test_each_denoiser_gains_five_decibels(astronaut, method):
     noisy = astronaut + np.random.default_rng(0).normal(0, 25, astronaut.shape)
-    denoised = subband.denoise(noisy, method, channel_axis=-1, value_range=(0, 255))
+    denoised = subband.denoise(noisy, method, channel_axis=-1)
     assert np.mean((denoised - astronaut) ** 2) < 25**2 / 10**0.5
 
 

@@ -5,6 +5,7 @@ import pytest
 from conftest import assert_close, bands, noise
 
 import subband
+import subband.compat
 
 BASE = np.random.default_rng(0).integers(0, 100, (2, 24, 36))
 
@@ -105,6 +106,11 @@ IMAGE = noise(16, 16)
         (lambda: subband.convolve(IMAGE, [1, 2]), ValueError, "rows and columns"),
         (lambda: subband.convolve(IMAGE, [[np.inf]]), ValueError, "finite"),
         (lambda: subband.fuse([IMAGE, IMAGE[1:]]), ValueError, "15x16"),
+        (lambda: subband.denoise(IMAGE, sigma=np.ones(3)), TypeError, "one number"),
+        (lambda: subband.dwt(IMAGE).map(lambda group: 1j * group), TypeError, "real numbers"),
+        (lambda: subband.dwt(IMAGE)[0, :], TypeError, "a direction is an integer"),
+        (lambda: subband.compat.pdfbdec(noise(8, 8, 3), "9-7", "pkva", [2]), ValueError, "colour"),
+        (lambda: subband.write("a.png", noise(8, 8, 4)), ValueError, "3 channels"),
         (lambda: subband.superpixels(IMAGE, 0), ValueError, "count"),
         (lambda: subband.load("missing.npz"), FileNotFoundError, "missing.npz"),
         (lambda: subband.read(__file__), OSError, "format is unknown"),

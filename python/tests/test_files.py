@@ -22,6 +22,7 @@ EXACT = [
 ]
 LOSSY = [
     "examples_ybr_color",
+    "SC_rgb_jpeg",
     "SC_rgb_jpeg_dcmtk",
     "SC_rgb_dcmtk_+eb+cr",
     "SC_rgb_dcmtk_+eb+cy+s2",
@@ -90,6 +91,47 @@ def test_pillow_reads_what_is_written(name, shape, dtype, tmp_path):
     image = ((255 if dtype == "u1" else 65535) * noise(*shape) ** 2).astype(dtype)
     subband.write(tmp_path / name, image)
     assert np.array_equal(Image.open(tmp_path / name), image)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f4"])
+@pytest.mark.parametrize("planes", ["separate", "contig"])
+@pytest.mark.parametrize("cut", [{"tile": (16, 32)}, {"rowsperstrip": 7}], ids=str)
+@pytest.mark.parametrize(("photometric", "extra"), [("minisblack", 4), ("rgb", 2)])
+def test_tiff_bands_are_a_stack(dtype, planes, cut, photometric, extra, tmp_path):
+    image = (200 * noise(5, 21, 45) ** 2).astype(dtype)
+    stored = image if planes == "separate" else np.moveaxis(image, 0, -1)
+    options = {"photometric": photometric, "planarconfig": planes, "extrasamples": [0] * extra, **cut}
+    tifffile.imwrite(tmp_path / "a.tif", stored, compression="zlib", **options)
+    assert np.array_equal(subband.read(tmp_path / "a.tif"), image)
+
+
+def test_what_a_tiff_has_for_display_is_left_out(tmp_path):
+    image, path = (200 * noise(21, 45) ** 2).astype("u1"), tmp_path / "a.tif"
+    tifffile.imwrite(path, image, imagej=True, colormap=np.outer([0, 257, 0], range(256)).astype("u2"))
+    assert np.array_equal(subband.read(path), image)
+    with tifffile.TiffWriter(path) as writer:
+        writer.write(image[::4, ::4], subfiletype=1)
+        writer.write(image)
+    assert np.array_equal(subband.read(path), image)
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "cause"),
+    [
+        (
+            iter([np.ones((16, 16), "u1"), None]),
+            {"shape": (16, 32), "dtype": "u1", "tile": (16, 16)},
+            "sparse",
+        ),
+        (np.ones((6, 8, 8), "u1"), {"truncate": True}, "one page only"),
+        (np.ones((6, 16, 16), "u1"), {"volumetric": True, "tile": (8, 16, 16)}, "volumetric"),
+        (np.ones((8, 8), "u1"), {"compression": "lzma"}, "LZMA"),
+    ],
+)
+def test_tiff_refusals(data, options, cause, tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", data, **options)
+    with pytest.raises(OSError, match=f"a.tif: .*{cause}"):
+        subband.read(tmp_path / "a.tif")
 
 
 def test_colour_pages_become_gray_pages(tmp_path):

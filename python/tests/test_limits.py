@@ -43,10 +43,13 @@ def test_lower_limits_refuse():
 def test_more_levels():
     image = noise(9, 300)
     with pytest.raises(ValueError, match="max-levels can be raised"):
-        subband.dwt(image, levels=24)
-    subband.limits(max_levels=24)
-    assert_close(subband.dwt(image, "db2", 24).lowpass, pywt.wavedec2(image, "db2", level=24)[0])
-    assert_close(subband.swt(image, "haar", 20).inverse(), image)
+        subband.dwt(image, levels=20)
+    subband.limits(max_levels=20)
+    assert_close(subband.dwt(image, "db2", 20).lowpass, pywt.wavedec2(image, "db2", level=20)[0])
+    for transform in (subband.Swt("haar", 20), subband.Atrous(20)):
+        assert_close(subband.decompose(image, transform).inverse(), image)
+    with pytest.raises(ValueError, match="at most 16"):
+        subband.nsct(image, [0] * 17)
 
 
 @pytest.mark.parametrize("depth", [7, 8])

@@ -43,7 +43,7 @@ def test_gradcheck(transform, place):
     def bent(image):
         return module.inverse(module(image).map(torch.sin))
 
-    assert torch.autograd.gradcheck(forward, image, fast_mode=True)
+    assert torch.autograd.gradcheck(forward, image, fast_mode=True, check_forward_ad=True)
     assert torch.autograd.gradcheck(bent, image)
     assert torch.autograd.gradgradcheck(bent, image, fast_mode=True)
 
@@ -69,7 +69,13 @@ def test_gradients_pass_edits_and_assembled_bands(place):
         scales = [[band.tanh() for band in scale] for scale in coefficients]
         return coefficients.inverse() + coefficients.plan.assemble(coefficients.lowpass, scales).inverse()
 
+    def sparse(image):
+        coefficients = subband.dwt(image, "db2", 2)
+        coefficients.keep_largest(20)
+        return coefficients.inverse()
+
     assert torch.autograd.gradcheck(edited, image)
+    assert torch.autograd.gradcheck(sparse, image)
     assert torch.autograd.gradcheck(
         lambda image: compat.waverec2(compat.wavedec2(image, "haar"), "db1"), image
     )
@@ -97,8 +103,27 @@ def test_applications_return_tensors(camera, place):
         found = call(torch.tensor(image, device=place))
         assert found.device.type == place
         assert_close(found.double(), np.float64(call(image)), 1e-3)
-    with pytest.raises(ValueError, match="detach"):
-        subband.denoise(torch.rand(8, 8, device=place, requires_grad=True))
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_what_would_give_wrong_gradients_is_refused():
+    plain, learnt = torch.rand(8, 8), torch.rand(8, 8, requires_grad=True)
+    for call in (
+        subband.denoise,
+        subband.gabor_descriptor,
+        lambda x: subband.convolve(plain, x),
+        lambda x: subband.fuse([plain, x]),
+    ):
+        with pytest.raises(ValueError, match="detach"):
+            call(learnt)
+    with pytest.raises(RuntimeError, match="cannot record"):
+        torch.jit.trace(lambda x: subband.dwt(x).lowpass, plain)
+
+    coefficients = subband.swt(plain)
+    loss = (learnt * coefficients.lowpass).sum()
+    coefficients.plan.forward(2 * plain, out=coefficients)
+    with pytest.raises(RuntimeError, match="inplace"):
+        loss.backward()
 
 
 def test_coefficients_of_tensors_are_saved(place, tmp_path):

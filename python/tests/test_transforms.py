@@ -95,9 +95,9 @@ def test_a_plan_writes_into_out():
 def test_bands_are_views_that_edit_the_coefficients():
     image = noise(2, 32, 48)
     coefficients = subband.dwt(image, "db2", 2)
-    before = coefficients.copy()
+    before = coefficients.map(lambda group: group[...])
     coefficients[0, 2] *= 0
-    coefficients[-1][0][...] = 0
+    coefficients[-1][0] = 0
     coefficients.lowpass = 1
     assert [bool(band.any()) for band in bands(coefficients)] == [True, True, False, False, True, True, True]
     assert (coefficients.lowpass == 1).all()

@@ -29,9 +29,7 @@ pub(crate) fn unframed(picture: Plane, margin: usize) -> Expr {
 
 fn declare(program: &mut Program, sizes: &Bands<Size>) -> Bands<Plane> {
     let lowpass = sizes.lowpass.map(|(rows, cols)| program.temporary_plane(rows, cols));
-    let scale = |sizes: &Vec<Size>| {
-        program.temporary(sizes.iter().map(|(rows, cols)| rows * cols).sum()).planes(sizes)
-    };
+    let scale = |sizes: &Vec<Size>| program.temporary_planes(sizes);
     Bands::new(lowpass, sizes.scales.iter().map(scale).collect())
 }
 

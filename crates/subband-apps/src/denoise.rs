@@ -5,7 +5,8 @@ use subband_signal::Extension;
 use subband_transforms::{Atrous, Contourlet, Nsct};
 
 use crate::bands::{self, MARGIN};
-use crate::steps::{check_amount, check_range, map, planes};
+use crate::checks::{check_amount, check_range};
+use crate::steps::{map, planes};
 use crate::{Noise, Shrink, Threshold, noise, shrink};
 
 /// Removes white noise by shrinking a transform's details. Nothing leaves the device on the way.
@@ -146,7 +147,8 @@ impl Denoise {
     ) -> Result<()> {
         let size = input.size();
         let (mut fine, mut changes) = (input, Vec::new());
-        for (scale, gain) in Atrous::new(self.levels).noise_gains()?.into_iter().enumerate() {
+        let gains = Atrous::new(self.levels).noise_gains()?.scales;
+        for (scale, gain) in gains.iter().map(|bands| bands[0]).enumerate() {
             let ([dx, dy], [smooth, across, down]) =
                 (planes(program, size), Atrous::stencils(Split, scale, size));
             let coarse = (scale + 1 < self.levels).then(|| program.temporary_plane(size.0, size.1));

@@ -6,8 +6,9 @@ use subband_backend::{
 use subband_signal::Axis;
 use subband_transforms::Atrous;
 
+use crate::checks::check_amount;
 use crate::noise;
-use crate::steps::{check_amount, filter, map, planes, reduce};
+use crate::steps::{filter, map, planes, reduce};
 
 /// `tan(π/8)`: a gradient nearer than that to an axis lies along it.
 const OCTANT: f64 = std::f64::consts::SQRT_2 - 1.0;
@@ -121,8 +122,9 @@ impl Edges {
             (None, None) => {
                 // At level 1 the gradient is also the mean of two lines.
                 let averaging = if self.level == 1 { 0.5f64.sqrt() } else { 1.0 };
-                let spread =
-                    Atrous::new(self.level).noise_gains()?[self.level - 1] * averaging * gain;
+                let spread = Atrous::new(self.level).noise_gains()?.scales[self.level - 1][0]
+                    * averaging
+                    * gain;
                 let typical = reduce(program, Statistic::MeanSquare, modulus)?.sqrt() * 2.0;
                 let contrast = typical.min(reduce(program, Statistic::Peak, modulus)? * 0.5);
                 contrast.max(noise::estimate(program, image)? * (NOISE_MARGIN * spread))

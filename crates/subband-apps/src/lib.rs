@@ -1,5 +1,5 @@
-//! What people use the transforms for. Each application is an [`Operator`](subband_backend::Operator),
-//! written once for every device.
+//! What people use the transforms for. Each application is written once for every device, and those that
+//! turn a picture into another in one pass are an [`Operator`](subband_backend::Operator).
 //!
 //! ```
 //! use subband_apps::Edges;
@@ -12,6 +12,7 @@
 //! ```
 
 mod bands;
+mod checks;
 mod convolution;
 mod denoise;
 mod edges;
@@ -35,7 +36,7 @@ pub use gabor::{Gabor, GaborFilter, GaborMethod, GaborPreset};
 pub use lfad::{Lfad, LfadOracle, OraclePlan};
 pub use noise::NoiseLevel;
 pub use regions::Region;
-pub use segment::{Segmentation, Segmenter};
+pub use segment::{Segmentation, SegmentationPlan};
 pub use shrink::Threshold;
 pub use slic::{Slic, SlicPlan};
 pub use stabilise::Noise;

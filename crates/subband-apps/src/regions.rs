@@ -28,14 +28,7 @@ impl Region {
                 labels.shape()
             )));
         }
-        let count = labels.iter().max().map_or(0, |&most| (i64::from(most) + 1).max(0) as usize);
-        if count > labels.len() {
-            return Err(Error::Invalid(format!(
-                "the label {} is too high for {} pixels",
-                count - 1,
-                labels.len()
-            )));
-        }
+        let count = label_count(labels)?;
         let mut regions =
             vec![Self { size: 0, centre: [0.0; 2], mean: vec![0.0; shape.batch()] }; count];
         let mut samples = picture.iter();
@@ -55,4 +48,16 @@ impl Region {
         }
         Ok(regions)
     }
+}
+
+/// The number of labels from 0 to the greatest.
+pub(crate) fn label_count<D: Dimension>(labels: &ArrayRef<i32, D>) -> Result<usize> {
+    let count = labels.iter().max().map_or(0, |&most| (i64::from(most) + 1).max(0) as usize);
+    if count > labels.len().max(1 << 16) {
+        return Err(Error::Invalid(format!(
+            "a label of {} is far past the number of pixels: renumber them",
+            count - 1
+        )));
+    }
+    Ok(count)
 }

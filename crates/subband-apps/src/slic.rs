@@ -7,8 +7,9 @@ use subband_backend::{
     Analysis, DType, Device, DeviceArray, Error, Image, Plane, Program, Real, Result, Shape,
 };
 
+use crate::checks::{check_limit, check_range};
 use crate::range::Range;
-use crate::steps::{Size, check_limit, check_range, maps};
+use crate::steps::{Size, maps};
 
 const STEPS: std::ops::RangeInclusive<usize> = 2..=256;
 

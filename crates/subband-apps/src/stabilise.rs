@@ -103,9 +103,8 @@ impl Noise {
         if self == Self::Gaussian {
             return denoise(program, [input, output], sigma.map(Expr::from));
         }
-        let [white, denoised] = [(); 2].map(|()| {
-            program.temporary(count * input.samples()).planes(&vec![input.size(); count])
-        });
+        let [white, denoised] =
+            [(); 2].map(|()| program.temporary_planes(&vec![input.size(); count]));
         let noisy = input.and_following(count);
         let stabilisers = noisy
             .iter()

@@ -23,7 +23,7 @@ struct Reverse {
 impl Program {
     /// The transposed program: its inputs are shaped like this one's outputs, and its outputs like the inputs.
     ///
-    /// Every op must be a linear filter that reads the whole of its values.
+    /// Every op must be a `Resize`, `Separable`, `Stationary`, `Lift` or `Polynomial` that reads the whole of its values.
     pub fn adjoint(&self) -> Result<Self> {
         self.check_complete()?;
         let mut program = Self::new(self.dtype(), self.batch());
@@ -195,9 +195,7 @@ impl Reverse {
             if splits { vec![image] } else { bands.clone() },
         );
         if let details @ 1.. = narrow.len() - 1 {
-            wide.extend(
-                self.program.temporary(details * size.0 * size.1).planes(&vec![size; details]),
-            );
+            wide.extend(self.program.temporary_planes(&vec![size; details]));
         }
         let filter = if splits {
             transposed(bank, wide[0], bands)
@@ -250,10 +248,7 @@ impl Reverse {
             result[axis] + (stencils(axis).map(last).max().unwrap_or(0) - starts[axis]) as usize
         });
         let narrow = if splits { vec![image] } else { bands.iter().map(|band| band.0).collect() };
-        let wide = self
-            .program
-            .temporary(narrow.len() * rows * cols)
-            .planes(&vec![(rows, cols); narrow.len()]);
+        let wide = self.program.temporary_planes(&vec![(rows, cols); narrow.len()]);
         if !splits {
             bands.iter_mut().zip(&wide).for_each(|(band, wide)| band.0 = *wide);
         }

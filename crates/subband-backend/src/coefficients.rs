@@ -4,8 +4,8 @@ use std::marker::PhantomData;
 use ndarray::{ArrayD, ArrayRef, Dimension, Slice};
 
 use crate::{
-    Band, Bands, Buffer, DType, Device, DeviceArray, Element, Layout, Plan, Plane, Program, Result,
-    Shape, Span, host,
+    Band, Bands, Buffer, Device, DeviceArray, Element, Layout, Plan, Plane, Program, Result, Shape,
+    Span, host,
 };
 
 /// The bands of a transformed picture, in a device's memory.
@@ -81,76 +81,14 @@ impl<T: Element> Coefficients<T> {
         Ok((plane.value.index, Span::strided(offset, bytes, stride, shape.batch()), shape))
     }
 
-    /// Zeroes all but the `count` coefficients of largest magnitude, the lowpass included, in each
-    /// picture of the batch. Of equal ones the first are kept. A GPU does it all, unless it has to choose among those.
-    pub fn keep_largest(&mut self, count: usize) -> Result<()> {
-        let batch = self.layout.shape().batch();
-        if count >= self.layout.coefficients() / batch {
-            return Ok(());
-        }
-        let on_gpu = self.buffers[0].on_host().is_none() && T::DTYPE != DType::I32;
-        // A device that has no room for a copy leaves it to the host too.
-        if on_gpu && self.keep_largest_on_device(count) == Ok(true) {
-            return Ok(());
-        }
-        let mut groups = Vec::new();
-        for buffer in &self.buffers {
-            let mut samples = host::zeros::<T>(buffer.bytes() / size_of::<T>())?;
-            buffer.read(Span::whole(buffer.bytes()), bytemuck::cast_slice_mut(&mut samples))?;
-            groups.push(samples);
-        }
-        for item in 0..batch {
-            let shares = groups.iter_mut().map(|group| {
-                let samples = group.len() / batch;
-                &mut group[item * samples..][..samples]
-            });
-            keep_largest(&mut shares.collect::<Vec<_>>(), count)?;
-        }
-        self.buffers.iter_mut().zip(&groups).try_for_each(|(buffer, samples)| {
-            buffer.write(Span::whole(size_of_val(&samples[..])), bytemuck::cast_slice(samples))
-        })
-    }
-
     /// The inverse transform. In a loop, keep a [`Plan`] instead: this one plans on every call.
     pub fn reconstruct(&self) -> Result<DeviceArray<T>> {
         Plan::new(&self.device, self.layout.clone()).inverse(self)
     }
 }
 
-/// `count` is less than the number of samples.
-fn keep_largest<T: Element>(groups: &mut [&mut [T]], count: usize) -> Result<()> {
-    let magnitude = |sample: &T| f64::abs((*sample).into());
-    let mut sorted = host::zeros::<T>(groups.iter().map(|group| group.len()).sum())?;
-    sorted
-        .iter_mut()
-        .zip(groups.iter().flat_map(|group| group.iter()))
-        .for_each(|(to, from)| *to = *from);
-    let (kept, first_dropped, _) =
-        sorted.select_nth_unstable_by(count, |a, b| magnitude(b).total_cmp(&magnitude(a)));
-    let threshold = magnitude(first_dropped);
-    let mut ties = kept.iter().filter(|kept| magnitude(kept) == threshold).count();
-    for sample in groups.iter_mut().flat_map(|group| group.iter_mut()) {
-        if magnitude(sample) == threshold && ties > 0 {
-            ties -= 1;
-        } else if magnitude(sample) <= threshold {
-            *sample = T::default();
-        }
-    }
-    Ok(())
-}
-
 impl<T: Element> Debug for Coefficients<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Coefficients({:?}, {} on {})", self.layout, T::DTYPE, self.device.info())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn ties_go_to_the_first() {
-        let (mut a, mut b) = ([1.0, -3.0, 2.0], [-2.0, 5.0, 2.0]);
-        super::keep_largest::<f32>(&mut [&mut a, &mut b], 4).unwrap();
-        assert_eq!((a, b), ([0.0, -3.0, 2.0], [-2.0, 5.0, 0.0]));
     }
 }

@@ -1,11 +1,11 @@
 //! Host arrays on their way to and from a device.
 
 use std::borrow::Cow;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use ndarray::{ArrayD, ArrayRef, Dimension};
 
+use crate::threads::{in_threads, share};
 use crate::{Buffer, Element, Error, Result, Shape, Span};
 
 /// The samples in row-major order, all finite. They are copied only if their strides demand it.
@@ -59,42 +59,6 @@ fn samples_checked_by<T: Element, D: Dimension>(
         at % cols,
         samples[at]
     )))
-}
-
-/// `copy_from_slice` for subband's own backends. One thread cannot keep up with a GPU's bus.
-#[doc(hidden)]
-pub fn copy_in_threads(to: &mut [u8], from: &[u8]) {
-    let share = share::<u8>(from.len());
-    in_threads(to.chunks_mut(share).zip(from.chunks(share)), |(to, from)| to.copy_from_slice(from));
-}
-
-/// Runs two jobs side by side, or in turn if no thread can start.
-pub(crate) fn both(
-    mut one: impl FnMut() -> Result<()> + Send,
-    mut other: impl FnMut() -> Result<()> + Send,
-) -> Result<()> {
-    let mut results = [Ok(()), Ok(())];
-    let jobs: [&mut (dyn FnMut() -> Result<()> + Send); 2] = [&mut one, &mut other];
-    in_threads(jobs.into_iter().zip(&mut results), |(job, result)| *result = job());
-    results.into_iter().collect()
-}
-
-/// How many of `len` samples one thread takes in a pass that memory bounds.
-fn share<T>(len: usize) -> usize {
-    len.div_ceil(8).max((4 << 20) / size_of::<T>())
-}
-
-fn in_threads<P>(parts: impl ExactSizeIterator<Item = P> + Send, work: impl Fn(P) + Sync) {
-    if parts.len() < 2 {
-        return parts.for_each(work);
-    }
-    let (helpers, parts) = (parts.len() - 1, Mutex::new(parts));
-    let drain = || std::iter::from_fn(|| parts.lock().ok()?.next()).for_each(&work);
-    std::thread::scope(|scope| {
-        // A thread that cannot start leaves its part to the others.
-        (0..helpers).for_each(|_| drop(std::thread::Builder::new().spawn_scoped(scope, drain)));
-        drain();
-    });
 }
 
 pub(crate) fn zeros<T: Element>(samples: usize) -> Result<Vec<T>> {

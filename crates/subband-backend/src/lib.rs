@@ -35,6 +35,7 @@ mod shape;
 mod shuttle;
 mod stream;
 mod strips;
+mod threads;
 mod tools;
 mod transform;
 
@@ -43,8 +44,6 @@ pub use backend::{Backend, Buffer, DeviceInfo, Executable, Input, Output, Span};
 pub use coefficients::Coefficients;
 pub use device::Device;
 pub use element::{DType, Element, Real};
-#[doc(hidden)]
-pub use host::copy_in_threads;
 pub use layout::Layout;
 pub use limit::Limit;
 #[doc(hidden)]
@@ -61,5 +60,7 @@ pub use strips::Strips;
 #[doc(hidden)]
 pub use strips::partition;
 pub use subband_signal::{Error, Result};
+#[doc(hidden)]
+pub use threads::copy_in_threads;
 pub use tools::{BandStatistics, Shrink};
 pub use transform::{Band, Bands, Transform};

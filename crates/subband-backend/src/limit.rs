@@ -45,7 +45,7 @@ impl Limit {
     pub fn ceiling(self) -> u64 {
         match self {
             Self::Pixels => MAX_SAMPLES,
-            Self::Levels => 24,
+            Self::Levels => 20,
             Self::Depth => 8,
             Self::Taps => Dense::MAX_TAPS as u64,
         }

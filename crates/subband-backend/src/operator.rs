@@ -54,8 +54,7 @@ impl Device {
     }
 }
 
-/// The program that runs `operator`, and the shape of its output.
-pub fn program_of(operator: &dyn Operator, dtype: DType, shape: Shape) -> Result<(Program, Shape)> {
+pub(crate) fn output_shape(operator: &dyn Operator, shape: Shape) -> Result<Shape> {
     shape.check_input()?;
     let (rows, cols) = operator.output_size(shape.rows(), shape.cols())?;
     let (taken, made) = operator.planes();
@@ -64,15 +63,19 @@ pub fn program_of(operator: &dyn Operator, dtype: DType, shape: Shape) -> Result
             "this takes {taken} planes at a time, which {shape} does not have"
         )));
     }
-    let batch = shape.batch() / taken;
     let output = if taken == made {
         shape.resized(rows, cols)
     } else {
-        (batch.saturating_mul(made), rows, cols).into()
+        ((shape.batch() / taken).saturating_mul(made), rows, cols).into()
     };
-    output.check()?;
+    output.check().map(|()| output)
+}
 
-    let mut program = Program::new(dtype, batch);
+/// The program that runs `operator`, and the shape of its output.
+pub fn program_of(operator: &dyn Operator, dtype: DType, shape: Shape) -> Result<(Program, Shape)> {
+    let (output, (taken, made)) = (output_shape(operator, shape)?, operator.planes());
+    let (rows, cols) = (output.rows(), output.cols());
+    let mut program = Program::new(dtype, shape.batch() / taken);
     let source =
         program.input(taken * shape.rows() * shape.cols()).plane(0, shape.rows(), shape.cols());
     let sink = program.output(made * rows * cols).plane(0, rows, cols);

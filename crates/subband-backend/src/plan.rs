@@ -14,7 +14,7 @@ type Operands<T> = SmallVec<[T; 32]>;
 
 /// A transform prepared for one device, shape and precision.
 ///
-/// Each direction is compiled on its first call. After that the `_into` methods allocate nothing.
+/// Each direction is compiled on its first call. After that the `_into` methods allocate no device memory.
 /// On a GPU, calls return once the work is queued.
 pub struct Plan<T: Element> {
     /// Shared by both directions.

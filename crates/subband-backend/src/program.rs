@@ -144,6 +144,12 @@ impl Program {
         self.temporary(rows.saturating_mul(cols)).plane(0, rows, cols)
     }
 
+    /// Declares intermediate planes that share one value.
+    pub fn temporary_planes(&mut self, sizes: &[(usize, usize)]) -> Vec<Plane> {
+        let samples = sizes.iter().map(|(rows, cols)| rows.saturating_mul(*cols));
+        self.temporary(samples.fold(0, usize::saturating_add)).planes(sizes)
+    }
+
     fn declare(&mut self, dtype: DType, samples: usize, role: Role) -> Value {
         let value = Value { index: self.values.len(), samples, dtype, role };
         self.values.push(value);

@@ -54,8 +54,9 @@ impl<T: Element> Runner<T> {
         image: &(impl Image<T> + ?Sized),
         outputs: &mut [Output<'_>],
     ) -> Result<()> {
-        let (shape, image) = (image.picture_shape()?, image.locate()?);
+        let shape = image.picture_shape()?;
         host::check_shape("the picture", shape, self.shape)?;
+        let image = image.locate()?;
         let input = match &image {
             Located::Device(array) => {
                 self.device.check_same(&array.device)?;

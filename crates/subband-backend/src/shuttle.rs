@@ -30,7 +30,7 @@ pub trait Shuttle: Send {
         let received = self.receive()?;
         for (offset, data) in runs {
             for (own, _) in Span::at(*offset, data.len()).runs(received.len(), data.len())? {
-                host::copy_in_threads(data, &received[own]);
+                crate::threads::copy_in_threads(data, &received[own]);
             }
         }
         Ok(())

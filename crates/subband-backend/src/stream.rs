@@ -43,7 +43,7 @@ impl PixelFormat {
                 "a frame {cols} wide and {rows} high is too large: the limits are 1 GiB and {MAX_SIDE} a side"
             )));
         }
-        Shape::from((rows, cols)).check()
+        Shape::from((self.channels(), rows, cols)).check_input()
     }
 
     fn sample_bytes(self) -> usize {
@@ -174,11 +174,8 @@ fn apply_together(
     inputs: &[Plane],
     outputs: &[Plane],
 ) -> Result<()> {
-    let [given, results] = [inputs, outputs].map(|planes| {
-        program
-            .temporary(planes.len() * planes[0].samples())
-            .planes(&vec![planes[0].size(); planes.len()])
-    });
+    let [given, results] = [inputs, outputs]
+        .map(|planes| program.temporary_planes(&vec![planes[0].size(); planes.len()]));
     program.push(Map::new(given.iter().zip(inputs).map(|(&to, &from)| (to, from.into()))))?;
     operator.apply(program, given[0], results[0])?;
     outputs.iter().zip(results).try_for_each(|(&to, from)| program.push(Resize::new(from, to)))

@@ -6,13 +6,12 @@ use crate::{Plane, Program, Result};
 
 /// An invertible decomposition of a picture into bands, written once for all devices.
 ///
-/// Its `Debug` form must show every parameter: that is how a plan knows its own coefficients.
+/// Its `Debug` form must show every parameter that changes the coefficients: that is how a plan knows its own coefficients.
 pub trait Transform: Any + Debug + Send + Sync {
     /// The `(rows, cols)` of each band of a picture of that size, or why there are none.
     fn band_sizes(&self, rows: usize, cols: usize) -> Result<Bands<(usize, usize)>>;
 
-    /// Appends the ops that make `bands` from `image`. Unless the transform asks otherwise, which a
-    /// later version may let it do, the bands of a scale share one value.
+    /// Appends the ops that make `bands` from `image`. The bands of a scale share one value.
     fn forward(&self, program: &mut Program, image: Plane, bands: &Bands<Plane>) -> Result<()>;
 
     /// Appends the ops that make `image` from `bands`.

@@ -85,11 +85,10 @@ impl Batch {
                 .parent()
                 .filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir())
             {
-                Some(folder) => Err(Error::File(
-                    output.to_owned(),
-                    format!("there is no folder {}", folder.display()),
-                )
-                .into()),
+                Some(folder) => {
+                    Err(Error::file(output, format!("there is no folder {}", folder.display()))
+                        .into())
+                }
                 None => Ok(()),
             };
         }
@@ -99,8 +98,7 @@ impl Batch {
                 output.display()
             )));
         }
-        Ok(std::fs::create_dir_all(output)
-            .map_err(|error| Error::File(output.to_owned(), error.to_string()))?)
+        Ok(std::fs::create_dir_all(output).map_err(|error| Error::file(output, error))?)
     }
 
     fn is_folder(&self, output: &Path) -> bool {
@@ -114,7 +112,7 @@ impl Batch {
         let name = [&item.stem, OsStr::new(extension)].join(OsStr::new("."));
         let path = if self.is_folder(output) { output.join(name) } else { output.to_owned() };
         if path.canonicalize().is_ok_and(|path| self.inputs.contains(&path)) {
-            return Err(Error::File(path, "it is an input, and will not be overwritten".into()));
+            return Err(Error::file(path, "it is an input, and will not be overwritten"));
         }
         Ok(path)
     }
@@ -173,7 +171,7 @@ impl Batch {
     ) -> Result<(), Failure> {
         crew::meet(Ok(()))?;
         let named = |item: &Item, error: Error| match error {
-            Error::File(..) | Error::Unavailable(_) => error.to_string(),
+            Error::File { .. } | Error::Unavailable(_) => error.to_string(),
             _ => format!("{}: {error}", item.input.display()),
         };
         if let [item] = &self.items[..]
@@ -250,7 +248,7 @@ pub fn check_table_path(path: &Path) -> subband::Result<()> {
     if has_extension(path, &["csv"]) {
         return Ok(());
     }
-    Err(Error::File(path.to_owned(), "a table's name must end in .csv".into()))
+    Err(Error::file(path, "a table's name must end in .csv"))
 }
 
 /// The outputs that were asked for, for a summary.

@@ -16,6 +16,7 @@ pub fn run(args: &ConvolveArgs) -> Result<(), Failure> {
     let batch = Batch::new(&args.inputs.paths, pictures::KIND)?.sparing(Some(&args.kernel.0));
     batch.prepare(&args.output, |path| io::check_picture_path(path))?;
     let mut session = Session::new(shared, batch.len());
+    let (height, width) = args.kernel.1.dim();
     batch.run(|item| {
         let picture = pictures::read(&item.input, args.inputs.gray)?;
         let (shape, origin) =
@@ -29,7 +30,7 @@ pub fn run(args: &ConvolveArgs) -> Result<(), Failure> {
             convolve(&mut session, &convolution, picture, &output, &origin)
         )?;
         say(format_args!(
-            "{} ({shape}) -> {} {}",
+            "{} ({shape}) -> {}: a {height}x{width} kernel {}",
             item.input.display(),
             output.display(),
             session.place

@@ -91,9 +91,9 @@ fn check_coefficient_path(path: &Path) -> Result<()> {
     if (reconstruct::KIND.admits)(path) {
         return Ok(());
     }
-    Err(Error::File(
-        path.to_owned(),
-        "a coefficient file's name must end in .npz or .mat; --preview draws a picture".into(),
+    Err(Error::file(
+        path,
+        "a coefficient file's name must end in .npz or .mat; --preview draws a picture",
     ))
 }
 

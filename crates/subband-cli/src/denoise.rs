@@ -140,12 +140,7 @@ impl Reference {
     fn read(path: &Path, args: &DenoiseArgs) -> Result<Self> {
         let picture = pictures::read(path, args.inputs.gray)?;
         let range = pictures::range(&args.inputs.shared.ranged(picture.origin())?);
-        let flat = || {
-            Error::File(
-                path.to_owned(),
-                "a flat picture has no peak for the PSNR: give --range".into(),
-            )
-        };
+        let flat = || Error::file(path, "a flat picture has no peak for the PSNR: give --range");
         Ok(Self { range: range.ok_or_else(flat)?, samples: picture.into_array() })
     }
 

@@ -28,14 +28,11 @@ pub fn run(args: &FuseArgs) -> Result<(), Failure> {
             let picture = pictures::read(input, args.inputs.gray)?;
             let size = |picture: &Picture| picture.shape()[picture.shape().len() - 2..].to_vec();
             if picture.origin().channels().is_stack() {
-                return Err(Error::File(
-                    input.clone(),
-                    "it is a stack: give each page as a file".into(),
-                ));
+                return Err(Error::file(input, "it is a stack: give each page as a file"));
             }
             if let Some(first) = all.first().map(size).filter(|first| *first != size(&picture)) {
-                return Err(Error::File(
-                    input.clone(),
+                return Err(Error::file(
+                    input,
                     format!(
                         "its size is {:?}, but the first picture's is {first:?}",
                         size(&picture)

@@ -47,14 +47,11 @@ fn check_features_path(path: &Path) -> Result<()> {
     if has_extension(path, &["npy", "tif", "tiff"]) {
         return Ok(());
     }
-    Err(Error::File(
-        path.to_owned(),
-        "features have many planes, so their name must end in .npy or .tif".into(),
-    ))
+    Err(Error::file(path, "features have many planes, so their name must end in .npy or .tif"))
 }
 
 fn read_labels(path: &Path) -> Result<Array2<i32>> {
-    let fault = |why: String| Error::File(path.to_owned(), why);
+    let fault = |why: String| Error::file(path, why);
     let labels = io::read(path)?.into_integers().map_err(|error| fault(error.to_string()))?;
     labels.into_dimensionality().map_err(|_| fault("labels must be one gray picture".into()))
 }

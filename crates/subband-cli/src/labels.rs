@@ -30,9 +30,9 @@ pub fn run(
         let output = batch.optional_target(item, &args.output, "tif")?;
         let preview = batch.optional_target(item, &args.preview, "png")?;
         if let Some(path) = output.as_ref().filter(|_| output == preview) {
-            return Err(subband::Error::File(
-                path.clone(),
-                "the labels and the preview need names of their own".into(),
+            return Err(subband::Error::file(
+                path,
+                "the labels and the preview need names of their own",
             ));
         }
         if batch.is_done(item, output.iter().chain(&preview)) {

@@ -16,7 +16,7 @@ pub struct Kind {
 }
 
 pub fn list(folder: &Path, Kind { name, admits }: Kind) -> subband::Result<Vec<PathBuf>> {
-    let fault = |why: String| Error::File(folder.to_owned(), why);
+    let fault = |why: String| Error::file(folder, why);
     let entries =
         folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut files: Vec<PathBuf> = entries.map_err(|error| fault(error.to_string()))?;

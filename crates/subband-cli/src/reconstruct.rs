@@ -32,7 +32,7 @@ pub fn run(args: &ReconstructArgs) -> Result<(), Failure> {
             if let Some(assumption) = file.assumption() {
                 let input = item.input.display();
                 say(format_args!(
-                    "note: {input}: {assumption}; --pyramid and --directional name others"
+                    "note: {input}: {assumption}; --pyramid and --directional name other filters"
                 ));
             }
             let output = batch.target(item, &args.output, pictures::extension(&file.origin()))?;

@@ -165,9 +165,12 @@ fn noise_gains_are_those_of_the_transforms() {
             .with_directional(NsctDirectional::Pkva),
     ];
     let cases = contourlets.map(|one| (one.noise_gains(), Layout::new(one, (256, 256))));
+    let atrous = (Atrous::new(3).noise_gains(), Layout::new(Atrous::new(3), (256, 256)));
     let device = subband_cpu::Cpu::new().open().unwrap();
-    for (gains, layout) in
-        cases.into_iter().chain(nscts.map(|one| (one.noise_gains(), Layout::new(one, (256, 256)))))
+    for (gains, layout) in cases
+        .into_iter()
+        .chain([atrous])
+        .chain(nscts.map(|one| (one.noise_gains(), Layout::new(one, (256, 256)))))
     {
         let (gains, layout) = (gains.unwrap(), layout.unwrap());
         let mut plan = Plan::<f32>::new(&device, layout.clone());

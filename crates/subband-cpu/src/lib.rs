@@ -75,11 +75,13 @@ impl Cpu {
     }
 
     /// Uses one of [`Self::simd_levels`].
+    #[doc(hidden)]
     pub fn with_simd(self, level: &str) -> Self {
         Self { simd: Some(level.to_owned()), ..self }
     }
 
     /// The instruction sets that this machine can use, the widest first.
+    #[doc(hidden)]
     pub fn simd_levels() -> Vec<&'static str> {
         simd::levels().into_iter().map(|(name, _)| name).collect()
     }

@@ -32,9 +32,9 @@ impl Guest {
     pub fn keeping_current<R>(work: impl FnOnce() -> R) -> R {
         let before = ctx::get_current();
         let result = work();
-        if let Ok(Some(context)) = before {
-            // SAFETY: it was current a moment ago, and its owner is waiting for this call.
-            let _ = unsafe { ctx::set_current(context) };
+        if let Ok(context) = before {
+            // SAFETY: it is none, or was current a moment ago, and its owner is waiting for this call.
+            let _ = unsafe { ctx::set_current(context.unwrap_or(std::ptr::null_mut())) };
         }
         result
     }

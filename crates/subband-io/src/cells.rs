@@ -69,6 +69,7 @@ pub(crate) struct Cells {
     /// Each with its name in MATLAB.
     bands: HashMap<Band, (String, Value)>,
     pub assumption: Option<String>,
+    inferred: bool,
 }
 
 impl Cells {
@@ -109,7 +110,7 @@ impl Cells {
         if let Some(place) = extra.map(|(_, (place, _))| place).min() {
             return Err(surplus(place));
         }
-        Ok((Self { bands, assumption }, layout, origin))
+        Ok((Self { bands, assumption, inferred: text("meta").is_none() }, layout, origin))
     }
 
     /// Gives `band` to `read`, and names it in any fault.
@@ -123,7 +124,12 @@ impl Cells {
             Value::Matrix(matrix) => read(matrix),
             _ => Err("it must be a full array of real numbers".into()),
         };
-        result.map_err(|fault| format!("band {band}, {place}: {fault}").into())
+        let hint = if self.inferred {
+            " (without 'meta', cells are a contourlet's or an NSCT's)"
+        } else {
+            ""
+        };
+        result.map_err(|fault| format!("band {band}, {place}: {fault}{hint}").into())
     }
 }
 
@@ -194,7 +200,7 @@ fn infer(
     let assumption = pyramid.and(directional).is_none().then(|| {
         let kind = if (layout.transform() as &dyn Any).is::<Nsct>() { "an NSCT" } else { "a contourlet" };
         let [pyramid, directional] = parameters.filters().map(Option::unwrap_or_default);
-        format!("its filters are not named, so it is read as {kind} with the pyramid {pyramid} and the directional filter {directional}")
+        format!("its transform is not named, so it is read as {kind} with the pyramid {pyramid} and the directional filter {directional}")
     });
     let channels =
         if planes == Some(3) { Channels::Rgb } else { Channels::of(false, planes.unwrap_or(1)) };

@@ -18,7 +18,7 @@ pub(crate) fn about<T>(path: &Path, action: impl FnOnce() -> Result<T, Fault>) -
         Some(error @ (Error::OutOfMemory(_) | Error::Device(_) | Error::Unsupported(_))) => {
             error.clone()
         }
-        _ => Error::File(path.to_owned(), fault.to_string()),
+        _ => Error::file(path, fault),
     })
 }
 

@@ -13,9 +13,9 @@ use crate::{Channels, Origin, SampleType, file};
 /// Checks that [`write_labels`] knows the extension of `path`, before any work is spent.
 pub fn check_labels_path(path: impl AsRef<Path>) -> Result<()> {
     match format(path.as_ref()) {
-        Ok(Format::Jpeg) | Err(_) => Err(Error::File(
-            path.as_ref().to_owned(),
-            "the name of a file of labels must end in .png, .tif or .npy".into(),
+        Ok(Format::Jpeg) | Err(_) => Err(Error::file(
+            path.as_ref(),
+            "the name of a file of labels must end in .png, .tif or .npy",
         )),
         Ok(_) => Ok(()),
     }
@@ -27,10 +27,9 @@ pub fn write_labels<D: Dimension>(path: impl AsRef<Path>, labels: &ArrayRef<i32,
     let (path, shape) = (path.as_ref(), Shape::from_dims(labels.shape())?);
     check_labels_path(path)?;
     match (format(path)?, labels.iter().find(|&&label| u16::try_from(label).is_err())) {
-        (Format::Png, Some(label)) => Err(Error::File(
-            path.to_owned(),
-            format!("PNG has no label {label}: choose .tif or .npy"),
-        )),
+        (Format::Png, Some(label)) => {
+            Err(Error::file(path, format!("PNG has no label {label}: choose .tif or .npy")))
+        }
         (Format::Tiff, _) => file::replace(path, |writer| {
             file::check_not_empty(labels.shape())?;
             let (mut encoder, all) =

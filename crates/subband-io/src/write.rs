@@ -39,10 +39,7 @@ pub(crate) fn format(path: &Path) -> Result<Format> {
         "jpg" | "jpeg" => Ok(Format::Jpeg),
         "tif" | "tiff" => Ok(Format::Tiff),
         "npy" => Ok(Format::Npy),
-        _ => Err(Error::File(
-            path.to_owned(),
-            "a picture's name must end in .png, .jpg, .tif or .npy".into(),
-        )),
+        _ => Err(Error::file(path, "a picture's name must end in .png, .jpg, .tif or .npy")),
     }
 }
 

@@ -52,8 +52,5 @@ impl Cluster {
 }
 
 fn no_rows(path: &Path, needed: &str) -> Error {
-    Error::File(
-        path.to_owned(),
-        format!("to be read by rows, it must be {needed}, with any pages in C order"),
-    )
+    Error::file(path, format!("to be read by rows, it must be {needed}, with any pages in C order"))
 }

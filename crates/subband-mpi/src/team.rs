@@ -90,7 +90,7 @@ const KINDS: [fn(String) -> Error; 6] = [
 /// The kind, or else a path, and then the message.
 fn encode(rank: usize, error: Error) -> String {
     let place = if rank == 0 { String::new() } else { format!("on rank {rank}: ") };
-    if let Error::File(path, why) = error {
+    if let Error::File { path, reason: why, .. } = error {
         return format!("/{}\0{place}{why}", path.display());
     }
     let kind = KINDS.iter().position(|kind| kind(error.to_string()) == error).unwrap_or(0);
@@ -100,7 +100,7 @@ fn encode(rank: usize, error: Error) -> String {
 fn decode(text: &str) -> Error {
     let (head, why) = text.split_once('\0').unwrap_or_default();
     match head.strip_prefix('/') {
-        Some(path) => Error::File(path.into(), why.into()),
+        Some(path) => Error::file(path, why),
         None => KINDS[head.parse().unwrap_or(0)](why.into()),
     }
 }

@@ -91,10 +91,9 @@ fn failures_reach_every_rank(cluster: &mut Cluster, last: bool) {
     image[[299, 1]] = f32::NAN;
     let found = cluster.forward(&cpu, &layout, cluster.leads().then_some(&*image));
     assert!(matches!(found, Err(Error::NotFinite(why)) if why.contains("row 299, column 1")));
-    let found =
-        cluster.agree(if last { Err(Error::File("x.png".into(), "lost".into())) } else { Ok(()) });
+    let found = cluster.agree(if last { Err(Error::file("x.png", "lost")) } else { Ok(()) });
     assert!(
-        matches!(found, Err(Error::File(path, why)) if path.ends_with("x.png") && why.ends_with("lost"))
+        matches!(found, Err(Error::File { path, reason: why, .. }) if path.ends_with("x.png") && why.ends_with("lost"))
     );
     let found = cluster
         .share(1000, |number| if number == 2 { Err(Error::Device("gone".into())) } else { Ok(()) });

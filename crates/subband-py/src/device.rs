@@ -41,11 +41,17 @@ impl Device {
                 (DeviceId::Auto, _) if claim_gpus().is_err() => DeviceId::Cpu,
                 _ => claim_gpus().map(|()| id)?,
             };
-            let (id, device, guest) = if let DeviceId::Cuda(index) = id {
-                Guest::open(index).map(|(guest, device)| (id, device, Some(guest)))?
-            } else {
-                selector.with_device(id).open().map(|chosen| (chosen.id, chosen.device, None))?
+            let as_guest = |index| {
+                Guest::open(index)
+                    .map(|(guest, device)| (DeviceId::Cuda(index), device, Some(guest)))
             };
+            let selected =
+                || selector.with_device(id).open().map(|chosen| (chosen.id, chosen.device, None));
+            let (id, device, guest) = match id {
+                DeviceId::Cuda(index) => as_guest(index),
+                DeviceId::Auto => as_guest(0).or_else(|_| selected()),
+                _ => selected(),
+            }?;
             Ok::<_, Error>(Self { id, opened: Some((device, guest)) })
         };
         Ok(py.detach(open)?)
@@ -85,9 +91,9 @@ impl Device {
         work: impl FnOnce(&subband::Device) -> subband::Result<R>,
     ) -> subband::Result<R> {
         self.check()?;
-        match self.parts() {
-            (device, Some(_)) => Guest::keeping_current(|| work(device)),
-            (device, None) => work(device),
+        match (self.id, &self.parts().0) {
+            (DeviceId::Cuda(_), device) => Guest::keeping_current(|| work(device)),
+            (_, device) => work(device),
         }
     }
 

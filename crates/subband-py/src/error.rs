@@ -1,7 +1,5 @@
 use pyo3::PyErr;
-use pyo3::exceptions::{
-    PyFileNotFoundError, PyMemoryError, PyOSError, PyRuntimeError, PyValueError,
-};
+use pyo3::exceptions::{PyMemoryError, PyOSError, PyRuntimeError, PyValueError};
 use subband::Error;
 
 /// An ordinary Python exception, from either side's error.
@@ -15,10 +13,8 @@ impl From<Error> for Failure {
         Self(match error {
             Error::Invalid(_) | Error::NotFinite(_) => PyValueError::new_err(message),
             Error::OutOfMemory(_) => PyMemoryError::new_err(message),
-            Error::File(_, why) if why.ends_with("(os error 2)") => {
-                PyFileNotFoundError::new_err(message)
-            }
-            Error::File(..) => PyOSError::new_err(message),
+            Error::File { kind: Some(kind), .. } => std::io::Error::new(kind, message).into(),
+            Error::File { .. } => PyOSError::new_err(message),
             _ => PyRuntimeError::new_err(message),
         })
     }

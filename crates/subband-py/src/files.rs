@@ -49,9 +49,9 @@ pub fn bands_of<'py, T: Element + numpy::Element>(
 
 #[pyfunction]
 pub fn save(py: Python<'_>, path: PathBuf, layout: &Layout, bands: Vec<Samples<'_>>) -> Result<()> {
-    Ok(coefficients_of!(py, layout, bands, |coefficients| {
-        py.detach(|| io::write_coefficients(&path, &coefficients, &layout.origin))?
-    }))
+    coefficients_of!(py, layout, bands, |coefficients| {
+        Ok(py.detach(|| io::write_coefficients(&path, &coefficients, &layout.origin))?)
+    })
 }
 
 #[pyfunction]

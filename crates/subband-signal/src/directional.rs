@@ -38,6 +38,7 @@ named!(DirectionalFilter, "directional filter", {
 
 impl DirectionalFilter {
     /// Whether this is one of the `pkva` filters, whose tree has its own phases and borders.
+    #[doc(hidden)]
     pub fn is_ladder(self) -> bool {
         matches!(self, Self::Pkva | Self::Pkva8 | Self::Pkva6)
     }

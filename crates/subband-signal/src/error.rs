@@ -1,3 +1,4 @@
+use std::io;
 use std::path::PathBuf;
 
 /// The result of anything in subband that can fail.
@@ -27,6 +28,23 @@ pub enum Error {
     #[error("{0}")]
     Device(String),
     /// A file could not be read or written, and why.
-    #[error("{path}: {1}", path = .0.display())]
-    File(PathBuf, String),
+    #[error("{}: {reason}", path.display())]
+    #[non_exhaustive]
+    File {
+        /// Which one.
+        path: PathBuf,
+        /// What is wrong with it.
+        reason: String,
+        /// The system's reason, unless the fault is in the content.
+        kind: Option<io::ErrorKind>,
+    },
+}
+
+impl Error {
+    /// A fault of the file at `path`. If `cause` is an [`io::Error`], its kind is kept.
+    pub fn file(path: impl Into<PathBuf>, cause: impl Into<Box<dyn std::error::Error>>) -> Self {
+        let cause = cause.into();
+        let kind = cause.downcast_ref().map(io::Error::kind);
+        Self::File { path: path.into(), reason: cause.to_string(), kind }
+    }
 }

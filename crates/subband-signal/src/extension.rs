@@ -43,9 +43,10 @@ named!(Extension, "mode", {
 
 impl Extension {
     /// Sample `index` of an extended signal of `len` samples, as a weighted sum of those: each
-    /// one's index and weight. An empty signal has none.
+    /// one's index and weight. An empty signal has none, nor has one that no memory could hold.
     pub fn terms(self, index: i64, len: usize) -> impl Iterator<Item = (usize, f64)> {
-        let terms = if len == 0 { [(0, 0.0); 3] } else { self.three_terms(index, len as i64) };
+        let sound = (1..1 << 60).contains(&(len as u64));
+        let terms = if sound { self.three_terms(index, len as i64) } else { [(0, 0.0); 3] };
         terms.into_iter().filter(|term| term.1 != 0.0).map(|(at, weight)| (at as usize, weight))
     }
 

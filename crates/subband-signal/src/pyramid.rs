@@ -38,12 +38,14 @@ impl PyramidFilter {
     }
 
     /// The analysis side of the critically sampled wavelet step made from this pair.
+    #[doc(hidden)]
     pub fn wavelet_analysis(self) -> Bank {
         let [h, g] = self.halves();
         two_channels(&h, &g)
     }
 
     /// The inverse of [`Self::wavelet_analysis`].
+    #[doc(hidden)]
     pub fn wavelet_synthesis(self) -> Bank {
         let [h, g] = self.halves();
         two_channels(&g, &h)

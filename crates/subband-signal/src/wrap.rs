@@ -39,6 +39,7 @@ impl Wrap {
     }
 
     /// The same rule for the transposed array.
+    #[doc(hidden)]
     pub fn transposed(self) -> Self {
         Self { axis: if self.axis == Axis::Row { Axis::Column } else { Axis::Row }, ..self }
     }
@@ -53,6 +54,7 @@ impl Wrap {
     /// # Panics
     /// If a side is 0. A program's ops are checked for that.
     #[inline]
+    #[doc(hidden)]
     pub fn locate(self, point: Point, size: Point) -> Point {
         let ([x, y], [x_len, y_len]) = (self.along_axis(point), self.along_axis(size));
         let u = x - self.shear * y;
@@ -66,6 +68,7 @@ impl Wrap {
     }
 
     /// Two offsets that generate all those which lead back to the same sample.
+    #[doc(hidden)]
     pub fn periods(self, size: Point) -> [Point; 2] {
         let [x_len, y_len] = self.along_axis(size);
         [[self.shear * y_len, y_len], [x_len - self.shear * self.twist, -self.twist]]

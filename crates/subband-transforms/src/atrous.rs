@@ -26,8 +26,8 @@ impl Atrous {
         self.levels
     }
 
-    /// The deviation in each band of each scale, for white noise of deviation 1.
-    pub fn noise_gains(&self) -> Result<Vec<f64>> {
+    /// The deviation in each band, for white noise of deviation 1.
+    pub fn noise_gains(&self) -> Result<Bands<f64>> {
         levels::check_count(self.levels, "levels")?;
         let norm = |taps: &[f64]| taps.iter().map(|tap| tap * tap).sum::<f64>().sqrt();
         let mut cascade = vec![1.0];
@@ -44,9 +44,10 @@ impl Atrous {
             };
             let gain = norm(&filtered(&DIFFERENCE)) * norm(&cascade);
             cascade = filtered(&SMOOTH);
-            gain
+            vec![gain; 2]
         };
-        Ok((0..self.levels).map(gain).collect())
+        let scales = (0..self.levels).map(gain).collect();
+        Ok(Bands::new(Some(norm(&cascade).powi(2)), scales))
     }
 
     /// The peak in `dx` of each scale, for a step of height 1.

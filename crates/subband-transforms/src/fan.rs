@@ -91,7 +91,7 @@ pub(crate) fn push(
 ) -> Result<()> {
     let prototypes = prototypes(filter, level.direction)?;
     let sizes: Vec<_> = level.nodes.iter().map(|node| node.parent.size()).collect();
-    let filtered = planes(program, &sizes);
+    let filtered = program.temporary_planes(&sizes);
     // Lifting that changes nothing only sorts the cosets into the children.
     let mut sorting =
         Lift::new(level.direction, DirectionalFilter::Haar.lifting(), level.nodes.clone());
@@ -146,8 +146,4 @@ fn convolve(
         sheets.push(sheet);
     }
     program.push(Gather::new(sheets))
-}
-
-fn planes(program: &mut Program, sizes: &[(usize, usize)]) -> Vec<Plane> {
-    program.temporary(sizes.iter().map(|(rows, cols)| rows * cols).sum()).planes(sizes)
 }

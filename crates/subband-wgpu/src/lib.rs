@@ -45,6 +45,7 @@ impl Wgpu {
 
     /// Whether to use subgroups if the adapter has them. By default they are used where they have
     /// at least 16 lanes, since narrower ones are slower than workgroup memory.
+    #[doc(hidden)]
     pub fn with_subgroups(self, subgroups: bool) -> Self {
         Self { subgroups: Some(subgroups), ..self }
     }

@@ -30,7 +30,7 @@ pub use select::{DeviceId, Selection, Selector, auto};
 pub use subband_apps::{
     Convolution, ConvolutionMethod, ConvolutionMode, Denoise, EdgePoint, Edges, Fusion, FusionRule,
     FusionScale, FusionScores, Gabor, GaborFilter, GaborMethod, GaborPreset, Lfad, LfadOracle,
-    Noise, NoiseLevel, OraclePlan, Region, Segmentation, Segmenter, Shrink, Slic, SlicPlan,
+    Noise, NoiseLevel, OraclePlan, Region, Segmentation, SegmentationPlan, Shrink, Slic, SlicPlan,
     Threshold,
 };
 pub use subband_backend as backend;

@@ -1,7 +1,5 @@
 //! Every entry with odd sizes and wild settings. Each must give a result of the right size, or say why not.
 
-use std::fmt::Debug;
-
 use subband::ndarray::{Array2, Array3};
 use subband::*;
 
@@ -123,7 +121,7 @@ fn transform(wild: &mut Wild, device: &Device, transform: impl Transform) -> Res
     Ok(())
 }
 
-fn operator(wild: &mut Wild, device: &Device, operator: impl Operator + Debug) -> Result<()> {
+fn operator(wild: &mut Wild, device: &Device, operator: impl Operator) -> Result<()> {
     let size = wild.size();
     println!("{operator:?} of {size:?}");
     let picture = wild.picture(size);

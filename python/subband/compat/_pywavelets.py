@@ -22,6 +22,10 @@ _MODES = (
     "antisymmetric",
     "antireflect",
 )
+_OTHER_NAMES: dict[object, str] = {
+    **dict(enumerate(_MODES)),
+    **dict(zip(("zpd", "sym", "cpd", "sp1", "ppd", "per"), _MODES)),
+}
 
 
 def _for_both_axes(what: str, setting: Any, plain: Callable[[Any], Any]) -> Any:
@@ -39,7 +43,7 @@ def _wavelet(wavelet: Wavelet) -> tuple[Wavelet, int]:
 
 
 def _mode(mode: str | int) -> str:
-    return str(_for_both_axes("mode", mode, lambda one: dict(enumerate(_MODES)).get(one, one)))
+    return str(_for_both_axes("mode", mode, lambda one: _OTHER_NAMES.get(one, one)))
 
 
 def _walk(function: Callable[..., Array], *nests: Any) -> Any:

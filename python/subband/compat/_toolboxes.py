@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._libraries import Array
+from .._samples import has_channels_last
 from .._transforms import Contourlet, Nsct
 from ._planes import forward, inverse, planes
 
@@ -16,6 +17,15 @@ from ._planes import forward, inverse, planes
 def _depths(nlevs: Sequence[int]) -> list[int]:
     """Finest first. MATLAB's numbers are doubles."""
     return [int(depth) if depth == int(depth) else depth for depth in np.ravel(nlevs)[::-1].tolist()]
+
+
+def _gray(x: Array) -> Array:
+    array = planes(x)
+    if has_channels_last(array.shape):
+        raise ValueError(
+            f"the toolboxes take gray pictures, and {tuple(array.shape)} looks like colour: move that axis first"
+        )
+    return array
 
 
 def _is_cell(value: object) -> bool:
@@ -30,7 +40,7 @@ def _bands(y: Sequence[Any]) -> tuple[Array, list[list[Array]]]:
     if not _is_cell(y) or len(y) == 0:
         raise ValueError("y must be a list: the lowpass, and then the scales from the coarsest")
     lowpass, *scales = _cells(y)
-    return planes(lowpass), [
+    return _gray(lowpass), [
         [planes(band) for band in (_cells(one) if _is_cell(one) else [one])] for one in scales
     ]
 
@@ -38,9 +48,9 @@ def _bands(y: Sequence[Any]) -> tuple[Array, list[list[Array]]]:
 def pdfbdec(x: Array, pfilt: str, dfilt: str, nlevs: Sequence[int]) -> list[Any]:
     """The contourlet transform, with the pyramid's filter, the directional filter, and depths from the coarsest scale."""
     if not (depths := _depths(nlevs)):
-        return [planes(x)]
-    bands = forward(Contourlet(depths, pfilt, dfilt), planes(x))
-    return [bands.lowpass, *list(bands)[::-1]]
+        return [_gray(x)]
+    bands = forward(Contourlet(depths, pfilt, dfilt), _gray(x))
+    return [bands.lowpass, *map(list, list(bands)[::-1])]
 
 
 def pdfbrec(y: Sequence[Any], pfilt: str, dfilt: str) -> Array:
@@ -56,9 +66,9 @@ def pdfbrec(y: Sequence[Any], pfilt: str, dfilt: str) -> Array:
 def nsctdec(x: Array, levels: Sequence[int], dfilt: str = "dmaxflat7", pfilt: str = "maxflat") -> list[Any]:
     """The nonsubsampled contourlet, with depths from the coarsest scale. A scale of depth 0 is a bare array."""
     if not (depths := _depths(levels)):
-        return [planes(x)]
-    bands = forward(Nsct(depths, pfilt, dfilt), planes(x))
-    return [bands.lowpass, *(scale if len(scale) > 1 else scale[0] for scale in list(bands)[::-1])]
+        return [_gray(x)]
+    bands = forward(Nsct(depths, pfilt, dfilt), _gray(x))
+    return [bands.lowpass, *(list(scale) if len(scale) > 1 else scale[0] for scale in list(bands)[::-1])]
 
 
 def nsctrec(y: Sequence[Any], dfilt: str = "dmaxflat7", pfilt: str = "maxflat") -> Array:

@@ -1,7 +1,8 @@
 //! Pictures on one scale, as brightness and colour.
 
 use ndarray::{Array2, ArrayD, ArrayView2, ArrayViewD, Axis, Zip};
-use subband_backend::{Error, Real, Result};
+use subband_backend::partition::zeros;
+use subband_backend::{Error, Real, Result, Shape};
 use subband_signal::named;
 
 /// Whether pictures are brought to the range of the first.
@@ -74,12 +75,17 @@ impl FusionScale {
                     first.0, first.1
                 )));
             }
+            Shape::from_dims(picture.shape())?.check_input()?;
             if !picture.iter().all(|sample| sample.is_finite()) {
                 return Err(Error::NotFinite(format!(
                     "picture {number} holds NaN or infinity: replace or mask it first"
                 )));
             }
         }
+        // ndarray aborts if memory runs out, so room for all the host's copies is tried first.
+        let (rows, cols) = size(&pictures[0])?;
+        let copies = pictures.iter().map(|picture| if picture.ndim() == 3 { 10 } else { 4 }).sum();
+        zeros::<f64>((copies, rows, cols).into())?;
         let mut pictures = Vec::from_iter(pictures.iter().map(|picture| picture.mapv(Into::into)));
         let first = Spread::of(&pictures[0]);
         for picture in &mut pictures[1..] {

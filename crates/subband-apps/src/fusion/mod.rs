@@ -36,6 +36,7 @@ impl Default for Fusion {
 
 impl Fusion {
     /// Depths that suit it: many scales, since blur reaches even the coarse ones.
+    #[doc(hidden)]
     pub const DEPTHS: &[usize] = &[2, 2, 1, 1, 0];
 
     /// In the bands of `transform`, with mirrored borders. Details go by activity, and the lowpass is the mean.
@@ -138,6 +139,7 @@ struct Planes(Fusion, usize);
 
 impl Operator for Planes {
     fn apply(&self, program: &mut Program, input: Plane, output: Plane) -> Result<()> {
+        self.output_size(input.rows, input.cols)?;
         let (Self(fusion, count), mut all) = (self, Vec::new());
         for picture in input.and_following(*count) {
             let framed = bands::framed(program, picture, MARGIN)?;
@@ -155,7 +157,7 @@ impl Operator for Planes {
     }
 
     fn output_size(&self, rows: usize, cols: usize) -> Result<(usize, usize)> {
-        crate::steps::check_range("the number of planes to fuse", self.1, 1..=64)
+        crate::checks::check_range("the number of planes to fuse", self.1, 1..=64)
             .map(|()| (rows, cols))
     }
 

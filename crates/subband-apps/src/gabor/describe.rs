@@ -1,9 +1,12 @@
 //! One feature vector for a picture or a region.
 
 use ndarray::{Array1, Array2, ArrayRef2, Axis};
+use subband_backend::partition::zeros;
 use subband_backend::{Error, Real, Result, Strips};
 
 use super::Gabor;
+use crate::regions::label_count;
+use crate::steps::fixed;
 
 impl Gabor {
     /// The mean and the deviation of each filter's magnitudes over a whole picture, in the order of the planes.
@@ -14,9 +17,8 @@ impl Gabor {
         strips: &mut Strips,
         picture: &ArrayRef2<T>,
     ) -> Result<Array1<f64>> {
-        Ok(self
-            .describe_regions(strips, picture, &Array2::zeros(picture.dim()))?
-            .remove_axis(Axis(0)))
+        let whole = fixed(zeros(picture.dim().into())?);
+        Ok(self.describe_regions(strips, picture, &whole)?.remove_axis(Axis(0)))
     }
 
     /// [`Self::describe`] for each label from 0 to the greatest, one to a row. Negative labels are left
@@ -34,17 +36,7 @@ impl Gabor {
                 picture.dim()
             )));
         }
-        let regions = labels
-            .iter()
-            .max()
-            .and_then(|&most| usize::try_from(most).ok())
-            .map_or(0, |most| most + 1);
-        if regions > labels.len().max(1 << 16) {
-            return Err(Error::Invalid(format!(
-                "a label of {} is far past the number of pixels: renumber them",
-                regions - 1
-            )));
-        }
+        let regions = label_count(labels)?;
         let magnitudes = strips.apply(self.clone().magnitudes(), picture)?;
         let mut features = Array2::zeros((regions, 2 * magnitudes.len_of(Axis(0))));
         for (filter, plane) in magnitudes.outer_iter().enumerate() {

@@ -14,7 +14,8 @@ use subband_signal::{Extension, named};
 use self::filter::Wave;
 use self::separable::{Rank, Scale, lowpass};
 use crate::Convolution;
-use crate::steps::{check_range, map};
+use crate::checks::check_range;
+use crate::steps::map;
 
 /// The deviations that taps reach when nothing is approximated.
 const EXACT_SUPPORT: f64 = 4.0;

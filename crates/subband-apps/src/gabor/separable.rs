@@ -65,7 +65,7 @@ impl Scale {
             if stride > 1 { side.div_ceil(stride) + Surface::NODES - 1 } else { side }
         };
         let size = (nodes(input.rows), nodes(input.cols).next_multiple_of(8) * stride.min(2));
-        let outputs = program.temporary(count * size.0 * size.1).planes(&vec![size; count]);
+        let outputs = program.temporary_planes(&vec![size; count]);
         let first = if stride > 1 { -2 * stride as i64 } else { 0 };
         program.push(
             Quadrature::new(input, outputs.clone(), filters, radius).sampled(stride, first),

@@ -4,7 +4,8 @@ use subband_backend::op::{Expr, Statistic, Stencil};
 use subband_backend::{Plane, Program, Result};
 use subband_signal::Extension;
 
-use crate::steps::{check_range, filter, maps, reduce};
+use crate::checks::check_range;
+use crate::steps::{filter, maps, reduce};
 
 const TIME_STEP: f64 = 0.2;
 /// The gray levels that count as one.

@@ -12,8 +12,9 @@ use subband_backend::{Operator, Plane, Program, Result};
 
 use self::diffusion::{Links, Settings};
 use crate::Noise;
+use crate::checks::check_amount;
 use crate::range::Range;
-use crate::steps::{check_amount, maps, planes};
+use crate::steps::{maps, planes};
 
 /// Orthogonal mixtures of red, green and blue. They are not scaled, so whole numbers stay exact.
 const OPPONENTS: [[f64; 3]; 3] = [[1.0, 1.0, 1.0], [1.0, 0.0, -1.0], [1.0, -2.0, 1.0]];

@@ -4,14 +4,15 @@ use std::fmt::{self, Debug};
 
 use subband_backend::op::{Expr, Map, Statistic, Summary};
 use subband_backend::{
-    Device, DeviceArray, Error, Operator, Plane, Program, Real, Result, Routine,
+    Device, DeviceArray, Error, Operator, Plane, Program, Real, Result, Routine, Shape,
 };
 
 use super::diffusion::{Feature, Links, Settings};
 use super::merge::{NONE, Regions};
+use crate::checks::{check_limit, check_range};
 use crate::range::Range;
 use crate::stabilise::Stabiliser;
-use crate::steps::{Size, check_limit, check_range, map, maps, reduce};
+use crate::steps::{Size, map, maps, reduce};
 use crate::{Noise, Slic};
 
 /// The side of a first region.
@@ -91,6 +92,7 @@ impl LfadOracle {
     }
 
     /// Checks the settings.
+    #[doc(hidden)]
     pub fn check(&self) -> Result<()> {
         check_range("the number of merges", self.merges, 0..=1000)?;
         self.settings.check().and(self.range.check())
@@ -100,6 +102,7 @@ impl LfadOracle {
     pub fn plan<T: Real>(&self, device: &Device, size: (usize, usize)) -> Result<OraclePlan<T>> {
         self.check()?;
         Slic::step(STEP).step_for(size)?;
+        Shape::from(size).check_input()?;
         let [mut start, mut pass, mut merge, mut finish] =
             [(); 4].map(|()| Program::new(T::DTYPE, 1));
         let count = self.start(&mut start, size)?;

@@ -6,12 +6,16 @@ mod survey;
 use std::fmt::{self, Debug};
 
 use ndarray::{Array2, Array3, ArrayRef2, Axis, s};
-use subband_backend::{Device, DeviceArray, Error, Operator, Prepared, Real, Result, Strips};
+use subband_backend::partition::zeros;
+use subband_backend::{
+    Device, DeviceArray, Error, Operator, Prepared, Real, Result, Shape, Strips,
+};
 
 use self::kmeans::{Assigner, KMeans};
 use self::survey::{Survey, Surveyor, grid};
 use crate::Gabor;
-use crate::steps::{Size, check_range, fixed};
+use crate::checks::check_range;
+use crate::steps::{Size, fixed};
 
 /// What a picture that is too large for its device may use there, if nothing else is said.
 const FALLBACK_LIMIT: usize = 256 << 20;
@@ -49,6 +53,7 @@ impl Segmentation {
     }
 
     /// Checks the settings, for pictures of `(rows, cols)`.
+    #[doc(hidden)]
     pub fn check(&self, (rows, cols): (usize, usize)) -> Result<()> {
         check_range("the number of regions", self.regions, 1..=1024)?;
         if self.regions > rows.saturating_mul(cols) {
@@ -61,14 +66,18 @@ impl Segmentation {
     }
 
     /// Prepares it for pictures of `(rows, cols)`.
-    pub fn plan<T: Real>(&self, device: &Device, size: (usize, usize)) -> Result<Segmenter<T>> {
-        self.check(size)?;
+    pub fn plan<T: Real>(
+        &self,
+        device: &Device,
+        size: (usize, usize),
+    ) -> Result<SegmentationPlan<T>> {
+        self.check(size).and_then(|()| Shape::from(size).check_input())?;
         let resident =
             match self.limit.is_none().then(|| Resident::new(self, device, size)).transpose() {
                 Err(Error::OutOfMemory(_) | Error::Unsupported(_)) => None,
                 other => other?,
             };
-        Ok(Segmenter { settings: self.clone(), device: device.clone(), size, resident })
+        Ok(SegmentationPlan { settings: self.clone(), device: device.clone(), size, resident })
     }
 
     fn planes(&self) -> usize {
@@ -126,8 +135,10 @@ impl Segmentation {
             Assigner::new(device, 1, planes, (height, cols), self.regions)?,
             device.zeros((planes, height, cols))?,
         );
-        let (mut labels, own_rows) =
-            (Array2::zeros((rows, cols)), centres.column(planes).to_owned());
+        let (mut labels, own_rows) = (
+            fixed::<_, ndarray::Ix2>(zeros((rows, cols).into())?),
+            centres.column(planes).to_owned(),
+        );
         assigner.scale_by(&survey.scales)?;
         for top in (0..rows).step_by(height).map(|top| top.min(rows - height)) {
             band.assign(&features.slice_axis(Axis(1), (top..top + height).into()))?;
@@ -140,7 +151,7 @@ impl Segmentation {
 }
 
 /// A [`Segmentation`] prepared for one device, size and precision.
-pub struct Segmenter<T: Real> {
+pub struct SegmentationPlan<T: Real> {
     settings: Segmentation,
     device: Device,
     size: Size,
@@ -169,7 +180,7 @@ impl<T: Real> Resident<T> {
     }
 }
 
-impl<T: Real> Segmenter<T> {
+impl<T: Real> SegmentationPlan<T> {
     /// Each pixel's region, from 0. A region may be empty, or in several pieces.
     pub fn run(&mut self, picture: &ArrayRef2<T>) -> Result<Array2<i32>> {
         if picture.dim() != self.size {
@@ -191,11 +202,11 @@ impl<T: Real> Segmenter<T> {
     }
 }
 
-impl<T: Real> Debug for Segmenter<T> {
+impl<T: Real> Debug for SegmentationPlan<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             f,
-            "Segmenter({:?} of {:?}, {} on {})",
+            "SegmentationPlan({:?} of {:?}, {} on {})",
             self.settings,
             self.size,
             T::DTYPE,

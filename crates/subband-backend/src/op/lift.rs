@@ -73,6 +73,7 @@ pub struct Packing {
 
 impl Packing {
     /// The index of `[r, c]`, which lies within a grid of `size`.
+    #[doc(hidden)]
     pub fn index(self, [r, c]: Point, [rows, cols]: Point) -> usize {
         let r = if self.zigzag { (r + c % 2) % rows } else { r };
         ((r >> self.shifts[0]) * (cols >> self.shifts[1]) + (c >> self.shifts[1])) as usize
@@ -106,7 +107,7 @@ impl Sampling {
     }
 
     /// The size of the children of a parent of `size`.
-    pub fn child_size(self, (rows, cols): (usize, usize)) -> (usize, usize) {
+    fn child_size(self, (rows, cols): (usize, usize)) -> (usize, usize) {
         let [down, across] = self.child().shifts;
         (rows >> down, cols << self.parent().shifts[1] >> across)
     }

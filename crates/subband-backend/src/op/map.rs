@@ -111,6 +111,7 @@ impl Map {
     }
 
     /// The values that it samples, once each.
+    #[doc(hidden)]
     pub fn sources(&self) -> Vec<Value> {
         let mut values: Vec<Value> = self.sampled().iter().map(|plane| plane.value).collect();
         values.sort_by_key(|value| value.index);

@@ -30,25 +30,32 @@ mod window;
 
 pub use bank::{Base, Separable};
 pub use cluster::{Centroids, Nearest};
+#[doc(hidden)]
 pub use connect::Connect;
 pub use dense::{ConvolutionMethod, Dense};
+#[doc(hidden)]
 pub use diffuse::Diffuse;
 pub use expr::Expr;
 pub use gather::{Gather, Sheet};
 pub use hysteresis::Hysteresis;
+#[doc(hidden)]
 pub use lab::Lab;
 pub use lift::{Lift, Node, Packing, Sampling};
+#[doc(hidden)]
 pub use local_means::LocalMeans;
 pub use map::{Binary, Map, Term, Unary};
 pub use pixels::Pixels;
 pub use polynomial::{Branch, Polynomial};
+#[doc(hidden)]
 pub use quadrature::{Mirrored, Product, Quadrature};
 pub use reduce::{Reduce, Statistic};
+#[doc(hidden)]
 pub use refold::{Overlay, Refold};
 pub use regional::{Regional, Summary};
 pub use resize::Resize;
 pub use reversible::Reversible;
 pub use stationary::{Stationary, Stencil};
+#[doc(hidden)]
 pub use window::{Surface, Window};
 
 use crate::{DType, Plane};
@@ -63,12 +70,12 @@ pub enum Direction {
 }
 
 macro_rules! ops {
-    ($(#[$doc:meta] $op:ident $name:literal,)+) => {
+    ($($(#[$doc:meta])+ $op:ident $name:literal,)+) => {
         /// One step of a [`Program`](crate::Program).
         #[derive(Debug, Clone, PartialEq)]
         #[non_exhaustive]
         pub enum Op {
-            $(#[$doc] $op($op),)+
+            $($(#[$doc])+ $op($op),)+
         }
 
         impl Op {
@@ -112,26 +119,33 @@ ops! {
     /// Copies from sheared and twisted tori.
     Gather "gather",
     /// Complex filters that are sums of separable ones.
+    #[doc(hidden)]
     Quadrature "quadrature",
     /// The mean and the deviation around each sample.
+    #[doc(hidden)]
     Window "window",
     /// Each point's nearest centre.
     Nearest "nearest",
     /// The mean of the points with each label.
     Centroids "centroids",
     /// CIELAB colours in integers.
+    #[doc(hidden)]
     Lab "lab",
     /// k-means with a centre for each cell of a grid.
+    #[doc(hidden)]
     LocalMeans "local means",
     /// One connected region for each label.
+    #[doc(hidden)]
     Connect "connect",
     /// One number for each label.
     Regional "regional",
     /// A step of diffusion along edges.
+    #[doc(hidden)]
     Diffuse "diffuse",
     /// Two filters that are polynomials in one stencil.
     Polynomial "polynomial",
     /// The transpose of extending an array.
+    #[doc(hidden)]
     Refold "refold",
 }
 

@@ -13,7 +13,7 @@ use ndarray::{ArrayD, ArrayRef, Dimension};
 use self::cut::Build;
 use self::fit::Job;
 use self::relay::Relay;
-use crate::operator::program_of;
+use crate::operator::{output_shape, program_of};
 use crate::{Coefficients, Device, Element, Error, Operator, Program, Result, Shape, host};
 
 /// Of one strip's inputs and outputs. More would only delay the overlap, and pin more host memory.
@@ -113,12 +113,12 @@ impl Strips {
         image: &ArrayRef<T, D>,
     ) -> Result<ArrayD<T>> {
         let shape = Shape::from_dims(image.shape())?;
+        let output = output_shape(&operator, shape)?;
         let input = host::samples_checked_in_threads(image)?;
         let build = |rows| {
             Ok(program_of(&operator, T::DTYPE, (operator.planes().0, rows, shape.cols()).into())?.0)
         };
-        let (whole, output) = program_of(&operator, T::DTYPE, shape)?;
-        let shape = (whole.batch(), shape.rows(), shape.cols()).into();
+        let shape = (shape.batch() / operator.planes().0, shape.rows(), shape.cols()).into();
         host::filled(output, |samples| {
             self.run(shape, &build, &[cast_slice(&input)], &mut [cast_slice_mut(samples)])
         })

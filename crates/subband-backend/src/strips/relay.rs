@@ -2,7 +2,7 @@
 
 use super::cut::Strip;
 use crate::runner::Scratch;
-use crate::{Device, Executable, Input, Output, Program, Result, Shuttle, Value, host, shuttle};
+use crate::{Device, Executable, Input, Output, Program, Result, Shuttle, Value, shuttle};
 
 /// The buffers of one strip in flight.
 struct Slot {
@@ -105,7 +105,9 @@ impl Relay {
             let (slot, after) = rest.split_first_mut().expect("the index is a remainder");
             let mut send = || if turn < total { slot.send(job(turn), inputs) } else { Ok(()) };
             match after.first_mut().or(before.first_mut()).zip(turn.checked_sub(count - 1)) {
-                Some((oldest, done)) => host::both(send, || oldest.receive(job(done), outputs))?,
+                Some((oldest, done)) => {
+                    crate::threads::both(send, || oldest.receive(job(done), outputs))?
+                }
                 None => send()?,
             }
             if turn < total {

@@ -31,9 +31,12 @@ fn parse(text: &str) -> Result<Vec<Vec<f64>>, Fault> {
     let lines = text.trim_start_matches('\u{feff}').split(['\n', '\r']);
     let text = Vec::from_iter(lines.filter_map(|line| line.split(['#', '%']).next())).join("\n");
     let text = text.replace('\u{2212}', "-");
-    // Within brackets, a semicolon ends a row, as in MATLAB.
-    let text = if text.contains('[') {
-        text.replace("],", ";").replace(['[', ']'], "").replace(';', "\n")
+    let text = if text.matches('[').count() > 1 {
+        // NumPy wraps long rows, so only a bracket ends one.
+        text.replace('\n', " ").replace("],", "]").replace(']', "\n").replace('[', "")
+    } else if text.contains('[') || text.split([';', '\n']).any(|cell| cell.trim().contains(' ')) {
+        // As in MATLAB.
+        text.replace(['[', ']'], "").replace(';', "\n")
     } else {
         text
     };
@@ -105,7 +108,9 @@ mod tests {
             "1\t\u{2212}2,5\n0,25\t4",
             "1 -2,5\n0,25 4",
             "[1 -2.5; 0.25 4]; % MATLAB",
+            "1 -2.5; 0.25 4",
             "[[1, -2.5], [0.25, 4]]",
+            "[[1\n -2.5]\n [0.25\n 4]]",
             "[[ 1.   -2.5 ]\n [ 0.25  4.  ]]",
         ] {
             assert_eq!(parse(text).unwrap(), [[1.0, -2.5], [0.25, 4.0]], "{text}");

@@ -80,10 +80,7 @@ pub fn read_gray<T: Real>(path: impl AsRef<Path>) -> Result<Array2<T>> {
     let array = read(&path)?.into_gray().into_array();
     let pages = array.shape()[0];
     array.into_dimensionality().map_err(|_| {
-        Error::File(
-            path.as_ref().to_owned(),
-            format!("it is a stack of {pages} pages, not one picture"),
-        )
+        Error::file(path.as_ref(), format!("it is a stack of {pages} pages, not one picture"))
     })
 }
 

@@ -5,7 +5,7 @@ mod filters;
 pub use filters::{NsctDirectional, NsctPyramid};
 use subband_backend::op::Direction::{self, Merge, Split};
 use subband_backend::op::{Branch, Map, Polynomial};
-use subband_backend::{Band, Bands, Plane, Program, Result, Transform};
+use subband_backend::{Band, Bands, Error, Plane, Program, Result, Transform};
 use subband_signal::{Extension, Point, named};
 
 use crate::gains::{self, Frequency};
@@ -166,9 +166,7 @@ impl Nsct {
         {
             let mut nodes = |level: usize| match 1 << level {
                 _ if level == self.depths[scale] => bands[1..].to_vec(),
-                count => {
-                    program.temporary(count * image.samples()).planes(&vec![image.size(); count])
-                }
+                count => program.temporary_planes(&vec![image.size(); count]),
             };
             let levels = Vec::from_iter((0..=self.depths[scale]).map(&mut nodes));
             ops.push(self.scale(direction, scale, fine, [bands[0], levels[0][0]]));
@@ -288,6 +286,10 @@ fn cosines(angle: f64) -> [f64; 12] {
 impl Transform for Nsct {
     fn band_sizes(&self, rows: usize, cols: usize) -> Result<Bands<Size>> {
         levels::check_count(self.depths.len(), "scales")?;
+        // Beyond that, its filters would reach further than the op allows.
+        if self.depths.len() > 16 {
+            return Err(Error::Invalid("the NSCT has at most 16 scales".into()));
+        }
         self.depths.iter().try_for_each(|&depth| check_depth(depth, 0))?;
         Ok(Bands::new(
             Some((rows, cols)),

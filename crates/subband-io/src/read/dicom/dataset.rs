@@ -1,7 +1,7 @@
 //! The elements that describe the picture, and its pixel data.
 
 use std::collections::HashMap;
-use std::io::{BufRead, Read};
+use std::io::{BufRead, BufReader};
 
 use dicom_core::{Tag, VR};
 use dicom_dictionary_std::tags;
@@ -43,17 +43,19 @@ impl Dataset {
         let mut dataset =
             Self { syntax, compression, values, pixels, has_floats: false, in_words: false };
         match compression {
-            Compression::Deflate => {
-                dataset.parse(&mut DeflateDecoder::new(reader), length.saturating_mul(1100))
-            }
+            Compression::Deflate => dataset.parse(
+                &mut BufReader::new(DeflateDecoder::new(reader)),
+                length.saturating_mul(1100),
+            ),
             _ => dataset.parse(&mut reader, length),
         }?;
         Ok(dataset)
     }
 
     /// Up to the end of the pixel data. No value is longer than `most`.
-    fn parse(&mut self, reader: &mut dyn Read, most: u64) -> Result<(), Fault> {
-        let decoder = DynStatefulDecoder::new_with_ts(reader, self.syntax, 0).map_err(damaged)?;
+    fn parse(&mut self, reader: &mut dyn BufRead, most: u64) -> Result<(), Fault> {
+        let encoding = syntax::encoding(self.syntax, reader.fill_buf()?);
+        let decoder = DynStatefulDecoder::new_with_ts(reader, encoding, 0).map_err(damaged)?;
         let (mut parser, mut open) = (LazyDataSetReader::new(decoder), Vec::<Sequence>::new());
         while let Some(token) = parser.advance() {
             let token = token.map_err(damaged)?;
@@ -74,7 +76,7 @@ impl Dataset {
                     return Ok(());
                 }
                 (LazyDataToken::SequenceEnd, [.., Sequence { in_item: false, .. }]) => {
-                    drop(open.pop())
+                    open.truncate(open.len() - 1)
                 }
                 // The first item is a table of offsets.
                 (&LazyDataToken::LazyItemValue { len, .. }, [Sequence { items: 2.., .. }])

@@ -5,7 +5,7 @@ use std::io::{BufRead, Read};
 use dicom_core::header::HasLength;
 use dicom_dictionary_std::{tags, uids};
 use dicom_encoding::decode::Decode;
-use dicom_encoding::transfer_syntax::{TransferSyntax, TransferSyntaxIndex};
+use dicom_encoding::transfer_syntax::{Endianness, TransferSyntax, TransferSyntaxIndex};
 use dicom_transfer_syntax_registry::TransferSyntaxRegistry;
 
 use crate::file::{Fault, damaged};
@@ -49,14 +49,8 @@ pub(super) fn read(
         std::io::copy(&mut value, &mut std::io::sink())?;
     }
     let uid = String::from_utf8_lossy(&uid);
-    let explicit =
-        reader.fill_buf()?.get(4..6).is_some_and(|vr| vr.iter().all(u8::is_ascii_uppercase));
     let uid = match uid.trim_end_matches(['\0', ' ']) {
-        // What the data set shows counts for more than what the header says.
-        "" | uids::IMPLICIT_VR_LITTLE_ENDIAN | uids::EXPLICIT_VR_LITTLE_ENDIAN if explicit => {
-            uids::EXPLICIT_VR_LITTLE_ENDIAN
-        }
-        "" | uids::EXPLICIT_VR_LITTLE_ENDIAN => uids::IMPLICIT_VR_LITTLE_ENDIAN,
+        "" => uids::IMPLICIT_VR_LITTLE_ENDIAN,
         uid => uid,
     };
     let compression = match uid.strip_prefix(uids::IMPLICIT_VR_LITTLE_ENDIAN) {
@@ -73,4 +67,15 @@ pub(super) fn read(
         format!("the transfer syntax {name} ({uid}) is not supported: decompress the file first")
             .into()
     })
+}
+
+/// How the data set is written. What it shows counts for more than what the header says.
+pub(super) fn encoding(named: &'static TransferSyntax, start: &[u8]) -> &'static TransferSyntax {
+    let explicit = start.get(4..6).is_some_and(|vr| vr.iter().all(u8::is_ascii_uppercase));
+    let shown =
+        if explicit { uids::EXPLICIT_VR_LITTLE_ENDIAN } else { uids::IMPLICIT_VR_LITTLE_ENDIAN };
+    TransferSyntaxRegistry
+        .get(shown)
+        .filter(|_| named.endianness() == Endianness::Little)
+        .unwrap_or(named)
 }

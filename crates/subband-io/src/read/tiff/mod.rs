@@ -38,12 +38,16 @@ fn decode<R: Read + Seek>(tags: R, samples: R) -> Result<Picture, Fault> {
     let (mut tags, mut samples) = (decoder(tags)?, Retagged::new(samples)?);
     let orientation = tags.find_tag_unsigned(Tag::Orientation)?.and_then(Orientation::from_exif);
     let description = tags.get_tag_ascii_string(Tag::ImageDescription).unwrap_or_default();
-    // None for a thumbnail or a mask.
-    let mut forms = vec![Some(Form::read(&mut tags, &mut samples)?)];
-    while tags.more_images() {
+    let (imagej, mut forms) = (description.starts_with("ImageJ"), Vec::new());
+    loop {
+        // Thumbnails and masks are left out, unless there is nothing else.
+        let minor = tags.find_tag_unsigned::<u32>(Tag::NewSubfileType)?.unwrap_or(0) & 0b101 != 0;
+        let wanted = !minor || !(tags.more_images() || forms.iter().any(Option::is_some));
+        forms.push(wanted.then(|| Form::read(&mut tags, &mut samples, imagej)).transpose()?);
+        if !tags.more_images() {
+            break;
+        }
         tags.next_image()?;
-        let kind = tags.find_tag_unsigned::<u32>(Tag::NewSubfileType)?.unwrap_or(0);
-        forms.push((kind & 0b101 == 0).then(|| Form::read(&mut tags, &mut samples)).transpose()?);
     }
     let sizes = Vec::from_iter(forms.iter().flatten().map(Form::size));
     check_complete(&description, sizes.len())?;
@@ -71,8 +75,13 @@ fn decode<R: Read + Seek>(tags: R, samples: R) -> Result<Picture, Fault> {
 
 const DIFFER: &str = "its pages differ in size or type";
 
-/// ImageJ gives a large stack a header for its first page only.
+/// ImageJ gives a large stack a header for its first page only, and tifffile may.
 fn check_complete(description: &str, pages: usize) -> Result<(), Fault> {
+    if description.contains(r#""truncated": true"#) {
+        return Err(
+            "it is a stack with a header for one page only: save it with one for each".into()
+        );
+    }
     let claimed =
         description.lines().find_map(|line| line.strip_prefix("images=")?.parse::<usize>().ok());
     match claimed.filter(|&count| description.starts_with("ImageJ") && count > pages) {

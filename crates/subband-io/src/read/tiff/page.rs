@@ -2,6 +2,7 @@
 
 use std::io::{Read, Seek};
 
+use tiff::TiffResult;
 use tiff::decoder::Decoder;
 use tiff::tags::Tag;
 
@@ -25,6 +26,8 @@ enum Meaning {
 pub(super) struct Form {
     rows: usize,
     cols: usize,
+    /// The rows that are decoded.
+    height: usize,
     /// The samples of a pixel in the file, and how many of them are kept.
     stored: usize,
     kept: usize,
@@ -47,13 +50,15 @@ impl Page {
 }
 
 impl Form {
-    /// Of the current page of `tags`, which `samples` then shows as plain gray.
+    /// Of the current page of `tags`, which `samples` then shows as plain gray. ImageJ's palettes are only for display.
     pub fn read<R: Read + Seek>(
         tags: &mut Decoder<R>,
         samples: &mut Retagged<R>,
+        imagej: bool,
     ) -> Result<Self, Fault> {
         let ((cols, rows), directory) = (tags.dimensions()?, tags.ifd_pointer());
         let mut list = |tag| tags.find_tag_unsigned_vec::<u32>(tag).map(Option::unwrap_or_default);
+        check_supported(&mut list)?;
         let (extra, map) = (list(Tag::ExtraSamples)?, list(Tag::ColorMap)?);
         let subsampled = list(Tag::ChromaSubsampling)? != [1, 1];
         let mut first = |tag| list(tag).map(|values| values.first().copied().unwrap_or(1));
@@ -63,11 +68,12 @@ impl Form {
             matches!(sample_type, SampleType::Float16 | SampleType::Float32 | SampleType::Float64);
         let jpeg = first(Tag::Compression)? == 7;
         let meaning = match (first(Tag::PhotometricInterpretation)?, stored) {
-            _ if first(Tag::FillOrder)? != 1 => return Err("bits in reversed fill order are not supported".into()),
             (0, _) if float => return Err("float samples marked MinIsWhite have no white to be inverted about: save them as MinIsBlack".into()),
             (0, _) => Meaning::Inverted,
             (1, _) => Meaning::Levels,
+            (2, 4..) if extra.contains(&0) => Meaning::Levels,
             (2, 3..) => Meaning::Rgb,
+            (3, 1) if imagej => Meaning::Levels,
             (3, _) if bits <= 16 && !float && map.len() == 3 << bits => {
                 Meaning::Palette(map.into_iter().map(|level| level as u16).collect())
             }
@@ -102,10 +108,14 @@ impl Form {
             ]);
         }
         let planar = first(Tag::PlanarConfiguration)? == 2;
+        // The crate mistakes the padding under the last tiles of a plane, so that is decoded too.
+        let tile = if planar { first(Tag::TileLength)?.max(1) } else { 1 };
+        let height = rows.checked_next_multiple_of(tile).ok_or("it is too large")?;
+        values.push((Tag::ImageLength, height));
         samples.set(directory.ok_or("it has no page")?.0, &values)?;
-        let [rows, cols, bits] = [rows, cols, bits].map(|number| number as usize);
-        storable_samples(&[rows, cols, stored])?;
-        Ok(Self { rows, cols, stored, kept, planar, bits, sample_type, meaning })
+        let [rows, cols, height, bits] = [rows, cols, height, bits].map(|number| number as usize);
+        storable_samples(&[height, cols, stored])?;
+        Ok(Self { rows, cols, height, stored, kept, planar, bits, sample_type, meaning })
     }
 
     /// Whether it has colours, and its planes, rows and columns.
@@ -125,11 +135,11 @@ impl Form {
         if !self.bits.is_multiple_of(8) {
             bytes = self.unpacked(&bytes)?;
         }
-        let &Self { rows, cols, stored, sample_type, .. } = self;
-        if bytes.len() < rows * cols * stored * sample_type.bytes() {
+        let &Self { rows, cols, height, stored, sample_type, .. } = self;
+        if bytes.len() < height * cols * stored * sample_type.bytes() {
             return Err(damaged("a page is incomplete"));
         }
-        let [plane, pixel] = if self.planar { [rows * cols, 1] } else { [1, stored] };
+        let [plane, pixel] = if self.planar { [height * cols, 1] } else { [1, stored] };
         match &self.meaning {
             Meaning::Palette(map) => return self.looked_up(&bytes, pixel, map),
             Meaning::YCbCr => {
@@ -153,7 +163,7 @@ impl Form {
         let (bits, line) =
             (self.bits, if self.planar { self.cols } else { self.cols * self.stored });
         let (top, indices) = ((1 << bits) - 1, matches!(self.meaning, Meaning::Palette(_)));
-        let mut bytes = room_for(self.rows * self.cols * self.stored * self.sample_type.bytes())?;
+        let mut bytes = room_for(self.height * self.cols * self.stored * self.sample_type.bytes())?;
         for row in packed.chunks_exact((line * bits).div_ceil(8)) {
             for first in (0..line * bits).step_by(bits) {
                 let window =
@@ -195,6 +205,27 @@ impl Form {
         }
         Ok(Page { bytes, sample_type, axes: [(3, pixels), (self.rows, self.cols), (self.cols, 1)] })
     }
+}
+
+/// What the crate would misread, or refuse without a name.
+fn check_supported(list: &mut impl FnMut(Tag) -> TiffResult<Vec<u32>>) -> Result<(), Fault> {
+    const IMAGE_DEPTH: Tag = Tag::Unknown(32997);
+    let sparse = [Tag::TileByteCounts, Tag::StripByteCounts].map(&mut *list);
+    let what =
+        match (&list(Tag::Compression)?[..], &list(Tag::FillOrder)?[..], &list(IMAGE_DEPTH)?[..]) {
+            _ if sparse.iter().flatten().any(|counts| counts.contains(&0)) => {
+                "sparse tiles or strips"
+            }
+            (_, [2], _) => "bits in reversed fill order",
+            (_, _, [2..=u32::MAX]) => "volumetric tiles",
+            ([34712 | 33003 | 33005], ..) => "JPEG 2000 compression",
+            ([34887], ..) => "LERC compression",
+            ([34925], ..) => "LZMA compression",
+            ([50000], ..) => "Zstandard compression",
+            _ => return Ok(()),
+        };
+    Err(format!("a TIFF with {what} is not supported: save it as a plain one, with Deflate or LZW")
+        .into())
 }
 
 /// `format` is 1 for unsigned, 2 for signed and 3 for float.

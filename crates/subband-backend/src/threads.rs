@@ -1,0 +1,43 @@
+//! Short-lived threads, for passes over host memory.
+
+use std::sync::Mutex;
+
+use crate::Result;
+
+/// `copy_from_slice` for subband's own backends. One thread cannot keep up with a GPU's bus.
+pub fn copy_in_threads(to: &mut [u8], from: &[u8]) {
+    let share = share::<u8>(from.len());
+    in_threads(to.chunks_mut(share).zip(from.chunks(share)), |(to, from)| to.copy_from_slice(from));
+}
+
+/// Runs two jobs side by side, or in turn if no thread can start.
+pub(crate) fn both(
+    mut one: impl FnMut() -> Result<()> + Send,
+    mut other: impl FnMut() -> Result<()> + Send,
+) -> Result<()> {
+    let mut results = [Ok(()), Ok(())];
+    let jobs: [&mut (dyn FnMut() -> Result<()> + Send); 2] = [&mut one, &mut other];
+    in_threads(jobs.into_iter().zip(&mut results), |(job, result)| *result = job());
+    results.into_iter().collect()
+}
+
+/// How many of `len` samples one thread takes in a pass that memory bounds.
+pub(crate) fn share<T>(len: usize) -> usize {
+    len.div_ceil(8).max((4 << 20) / size_of::<T>())
+}
+
+pub(crate) fn in_threads<P>(
+    parts: impl ExactSizeIterator<Item = P> + Send,
+    work: impl Fn(P) + Sync,
+) {
+    if parts.len() < 2 {
+        return parts.for_each(work);
+    }
+    let (helpers, parts) = (parts.len() - 1, Mutex::new(parts));
+    let drain = || std::iter::from_fn(|| parts.lock().ok()?.next()).for_each(&work);
+    std::thread::scope(|scope| {
+        // A thread that cannot start leaves its part to the others.
+        (0..helpers).for_each(|_| drop(std::thread::Builder::new().spawn_scoped(scope, drain)));
+        drain();
+    });
+}
