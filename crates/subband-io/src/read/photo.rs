@@ -15,7 +15,7 @@ use crate::file::{Fault, claimed_samples, damaged, storable_samples, zeros};
 use crate::raw::Raw;
 use crate::{Channels, Picture, SampleType};
 
-const ANIMATED: &str = "an animation is not supported: save its frames as a TIFF stack";
+const ANIMATED: &str = "an animated picture is not supported: save its frames as a TIFF stack";
 
 pub(super) fn png(reader: impl BufRead + Seek) -> Result<Picture, Fault> {
     let decoder = PngDecoder::new(reader).map_err(damaged)?;
