@@ -122,10 +122,15 @@ class _CuPy(Library):
 class _Torch(Library):
     checks_values = False
 
+    def __init__(self, module: Any) -> None:
+        super().__init__(module)
+        # Later versions have no tracer.
+        self._is_tracing = getattr(getattr(module, "jit", None), "is_tracing", bool)
+
     def adopt(self, array: Any) -> Array:
         if not (array.is_cuda or array.is_cpu):
             raise ValueError(f"a tensor must be on the CPU or on CUDA, not on {array.device}")
-        if self.module.jit.is_tracing():
+        if self._is_tracing():
             raise RuntimeError("torch.jit.trace cannot record subband's kernels: call the module itself")
         return array.resolve_neg()
 

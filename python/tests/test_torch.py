@@ -116,8 +116,9 @@ def test_what_would_give_wrong_gradients_is_refused():
     ):
         with pytest.raises(ValueError, match="detach"):
             call(learnt)
-    with pytest.raises(RuntimeError, match="cannot record"):
-        torch.jit.trace(lambda x: subband.dwt(x).lowpass, plain)
+    if hasattr(torch.jit, "trace"):
+        with pytest.raises(RuntimeError, match="cannot record"):
+            torch.jit.trace(lambda x: subband.dwt(x).lowpass, plain)
 
     coefficients = subband.swt(plain)
     loss = (learnt * coefficients.lowpass).sum()
