@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use subband::io::{self, Channels, Origin, Picture, SampleType};
+use subband::ndarray::{ArrayD, Axis};
 use subband::{DType, Error, Real, Result, Shape};
 
 use crate::args::FuseArgs;
@@ -28,7 +29,10 @@ pub fn run(args: &FuseArgs) -> Result<(), Failure> {
             let picture = pictures::read(input, args.inputs.gray)?;
             let size = |picture: &Picture| picture.shape()[picture.shape().len() - 2..].to_vec();
             if picture.origin().channels().is_stack() {
-                return Err(Error::file(input, "it is a stack: give each page as a file"));
+                say(format_args!(
+                    "note: {} is a stack, and only its first page is fused",
+                    input.display()
+                ));
             }
             if let Some(first) = all.first().map(size).filter(|first| *first != size(&picture)) {
                 return Err(Error::file(
@@ -51,6 +55,14 @@ pub fn run(args: &FuseArgs) -> Result<(), Failure> {
     })
 }
 
+fn first_page<T: Real>(picture: Picture) -> ArrayD<T> {
+    match (picture.origin().channels(), picture.into_array()) {
+        (Channels::Stack, pages) => pages.index_axis_move(Axis(0), 0),
+        (Channels::RgbStack, pages) => pages.slice_axis_move(Axis(0), (..3).into()),
+        (_, picture) => picture,
+    }
+}
+
 fn fuse<T: Real>(
     session: &mut Session,
     args: &FuseArgs,
@@ -60,7 +72,7 @@ fn fuse<T: Real>(
     let (first, shape) = (all[0].origin(), Shape::from_dims(all[0].shape())?);
     let bytes = all.iter().all(|picture| picture.origin().sample_type() == SampleType::Uint8);
     let (fusion, arrays) =
-        (args.fusion(bytes)?, Vec::from_iter(all.into_iter().map(Picture::into_array::<T>)));
+        (args.fusion(bytes)?, Vec::from_iter(all.into_iter().map(first_page::<T>)));
     let views = Vec::from_iter(arrays.iter().map(|array| array.view()));
     let fused = fusion.run(session.strips(T::DTYPE, shape)?, &views)?;
     let origin = Origin::new(

@@ -57,6 +57,26 @@ fn colour_frames_stay_colour_frames() {
 }
 
 #[test]
+fn where_one_picture_is_needed_a_stack_gives_its_first_page() {
+    let desk = with(&["variants/multipage.tif", "variants/gray8.png"]);
+    assert!(desk.run(0, "fuse multipage.tif gray8.png -o same.png").contains("first page"));
+    assert_eq!(desk.picture("same.png"), desk.picture("gray8.png"));
+}
+
+#[test]
+fn the_commands_in_the_readme_run() {
+    let readme = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../README.md");
+    let (desk, readme) = (Desk::new(), std::fs::read_to_string(readme).unwrap());
+    let starts = ["subband ", "cargo run --release -p subband-cli -- "];
+    for command in
+        readme.lines().filter_map(|line| starts.iter().find_map(|start| line.strip_prefix(start)))
+    {
+        desk.run(0, &command.replace("datasets/", ""));
+    }
+    assert!(desk.files("").contains(&"approximation.png".into()));
+}
+
+#[test]
 fn matlab_files_go_both_ways() {
     let desk = with(&["stored/cells_by_octave.mat", "variants/thesis_input.npy"]);
     desk.run(0, "contourlet coffee.png -o coffee.mat");
