@@ -1,6 +1,7 @@
 use bytemuck::{cast_slice, cast_slice_mut};
-use memmap2::MmapMut;
 use subband_backend::{Buffer, Error, Result, Span};
+
+use crate::mapping::Mapping;
 
 /// From this size on, huge pages save more in TLB misses than they cost.
 const HUGE: usize = 4 << 20;
@@ -8,7 +9,7 @@ const HUGE: usize = 4 << 20;
 /// Zeroed host memory, aligned for any sample type.
 pub(crate) enum HostBuffer {
     Heap(Vec<u64>, usize),
-    Mapped(MmapMut),
+    Mapped(Mapping),
 }
 
 impl HostBuffer {
@@ -25,24 +26,20 @@ impl HostBuffer {
                 bytes,
             ));
         }
-        let map = MmapMut::map_anon(bytes).map_err(|_| refusal())?;
-        // Only a hint: the memory works without it.
-        #[cfg(target_os = "linux")]
-        let _ = map.advise(memmap2::Advice::HugePage);
-        Ok(Self::Mapped(map))
+        Mapping::zeros(bytes).map(Self::Mapped).ok_or_else(refusal)
     }
 
     pub fn data(&self) -> &[u8] {
         match self {
             Self::Heap(words, bytes) => &cast_slice(words)[..*bytes],
-            Self::Mapped(map) => map,
+            Self::Mapped(map) => map.data(),
         }
     }
 
     pub fn data_mut(&mut self) -> &mut [u8] {
         match self {
             Self::Heap(words, bytes) => &mut cast_slice_mut(words)[..*bytes],
-            Self::Mapped(map) => map,
+            Self::Mapped(map) => map.data_mut(),
         }
     }
 }

@@ -21,6 +21,7 @@ mod lab;
 mod local_means;
 mod lower;
 mod map;
+mod mapping;
 mod memory;
 mod pipeline;
 mod pipelines;
