@@ -19,6 +19,8 @@ use crate::steps::{Size, fixed};
 
 /// What a picture that is too large for its device may use there, if nothing else is said.
 const FALLBACK_LIMIT: usize = 256 << 20;
+/// How often that doubles for a picture so wide that no strip fits it.
+const DOUBLINGS: usize = 6;
 /// The most features that are on the device at once under a limit, which every adapter can bind.
 const LARGEST_BAND: usize = 96 << 20;
 
@@ -106,6 +108,22 @@ impl Segmentation {
         Ok(centres)
     }
 
+    fn features_on_host<T: Real>(
+        &self,
+        device: &Device,
+        picture: &ArrayRef2<T>,
+    ) -> Result<Array3<T>> {
+        let within =
+            |limit| Strips::new(device).with_limit(limit).apply(&self.features, picture).map(fixed);
+        if let Some(limit) = self.limit {
+            return within(limit);
+        }
+        (0..DOUBLINGS)
+            .map(|times| within(FALLBACK_LIMIT.saturating_mul(1 << times)))
+            .find(|result| !matches!(result, Err(Error::OutOfMemory(_))))
+            .unwrap_or_else(|| within(FALLBACK_LIMIT.saturating_mul(1 << DOUBLINGS)))
+    }
+
     /// Each stage frees its memory before the next starts.
     fn in_strips<T: Real>(&self, device: &Device, picture: &ArrayRef2<T>) -> Result<Array2<i32>> {
         let (limit, planes, (rows, cols)) =
@@ -121,8 +139,7 @@ impl Segmentation {
                 needed.div_ceil(1024)
             )));
         }
-        let features: Array3<T> =
-            fixed(Strips::new(device).with_limit(limit).apply(&self.features, picture)?);
+        let features = self.features_on_host(device, picture)?;
         let survey = Survey::on_host(&features);
         let mut centres = self.fit(
             &mut KMeans::new(device, planes, sampled, self.regions, true)?,
