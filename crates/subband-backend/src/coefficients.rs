@@ -63,7 +63,9 @@ impl<T: Element> Coefficients<T> {
                 if each.axis.index() + 2 < whole.ndim() { 0 } else { margin.min(each.len / 2) };
             Slice::from(cut..each.len - cut)
         });
-        Ok(inner.to_owned())
+        let mut cropped = host::filled(Shape::from_dims(inner.shape())?, |_| Ok(()))?;
+        cropped.assign(&inner);
+        Ok(cropped)
     }
 
     /// Overwrites one band with an array of its shape. NaN and infinity are refused.

@@ -1,12 +1,13 @@
 //! What the commands that label pixels have in common.
 
+use subband::backend::partition::zeros;
 use subband::io::{self, Channels, Origin, Picture, SampleType};
-use subband::ndarray::{Array3, ArrayD, ArrayView2};
-use subband::{Result, Shape};
+use subband::ndarray::{ArrayD, ArrayView2};
+use subband::{Real, Result, Shape};
 
 use crate::args::Labels;
 use crate::batch::{Batch, listed};
-use crate::session::Session;
+use crate::session::{Session, in_precision};
 use crate::{Failure, pictures, say};
 
 /// The colour of a preview's pixel, from the picture's colour there, in 0 to 255.
@@ -41,15 +42,16 @@ pub fn run(
         let picture = pictures::read(&item.input, args.inputs.gray)?;
         let (shape, origin) =
             (Shape::from_dims(picture.shape())?, args.inputs.shared.ranged(picture.origin())?);
-        let backdrop = preview.as_ref().map(|_| picture.clone().into_array::<f64>());
         let labels = label(&mut session, picture, &origin)?;
         output.iter().try_for_each(|path| io::write_labels(path, &labels))?;
-        if let Some((path, backdrop)) = preview.as_ref().zip(backdrop) {
-            pictures::write(
-                path,
-                &painted(&backdrop, &origin, &labels, paint).into_dyn(),
-                &Origin::new(SampleType::Uint8, Channels::Rgb),
+        if let Some(path) = &preview {
+            // Read again, so that no copy takes memory from the labelling.
+            let backdrop = pictures::read(&item.input, args.inputs.gray)?;
+            let painted = in_precision!(
+                origin.sample_type().precision(),
+                painted(backdrop, &origin, &labels, paint)
             )?;
+            pictures::write(path, &painted, &Origin::new(SampleType::Uint8, Channels::Rgb))?;
         }
         let count = labels.iter().max().map_or(0, |most| most + 1);
         say(format_args!(
@@ -63,21 +65,22 @@ pub fn run(
 }
 
 /// Of a stack, the first page.
-fn painted(
-    picture: &ArrayD<f64>,
+fn painted<T: Real>(
+    picture: Picture,
     origin: &Origin,
     labels: &ArrayD<i32>,
     paint: Painter,
-) -> Array3<f32> {
+) -> Result<ArrayD<f32>> {
+    let picture = picture.into_array::<T>();
     let (planes, labels) = (
-        Vec::from_iter(pictures::planes(picture)),
+        Vec::from_iter(pictures::planes(&picture)),
         pictures::planes(labels).next().expect("a picture has a plane"),
     );
     let [black, white] = pictures::range(origin).unwrap_or([0.0, 255.0]);
-    let mut preview = Array3::zeros((3, labels.nrows(), labels.ncols()));
+    let mut preview = zeros((3, labels.nrows(), labels.ncols()).into())?;
     for ((r, c), _) in labels.indexed_iter() {
-        let level = |channel: usize| {
-            planes[if origin.channels().is_colour() { channel } else { 0 }][[r, c]]
+        let level = |channel: usize| -> f64 {
+            planes[if origin.channels().is_colour() { channel } else { 0 }][[r, c]].into()
         };
         let colour = [0, 1, 2].map(|channel| {
             (255.0 * (level(channel) - black) / (white - black)).clamp(0.0, 255.0) as f32
@@ -86,5 +89,5 @@ fn painted(
             .zip(paint(colour, &labels, [r, c]))
             .for_each(|(channel, level)| preview[[channel, r, c]] = level);
     }
-    preview
+    Ok(preview)
 }

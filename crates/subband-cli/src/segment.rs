@@ -1,7 +1,8 @@
 //! The command that segments by texture.
 
+use subband::backend::partition::zeros;
 use subband::io::Picture;
-use subband::ndarray::{Array3, ArrayD, ArrayView2, Axis};
+use subband::ndarray::{ArrayD, ArrayView2, Axis};
 use subband::{Real, Result, Segmentation, Shape};
 
 use crate::args::SegmentArgs;
@@ -27,11 +28,11 @@ fn segment<T: Real>(
     let (shape, picture) = (Shape::from_dims(picture.shape())?, picture.into_array::<T>());
     let (device, size) = (session.device(T::DTYPE, shape)?, (shape.rows(), shape.cols()));
     let segmenter = session.keep(size, || segmentation.plan::<T>(&device, size))?;
-    let mut labels = Array3::zeros((shape.batch(), size.0, size.1));
+    let mut labels = zeros((shape.batch(), size.0, size.1).into())?;
     for (mut labels, page) in labels.outer_iter_mut().zip(pictures::planes(&picture)) {
         labels.assign(&segmenter.run(&page)?);
     }
-    Ok(if picture.ndim() == 2 { labels.remove_axis(Axis(0)).into_dyn() } else { labels.into_dyn() })
+    Ok(if picture.ndim() == 2 { labels.remove_axis(Axis(0)) } else { labels })
 }
 
 /// Hues go round by the golden angle, which keeps any number of them apart.

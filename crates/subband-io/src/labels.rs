@@ -32,8 +32,8 @@ pub fn write_labels<D: Dimension>(path: impl AsRef<Path>, labels: &ArrayRef<i32,
         }
         (Format::Tiff, _) => file::replace(path, |writer| {
             file::check_not_empty(labels.shape())?;
-            let (mut encoder, all) =
-                (TiffEncoder::new(writer)?, Vec::from_iter(labels.iter().copied()));
+            let (mut encoder, mut all) = (TiffEncoder::new(writer)?, file::room_for(labels.len())?);
+            all.extend(labels);
             for page in all.chunks(shape.rows() * shape.cols()) {
                 encoder.write_image::<GrayI32>(
                     shape.cols().try_into()?,

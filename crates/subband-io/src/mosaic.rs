@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-use ndarray::{Array3, ArrayD, Axis, Slice};
+use ndarray::{ArrayD, Axis, Slice};
+use subband_backend::partition::zeros;
 use subband_backend::{Band, Coefficients, Element, Result};
 
 use crate::{Channels, Origin, SampleType};
 
 /// `[planes, rows, cols]`, from 0 to 255.
-type Tile = Array3<f32>;
+type Tile = ArrayD<f32>;
 
 const GAP: usize = 2;
 const FRAME: f32 = 128.0;
@@ -33,9 +34,7 @@ pub fn write_mosaic<T: Element>(
 pub fn mosaic<T: Element>(coefficients: &Coefficients<T>, origin: &Origin) -> Result<ArrayD<f32>> {
     let layout = coefficients.layout();
     let colour = origin.channels().colours(layout.shape().batch());
-    let fetch = |band: Band| {
-        coefficients.cropped_band(band).map(|array| tile(&array, if colour { 3 } else { 1 }))
-    };
+    let fetch = |band: Band| tile(&coefficients.cropped_band(band)?, if colour { 3 } else { 1 });
     let undecimated = layout.sizes().scales.len() > 1
         && layout.sizes().iter().all(|(_, &size)| Some(size) == layout.sizes().lowpass);
     let mut mosaic =
@@ -45,28 +44,25 @@ pub fn mosaic<T: Element>(coefficients: &Coefficients<T>, origin: &Origin) -> Re
             (0..sizes.len()).map(|k| fetch(Band::Detail(scale, k))).collect::<Result<_>>()?,
         );
         mosaic = Some(match (mosaic, &bands[..]) {
-            (None, _) => directions(&bands),
-            (Some(coarser), _) if undecimated => join(ACROSS, &[coarser, join(DOWN, &bands)]),
+            (None, _) => directions(&bands)?,
+            (Some(coarser), _) if undecimated => join(ACROSS, [&coarser, &join(DOWN, &bands)?])?,
             (Some(coarser), [below, beside, diagonal]) => {
-                let columns = [
-                    join(DOWN, &[coarser, below.clone()]),
-                    join(DOWN, &[beside.clone(), diagonal.clone()]),
-                ];
-                join(ACROSS, &columns)
+                join(ACROSS, &[join(DOWN, [&coarser, below])?, join(DOWN, [beside, diagonal])?])?
             }
             (Some(coarser), _) => {
-                join(if scale == 0 { ACROSS } else { DOWN }, &[coarser, directions(&bands)])
+                join(if scale == 0 { ACROSS } else { DOWN }, &[coarser, directions(&bands)?])?
             }
         });
     }
-    let mosaic = mosaic.unwrap_or_default().into_dyn();
+    let mosaic = mosaic.map_or_else(|| zeros((1, 0, 0).into()), Ok)?;
     Ok(if colour { mosaic } else { mosaic.index_axis_move(Axis(0), 0) })
 }
 
-fn tile<T: Element>(band: &ArrayD<T>, planes: usize) -> Tile {
+fn tile<T: Element>(band: &ArrayD<T>, planes: usize) -> Result<Tile> {
     let (rows, cols) = (band.shape()[band.ndim() - 2], band.shape()[band.ndim() - 1]);
-    let mut samples = band.iter().map(|&sample| sample.into() as f32);
-    Tile::from_shape_simple_fn((planes, rows, cols), || samples.next().unwrap_or_default())
+    let mut tile = zeros((planes, rows, cols).into())?;
+    tile.iter_mut().zip(band).for_each(|(level, &sample)| *level = sample.into() as f32);
+    Ok(tile)
 }
 
 fn stretched(lowpass: Tile) -> Tile {
@@ -88,21 +84,24 @@ fn level(share: f32) -> f32 {
 
 /// A directional bank's bands fill a rectangle of their picture's size: the wide ones stacked at
 /// left, and the tall ones in two rows at right.
-fn directions(bands: &[Tile]) -> Tile {
+fn directions(bands: &[Tile]) -> Result<Tile> {
     if bands.len() < 4 {
         return join(DOWN, bands);
     }
     let (wide, tall) = bands.split_at(bands.len() / 2);
-    let rows: Vec<Tile> = tall.chunks(tall.len() / 2).map(|row| join(ACROSS, row)).collect();
-    join(ACROSS, &[join(DOWN, wide), join(DOWN, &rows)])
+    let rows: Vec<Tile> =
+        tall.chunks(tall.len() / 2).map(|row| join(ACROSS, row)).collect::<Result<_>>()?;
+    join(ACROSS, &[join(DOWN, wide)?, join(DOWN, &rows)?])
 }
 
-fn join(axis: Axis, tiles: &[Tile]) -> Tile {
+fn join<'a>(axis: Axis, tiles: impl IntoIterator<Item = &'a Tile>) -> Result<Tile> {
+    let tiles = Vec::from_iter(tiles);
     let mut size =
         [0, 1, 2].map(|index| tiles.iter().map(|tile| tile.shape()[index]).max().unwrap_or(0));
     size[axis.index()] =
         tiles.iter().map(|tile| tile.len_of(axis) + GAP).sum::<usize>().saturating_sub(GAP);
-    let mut joined = Tile::from_elem(size, FRAME);
+    let mut joined = zeros((size[0], size[1], size[2]).into())?;
+    joined.fill(FRAME);
     let mut at = 0;
     for tile in tiles {
         let mut place = joined.slice_each_axis_mut(|each| {
@@ -112,5 +111,5 @@ fn join(axis: Axis, tiles: &[Tile]) -> Tile {
         place.assign(tile);
         at += tile.len_of(axis) + GAP;
     }
-    joined
+    Ok(joined)
 }
