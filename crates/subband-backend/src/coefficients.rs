@@ -3,6 +3,7 @@ use std::marker::PhantomData;
 
 use ndarray::{ArrayD, ArrayRef, Dimension, Slice};
 
+use crate::partition::zeros;
 use crate::{
     Band, Bands, Buffer, Device, DeviceArray, Element, Layout, Plan, Plane, Program, Result, Shape,
     Span, host,
@@ -63,7 +64,7 @@ impl<T: Element> Coefficients<T> {
                 if each.axis.index() + 2 < whole.ndim() { 0 } else { margin.min(each.len / 2) };
             Slice::from(cut..each.len - cut)
         });
-        let mut cropped = host::filled(Shape::from_dims(inner.shape())?, |_| Ok(()))?;
+        let mut cropped = zeros(Shape::from_dims(inner.shape())?)?;
         cropped.assign(&inner);
         Ok(cropped)
     }

@@ -42,11 +42,10 @@ pub fn run(
         let picture = pictures::read(&item.input, args.inputs.gray)?;
         let (shape, origin) =
             (Shape::from_dims(picture.shape())?, args.inputs.shared.ranged(picture.origin())?);
+        let backdrop = preview.as_ref().map(|_| picture.try_clone()).transpose()?;
         let labels = label(&mut session, picture, &origin)?;
         output.iter().try_for_each(|path| io::write_labels(path, &labels))?;
-        if let Some(path) = &preview {
-            // Read again, so that no copy takes memory from the labelling.
-            let backdrop = pictures::read(&item.input, args.inputs.gray)?;
+        if let Some((path, backdrop)) = preview.as_ref().zip(backdrop) {
             let painted = in_precision!(
                 origin.sample_type().precision(),
                 painted(backdrop, &origin, &labels, paint)

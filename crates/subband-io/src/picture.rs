@@ -2,7 +2,8 @@ use std::any::Any;
 
 use image::metadata::Orientation;
 use ndarray::{ArrayD, Axis, Slice, Zip};
-use subband_backend::{DType, Element, Error, Real};
+use subband_backend::partition::zeros;
+use subband_backend::{DType, Element, Error, Real, Shape};
 
 use crate::checks::{exactly, finite_extent};
 use crate::file::{Fault, claimed_samples, room_for};
@@ -100,6 +101,21 @@ impl Picture {
             Samples::F64(array) => turn(array, orientation.to_exif()),
         }
         self
+    }
+
+    /// A clone, or an error in place of an abort.
+    #[doc(hidden)]
+    pub fn try_clone(&self) -> subband_backend::Result<Self> {
+        fn copy<T: Element>(array: &ArrayD<T>) -> subband_backend::Result<ArrayD<T>> {
+            let mut copy = zeros(Shape::from_dims(array.shape())?)?;
+            copy.assign(array);
+            Ok(copy)
+        }
+        let samples = match &self.samples {
+            Samples::F32(array) => Samples::F32(copy(array)?),
+            Samples::F64(array) => Samples::F64(copy(array)?),
+        };
+        Ok(Self { samples, origin: self.origin() })
     }
 
     /// How it was stored.
