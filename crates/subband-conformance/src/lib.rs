@@ -33,9 +33,24 @@ pub struct Report {
     pub failures: Vec<String>,
 }
 
-/// Runs every check whose name contains `filter`, or one of its parts between `|`.
+/// One check, on its device.
+pub type Check<'a> = Box<dyn Fn() -> Outcome + Send + Sync + 'a>;
+
+/// Runs all the [`checks`] side by side.
 pub fn run_suite(device: &Device, precisions: &[DType], filter: &str) -> Report {
-    type Check<'a> = Box<dyn Fn() -> Outcome + Send + Sync + 'a>;
+    let checks = checks(device, precisions, filter);
+    let failure =
+        |(name, check): &(String, Check<'_>)| check().err().map(|error| format!("{name}: {error}"));
+    let failures: Vec<String> = checks.par_iter().filter_map(failure).collect();
+    Report { passed: checks.len() - failures.len(), failures }
+}
+
+/// Every check whose name contains `filter`, or one of its parts between `|`.
+pub fn checks<'a>(
+    device: &'a Device,
+    precisions: &[DType],
+    filter: &str,
+) -> Vec<(String, Check<'a>)> {
     let mut checks: Vec<(String, Check<'_>)> = Vec::new();
     for &dtype in precisions {
         for case in vectors::cases() {
@@ -60,10 +75,7 @@ pub fn run_suite(device: &Device, precisions: &[DType], filter: &str) -> Report 
         checks.push((format!("plan {name}"), Box::new(move || check(device))));
     }
     checks.retain(|(name, _)| filter.split('|').any(|part| name.contains(part)));
-    let failure =
-        |(name, check): &(String, Check<'_>)| check().err().map(|error| format!("{name}: {error}"));
-    let failures: Vec<String> = checks.par_iter().filter_map(failure).collect();
-    Report { passed: checks.len() - failures.len(), failures }
+    checks
 }
 
 fn app_checks<T: Real>() -> Vec<plans::Check> {
