@@ -141,7 +141,9 @@ class _Torch(Library):
         return array.to(wanted, memory_format=self.module.contiguous_format, copy=True).contiguous()
 
     def empty(self, like: Array, shape: Sequence[int], dtype: str) -> Array:
-        return like.new_empty(shape, dtype=getattr(self.module, dtype))
+        # Naming the type takes as long as the allocation.
+        wanted = getattr(self.module, dtype)
+        return like.new_empty(shape) if like.dtype is wanted else like.new_empty(shape, dtype=wanted)
 
     def copy(self, array: Array) -> Array:
         return array.clone()
