@@ -145,6 +145,24 @@ def test_work_is_ordered_on_the_callers_stream():
             assert total.item() == pytest.approx(turn)
 
 
+def test_streams_take_turns_with_a_plans_scratch():
+    images = torch.rand(6, 1024, 1024, device=cuda())
+    plan = subband.Plan(subband.Contourlet(), images.shape[1:])
+    expected, found = [plan.forward(image).arrays for image in images], []
+    streams = [torch.cuda.default_stream(), torch.cuda.Stream(), torch.cuda.Stream()]
+    # All streams are let go at once, so that their work would overlap.
+    torch.cuda._sleep(50_000_000)
+    for stream in streams[1:]:
+        stream.wait_stream(streams[0])
+    for turn, image in enumerate(images):
+        with torch.cuda.stream(streams[turn % 3]):
+            found.append(plan.forward(image).arrays)
+    found.append(plan.forward(images[0]).arrays)
+    del plan
+    torch.cuda.synchronize()
+    assert_close(found, [*expected, expected[0]], 0)
+
+
 def test_a_gpu_array_does_not_run_elsewhere():
     with pytest.raises(ValueError, match="move it first"):
         subband.dwt(torch.zeros(8, 8, device=cuda()), device="cpu")

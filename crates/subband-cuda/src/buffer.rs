@@ -5,10 +5,13 @@ use subband_backend::{Buffer, Error, Result, Span};
 use subband_schedule::Operand;
 
 use crate::context::{Context, failure};
+use crate::queue::Foreign;
 
 pub(crate) struct CudaBuffer {
     memory: CudaSlice<u8>,
     pub address: u64,
+    /// The stream of the library that lent it.
+    pub owner: Option<Foreign>,
     context: Arc<Context>,
 }
 
@@ -29,12 +32,17 @@ impl CudaBuffer {
             other => other,
         })?;
         let address = memory.device_ptr(&context.stream).0;
-        Ok(Self::over(context, memory, address))
+        Ok(Self::over(context, memory, address, None))
     }
 
     /// A buffer over `memory`, which is at `address`.
-    pub fn over(context: &Arc<Context>, memory: CudaSlice<u8>, address: u64) -> Self {
-        Self { memory, address, context: context.clone() }
+    pub fn over(
+        context: &Arc<Context>,
+        memory: CudaSlice<u8>,
+        address: u64,
+        owner: Option<Foreign>,
+    ) -> Self {
+        Self { memory, address, owner, context: context.clone() }
     }
 
     /// Gives it up without freeing its memory.

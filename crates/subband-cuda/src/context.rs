@@ -118,7 +118,7 @@ impl Context {
             ))
         })?;
         let context = CudaContext::new(index).map_err(failure)?;
-        // SAFETY: all work goes to one stream, so buffers need no events to order their uses.
+        // SAFETY: all work goes to one stream or is joined to it, so buffers need no events.
         unsafe { context.disable_event_tracking() };
         let attribute =
             |which| context.attribute(which).map(|value| value as usize).map_err(failure);

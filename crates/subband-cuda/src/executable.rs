@@ -12,6 +12,7 @@ use crate::context::{Context, Kernel};
 use crate::fft::{self, FftPlan};
 use crate::graph::{Call, Graph, Node, Work};
 use crate::pinned::PinnedBuffer;
+use crate::queue::Queue;
 use crate::source;
 
 /// A graph records addresses, so one is kept for each of the latest sets of buffers. Beyond that
@@ -21,6 +22,8 @@ const GRAPHS: usize = 16;
 const PICTURES_PER_LAUNCH: usize = 65535;
 
 pub(crate) struct Compiled {
+    /// First, so that it is dropped before anything is freed.
+    queue: Queue,
     /// The most recently used first.
     graphs: Vec<Graph>,
     nodes: Vec<Node>,
@@ -97,6 +100,7 @@ impl Compiled {
         let (graphs, addresses) =
             (Vec::with_capacity(GRAPHS), Vec::with_capacity(placement.buffers()));
         Ok(Self {
+            queue: Queue::new(context),
             graphs,
             nodes,
             addresses,
@@ -154,7 +158,7 @@ impl Executable for Compiled {
         scratch: &mut [Box<dyn Buffer>],
     ) -> Result<()> {
         self.addresses.clear();
-        let mut mapped = false;
+        let (mut mapped, mut owner) = (false, None);
         self.placement.gather(inputs, outputs, scratch, |operand| {
             let pinned = operand
                 .peek::<PinnedBuffer>()
@@ -162,7 +166,11 @@ impl Executable for Compiled {
             mapped |= pinned.is_some();
             self.addresses.push(match pinned {
                 Some(pinned) => pinned.address(),
-                None => CudaBuffer::own(&self.context, operand)?.address,
+                None => {
+                    let buffer = CudaBuffer::own(&self.context, operand)?;
+                    owner = owner.or(buffer.owner);
+                    buffer.address
+                }
             });
             Ok(())
         })?;
@@ -179,7 +187,7 @@ impl Executable for Compiled {
             }
         };
         self.graphs[..=found].rotate_right(1);
-        self.graphs[0].launch()?;
+        self.queue.submit(owner, |stream| self.graphs[0].launch(stream))?;
         // The host may touch pinned memory as soon as this returns.
         if mapped { self.context.synchronize() } else { Ok(()) }
     }

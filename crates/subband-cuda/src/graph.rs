@@ -185,11 +185,9 @@ impl Graph {
         Ok(())
     }
 
-    pub fn launch(&mut self) -> Result<()> {
-        // SAFETY: the buffers at `addresses` are large enough, and are freed in this stream's order.
-        unsafe { sys::cuGraphLaunch(self.executable, self.context.stream.cu_stream()) }
-            .result()
-            .map_err(failure)
+    pub fn launch(&mut self, stream: sys::CUstream) -> Result<()> {
+        // SAFETY: the buffers at `addresses` are large enough, and their freeing waits for `stream`.
+        unsafe { sys::cuGraphLaunch(self.executable, stream) }.result().map_err(failure)
     }
 }
 

@@ -8,7 +8,8 @@ use subband_backend::{Buffer, Device, Error, Result};
 
 use crate::CudaBackend;
 use crate::buffer::CudaBuffer;
-use crate::context::{Context, failure, start_driver};
+use crate::context::{Context, start_driver};
+use crate::queue::Foreign;
 
 /// Kernels load and store this many bytes at once.
 const ALIGNMENT: u64 = 16;
@@ -39,37 +40,21 @@ impl Guest {
         result
     }
 
+    /// An executable that is given this memory runs in the order of `stream`.
+    ///
     /// # Safety
     /// The bytes are on this GPU, and stay allocated until the work that is queued on them is done.
-    pub unsafe fn borrow(&self, address: u64, bytes: usize) -> Result<Borrowed> {
+    /// `stream` is 0 for this GPU's default stream, or another of its streams that outlives the result.
+    pub unsafe fn borrow(&self, address: u64, bytes: usize, stream: usize) -> Result<Borrowed> {
         if !address.is_multiple_of(ALIGNMENT) {
             return Err(Error::Invalid(format!(
                 "an array on the GPU must start on a multiple of {ALIGNMENT} bytes"
             )));
         }
-        // SAFETY: the caller's, and `Borrowed` never frees it.
-        let memory = unsafe { self.0.stream.upgrade_device_ptr(address, bytes) };
-        Ok(Borrowed(Some(CudaBuffer::over(&self.0, memory, address))))
-    }
-
-    /// What `work` queues follows all that is on `stream`, and comes before all that is put there later.
-    ///
-    /// # Safety
-    /// `stream` is a live stream of this GPU, or 0 for its default one.
-    pub unsafe fn in_order_with(
-        &self,
-        stream: usize,
-        work: impl FnOnce() -> Result<()>,
-    ) -> Result<()> {
-        let own = &self.0.stream;
-        let handle = std::ptr::with_exposed_provenance_mut(stream);
-        // SAFETY: the caller's, and the wrapper is gone when this returns.
-        let theirs = unsafe { own.context().wrap_borrowed_stream(handle) };
-        Self::keeping_current(|| {
-            own.join(&theirs).map_err(failure)?;
-            let result = work();
-            theirs.join(own).map_err(failure).and(result)
-        })
+        // SAFETY: the caller's, and `Borrowed` never frees the memory.
+        let (memory, owner) =
+            unsafe { (self.0.stream.upgrade_device_ptr(address, bytes), Foreign::new(stream)) };
+        Ok(Borrowed(Some(CudaBuffer::over(&self.0, memory, address, Some(owner)))))
     }
 }
 

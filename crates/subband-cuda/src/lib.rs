@@ -17,6 +17,7 @@ mod graph;
 mod guest;
 mod nvrtc;
 mod pinned;
+mod queue;
 mod shuttle;
 mod source;
 

@@ -47,15 +47,17 @@ impl Kernel {
 
         let (device, mut routine, first_output) =
             (self.device.get(), self.idle().pop(), inputs.len());
-        let mut work = || {
+        let result = py.detach(|| {
             device.with(|on| {
                 let routine = match &mut routine {
                     Some(routine) => routine,
                     none => none.insert(Routine::new(on, &self.program)?),
                 };
-                // SAFETY: `lent` outlives this, and its owners free nothing ahead of their stream. Outputs
-                // were checked to be writable and to overlap nothing.
-                let borrow = |(n, region)| unsafe { Loan::new(device, region, n >= first_output) };
+                // SAFETY: `lent` outlives this, and its owners free nothing ahead of `stream`, their current
+                // one. Outputs were checked to be writable and to overlap nothing.
+                let borrow = |(n, region)| unsafe {
+                    Loan::new(device, region, stream.unwrap_or(0), n >= first_output)
+                };
                 let mut loans =
                     regions.iter().enumerate().map(borrow).collect::<subband::Result<Vec<_>>>()?;
                 let (inputs, outputs) = loans.split_at_mut(first_output);
@@ -65,11 +67,6 @@ impl Kernel {
                 )?;
                 outputs.iter_mut().try_for_each(Loan::settle)
             })
-        };
-        let result = py.detach(|| match stream.zip(device.guest()) {
-            // SAFETY: the stream is the current one of the library that owns the arrays.
-            Some((stream, guest)) => device.with(|_| unsafe { guest.in_order_with(stream, work) }),
-            None => work(),
         });
         self.idle().extend(routine);
         Ok(result?)

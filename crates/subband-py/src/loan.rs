@@ -22,13 +22,18 @@ pub struct HostBytes(Range<usize>);
 impl Loan {
     /// # Safety
     /// `region` stays allocated as long as the loan and the work on it. If that is to be `written`, it is
-    /// writable and overlaps no other loan.
-    pub unsafe fn new(device: &Device, region: &Region, written: bool) -> Result<Self> {
+    /// writable and overlaps no other loan. On a GPU, `stream` is the live stream that orders its uses.
+    pub unsafe fn new(
+        device: &Device,
+        region: &Region,
+        stream: usize,
+        written: bool,
+    ) -> Result<Self> {
         let (bytes, host) = (region.bytes.len(), HostBytes(region.bytes.clone()));
         match (region.gpu, device.guest()) {
             (Some(index), Some(guest)) if device.id() == DeviceId::Cuda(index) => {
                 // SAFETY: the caller's, and DLPack says that it is on this GPU.
-                unsafe { guest.borrow(region.bytes.start as u64, bytes) }.map(Self::Cuda)
+                unsafe { guest.borrow(region.bytes.start as u64, bytes, stream) }.map(Self::Cuda)
             }
             (Some(index), _) => Err(invalid(format_args!(
                 "the array is on cuda:{index}, but the work is to run on {}",
