@@ -56,12 +56,12 @@ class Coefficients:
     @property
     def arrays(self) -> tuple[Array, ...]:
         """Their memory: an array for each scale and then one for the lowpass, with the bands end to end on the last axis."""
-        return tuple(self._groups)
+        return tuple(group.reshape(*self._plan._axes.leading, -1) for group in self._groups)
 
     @property
     def lowpass(self) -> Array:
         """What is left after the coarsest scale. A `DirectionalBank` has None."""
-        return self._band(-1, 0, self._groups[-1]) if len(self._groups) > len(self) else None
+        return self._band(self._groups[-1]) if len(self._groups) > len(self) else None
 
     @lowpass.setter
     def lowpass(self, band: Array) -> None:
@@ -80,27 +80,33 @@ class Coefficients:
     @overload
     def __getitem__(self, index: tuple[int, int]) -> Array: ...
     def __getitem__(self, index: int | tuple[int, int]) -> Array:
+        plan = self._plan
         if not isinstance(index, tuple):
             scale = _within("scale", index, len(self))
             group = self._groups[scale]
-            parts = library_of(group).split(group, self._plan._lengths[scale])
-            return _Scale(self._band(scale, k, part) for k, part in enumerate(parts))
+            if plan._stacked[scale]:
+                return _Scale(map(self._band, library_of(group).unstack(group)))
+            parts = library_of(group).split(group, plan._lengths[scale])
+            return _Scale(self._unflatten(scale, k, part) for k, part in enumerate(parts))
         scale, direction = index
         scale = _within("scale", scale, len(self))
-        lengths = self._plan._lengths[scale]
+        group, lengths = self._groups[scale], plan._lengths[scale]
         direction = _within("direction", direction, len(lengths))
+        if plan._stacked[scale]:
+            return self._band(group[..., direction, :, :])
         start = sum(lengths[:direction])
-        return self._band(scale, direction, self._groups[scale][..., start : start + lengths[direction]])
+        return self._unflatten(scale, direction, group[..., start : start + lengths[direction]])
 
     def __setitem__(self, index: tuple[int, int], band: Array) -> None:
         if not isinstance(index, tuple):
             raise TypeError("assign to one band at a time, as in c[scale, direction] = band")
         _assign(self[index], band)
 
-    def _band(self, group: int, direction: int, flat: Array) -> Array:
-        axes = self._plan._axes
-        planes = flat.reshape(*axes.leading, *self._plan._sizes[group][direction])
-        return axes.from_planes(library_of(flat), planes)
+    def _band(self, planes: Array) -> Array:
+        return self._plan._axes.from_planes(library_of(planes), planes)
+
+    def _unflatten(self, scale: int, direction: int, flat: Array) -> Array:
+        return self._band(flat.reshape(*self._plan._axes.leading, *self._plan._sizes[scale][direction]))
 
     def items(self) -> Iterator[tuple[str, Array]]:
         """Every band with its name in a file: `s0_d0` and so on, and then `lowpass`."""
@@ -112,10 +118,9 @@ class Coefficients:
     def stack(self, scale: int) -> Array:
         """A view of a scale whose bands have one size, as `[batch..., directions, rows, cols]`."""
         scale = _within("scale", scale, len(self))
-        sizes = self._plan._sizes[scale]
-        if len(set(sizes)) > 1:
+        if not self._plan._stacked[scale]:
             raise ValueError(f"the bands of scale {scale} have several sizes: take them from c[{scale}]")
-        return self._groups[scale].reshape(*self._plan._axes.leading, len(sizes), *sizes[0])
+        return self._groups[scale]
 
     def map(self, function: Callable[[Array], Array], *, lowpass: bool = False) -> Coefficients:
         """New coefficients, with a pointwise `function` applied to the details, and to the `lowpass` if asked."""

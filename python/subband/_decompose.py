@@ -35,8 +35,9 @@ def decompose(
     device: Device | str | None = None,
 ) -> Coefficients:
     """The coefficients of `image` under any transform. Its plan is kept for the next call."""
-    _, array = adopt(image)
-    return plan_for(transform, tuple(array.shape), channel_axis, dtype, device).forward(array)
+    library, array = adopt(image)
+    plan = plan_for(transform, tuple(array.shape), channel_axis, dtype, device)
+    return plan._analyse(False, library, array, None)
 
 
 def reconstruct(coefficients: Coefficients) -> Array:
@@ -186,4 +187,4 @@ def load(
     shaped = (axes.from_planes(NUMPY, band.reshape(*axes.leading, *band.shape[-2:])) for band in bands)
     scales = [[next(shaped) for _ in sizes] for sizes in plan._layout.scales]
     origin = {key: meta[key] for key in ("dtype", "extent", "range") if key in meta}
-    return Coefficients(plan, plan.assemble(next(shaped, None), scales).arrays, origin)
+    return Coefficients(plan, plan.assemble(next(shaped, None), scales)._groups, origin)

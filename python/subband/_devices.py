@@ -117,6 +117,5 @@ def launch(
     inputs: Sequence[Array],
     outputs: Sequence[Array],
 ) -> None:
-    lend = library.lend
     stream = None if gpu is None else library.stream(gpu)
-    kernel.run([lend(one) for one in inputs], [lend(one) for one in outputs], stream)
+    kernel.run(library.lend(inputs), library.lend(outputs), stream)

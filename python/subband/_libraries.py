@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from itertools import accumulate
+from operator import attrgetter
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -39,8 +40,8 @@ class Library:
                 return array.astype(dtype, order="C")
         return array if array.flags.c_contiguous and array.flags.aligned else array.copy()
 
-    def empty(self, like: Array, shape: Sequence[int], dtype: str) -> Array:
-        return np.empty(shape, dtype)
+    def empty(self, like: Array, shapes: Sequence[Sequence[int]], dtype: str) -> list[Array]:
+        return [np.empty(shape, dtype) for shape in shapes]
 
     def copy(self, array: Array) -> Array:
         return array.copy()
@@ -49,15 +50,19 @@ class Library:
         """Views of the last axis."""
         return [array[..., end - n : end] for n, end in zip(lengths, accumulate(lengths))]
 
+    def unstack(self, array: Array) -> Sequence[Array]:
+        """Views of the axis before the rows."""
+        return list(self.module.moveaxis(array, -3, 0))
+
     def gpu(self, array: Array) -> int | None:
         return None
 
     def stream(self, gpu: int) -> int:
         return 0
 
-    def lend(self, array: Array) -> object:
-        """As a kernel takes it. Work on it is ordered by `stream`."""
-        return array
+    def lend(self, arrays: Sequence[Array]) -> Sequence[object]:
+        """As a kernel takes them. Work on them is ordered by `stream`."""
+        return arrays
 
     def to_host(self, array: Array) -> Array:
         return array
@@ -98,9 +103,9 @@ class _CuPy(Library):
         with array.device:
             return array.astype(dtype, order="C")
 
-    def empty(self, like: Array, shape: Sequence[int], dtype: str) -> Array:
+    def empty(self, like: Array, shapes: Sequence[Sequence[int]], dtype: str) -> list[Array]:
         with like.device:
-            return self.module.empty(shape, dtype)
+            return [self.module.empty(shape, dtype) for shape in shapes]
 
     def gpu(self, array: Array) -> int:
         return int(array.device.id)
@@ -108,8 +113,8 @@ class _CuPy(Library):
     def stream(self, gpu: int) -> int:
         return int(self.module.cuda.get_current_stream(gpu).ptr)
 
-    def lend(self, array: Array) -> object:
-        return array.__dlpack__(stream=-1)
+    def lend(self, arrays: Sequence[Array]) -> Sequence[object]:
+        return [array.__dlpack__(stream=-1) for array in arrays]
 
     def to_host(self, array: Array) -> Array:
         return array.get()
@@ -119,6 +124,9 @@ class _CuPy(Library):
             return self.module.asarray(array)
 
 
+_requires_grad = attrgetter("requires_grad")
+
+
 class _Torch(Library):
     checks_values = False
 
@@ -126,6 +134,9 @@ class _Torch(Library):
         super().__init__(module)
         # Later versions have no tracer.
         self._is_tracing = getattr(getattr(module, "jit", None), "is_tracing", bool)
+        self._forward_mode = module.autograd.forward_ad
+        # The public way makes an object, which takes microseconds.
+        self._raw_stream = getattr(module._C, "_cuda_getCurrentRawStream", None)
 
     def adopt(self, array: Any) -> Array:
         if not (array.is_cuda or array.is_cpu):
@@ -140,10 +151,12 @@ class _Torch(Library):
             return array
         return array.to(wanted, memory_format=self.module.contiguous_format, copy=True).contiguous()
 
-    def empty(self, like: Array, shape: Sequence[int], dtype: str) -> Array:
-        # Naming the type takes as long as the allocation.
-        wanted = getattr(self.module, dtype)
-        return like.new_empty(shape) if like.dtype is wanted else like.new_empty(shape, dtype=wanted)
+    def empty(self, like: Array, shapes: Sequence[Sequence[int]], dtype: str) -> list[Array]:
+        wanted, new = getattr(self.module, dtype), like.new_empty
+        if like.dtype is wanted:
+            # Naming the type takes as long as the allocation, and a tuple of sides is slower to parse.
+            return [new(*shape) for shape in shapes]
+        return [new(shape, dtype=wanted) for shape in shapes]
 
     def copy(self, array: Array) -> Array:
         return array.clone()
@@ -153,16 +166,19 @@ class _Torch(Library):
         parts: Sequence[Array] = array.split(lengths, -1)
         return parts
 
+    def unstack(self, array: Array) -> Sequence[Array]:
+        parts: Sequence[Array] = array.unbind(-3)
+        return parts
+
     def gpu(self, array: Array) -> int | None:
         return array.get_device() if array.is_cuda else None
 
     def stream(self, gpu: int) -> int:
-        # The public way makes an object, which takes microseconds.
-        raw = getattr(self.module._C, "_cuda_getCurrentRawStream", None)
+        raw = self._raw_stream
         return int(raw(gpu) if raw else self.module.cuda.current_stream(gpu).cuda_stream)
 
-    def lend(self, array: Array) -> object:
-        return self.module.to_dlpack(array)
+    def lend(self, arrays: Sequence[Array]) -> Sequence[object]:
+        return list(map(self.module.to_dlpack, arrays))
 
     def to_host(self, array: Array) -> Array:
         array = array.detach().cpu()
@@ -172,9 +188,9 @@ class _Torch(Library):
         return self.module.from_numpy(np.array(array, order="C")).to(like.device)
 
     def needs_gradient(self, arrays: Sequence[Array]) -> bool:
-        if self.module.is_grad_enabled() and any(one.requires_grad for one in arrays):
+        if any(map(_requires_grad, arrays)) and self.module.is_grad_enabled():
             return True
-        forward = self.module.autograd.forward_ad
+        forward = self._forward_mode
         # Asking each tensor takes microseconds.
         dual = getattr(forward, "_current_level", 0) >= 0
         return dual and any(forward.unpack_dual(one).tangent is not None for one in arrays)

@@ -44,7 +44,7 @@ class Input:
         planes = self.axes.dense(library, self.array, self.dtype)
         gpu = library.gpu(planes)
         kernel, shape = _kernel(recipe, self.axes, self.dtype, place(device, gpu))
-        result = library.empty(planes, shape, "int32" if labels else self.dtype)
+        [result] = library.empty(planes, [shape], "int32" if labels else self.dtype)
         launch(kernel, library, gpu, [planes], [result])
         if library.checks_values and _native.first_not_finite(result) is not None:
             raise OverflowError(f"the result overflowed {self.dtype}: rescale the picture")

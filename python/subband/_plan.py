@@ -35,7 +35,12 @@ class Plan:
         # Each scale's bands share an array, and the lowpass has the last.
         self._sizes = layout.scales + ([[layout.lowpass]] if layout.lowpass else [])
         self._lengths = [[rows * cols for rows, cols in sizes] for sizes in self._sizes]
-        self._group_shapes = [(*axes.leading, sum(lengths)) for lengths in self._lengths]
+        # Bands of one size are stacked, since each view costs PyTorch a step in both passes.
+        self._stacked = [len(set(sizes)) == 1 for sizes in layout.scales]
+        self._group_shapes = [
+            (*axes.leading, len(sizes), *sizes[0]) if stacked else (*axes.leading, sum(lengths))
+            for stacked, sizes, lengths in zip(self._stacked, self._sizes, self._lengths)
+        ] + ([(*axes.leading, *layout.lowpass)] if layout.lowpass else [])
         self._picture_shapes = [(*axes.leading, *axes.size)]
         self._kernels: dict[tuple[bool, bool, str, int | None], _native.Kernel] = {}
 
@@ -51,7 +56,7 @@ class Plan:
 
     def forward(self, image: Array, *, out: Coefficients | None = None) -> Coefficients:
         """The coefficients of `image`."""
-        return self._analyse(False, image, out)
+        return self._analyse(False, *adopt(image), out)
 
     def inverse(self, coefficients: Coefficients, *, out: Array = None) -> Array:
         """The picture that has these coefficients, in the original shape."""
@@ -63,7 +68,7 @@ class Plan:
 
     def inverse_adjoint(self, image: Array, *, out: Coefficients | None = None) -> Coefficients:
         """The exact transpose of `inverse`."""
-        return self._analyse(True, image, out)
+        return self._analyse(True, *adopt(image), out)
 
     def assemble(self, lowpass: Array, scales: Sequence[Sequence[Array]]) -> Coefficients:
         """Coefficients with copies of these bands, such as a network's outputs. Gradients pass through.
@@ -88,11 +93,15 @@ class Plan:
             return planes.reshape(*axes.leading, -1)
 
         parts = [[flat(j, k, band) for k, band in enumerate(bands)] for j, bands in enumerate(given)]
-        groups = [library.module.concatenate(bands, axis=-1) for bands in parts]
+        groups = [
+            library.module.concatenate(bands, axis=-1).reshape(shape)
+            for bands, shape in zip(parts, self._group_shapes)
+        ]
         return Coefficients(self, groups, {"dtype": dtype})
 
-    def _analyse(self, adjoint: bool, image: Array, out: Coefficients | None) -> Coefficients:
-        library, array = adopt(image)
+    def _analyse(
+        self, adjoint: bool, library: Library, array: Array, out: Coefficients | None
+    ) -> Coefficients:
         if array.shape != self._shape:
             raise ValueError(f"the array has shape {tuple(array.shape)}, but the plan is for {self._shape}")
         planes = self._axes.dense(library, array, precision(library, array, self._dtype))
@@ -125,7 +134,7 @@ class Plan:
         inputs: Sequence[Array],
         outputs: Sequence[Array] | None,
     ) -> Sequence[Array]:
-        if library.needs_gradient([*inputs, *(outputs or ())]):
+        if library.needs_gradient(inputs if outputs is None else [*inputs, *outputs]):
             if outputs is not None:
                 raise ValueError("out cannot be used while gradients are recorded")
             from ._autograd import differentiate
@@ -150,7 +159,7 @@ class Plan:
             self._kernels[key] = kernel
         if outputs is None:
             shapes = self._group_shapes if inverse == adjoint else self._picture_shapes
-            outputs = [library.empty(first, shape, dtype) for shape in shapes]
+            outputs = library.empty(first, shapes, dtype)
         elif type(library_of(outputs[0])) is not type(library) or library.type_name(outputs[0]) != dtype:
             raise ValueError(f"out must be of the input's library, and hold {dtype}")
         else:

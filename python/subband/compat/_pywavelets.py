@@ -126,7 +126,7 @@ def waverec2(
         def filled(band: Array) -> Array:
             if band is not None:
                 return band
-            zeros = library.empty(finest, (*finest.shape[:-2], *shape), library.type_name(finest))
+            [zeros] = library.empty(finest, [(*finest.shape[:-2], *shape)], library.type_name(finest))
             zeros[...] = 0
             return zeros
 
