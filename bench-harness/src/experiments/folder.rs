@@ -1,6 +1,8 @@
 //! A folder of pictures over MPI ranks.
 
-use std::path::Path;
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use subband::io::{self, CoefficientFile, Origin};
@@ -14,24 +16,23 @@ use crate::workload::photograph;
 
 pub(super) const EXPERIMENT: Experiment = Experiment {
     name: "cluster-folder",
-    method: "1024x1024 PNG pictures through `subband-mpi contourlet` on one-thread CPU ranks of one host, timed once from outside, with decoding and writing to the \
-        temporary folder. `start` is the same command with `--version`: what starting and ending MPI costs.",
+    method: "1024x1024 PNG pictures through `subband-mpi contourlet` on one-thread CPU ranks that share one host, timed once from outside, with decoding and \
+        writing. `disk` is the temporary folder, and `memory` is `/dev/shm`. `start` is the same command with `--version`: what starting and ending MPI costs. \
+        `storing alone` is as many threads as ranks, which only write and flush the same files.",
     run,
     report,
 };
+
+fn name(folder: &Path, number: usize, extension: &str) -> PathBuf {
+    folder.join(format!("{number}.{extension}"))
+}
 
 fn run(bench: &mut Bench<'_>) -> Result<()> {
     let command = match beside("subband-mpi") {
         Ok(program) => program,
         Err(reason) => return bench.log.skip("MPI", reason),
     };
-    let (input, (pictures, counts)) = (
-        tempfile::tempdir()?,
-        if bench.quick { (4, &[1, 2][..]) } else { (640, &[1, 4, 2, 8][..]) },
-    );
-    let name = |folder: &Path, number: usize, extension: &str| {
-        folder.join(format!("{number}.{extension}"))
-    };
+    let (input, pictures) = (tempfile::tempdir()?, if bench.quick { 4 } else { 640 });
     for (number, source) in ["camera", "brick", "grass", "gravel"].iter().enumerate() {
         io::write(
             name(input.path(), number, "png"),
@@ -45,54 +46,87 @@ fn run(bench: &mut Bench<'_>) -> Result<()> {
             name(input.path(), number, "png"),
         )?;
     }
-    let cores = std::thread::available_parallelism()?.get();
-    for &ranks in counts.iter().filter(|&&ranks| ranks <= cores) {
-        let output = tempfile::tempdir()?;
-        let [from, to] = [&input, &output].map(|folder| folder.path().to_string_lossy());
-        let seconds = |arguments: &[&str]| {
-            let start = Instant::now();
-            mpirun(ranks, &command, arguments).map(|_| start.elapsed().as_secs_f64())
-        };
-        let row = Row::of(&[("pictures", &pictures), ("ranks", &ranks)])
-            .with("start", seconds(&["--version"])?);
-        let row = row.with(
-            "time",
-            seconds(&["contourlet", &from, "-o", &to, "--device", "cpu", "--threads", "1"])?,
-        );
-        (0..pictures).try_for_each(|number| {
-            CoefficientFile::open(name(output.path(), number, "npz")).map(drop)
-        })?;
-        bench.log.add(row)?;
+    let most = std::thread::available_parallelism()?.get().min(4);
+    let job = Job { command: &command, input: input.path(), pictures };
+    for ranks in [1, most] {
+        bench.log.add(job.measure("disk", &std::env::temp_dir(), ranks)?)?;
+    }
+    for ranks in [1, most] {
+        // Many systems have no such folder, or a small one.
+        match job.measure("memory", Path::new("/dev/shm"), ranks) {
+            Ok(row) => bench.log.add(row)?,
+            Err(reason) => return bench.log.skip("writing to memory", reason),
+        }
     }
     Ok(())
 }
 
+struct Job<'a> {
+    command: &'a Path,
+    input: &'a Path,
+    pictures: usize,
+}
+
+impl Job<'_> {
+    fn measure(&self, store: &str, folder: &Path, ranks: usize) -> Result<Row> {
+        let output = tempfile::tempdir_in(folder)?;
+        let [from, to] = [self.input, output.path()].map(Path::to_string_lossy);
+        let seconds = |arguments: &[&str]| {
+            let start = Instant::now();
+            mpirun(ranks, self.command, arguments).map(|_| start.elapsed().as_secs_f64())
+        };
+        let start = seconds(&["--version"])?;
+        let time = seconds(&["contourlet", &from, "-o", &to, "--device", "cpu", "--threads", "1"])?;
+        (0..self.pictures).try_for_each(|number| {
+            CoefficientFile::open(name(output.path(), number, "npz")).map(drop)
+        })?;
+        let result = std::fs::read(name(output.path(), 0, "npz"))?;
+        output.close()?;
+        Ok(Row::of(&[("pictures", &self.pictures), ("store", &store), ("ranks", &ranks)])
+            .with("start", start)
+            .with("time", time)
+            .with("storing", self.time_storing(&result, folder, ranks)?))
+    }
+
+    fn time_storing(&self, bytes: &[u8], folder: &Path, threads: usize) -> Result<f64> {
+        let output = tempfile::tempdir_in(folder)?;
+        let store = |number| {
+            let mut file = File::create(name(output.path(), number, "npz"))?;
+            file.write_all(bytes).and_then(|()| file.sync_all())
+        };
+        let share = |first| (first..self.pictures).step_by(threads).try_for_each(store);
+        let start = Instant::now();
+        std::thread::scope(|scope| {
+            let writers = Vec::from_iter((0..threads).map(|n| scope.spawn(move || share(n))));
+            writers.into_iter().try_for_each(|writer| writer.join().expect("it does not panic"))
+        })?;
+        Ok(start.elapsed().as_secs_f64())
+    }
+}
+
 fn report(record: &Record, page: &mut Page) -> Result<()> {
-    let rows = record.values("pictures", &[]).into_iter().flat_map(|pictures| {
-        record.values("ranks", &[("pictures", &pictures)]).into_iter().filter_map(move |ranks| {
-            let figure = |name, ranks: &str| {
-                record.figure(name, &[("pictures", &pictures), ("ranks", &ranks)])
-            };
-            let ([one, own], count) =
-                ([figure("time", "1")?, figure("time", ranks)?], ranks.parse::<f64>().ok()?);
-            let shares =
-                [one / own, (one - figure("start", "1")?) / (own - figure("start", ranks)?)]
-                    .map(|gain| format!("{:.0}%", 100.0 * gain / count));
-            Some(
-                [
-                    [
-                        pictures.into(),
-                        ranks.into(),
-                        duration(own),
-                        duration(figure("start", ranks)?),
-                    ]
-                    .as_slice(),
-                    &shares,
-                ]
-                .concat(),
-            )
-        })
-    });
-    page.table(&["pictures", "ranks", "time", "start", "efficiency", "without the start"], 0, rows);
+    let cells = |row: &Row| {
+        let [pictures, store, ranks] =
+            ["pictures", "store", "ranks"].map(|key| row.setting.get(key).cloned());
+        let (pictures, store, ranks) = (pictures?, store?, ranks?);
+        let alone = [("pictures", &pictures as _), ("store", &store as _), ("ranks", &1 as _)];
+        let [time, start, storing] =
+            ["time", "start", "storing"].map(|key| row.figures.get(key).copied());
+        let efficiency = record.figure("time", &alone)? / time? / ranks.parse::<f64>().ok()?;
+        Some(vec![
+            store,
+            pictures,
+            ranks,
+            duration(time?),
+            format!("{:.0}%", 100.0 * efficiency),
+            duration(start?),
+            duration(storing?),
+        ])
+    };
+    page.table(
+        &["output to", "pictures", "ranks", "time", "efficiency", "start", "storing alone"],
+        1,
+        record.rows.iter().filter_map(cells),
+    );
     Ok(())
 }
