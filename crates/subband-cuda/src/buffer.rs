@@ -17,18 +17,22 @@ pub(crate) struct CudaBuffer {
 
 impl CudaBuffer {
     pub fn zeros(context: &Arc<Context>, bytes: usize) -> Result<Self> {
+        let too_much = || {
+            let (free, total) = context.stream.context().mem_get_info().unwrap_or_default();
+            Error::OutOfMemory(format!(
+                "{} has too little memory: an array of {} MiB is needed, and {} of {} MiB are free. \
+                 Use a smaller picture or batch, or the CPU",
+                context.info,
+                bytes.div_ceil(1 << 20),
+                free >> 20,
+                total >> 20
+            ))
+        };
+        if bytes > context.memory_bytes {
+            return Err(too_much());
+        }
         let memory = context.stream.alloc_zeros(bytes).map_err(|error| match failure(error) {
-            Error::OutOfMemory(_) => {
-                let (free, total) = context.stream.context().mem_get_info().unwrap_or_default();
-                Error::OutOfMemory(format!(
-                    "{} has too little memory: an array of {} MiB is needed, and {} of {} MiB are free. \
-                     Use a smaller picture or batch, or the CPU",
-                    context.info,
-                    bytes.div_ceil(1 << 20),
-                    free >> 20,
-                    total >> 20
-                ))
-            }
+            Error::OutOfMemory(_) => too_much(),
             other => other,
         })?;
         let address = memory.device_ptr(&context.stream).0;

@@ -102,6 +102,8 @@ pub(crate) struct Context {
     pub info: DeviceInfo,
     pub stream: Arc<CudaStream>,
     pub hardware: Hardware,
+    /// All that the GPU has, free or not.
+    pub memory_bytes: usize,
     compiler: Compiler,
     cache: Cache,
     /// By source. A cell for each lets threads compile different kernels at once.
@@ -134,6 +136,7 @@ impl Context {
                     attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?
                 },
             ),
+            memory_bytes: context.mem_get_info().map_err(failure)?.1,
             compiler: Compiler::new((10 * major + minor) as u32)?,
             cache: Cache::for_user(),
             kernels: Mutex::default(),

@@ -58,15 +58,11 @@ impl PinnedBuffer {
 
 /// Whether `data` starts in memory that anyone has page-locked. The context must be bound.
 pub(crate) fn is_pinned(data: &[u8]) -> bool {
-    let mut kind = 0u32;
+    let (mut kind, mut attribute) = (0u32, CU_POINTER_ATTRIBUTE_MEMORY_TYPE);
+    let (mut answer, address) = ((&raw mut kind).cast(), data.as_ptr().addr() as u64);
+    // The call for a single attribute fails on ordinary memory, which a sanitizer reports.
     // SAFETY: the attribute is an unsigned int, and the driver only looks the address up.
-    let status = unsafe {
-        sys::cuPointerGetAttribute(
-            (&raw mut kind).cast(),
-            CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
-            data.as_ptr().addr() as u64,
-        )
-    };
+    let status = unsafe { sys::cuPointerGetAttributes(1, &mut attribute, &mut answer, address) };
     status.result().is_ok() && kind == sys::CUmemorytype::CU_MEMORYTYPE_HOST as u32
 }
 
