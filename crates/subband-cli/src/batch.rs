@@ -10,6 +10,7 @@ use std::time::SystemTime;
 use subband::{Error, io};
 
 use crate::Failure;
+use crate::backlog::{self, Ending};
 use crate::crew::{self, Crew};
 use crate::listing::{Kind, list, stems};
 use crate::progress::{self, say};
@@ -190,25 +191,30 @@ impl Batch {
             return result.map_err(|error| Failure::Job(named(item, error)));
         }
 
-        let mut failed = 0;
-        let mut attempt = |number: usize| match job(state, &self.items[number]) {
-            // A broken device would fail every file, and be the first to ask for the next.
-            Err(error @ (Error::Unavailable(_) | Error::Device(_))) => Err(error),
-            Err(error) => {
-                say(format_args!("error: {}", named(&self.items[number], error)));
-                failed += 1;
-                Ok(())
+        let crew = crew::current();
+        crew.iter().try_for_each(|crew| self.check_same(&**crew))?;
+        let (result, failed) = backlog::behind(|hand_over| {
+            let mut attempt = |number: usize| {
+                let item = &self.items[number];
+                let (result, mut ending) = Ending::of(|| job(state, item));
+                let result = result.or_else(|error| match error {
+                    // A broken device would fail every file, and be the first to ask for the next.
+                    Error::Unavailable(_) | Error::Device(_) => Err(error),
+                    _ => {
+                        ending.fail(named(item, error));
+                        Ok(())
+                    }
+                });
+                hand_over(ending);
+                result
+            };
+            match &crew {
+                Some(crew) => crew.share(self.len(), &mut attempt),
+                None => progress::over(self.len(), attempt),
             }
-            Ok(()) => Ok(()),
-        };
-        match crew::current() {
-            Some(crew) => {
-                self.check_same(&*crew)?;
-                crew.share(self.len(), &mut attempt)?;
-                failed = crew.sum(failed);
-            }
-            None => progress::over(self.len(), attempt)?,
-        }
+        });
+        result?;
+        let failed = crew.map_or(failed, |crew| crew.sum(failed));
         if failed == 0 {
             Ok(())
         } else {

@@ -2,6 +2,7 @@
 #![doc(hidden)]
 
 mod args;
+mod backlog;
 mod batch;
 mod convolve;
 mod crew;

@@ -9,26 +9,53 @@ use crate::crew;
 
 thread_local! {
     static BAR: RefCell<Option<ProgressBar>> = const { RefCell::new(None) };
+    /// There while [`withholding`] runs.
+    static WITHHELD: RefCell<Option<String>> = const { RefCell::new(None) };
+}
+
+/// Lines that any thread may say later.
+pub struct Lines {
+    pub text: String,
+    bar: Option<ProgressBar>,
+}
+
+impl Lines {
+    pub fn say(self) {
+        // In one piece, so that the lines of several ranks do not mix.
+        above(self.bar.as_ref(), || drop(std::io::stderr().write_all(self.text.as_bytes())));
+    }
+}
+
+/// Runs `job`, and returns what it would have said.
+pub fn withholding<R>(job: impl FnOnce() -> R) -> (R, Lines) {
+    let outer = WITHHELD.replace(Some(String::new()));
+    let result = job();
+    let text = WITHHELD.replace(outer).unwrap_or_default();
+    (result, Lines { text, bar: BAR.with_borrow(Clone::clone) })
 }
 
 /// A line on standard error. Unlike `eprintln!`, it survives a closed pipe.
 pub fn say(line: impl std::fmt::Display) {
-    if !crew::is_muted() {
-        // In one piece, so that the lines of several ranks do not mix.
-        above_bar(|| drop(std::io::stderr().write_all(format!("{line}\n").as_bytes())));
+    if crew::is_muted() {
+        return;
     }
+    let text = format!("{line}\n");
+    WITHHELD.with_borrow_mut(|withheld| match withheld {
+        Some(withheld) => withheld.push_str(&text),
+        None => Lines { text, bar: BAR.with_borrow(Clone::clone) }.say(),
+    });
 }
 
 /// A line on standard output.
 pub fn answer(line: impl std::fmt::Display) {
-    above_bar(|| drop(writeln!(std::io::stdout(), "{line}")));
+    BAR.with_borrow(|bar| above(bar.as_ref(), || drop(writeln!(std::io::stdout(), "{line}"))));
 }
 
-fn above_bar(print: impl FnOnce()) {
-    BAR.with_borrow(|bar| match bar {
+fn above(bar: Option<&ProgressBar>, print: impl FnOnce()) {
+    match bar {
         Some(bar) => bar.suspend(print),
         None => print(),
-    });
+    }
 }
 
 /// Runs `job` on each number below `count`, until it fails.

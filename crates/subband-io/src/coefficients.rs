@@ -12,6 +12,7 @@ use subband_transforms::ReversibleDwt;
 
 use crate::cells::{self, Cells};
 use crate::checks::{exactly, finite_extent};
+use crate::draft;
 use crate::file::{self, Fault};
 use crate::npz::{self, Archive};
 use crate::parameters::Parameters;
@@ -34,7 +35,7 @@ pub fn write_coefficients<T: Element>(
         Ok(array)
     };
     if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("mat")) {
-        return file::replace(path, |writer| cells::write(writer, layout, origin, &fetch));
+        return draft::replace(path, |writer| cells::write(writer, layout, origin, &fetch));
     }
     npz::write(path, layout, origin, T::DTYPE, |band, writer| npy::write(writer, &*fetch(band)?))
 }

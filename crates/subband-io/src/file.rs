@@ -1,14 +1,12 @@
-//! What all readers and writers share: errors that name the file, and all-or-nothing writes.
+//! What all readers and writers share: errors that name the file, and allocations that may fail.
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{BufReader, BufWriter};
+use std::io::BufReader;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use subband_backend::{Error, Limit, Result};
-
-use crate::unnamed;
 
 /// Why a file could not be used. [`about`] adds which file it was.
 pub(crate) type Fault = Box<dyn std::error::Error>;
@@ -33,50 +31,6 @@ pub(crate) fn open(path: &Path) -> Result<(BufReader<File>, u64), Fault> {
         return Err("the file is empty".into());
     }
     Ok((BufReader::new(File::open(path)?), metadata.len()))
-}
-
-/// Writes beside `path`, and moves the result there only once it is complete.
-pub(crate) fn replace<T>(
-    path: &Path,
-    write: impl FnOnce(&mut BufWriter<&File>) -> Result<T, Fault>,
-) -> Result<T> {
-    about(path, || {
-        // A link keeps pointing at its file.
-        let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
-            return Err("it exists and is not a regular file".into());
-        }
-        let (folder, mut names) = (folder_of(&path)?, tempfile::Builder::new());
-        names.prefix(".subband-");
-        // Made as any file is, so that the umask decides who may read it.
-        let (file, name) = match unnamed::create(folder) {
-            Some(file) => (file, None),
-            None => {
-                let (file, name) =
-                    names.make_in(folder, |path| File::create_new(path))?.into_parts();
-                (file, Some(name))
-            }
-        };
-        if let Ok(old) = path.metadata() {
-            file.set_permissions(old.permissions())?;
-        }
-        let mut writer = BufWriter::with_capacity(1 << 16, &file);
-        let result = write(&mut writer)?;
-        writer.into_inner().map_err(|error| error.into_error())?.sync_all()?;
-        let name = match name {
-            Some(name) => name,
-            None => names.make_in(folder, |path| unnamed::link(&file, path))?.into_temp_path(),
-        };
-        name.persist(&path).map_err(|error| error.error)?;
-        Ok(result)
-    })
-}
-
-pub(crate) fn folder_of(path: &Path) -> Result<&Path, Fault> {
-    match path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new(".")) {
-        folder if folder.is_dir() => Ok(folder),
-        folder => Err(format!("there is no folder {}", folder.display()).into()),
-    }
 }
 
 pub(crate) fn check_not_empty(dims: &[usize]) -> Result<(), Fault> {

@@ -8,7 +8,7 @@ use tiff::encoder::TiffEncoder;
 use tiff::encoder::colortype::GrayI32;
 
 use crate::write::{Format, format};
-use crate::{Channels, Origin, SampleType, file};
+use crate::{Channels, Origin, SampleType, draft, file};
 
 /// Checks that [`write_labels`] knows the extension of `path`, before any work is spent.
 pub fn check_labels_path(path: impl AsRef<Path>) -> Result<()> {
@@ -30,7 +30,7 @@ pub fn write_labels<D: Dimension>(path: impl AsRef<Path>, labels: &ArrayRef<i32,
         (Format::Png, Some(label)) => {
             Err(Error::file(path, format!("PNG has no label {label}: choose .tif or .npy")))
         }
-        (Format::Tiff, _) => file::replace(path, |writer| {
+        (Format::Tiff, _) => draft::replace(path, |writer| {
             file::check_not_empty(labels.shape())?;
             let (mut encoder, mut all) = (TiffEncoder::new(writer)?, file::room_for(labels.len())?);
             all.extend(labels);

@@ -16,6 +16,7 @@
 mod cells;
 mod checks;
 mod coefficients;
+mod draft;
 mod file;
 mod labels;
 mod mat;
@@ -45,6 +46,7 @@ pub use table::write_table;
 pub use write::{Written, check_picture_path, write};
 #[doc(hidden)]
 pub use {
+    draft::{Draft, drafting},
     meta::{describe, described},
     mosaic::mosaic,
     read::is_picture,

@@ -10,7 +10,8 @@ use zip::result::ZipError;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-use crate::file::{self, Fault};
+use crate::draft;
+use crate::file::Fault;
 use crate::npy::{self, Header};
 use crate::rows::Stored;
 use crate::{Origin, SampleType, meta};
@@ -23,7 +24,7 @@ pub(crate) fn write(
     dtype: DType,
     write_band: impl Fn(Band, &mut dyn Write) -> Result<(), Fault>,
 ) -> Result<()> {
-    file::replace(path, |writer| {
+    draft::replace(path, |writer| {
         let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
         let json = meta::to_json(layout, origin)?;
         // Dropped after a failure, it would try to finish, and print why it could not.

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use subband_backend::partition::{Rows, Share, Sink, Source};
 use subband_backend::{Band, DType, Layout, Result, Shape};
 
+use crate::draft;
 use crate::file::{self, Fault};
 use crate::{Origin, RowReader, npy, npz};
 
@@ -55,7 +56,7 @@ impl Spool {
             arrays.insert(band, (end, shape));
             end += shape.dims().iter().product::<usize>();
         }
-        let file = file::about(path, || Ok(tempfile::tempfile_in(file::folder_of(path)?)?))?;
+        let file = file::about(path, || Ok(tempfile::tempfile_in(draft::folder_of(path)?)?))?;
         Ok(Self { path: path.to_owned(), file, dtype, arrays })
     }
 
@@ -109,7 +110,7 @@ impl Spool {
     /// Writes the picture.
     pub fn finish_picture(self, origin: &Origin) -> Result<()> {
         let (shape, size) = (self.arrays[&None].1, self.dtype.bytes());
-        file::replace(&self.path, |writer| {
+        draft::replace(&self.path, |writer| {
             if !origin.channels().colours(shape.batch()) {
                 return self.copy(None, writer);
             }

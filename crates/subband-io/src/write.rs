@@ -12,6 +12,7 @@ use tiff::encoder::colortype::{ColorType, Gray32Float, Gray64Float, RGB32Float, 
 use tiff::encoder::{TiffEncoder, TiffKind, TiffValue};
 
 use crate::checks::finite_extent;
+use crate::draft;
 use crate::file::{self, Fault};
 use crate::{Origin, SampleType, npy};
 
@@ -60,7 +61,7 @@ pub fn write<T: Element, D: Dimension>(
 ) -> Result<Written> {
     let (path, array) = (path.as_ref(), array.view().into_dyn());
     let (format, shape) = (format(path)?, Shape::from_dims(array.shape())?);
-    file::replace(path, |writer| {
+    draft::replace(path, |writer| {
         file::check_not_empty(array.shape())?;
         let colour = origin.channels().colours(shape.batch());
         let planes = if colour { 3 } else { 1 };
