@@ -135,6 +135,7 @@ pub(crate) fn dots(
             .caption(title, (FONT.0, 18))
             .margin(20)
             .margin_bottom(30)
+            .margin_right(32)
             .margin_left(340)
             .x_label_area_size(40);
         let mut chart = chart.build_cartesian_2d(widths.clone(), rows.len() as f64 - 0.5..-0.5)?;
