@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use subband::backend::partition::{mapped, zeros};
 use subband::io::{self, Picture};
 use subband::ndarray::ArrayD;
 use subband::{Error, LfadOracle, Noise, PixelFormat, Real, Result, Shape};
@@ -63,7 +64,7 @@ fn denoise<T: Real>(
 ) -> Result<()> {
     let (shape, origin) =
         (Shape::from_dims(picture.shape())?, args.inputs.shared.ranged(picture.origin())?);
-    let noisy = picture.into_array::<T>();
+    let noisy = picture.try_into_array::<T>()?;
     let subject =
         Subject { colour: origin.channels().is_colour(), range: pictures::range(&origin) };
     let (denoised, sigma) = match args.options.denoiser(Method::Lfad, subject)? {
@@ -78,7 +79,7 @@ fn denoise<T: Real>(
             let oracle =
                 args.inputs.shared.memory_limit.into_iter().fold(oracle, LfadOracle::with_limit);
             let clean = clean.ok_or_else(|| Error::Invalid(NEEDS_CLEAN.into()))?;
-            (consult(session, &oracle, &noisy, &clean.samples.mapv(T::from_f64))?, None)
+            (consult(session, &oracle, &noisy, &mapped(&clean.samples, T::from_f64)?)?, None)
         }
     };
     pictures::write(output, &denoised, &origin)?;
@@ -111,11 +112,13 @@ fn consult<T: Real>(
     let shape = Shape::from_dims(noisy.shape())?;
     let (device, size) = (session.device(T::DTYPE, shape)?, (shape.rows(), shape.cols()));
     let plan = session.keep((oracle.clone(), size), || oracle.plan::<T>(&device, size))?;
-    let mut samples = Vec::with_capacity(noisy.len());
+    let mut denoised = zeros(shape)?;
+    let mut places = denoised.iter_mut();
     for (noisy, clean) in pictures::planes(noisy).zip(pictures::planes(clean)) {
-        samples.extend(plan.run(&device.upload(&noisy)?, &device.upload(&clean)?)?.to_ndarray()?);
+        let plane = plan.run(&device.upload(&noisy)?, &device.upload(&clean)?)?.to_ndarray()?;
+        plane.iter().zip(&mut places).for_each(|(&sample, place)| *place = sample);
     }
-    Ok(ArrayD::from_shape_vec(noisy.shape(), samples).expect("each plane has its result"))
+    Ok(denoised)
 }
 
 /// The least and the greatest of some numbers, to four digits.
@@ -141,7 +144,7 @@ impl Reference {
         let picture = pictures::read(path, args.inputs.gray)?;
         let range = pictures::range(&args.inputs.shared.ranged(picture.origin())?);
         let flat = || Error::file(path, "a flat picture has no peak for the PSNR: give --range");
-        Ok(Self { range: range.ok_or_else(flat)?, samples: picture.into_array() })
+        Ok(Self { range: range.ok_or_else(flat)?, samples: picture.try_into_array()? })
     }
 
     fn check_shape(&self, shape: &[usize]) -> Result<()> {

@@ -55,12 +55,12 @@ pub fn run(args: &FuseArgs) -> Result<(), Failure> {
     })
 }
 
-fn first_page<T: Real>(picture: Picture) -> ArrayD<T> {
-    match (picture.origin().channels(), picture.into_array()) {
+fn first_page<T: Real>(picture: Picture) -> Result<ArrayD<T>> {
+    Ok(match (picture.origin().channels(), picture.try_into_array()?) {
         (Channels::Stack, pages) => pages.index_axis_move(Axis(0), 0),
         (Channels::RgbStack, pages) => pages.slice_axis_move(Axis(0), (..3).into()),
         (_, picture) => picture,
-    }
+    })
 }
 
 fn fuse<T: Real>(
@@ -72,7 +72,7 @@ fn fuse<T: Real>(
     let (first, shape) = (all[0].origin(), Shape::from_dims(all[0].shape())?);
     let bytes = all.iter().all(|picture| picture.origin().sample_type() == SampleType::Uint8);
     let (fusion, arrays) =
-        (args.fusion(bytes)?, Vec::from_iter(all.into_iter().map(first_page::<T>)));
+        (args.fusion(bytes)?, all.into_iter().map(first_page::<T>).collect::<Result<Vec<_>>>()?);
     let views = Vec::from_iter(arrays.iter().map(|array| array.view()));
     let fused = fusion.run(session.strips(T::DTYPE, shape)?, &views)?;
     let origin = Origin::new(

@@ -62,7 +62,7 @@ fn extract<T: Real>(
     job: &Job<'_>,
     picture: Picture,
 ) -> Result<()> {
-    let (shape, picture) = (Shape::from_dims(picture.shape())?, picture.into_array::<T>());
+    let (shape, picture) = (Shape::from_dims(picture.shape())?, picture.try_into_array::<T>()?);
     let rows =
         job.descriptor.is_some().then(|| describe(session, args, job, &picture)).transpose()?;
     if let Some(path) = &job.output {

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use ndarray::ArrayD;
 use subband_backend::Element;
+use subband_backend::partition::mapped;
 
 use crate::file::Fault;
 
@@ -34,9 +35,10 @@ pub(crate) fn finite_extent<T: Element>(
 }
 
 /// The samples in the integer type `T`, which must hold each of them.
-pub(crate) fn exactly<T: Element>(array: &ArrayD<f64>) -> Result<ArrayD<T>, Fault> {
-    check_each(array, "a 32-bit integer", |sample| T::from_f64(sample).into() == sample)?;
-    Ok(array.mapv(T::from_f64))
+pub(crate) fn exactly<A: Element, T: Element>(array: &ArrayD<A>) -> Result<ArrayD<T>, Fault> {
+    let cast = |sample: A| T::from_f64(sample.into());
+    check_each(array, "a 32-bit integer", |sample| cast(sample).into() == sample.into())?;
+    Ok(mapped(array, cast)?)
 }
 
 /// Names the first sample that fails `test`.

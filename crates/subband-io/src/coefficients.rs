@@ -160,7 +160,7 @@ impl Store {
 
     fn array<T: Element>(&mut self, band: Band, dims: &[usize]) -> Result<ArrayD<T>, Fault> {
         let convert = |raw: Raw<'_>| match T::DTYPE {
-            DType::I32 => exactly(&finite_array(&raw, dims)?),
+            DType::I32 => exactly(&finite_array::<f64>(&raw, dims)?),
             _ => finite_array(&raw, dims),
         };
         match self {

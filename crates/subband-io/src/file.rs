@@ -71,6 +71,12 @@ pub(crate) fn room_for<T>(len: usize) -> Result<Vec<T>, Fault> {
     Ok(vector)
 }
 
+/// Decoders abort if memory runs out, so the room for their work is tried first.
+pub(crate) fn check_room_to_decode(samples: usize) -> Result<(), Fault> {
+    // The picture will need this much anyway. Without `black_box`, the allocation may be left out.
+    room_for::<f32>(samples).map(|room| drop(std::hint::black_box(room)))
+}
+
 pub(crate) fn zeros<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>, Fault> {
     bytemuck::try_zeroed_vec(len).map_err(|()| too_large(len))
 }

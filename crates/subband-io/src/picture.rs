@@ -1,9 +1,10 @@
 use std::any::Any;
+use std::convert::identity;
 
 use image::metadata::Orientation;
-use ndarray::{ArrayD, Axis, Slice, Zip};
-use subband_backend::partition::zeros;
-use subband_backend::{DType, Element, Error, Real, Shape};
+use ndarray::{ArrayD, Axis};
+use subband_backend::partition::mapped;
+use subband_backend::{DType, Element, Error, Real};
 
 use crate::checks::{exactly, finite_extent};
 use crate::file::{Fault, claimed_samples, room_for};
@@ -81,8 +82,8 @@ impl Picture {
     }
 
     /// Turns it the way that its EXIF tag says it is to be seen.
-    pub(crate) fn oriented(mut self, orientation: Orientation) -> Self {
-        fn turn<T: Element>(array: &mut ArrayD<T>, tag: u8) {
+    pub(crate) fn oriented(mut self, orientation: Orientation) -> Result<Self, Fault> {
+        fn turn<T: Element>(array: &mut ArrayD<T>, tag: u8) -> Result<(), Fault> {
             let (row, col) = (array.ndim() - 2, array.ndim() - 1);
             if tag > 4 {
                 array.swap_axes(row, col);
@@ -93,27 +94,23 @@ impl Picture {
                 }
             }
             if !array.is_standard_layout() {
-                *array = array.as_standard_layout().into_owned();
+                *array = mapped(array, identity)?;
             }
+            Ok(())
         }
         match &mut self.samples {
             Samples::F32(array) => turn(array, orientation.to_exif()),
             Samples::F64(array) => turn(array, orientation.to_exif()),
-        }
-        self
+        }?;
+        Ok(self)
     }
 
     /// A clone, or an error in place of an abort.
     #[doc(hidden)]
     pub fn try_clone(&self) -> subband_backend::Result<Self> {
-        fn copy<T: Element>(array: &ArrayD<T>) -> subband_backend::Result<ArrayD<T>> {
-            let mut copy = zeros(Shape::from_dims(array.shape())?)?;
-            copy.assign(array);
-            Ok(copy)
-        }
         let samples = match &self.samples {
-            Samples::F32(array) => Samples::F32(copy(array)?),
-            Samples::F64(array) => Samples::F64(copy(array)?),
+            Samples::F32(array) => Samples::F32(mapped(array, identity)?),
+            Samples::F64(array) => Samples::F64(mapped(array, identity)?),
         };
         Ok(Self { samples, origin: self.origin() })
     }
@@ -133,20 +130,28 @@ impl Picture {
 
     /// Turns colour into gray with the BT.601 weights, without rounding. Others stay as they are.
     pub fn into_gray(self) -> Self {
-        fn gray<T: Element>(rgb: &ArrayD<T>, single: bool) -> ArrayD<T> {
-            let [r, g, b] =
-                [0, 1, 2].map(|first| rgb.slice_axis(Axis(0), Slice::new(first, None, 3)));
-            let pages = Zip::from(&r)
-                .and(&g)
-                .and(&b)
-                .map_collect(|&r, &g, &b| T::from_f64(luma([r, g, b].map(Into::into))));
-            if single { pages.index_axis_move(Axis(0), 0) } else { pages }
+        /// In place, so that no allocation can be refused.
+        fn gray<T: Element>(rgb: ArrayD<T>, single: bool) -> ArrayD<T> {
+            let dims = [rgb.shape()[0] / 3, rgb.shape()[1], rgb.shape()[2]];
+            let (mut samples, pixels) = (rgb.into_raw_vec_and_offset().0, dims[1] * dims[2]);
+            for page in 0..dims[0] {
+                let (red, others) = samples[3 * page * pixels..].split_at_mut(pixels);
+                for (red, (&green, &blue)) in
+                    red.iter_mut().zip(others.iter().zip(&others[pixels..]))
+                {
+                    *red = T::from_f64(luma([*red, green, blue].map(Into::into)));
+                }
+                samples.copy_within(3 * page * pixels..(3 * page + 1) * pixels, page * pixels);
+            }
+            samples.truncate(dims[0] * pixels);
+            samples.shrink_to_fit();
+            ArrayD::from_shape_vec(&dims[usize::from(single)..], samples).expect("a third is left")
         }
         if !self.origin.channels().is_colour() {
             return self;
         }
         let single = self.origin.channels() == Channels::Rgb;
-        let samples = match &self.samples {
+        let samples = match self.samples {
             Samples::F32(rgb) => Samples::F32(gray(rgb, single)),
             Samples::F64(rgb) => Samples::F64(gray(rgb, single)),
         };
@@ -167,9 +172,25 @@ impl Picture {
         }
     }
 
+    /// [`Self::into_array`], or an error in place of an abort.
+    #[doc(hidden)]
+    pub fn try_into_array<T: Real>(self) -> subband_backend::Result<ArrayD<T>> {
+        match (&self.samples, T::DTYPE) {
+            (Samples::F32(array), DType::F64) => mapped(array, |sample| T::from_f64(sample.into())),
+            (Samples::F64(array), DType::F32) => mapped(array, T::from_f64),
+            _ => Ok(self.into_array()),
+        }
+    }
+
     /// The samples for a reversible transform. Each must be a whole number that `i32` holds.
     pub fn into_integers(self) -> subband_backend::Result<ArrayD<i32>> {
-        exactly(&self.into_array()).map_err(|fault| Error::Invalid(fault.to_string()))
+        let integers = match &self.samples {
+            Samples::F32(array) => exactly(array),
+            Samples::F64(array) => exactly(array),
+        };
+        integers.map_err(|fault| {
+            fault.downcast().map_or_else(|why| Error::Invalid(why.to_string()), |error| *error)
+        })
     }
 }
 

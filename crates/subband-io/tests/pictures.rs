@@ -68,6 +68,17 @@ fn gray_is_bt601_and_a_stack_is_not_one_picture() {
 }
 
 #[test]
+fn each_colour_page_turns_gray_by_itself() {
+    let pages = read(variants().join("rgb_pages.tif")).unwrap();
+    let (rgb, gray) = (pages.clone().into_array::<f64>(), pages.into_gray().into_array::<f64>());
+    assert_eq!((rgb.shape(), gray.shape()), (&[6, 39, 47][..], &[2, 39, 47][..]));
+    for (at, found) in gray.indexed_iter() {
+        let [red, green, blue] = [0, 1, 2].map(|colour| rgb[[3 * at[0] + colour, at[1], at[2]]]);
+        assert!((found - (0.299 * red + 0.587 * green + 0.114 * blue)).abs() < 1e-4);
+    }
+}
+
+#[test]
 fn exact_formats_keep_every_value() {
     let folder = tempfile::tempdir().unwrap();
     for (dims, channels) in [

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::cut::{Heights, Move, Strip};
 use super::relay::Draft;
-pub use super::share::{Share, Sink, Source, zeros};
+pub use super::share::{Share, Sink, Source, mapped, zeros};
 use super::{AMPLE_BYTES, Strips};
 use crate::op::Direction;
 use crate::{Band, DType, Error, Layout, Plane, Program, Result};

@@ -34,6 +34,13 @@ pub fn zeros<T: Element>(shape: Shape) -> Result<ArrayD<T>> {
     host::filled(shape, |_| Ok(()))
 }
 
+/// `mapv` of a picture into row-major order, or an error in place of an abort.
+pub fn mapped<A: Copy, T: Element>(picture: &ArrayD<A>, map: impl Fn(A) -> T) -> Result<ArrayD<T>> {
+    let mut mapped = zeros(Shape::from_dims(picture.shape())?)?;
+    mapped.zip_mut_with(picture, |to, &from| *to = map(from));
+    Ok(mapped)
+}
+
 /// Fills the bytes of some rows, and returns their least and greatest sample.
 pub type Reader<'a> = Box<dyn Fn(&Rows, &mut [u8]) -> Result<[f64; 2]> + 'a>;
 

@@ -1,4 +1,4 @@
-//! Files of every kind, and limits and faults.
+//! Files of every kind, and the limits on them.
 
 use std::path::Path;
 
@@ -6,7 +6,7 @@ use crate::desk::Desk;
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../subband-io/tests");
 
-fn with(fixtures: &[&str]) -> Desk {
+pub fn with(fixtures: &[&str]) -> Desk {
     let desk = Desk::new();
     for fixture in fixtures.iter().map(Path::new) {
         let name = fixture.file_name().unwrap().to_str().unwrap();
@@ -108,75 +108,4 @@ fn limits_refuse_and_can_be_changed() {
     assert!(desk.run(1, "reconstruct a.npz -o a.png").contains("max-depth"));
     desk.run(0, "--max-depth 7 reconstruct a.npz -o a.png");
     assert_eq!(desk.picture("a.png"), desk.picture("camera.png"));
-}
-
-/// What the command prints as it ends with `status`, after the shell has set `limit`.
-#[cfg(target_os = "linux")]
-fn limited(desk: &Desk, status: i32, limit: &str, arguments: &str) -> String {
-    let script =
-        format!("trap '' XFSZ; ulimit {limit}; exec \"$0\" {arguments} --device cpu --threads 2");
-    let mut shell = std::process::Command::new("sh");
-    shell.args(["-c", &script, env!("CARGO_BIN_EXE_subband")]).current_dir(desk.path(""));
-    let output = shell.output().unwrap();
-    let printed = String::from_utf8(output.stderr).unwrap();
-    assert_eq!(output.status.code(), Some(status), "{arguments}: {printed}");
-    printed
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-fn what_is_too_large_is_refused_within_a_gibibyte() {
-    let desk = with(&["variants/bad_huge_header.png", "variants/bad_huge_header.pgm"]);
-    for (arguments, cause) in [
-        ("dwt bad_huge_header.png", "too large"),
-        ("dwt bad_huge_header.png --max-pixels 1000000000000", "too large"),
-        ("dwt bad_huge_header.pgm", "too large"),
-        ("nsct coffee.png --depths 6,6,6,6,6,6,6,6", "memory"),
-        ("pyramid coffee.png --scales 16", "fewer scales"),
-    ] {
-        let printed = limited(&desk, 1, "-v 1048576", &format!("{arguments} -o a.npz"));
-        assert!(printed.contains(cause), "{printed}");
-    }
-}
-
-#[cfg(target_os = "linux")]
-fn with_black(rows: usize, cols: usize) -> Desk {
-    let (desk, header) = (Desk::new(), format!("P5 {cols} {rows} 255\n"));
-    std::fs::write(desk.path("black.pgm"), [header.as_bytes(), &vec![0; rows * cols]].concat())
-        .unwrap();
-    desk
-}
-
-/// In one piece it needs over 2 GiB, and its thinnest strip over 256 MiB.
-#[test]
-#[cfg(target_os = "linux")]
-fn a_wide_picture_is_segmented_in_strips_unasked() {
-    let desk = with_black(1400, 4000);
-    limited(&desk, 0, "-v 2097152", "segment black.pgm --regions 2 -o labels.npy");
-    assert_eq!(desk.picture("labels.npy").shape(), [1400, 4000]);
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-fn a_preview_that_does_not_fit_is_an_error() {
-    let desk = with_black(7000, 7000);
-    let printed = limited(&desk, 1, "-v 1048576", "dwt black.pgm --preview bands.png");
-    assert!(printed.contains("memory") && !desk.path("bands.png").exists(), "{printed}");
-}
-
-/// A limit on a file's size fails a write as a full disk does.
-#[test]
-#[cfg(target_os = "linux")]
-fn a_write_that_runs_out_of_room_leaves_the_old_file() {
-    let desk = Desk::new();
-    for (command, name) in
-        [("dwt", "a.npz"), ("dwt", "a.mat"), ("denoise", "a.png"), ("edges", "a.tif")]
-    {
-        std::fs::write(desk.path(name), "old").unwrap();
-        assert!(
-            limited(&desk, 1, "-f 20", &format!("{command} camera.png -o {name}")).contains(name)
-        );
-        assert_eq!(std::fs::read(desk.path(name)).unwrap(), b"old");
-    }
-    assert_eq!(desk.files("").len(), 6);
 }

@@ -5,6 +5,7 @@ mod desk;
 mod files;
 mod lfad;
 mod nsct;
+mod scarcity;
 mod stream;
 mod texture;
 mod transforms;

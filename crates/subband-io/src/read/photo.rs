@@ -11,7 +11,7 @@ use zune_jpeg::JpegDecoder;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
-use crate::file::{Fault, claimed_samples, damaged, storable_samples, zeros};
+use crate::file::{Fault, check_room_to_decode, claimed_samples, damaged, storable_samples, zeros};
 use crate::raw::Raw;
 use crate::{Channels, Picture, SampleType};
 
@@ -44,12 +44,13 @@ fn decoded(mut decoder: impl ImageDecoder, gray: bool) -> Result<Picture, Fault>
     let colour = colour.has_color() && !gray;
     let mut bytes = room(dims, colour, sample_type)?;
     decoder.read_image(&mut bytes).map_err(damaged)?;
-    Ok(interleaved(&bytes, sample_type, dims, colour)?.oriented(orientation))
+    interleaved(bytes, sample_type, dims, colour)?.oriented(orientation)
 }
 
 fn room(dims: [usize; 3], colour: bool, sample_type: SampleType) -> Result<Vec<u8>, Fault> {
-    claimed_samples(&[3, dims[0], dims[1]][usize::from(!colour)..])?;
-    zeros(storable_samples(&dims)? * sample_type.bytes())
+    let samples = claimed_samples(&[3, dims[0], dims[1]][usize::from(!colour)..])?;
+    let bytes = zeros(storable_samples(&dims)? * sample_type.bytes())?;
+    check_room_to_decode(samples).map(|()| bytes)
 }
 
 /// The `image` crate would fill a truncated JPEG with gray, so its decoder is called directly.
@@ -71,16 +72,16 @@ pub(super) fn jpeg(reader: impl BufRead + Seek) -> Result<Picture, Fault> {
     let mut bytes = room(dims, colour, SampleType::Uint8)?;
     decoder.decode_into(&mut bytes).map_err(damaged)?;
     let orientation = decoder.exif().and_then(|exif| Orientation::from_exif_chunk(exif));
-    Ok(interleaved(&bytes, SampleType::Uint8, dims, colour)?
-        .oriented(orientation.unwrap_or(Orientation::NoTransforms)))
+    interleaved(bytes, SampleType::Uint8, dims, colour)?
+        .oriented(orientation.unwrap_or(Orientation::NoTransforms))
 }
 
 fn interleaved(
-    bytes: &[u8],
+    bytes: Vec<u8>,
     sample_type: SampleType,
     [rows, cols, stored]: [usize; 3],
     colour: bool,
 ) -> Result<Picture, Fault> {
     let axes = [(if colour { 3 } else { 1 }, 1), (rows, cols * stored), (cols, stored)];
-    Picture::new(&[Raw { bytes, sample_type, axes }], Channels::of(colour, 1))
+    Picture::new(&[Raw { bytes: &bytes, sample_type, axes }], Channels::of(colour, 1))
 }

@@ -70,7 +70,7 @@ fn decode<R: Read + Seek>(tags: R, samples: R) -> Result<Picture, Fault> {
         return Err(DIFFER.into());
     }
     let channels = Channels::of(colour, if colour { planes / 3 } else { planes });
-    Ok(Picture::new(&parts, channels)?.oriented(orientation.unwrap_or(Orientation::NoTransforms)))
+    Picture::new(&parts, channels)?.oriented(orientation.unwrap_or(Orientation::NoTransforms))
 }
 
 const DIFFER: &str = "its pages differ in size or type";
