@@ -8,8 +8,10 @@ use crate::Result;
 use crate::cases::Size;
 use crate::workload::{TOLERANCE, check, gray_photograph, noise, time, time_copy};
 
-/// What a call reads and writes, in copies of the picture.
-const COPIES: f64 = 49.0 / 2.0;
+/// One copy that moves as much as reading the picture and writing its 48 features.
+fn floor(device: &Device, (rows, cols): Size) -> Result<f64> {
+    time_copy(device, &noise((49 * rows / 2, cols)))
+}
 
 pub fn features(device: &Device, size: Size, preset: GaborPreset) -> Result<Figures> {
     let (picture, gabor) = (noise(size), Gabor::new().with_preset(preset));
@@ -19,7 +21,7 @@ pub fn features(device: &Device, size: Size, preset: GaborPreset) -> Result<Figu
     let mut features = prepared.run(&picture_there)?;
     check("the features", &features.to_ndarray()?, &exact.view()?, TOLERANCE)?;
     let timing = time(device, || Ok(prepared.run_into(&picture_there, &mut features)?))?;
-    Ok(Figures::new(timing, COPIES * time_copy(device, &picture)?, prepared.scratch_bytes()))
+    Ok(Figures::new(timing, floor(device, size)?, prepared.scratch_bytes()))
 }
 
 /// Five bands of three textures, two of them also turned.
@@ -50,5 +52,5 @@ pub fn segment(device: &Device, size: Size) -> Result<Figures> {
         );
     }
     let timing = time(device, || Ok(segmenter.run(&mosaic).map(drop)?))?;
-    Ok(Figures::new(timing, COPIES * time_copy(device, &mosaic)?, 0))
+    Ok(Figures::new(timing, floor(device, size)?, 0))
 }
