@@ -48,7 +48,7 @@ impl<T: Element> DeviceArray<T> {
     /// Overwrites it with a host array of the same shape. NaN and infinity are refused.
     pub fn assign<D: Dimension>(&mut self, array: &ArrayRef<T, D>) -> Result<()> {
         host::check_shape("the picture", Shape::from_dims(array.shape())?, self.shape)?;
-        self.write(&host::checked_samples(array)?)
+        self.write(&host::checked_samples(array, &self.device)?)
     }
 
     pub(crate) fn write(&mut self, samples: &[T]) -> Result<()> {
@@ -103,7 +103,7 @@ pub trait Image<T: Element>: sealed::Locate<T> {
 pub(crate) mod sealed {
     use std::borrow::Cow;
 
-    use super::{DeviceArray, Element, Result};
+    use super::{Device, DeviceArray, Element, Result};
 
     pub enum Located<'a, T: Element> {
         Host(Cow<'a, [T]>),
@@ -111,7 +111,7 @@ pub(crate) mod sealed {
     }
 
     pub trait Locate<T: Element> {
-        fn locate(&self) -> Result<Located<'_, T>>;
+        fn locate(&self, device: &Device) -> Result<Located<'_, T>>;
     }
 }
 
@@ -136,19 +136,19 @@ impl<T: Element, S: Data<Elem = T>, D: Dimension> Image<T> for ArrayBase<S, D> {
 }
 
 impl<T: Element> Locate<T> for DeviceArray<T> {
-    fn locate(&self) -> Result<Located<'_, T>> {
+    fn locate(&self, _: &Device) -> Result<Located<'_, T>> {
         Ok(Located::Device(self))
     }
 }
 
 impl<T: Element, D: Dimension> Locate<T> for ArrayRef<T, D> {
-    fn locate(&self) -> Result<Located<'_, T>> {
-        host::checked_samples(self).map(Located::Host)
+    fn locate(&self, device: &Device) -> Result<Located<'_, T>> {
+        host::checked_samples(self, device).map(Located::Host)
     }
 }
 
 impl<T: Element, S: Data<Elem = T>, D: Dimension> Locate<T> for ArrayBase<S, D> {
-    fn locate(&self) -> Result<Located<'_, T>> {
-        (**self).locate()
+    fn locate(&self, device: &Device) -> Result<Located<'_, T>> {
+        (**self).locate(device)
     }
 }

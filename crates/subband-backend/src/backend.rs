@@ -34,6 +34,12 @@ pub trait Backend: Send + Sync {
     fn shuttle(&self, bytes: usize) -> Result<Box<dyn Shuttle>> {
         Ok(Box::new(shuttle::Plain::new(self, bytes)?))
     }
+
+    /// Calls `work` with each number below `parts`, on the host's threads that this device may use.
+    #[doc(hidden)]
+    fn share_out(&self, parts: usize, work: &(dyn Fn(usize) + Sync)) {
+        (0..parts).for_each(work);
+    }
 }
 
 /// Memory on a device.

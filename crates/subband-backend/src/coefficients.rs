@@ -73,7 +73,8 @@ impl<T: Element> Coefficients<T> {
     pub fn set_band<D: Dimension>(&mut self, band: Band, array: &ArrayRef<T, D>) -> Result<()> {
         let (buffer, span, shape) = self.find(band)?;
         host::check_shape(format_args!("band {band}"), Shape::from_dims(array.shape())?, shape)?;
-        self.buffers[buffer].write(span, bytemuck::cast_slice(&host::checked_samples(array)?))
+        let samples = host::checked_samples(array, &self.device)?;
+        self.buffers[buffer].write(span, bytemuck::cast_slice(&samples))
     }
 
     fn find(&self, band: Band) -> Result<(usize, Span, Shape)> {

@@ -6,26 +6,21 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use ndarray::{ArrayD, ArrayRef, Dimension};
 
 use crate::threads::{in_threads, share};
-use crate::{Buffer, Element, Error, Result, Shape, Span};
+use crate::{Buffer, Device, Element, Error, Result, Shape, Span};
 
 /// The samples in row-major order, all finite. They are copied only if their strides demand it.
-pub(crate) fn checked_samples<T: Element, D: Dimension>(
-    array: &ArrayRef<T, D>,
-) -> Result<Cow<'_, [T]>> {
-    samples_checked_by(array, all_finite)
+pub(crate) fn checked_samples<'a, T: Element, D: Dimension>(
+    array: &'a ArrayRef<T, D>,
+    device: &Device,
+) -> Result<Cow<'a, [T]>> {
+    samples_checked_by(array, |parts, work| device.backend().share_out(parts, work))
 }
 
-/// [`checked_samples`] for callers that may allocate, as starting a thread does.
+/// [`checked_samples`] on threads of its own. Starting them allocates.
 pub(crate) fn samples_checked_in_threads<T: Element, D: Dimension>(
     array: &ArrayRef<T, D>,
 ) -> Result<Cow<'_, [T]>> {
-    samples_checked_by(array, |samples| {
-        let sound = AtomicBool::new(true);
-        in_threads(samples.chunks(share::<T>(samples.len())), |part| {
-            sound.fetch_and(all_finite(part), Ordering::Relaxed);
-        });
-        sound.into_inner()
-    })
+    samples_checked_by(array, |parts, work| in_threads(0..parts, work))
 }
 
 fn all_finite<T: Element>(samples: &[T]) -> bool {
@@ -35,7 +30,7 @@ fn all_finite<T: Element>(samples: &[T]) -> bool {
 
 fn samples_checked_by<T: Element, D: Dimension>(
     array: &ArrayRef<T, D>,
-    finite: impl FnOnce(&[T]) -> bool,
+    share_out: impl FnOnce(usize, &(dyn Fn(usize) + Sync)),
 ) -> Result<Cow<'_, [T]>> {
     let samples = match array.as_slice() {
         Some(samples) => Cow::Borrowed(samples),
@@ -45,7 +40,15 @@ fn samples_checked_by<T: Element, D: Dimension>(
             Cow::Owned(samples)
         }
     };
-    if finite(&samples) {
+    let (share, sound) = (share::<T>(samples.len()), AtomicBool::new(true));
+    let check = |part| {
+        sound.fetch_and(samples.chunks(share).nth(part).is_none_or(all_finite), Ordering::Relaxed);
+    };
+    match samples.len().div_ceil(share) {
+        1 => check(0),
+        parts => share_out(parts, &check),
+    }
+    if sound.into_inner() {
         return Ok(samples);
     }
     let at = samples.iter().position(|sample| !sample.is_finite()).unwrap_or(0);

@@ -61,6 +61,6 @@ pub use strips::Strips;
 pub use strips::partition;
 pub use subband_signal::{Error, Result};
 #[doc(hidden)]
-pub use threads::copy_in_threads;
+pub use threads::{copy_in_threads, in_threads};
 pub use tools::{BandStatistics, Shrink};
 pub use transform::{Band, Bands, Transform};

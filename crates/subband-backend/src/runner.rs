@@ -56,7 +56,7 @@ impl<T: Element> Runner<T> {
     ) -> Result<()> {
         let shape = image.picture_shape()?;
         host::check_shape("the picture", shape, self.shape)?;
-        let image = image.locate()?;
+        let image = image.locate(&self.device)?;
         let input = match &image {
             Located::Device(array) => {
                 self.device.check_same(&array.device)?;

@@ -26,10 +26,8 @@ pub(crate) fn share<T>(len: usize) -> usize {
     len.div_ceil(8).max((4 << 20) / size_of::<T>())
 }
 
-pub(crate) fn in_threads<P>(
-    parts: impl ExactSizeIterator<Item = P> + Send,
-    work: impl Fn(P) + Sync,
-) {
+/// Gives each part a thread. It is for subband's own backends.
+pub fn in_threads<P>(parts: impl ExactSizeIterator<Item = P> + Send, work: impl Fn(P) + Sync) {
     if parts.len() < 2 {
         return parts.for_each(work);
     }

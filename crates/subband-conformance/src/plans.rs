@@ -12,13 +12,15 @@ use crate::{Outcome, compare};
 pub type Check = (&'static str, fn(&Device) -> Outcome);
 
 /// Every check.
-pub const CHECKS: [Check; 10] = [
+pub const CHECKS: [Check; 12] = [
     ("pinned memory gives the same", crate::strips::pinned_memory_gives_the_same),
     ("strips equal one piece", crate::strips::strips_equal_one_piece),
     ("streams equal plans", crate::apps::streams_equal_plans),
     ("too much memory is an error", too_much_memory_is_an_error),
     ("long batches are split", long_batches_are_split),
     ("buffers copy", buffers_copy),
+    ("nan is found anywhere in a large picture", nan_is_found_anywhere),
+    ("large copies keep every byte", large_copies_keep_every_byte),
     ("batches equal single pictures", batches_equal_single_pictures),
     ("buffers may change between calls", buffers_may_change_between_calls),
     ("scratch is within twice the picture", scratch_is_within_twice_the_picture),
@@ -58,6 +60,46 @@ fn buffers_copy(device: &Device) -> Outcome {
     long.read(Span::whole(12), &mut found)?;
     if found != [1, 2, 3, 4, 5, 6, 7, 8, 0, 0, 0, 0] || short.copy_from(&*long).is_ok() {
         return Err(format!("the copy is {found:?}, or one that does not fit was allowed").into());
+    }
+    Ok(())
+}
+
+/// Threads share the search.
+fn nan_is_found_anywhere(device: &Device) -> Outcome {
+    for (row, col) in [(0, 0), (1500, 7), (2200, 1000)] {
+        let mut picture = Array3::<f32>::zeros((1, 2201, 1001));
+        picture[[0, row, col]] = f32::NAN;
+        match device.upload(&picture) {
+            Err(Error::NotFinite(why)) if why.contains(&format!("row {row}, column {col} ")) => {}
+            other => return Err(format!("NaN in row {row} gave {other:?}").into()),
+        }
+    }
+    Ok(())
+}
+
+/// Large copies go in chunks. Each is read back in pieces too small for that, and the other way round.
+fn large_copies_keep_every_byte(device: &Device) -> Outcome {
+    const PIECE: usize = 1_000_000;
+    let (mut random, offset) = (fastrand::Rng::with_seed(1), 12);
+    for bytes in [4 << 20, (6 << 20) + 4, 35_000_004] {
+        let mut buffer = device.backend().allocate(bytes + 2 * offset)?;
+        let (mut sent, mut found) = (vec![0; bytes], vec![1; buffer.bytes()]);
+        random.fill(&mut sent);
+        buffer.write(Span::at(offset, bytes), &sent)?;
+        for (index, piece) in found.chunks_mut(PIECE).enumerate() {
+            buffer.read(Span::at(index * PIECE, piece.len()), piece)?;
+        }
+        if found != [&vec![0; offset][..], &sent, &vec![0; offset]].concat() {
+            return Err(format!("{bytes} bytes changed on their way up").into());
+        }
+        random.fill(&mut sent);
+        for (index, piece) in sent.chunks(PIECE).enumerate() {
+            buffer.write(Span::at(offset + index * PIECE, piece.len()), piece)?;
+        }
+        buffer.read(Span::at(offset, bytes), &mut found[..bytes])?;
+        if found[..bytes] != sent {
+            return Err(format!("{bytes} bytes changed on their way down").into());
+        }
     }
     Ok(())
 }

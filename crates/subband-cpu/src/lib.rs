@@ -48,6 +48,7 @@ use std::num::NonZero;
 use std::sync::Arc;
 
 use fearless_simd::Level;
+use rayon::prelude::*;
 use subband_backend::{
     Backend, Buffer, DType, Device, DeviceInfo, Error, Executable, Program, Result,
 };
@@ -147,5 +148,12 @@ impl Backend for CpuBackend {
 
     fn uses_host_memory(&self) -> bool {
         true
+    }
+
+    fn share_out(&self, parts: usize, work: &(dyn Fn(usize) + Sync)) {
+        match self.pool.get() {
+            Some(pool) => pool.install(|| (0..parts).into_par_iter().for_each(work)),
+            None => (0..parts).for_each(work),
+        }
     }
 }

@@ -6,6 +6,7 @@ use subband_schedule::Operand;
 
 use crate::context::{Context, failure};
 use crate::queue::Foreign;
+use crate::transfer;
 
 pub(crate) struct CudaBuffer {
     memory: CudaSlice<u8>,
@@ -69,24 +70,18 @@ impl Buffer for CudaBuffer {
     }
 
     fn write(&mut self, span: Span, data: &[u8]) -> Result<()> {
-        for (own, host) in span.runs(self.bytes(), data.len())? {
-            self.context
-                .stream
-                .memcpy_htod(&data[host], &mut self.memory.slice_mut(own))
-                .map_err(failure)?;
-        }
-        // If the caller's memory happens to be pinned, the copy is still reading it.
-        self.context.synchronize()
+        let queued = span.runs(self.bytes(), data.len())?.try_for_each(|(own, host)| {
+            transfer::upload(&self.context, &data[host], self.memory.slice_mut(own))
+        });
+        // If the caller's memory happens to be pinned, a copy is still reading it.
+        self.context.synchronize().and(queued)
     }
 
     fn read(&self, span: Span, data: &mut [u8]) -> Result<()> {
-        for (own, host) in span.runs(self.bytes(), data.len())? {
-            self.context
-                .stream
-                .memcpy_dtoh(&self.memory.slice(own), &mut data[host])
-                .map_err(failure)?;
-        }
-        self.context.synchronize()
+        let queued = span.runs(self.bytes(), data.len())?.try_for_each(|(own, host)| {
+            transfer::download(&self.context, self.memory.slice(own), &mut data[host])
+        });
+        self.context.synchronize().and(queued)
     }
 
     fn copy_from(&mut self, source: &dyn Buffer) -> Result<()> {

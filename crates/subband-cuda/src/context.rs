@@ -12,7 +12,9 @@ use subband_schedule::FftCosts;
 use subband_schedule::gpu::Hardware;
 
 use crate::cache::Cache;
+use crate::helpers::{Helpers, lock};
 use crate::nvrtc::{self, Compiler};
+use crate::transfer::Lanes;
 
 /// The graph calls used here came with CUDA 12.0.
 const OLDEST_DRIVER: i32 = 12000;
@@ -104,6 +106,8 @@ pub(crate) struct Context {
     pub hardware: Hardware,
     /// All that the GPU has, free or not.
     pub memory_bytes: usize,
+    pub helpers: Helpers,
+    pub lanes: Lanes,
     compiler: Compiler,
     cache: Cache,
     /// By source. A cell for each lets threads compile different kernels at once.
@@ -137,6 +141,8 @@ impl Context {
                 },
             ),
             memory_bytes: context.mem_get_info().map_err(failure)?.1,
+            helpers: Helpers::new(),
+            lanes: Lanes::default(),
             compiler: Compiler::new((10 * major + minor) as u32)?,
             cache: Cache::for_user(),
             kernels: Mutex::default(),
@@ -162,12 +168,11 @@ impl Context {
 
     /// The function `run` of `source`, which lives as long as this context.
     pub fn kernel(&self, source: &str) -> Result<Kernel> {
-        let kernels = || self.kernels.lock().unwrap_or_else(PoisonError::into_inner);
-        let cell = kernels().entry(source.to_owned()).or_default().clone();
+        let cell = lock(&self.kernels).entry(source.to_owned()).or_default().clone();
         let kernel = cell.get_or_init(|| self.load(source)).clone();
         if kernel.is_err() {
             // A lack of memory may pass.
-            kernels().remove(source);
+            lock(&self.kernels).remove(source);
         }
         kernel
     }

@@ -160,9 +160,8 @@ impl Executable for Compiled {
         self.addresses.clear();
         let (mut mapped, mut owner) = (false, None);
         self.placement.gather(inputs, outputs, scratch, |operand| {
-            let pinned = operand
-                .peek::<PinnedBuffer>()
-                .filter(|pinned| Arc::ptr_eq(&pinned.context, &self.context));
+            let pinned =
+                operand.peek::<PinnedBuffer>().filter(|pinned| pinned.belongs_to(&self.context));
             mapped |= pinned.is_some();
             self.addresses.push(match pinned {
                 Some(pinned) => pinned.address(),

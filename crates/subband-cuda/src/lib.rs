@@ -15,11 +15,13 @@ mod executable;
 mod fft;
 mod graph;
 mod guest;
+mod helpers;
 mod nvrtc;
 mod pinned;
 mod queue;
 mod shuttle;
 mod source;
+mod transfer;
 
 use std::sync::Arc;
 
@@ -120,6 +122,10 @@ impl Backend for CudaBackend {
 
     fn synchronize(&self) -> Result<()> {
         self.context.synchronize()
+    }
+
+    fn share_out(&self, parts: usize, work: &(dyn Fn(usize) + Sync)) {
+        self.context.helpers.run(parts, work);
     }
 
     fn shuttle(&self, bytes: usize) -> Result<Box<dyn Shuttle>> {

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use cudarc::driver::sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
-use cudarc::driver::{result, sys};
+use cudarc::driver::{CudaContext, result, sys};
 use subband_backend::{Buffer, Error, Result, Span};
 
 use crate::context::{Context, failure};
@@ -13,7 +13,7 @@ use crate::context::{Context, failure};
 pub(crate) struct PinnedBuffer {
     start: *mut u8,
     bytes: usize,
-    pub context: Arc<Context>,
+    gpu: Arc<CudaContext>,
 }
 
 // SAFETY: it owns the memory, which any thread may use.
@@ -22,7 +22,7 @@ unsafe impl Send for PinnedBuffer {}
 unsafe impl Sync for PinnedBuffer {}
 
 impl PinnedBuffer {
-    pub fn zeros(context: &Arc<Context>, bytes: usize) -> Result<Self> {
+    pub fn zeros(context: &Context, bytes: usize) -> Result<Self> {
         context.bind()?;
         // SAFETY: the context is bound, and the memory is zeroed before any use.
         let start = unsafe {
@@ -37,7 +37,11 @@ impl PinnedBuffer {
             start.cast::<u8>().write_bytes(0, bytes);
             start.cast()
         };
-        Ok(Self { start, bytes, context: context.clone() })
+        Ok(Self { start, bytes, gpu: context.stream.context().clone() })
+    }
+
+    pub fn belongs_to(&self, context: &Context) -> bool {
+        Arc::ptr_eq(&self.gpu, context.stream.context())
     }
 
     pub fn data(&self) -> &[u8] {
@@ -90,7 +94,7 @@ impl Buffer for PinnedBuffer {
 
 impl Drop for PinnedBuffer {
     fn drop(&mut self) {
-        if self.context.bind().is_ok() {
+        if self.gpu.bind_to_thread().is_ok() {
             // SAFETY: it came from `malloc_host`, and whoever gave it to the GPU has waited for that.
             let _ = unsafe { result::free_host(self.start.cast()) };
         }

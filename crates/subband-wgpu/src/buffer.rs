@@ -2,7 +2,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, mpsc};
 
-use subband_backend::{Buffer, Error, Result, Span};
+use subband_backend::{Buffer, Error, Result, Span, copy_in_threads, in_threads};
 use subband_schedule::Operand;
 use wgpu::BufferUsages;
 
@@ -90,6 +90,19 @@ pub(crate) fn create(context: &Context, bytes: usize, usage: BufferUsages) -> wg
     })
 }
 
+/// `write_buffer`, with threads to fill the staging memory. The caller's guard reports a failure.
+fn stage(context: &Context, buffer: &wgpu::Buffer, at: u64, data: &[u8]) {
+    let size = wgpu::BufferSize::new(data.len() as u64);
+    if let Some(mut view) = size.and_then(|size| context.queue.write_buffer_with(buffer, at, size))
+    {
+        let mut rest = view.slice(..);
+        let parts = data.chunks(STAGING_BYTES / 8).map(|from| (rest.split_off(..from.len()), from));
+        in_threads(parts, |(to, from)| {
+            to.expect("the view is as long as the data").copy_from_slice(from)
+        });
+    }
+}
+
 impl Buffer for WgpuBuffer {
     fn bytes(&self) -> usize {
         self.buffer.size() as usize
@@ -106,15 +119,15 @@ impl Buffer for WgpuBuffer {
                 }
                 let mut encoder = context.device.create_command_encoder(&Default::default());
                 if let [(at, _)] = pieces {
-                    context.queue.write_buffer(&self.buffer, *at, &data[stretch]);
+                    stage(context, &self.buffer, *at, &data[stretch]);
                 } else {
-                    // Every `write_buffer` allocates, so many pieces go up as one.
+                    // Every `stage` allocates, so many pieces go up as one.
                     let joined = create(
                         context,
                         stretch.len(),
                         BufferUsages::COPY_SRC | BufferUsages::COPY_DST,
                     );
-                    context.queue.write_buffer(&joined, 0, &data[stretch]);
+                    stage(context, &joined, 0, &data[stretch]);
                     for (at, piece) in pieces {
                         encoder.copy_buffer_to_buffer(
                             &joined,
@@ -156,7 +169,7 @@ impl Buffer for WgpuBuffer {
             })?;
             context.synchronize()?;
             context.read_mapped(&staging, &mapped, |view| {
-                data[stretch.clone()].copy_from_slice(&view[..stretch.len()])
+                copy_in_threads(&mut data[stretch.clone()], &view[..stretch.len()])
             })
         })
     }

@@ -95,6 +95,10 @@ impl Backend for WgpuBackend {
         self.0.synchronize()
     }
 
+    fn share_out(&self, parts: usize, work: &(dyn Fn(usize) + Sync)) {
+        subband_backend::in_threads(0..parts, work);
+    }
+
     fn shuttle(&self, bytes: usize) -> Result<Box<dyn Shuttle>> {
         Ok(Box::new(WgpuShuttle::new(&self.0, bytes)?))
     }
