@@ -112,13 +112,12 @@ fn consult<T: Real>(
     let shape = Shape::from_dims(noisy.shape())?;
     let (device, size) = (session.device(T::DTYPE, shape)?, (shape.rows(), shape.cols()));
     let plan = session.keep((oracle.clone(), size), || oracle.plan::<T>(&device, size))?;
-    let mut denoised = zeros(shape)?;
-    let mut places = denoised.iter_mut();
-    for (noisy, clean) in pictures::planes(noisy).zip(pictures::planes(clean)) {
-        let plane = plan.run(&device.upload(&noisy)?, &device.upload(&clean)?)?.to_ndarray()?;
-        plane.iter().zip(&mut places).for_each(|(&sample, place)| *place = sample);
+    let mut denoised = zeros((shape.batch(), size.0, size.1).into())?;
+    let pairs = pictures::planes(noisy).zip(pictures::planes(clean));
+    for (mut plane, (noisy, clean)) in denoised.outer_iter_mut().zip(pairs) {
+        plane.assign(&plan.run(&device.upload(&noisy)?, &device.upload(&clean)?)?.to_ndarray()?);
     }
-    Ok(denoised)
+    Ok(denoised.into_shape_with_order(noisy.shape()).expect("each plane has its result"))
 }
 
 /// The least and the greatest of some numbers, to four digits.

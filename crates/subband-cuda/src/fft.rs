@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::ptr::null_mut;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use cudarc::cufft::sys::{self as cufft, cufftType};
 use cudarc::driver::sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL;
@@ -11,6 +11,7 @@ use subband_backend::{Error, Result};
 
 use crate::buffer::CudaBuffer;
 use crate::context::{Context, failure};
+use crate::helpers::lock;
 
 /// cudarc panics on a missing library, so this comes before any other call.
 pub(crate) fn check_installed() -> Result<()> {
@@ -39,7 +40,7 @@ fn checked(status: cufft::cufftResult) -> Result<()> {
 /// Making or destroying a plan may wait for the whole GPU, which would spoil another's recording.
 fn one_at_a_time() -> MutexGuard<'static, ()> {
     static CALLS: Mutex<()> = Mutex::new(());
-    CALLS.lock().unwrap_or_else(PoisonError::into_inner)
+    lock(&CALLS)
 }
 
 /// Complex 2-D transforms of arrays that lie end to end, in place.
