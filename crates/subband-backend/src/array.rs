@@ -74,6 +74,7 @@ impl<T: Element> DeviceArray<T> {
     /// Waits for queued work and copies it to the host.
     pub fn to_ndarray(&self) -> Result<ArrayD<T>> {
         host::download(
+            &self.device,
             &*self.buffer,
             Span::whole(self.shape.samples() * size_of::<T>()),
             self.shape,

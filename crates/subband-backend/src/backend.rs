@@ -40,6 +40,10 @@ pub trait Backend: Send + Sync {
     fn share_out(&self, parts: usize, work: &(dyn Fn(usize) + Sync)) {
         (0..parts).for_each(work);
     }
+
+    /// A hint that a result is about to fill this new host memory.
+    #[doc(hidden)]
+    fn expect_to_fill(&self, _fresh: &mut [u8]) {}
 }
 
 /// Memory on a device.

@@ -49,7 +49,7 @@ impl<T: Element> Coefficients<T> {
     /// Waits for queued work and copies one band to the host.
     pub fn band(&self, band: Band) -> Result<ArrayD<T>> {
         let (buffer, span, shape) = self.find(band)?;
-        host::download(&*self.buffers[buffer], span, shape)
+        host::download(&self.device, &*self.buffers[buffer], span, shape)
     }
 
     /// [`Self::band`] without the transform's [margin](crate::Transform::margin), so that it lines

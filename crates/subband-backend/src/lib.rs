@@ -44,6 +44,8 @@ pub use backend::{Backend, Buffer, DeviceInfo, Executable, Input, Output, Span};
 pub use coefficients::Coefficients;
 pub use device::Device;
 pub use element::{DType, Element, Real};
+#[doc(hidden)]
+pub use host::{all_finite, check_room};
 pub use layout::Layout;
 pub use limit::Limit;
 #[doc(hidden)]

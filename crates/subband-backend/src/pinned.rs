@@ -33,6 +33,10 @@ impl Backend for Pinned {
     fn synchronize(&self) -> Result<()> {
         Ok(())
     }
+
+    fn share_out(&self, parts: usize, work: &(dyn Fn(usize) + Sync)) {
+        self.0.backend().share_out(parts, work);
+    }
 }
 
 /// Ordinary memory, for a backend that has no faster kind.

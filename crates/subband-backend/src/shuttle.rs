@@ -20,12 +20,14 @@ pub trait Shuttle: Send {
 
     /// [`Self::fetch`], for [`Self::receive_into`] with parts of `destination`. A backend that can
     /// copy straight to that memory leaves the copy until then.
+    #[doc(hidden)]
     fn fetch_for(&mut self, destination: &[u8]) -> Result<()> {
         let _ = destination;
         self.fetch()
     }
 
     /// Fills each run from its offset in the buffer, after a fetch.
+    #[doc(hidden)]
     fn receive_into(&mut self, runs: &mut [(usize, &mut [u8])]) -> Result<()> {
         let received = self.receive()?;
         for (offset, data) in runs {

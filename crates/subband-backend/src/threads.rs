@@ -1,8 +1,21 @@
-//! Short-lived threads, for passes over host memory.
+//! Passes over host memory, on a device's threads or on short-lived ones.
 
 use std::sync::Mutex;
 
-use crate::Result;
+use crate::{Device, Result};
+
+/// `copy_from_slice` on the threads of `device`.
+pub(crate) fn copy_on(device: &Device, to: &mut [u8], from: &[u8]) {
+    let share = share::<u8>(from.len());
+    if from.len() <= share {
+        return to.copy_from_slice(from);
+    }
+    let parts = Mutex::new(to.chunks_mut(share).zip(from.chunks(share)));
+    let next = || parts.lock().ok()?.next();
+    device.backend().share_out(from.len().div_ceil(share), &|_| {
+        next().into_iter().for_each(|(to, from)| to.copy_from_slice(from));
+    });
+}
 
 /// `copy_from_slice` for subband's own backends. One thread cannot keep up with a GPU's bus.
 pub fn copy_in_threads(to: &mut [u8], from: &[u8]) {

@@ -2,7 +2,7 @@
 
 use ndarray::{Array3, Axis, s};
 use subband_backend::op::Resize;
-use subband_backend::{Band, DType, Device, Error, Layout, Plan, Program, Span};
+use subband_backend::{Band, Coefficients, DType, Device, Error, Layout, Plan, Program, Span};
 use subband_signal::{DirectionalFilter, PyramidFilter};
 use subband_transforms::{Atrous, Contourlet, Dwt, Swt};
 
@@ -12,7 +12,7 @@ use crate::{Outcome, compare};
 pub type Check = (&'static str, fn(&Device) -> Outcome);
 
 /// Every check.
-pub const CHECKS: [Check; 12] = [
+pub const CHECKS: [Check; 13] = [
     ("pinned memory gives the same", crate::strips::pinned_memory_gives_the_same),
     ("strips equal one piece", crate::strips::strips_equal_one_piece),
     ("streams equal plans", crate::apps::streams_equal_plans),
@@ -21,6 +21,7 @@ pub const CHECKS: [Check; 12] = [
     ("buffers copy", buffers_copy),
     ("nan is found anywhere in a large picture", nan_is_found_anywhere),
     ("large copies keep every byte", large_copies_keep_every_byte),
+    ("large arrays and bands come back whole", large_arrays_come_back_whole),
     ("batches equal single pictures", batches_equal_single_pictures),
     ("buffers may change between calls", buffers_may_change_between_calls),
     ("scratch is within twice the picture", scratch_is_within_twice_the_picture),
@@ -100,6 +101,24 @@ fn large_copies_keep_every_byte(device: &Device) -> Outcome {
         if found[..bytes] != sent {
             return Err(format!("{bytes} bytes changed on their way down").into());
         }
+    }
+    Ok(())
+}
+
+/// Threads share such copies. A band of a batch is several runs of its buffer.
+fn large_arrays_come_back_whole(device: &Device) -> Outcome {
+    let picture = noise((2, 1031, 1049));
+    let layout = Layout::new(Dwt::new("haar".parse()?, 1), (2, 2062, 2098))?;
+    let mut coefficients = Coefficients::<f32>::zeros(device, &layout)?;
+    let chosen = layout.bands().nth(2).ok_or("there are four bands")?;
+    coefficients.set_band(chosen, &picture)?;
+    for band in layout.bands() {
+        if coefficients.band(band)? != (&picture * f32::from(band == chosen)).into_dyn() {
+            return Err(format!("band {band} is not what was set").into());
+        }
+    }
+    if device.upload(&picture)?.to_ndarray()? != picture.into_dyn() {
+        return Err("the picture changed on its way".into());
     }
     Ok(())
 }

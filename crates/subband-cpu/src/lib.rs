@@ -156,4 +156,8 @@ impl Backend for CpuBackend {
             None => (0..parts).for_each(work),
         }
     }
+
+    fn expect_to_fill(&self, fresh: &mut [u8]) {
+        subband_schedule::ask_for_huge_pages(fresh);
+    }
 }

@@ -8,6 +8,7 @@ use std::sync::Mutex;
 
 use cudarc::driver::{CudaEvent, CudaView, CudaViewMut, DevicePtr, result};
 use subband_backend::Result;
+use subband_schedule::ask_for_huge_pages;
 
 use crate::context::{Context, failure};
 use crate::helpers::{MOST_THREADS, lock};
@@ -103,15 +104,3 @@ pub(crate) fn download(context: &Context, from: CudaView<'_, u8>, data: &mut [u8
         lane.wait(context).map(|()| chunk.copy_from_slice(&lane.staging.data()[..chunk.len()]))
     })
 }
-
-/// A download usually fills a new array, whose page faults cost more than the copy.
-#[cfg(target_os = "linux")]
-fn ask_for_huge_pages(data: &mut [u8]) {
-    let Some(pages) = data.get_mut(data.as_ptr().align_offset(CHUNK)..) else { return };
-    let (bytes, advice) = (pages.len() / CHUNK * CHUNK, rustix::mm::Advice::LinuxHugepage);
-    // SAFETY: the pages lie within `data`, and this hint leaves their content as it is.
-    let _ = unsafe { rustix::mm::madvise(pages.as_mut_ptr().cast(), bytes, advice) };
-}
-
-#[cfg(not(target_os = "linux"))]
-fn ask_for_huge_pages(_: &mut [u8]) {}

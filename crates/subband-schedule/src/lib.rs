@@ -15,6 +15,7 @@ mod frame;
 mod fuse;
 pub mod gpu;
 mod horner;
+mod pages;
 mod phases;
 mod place;
 mod step;
@@ -27,6 +28,7 @@ pub use fold::Fold;
 pub use frame::{Frame, Pass, coordinates, offset};
 pub use fuse::{March, Phase, Seam};
 pub use horner::Power;
+pub use pages::ask_for_huge_pages;
 pub(crate) use phases::Phases;
 pub use place::{Operand, Placement};
 pub use step::{BINS, Parts, Step, Tally};
@@ -70,6 +72,11 @@ impl Schedule {
             step => vec![step.with_passes(&mut program, &policy)],
         };
         let steps: Vec<Step> = steps.into_iter().flat_map(lower).collect();
+        for step in &steps {
+            if let Step::Fourier(_, tiling, _) = step {
+                tiling.check_room_for_spectrum()?;
+            }
+        }
         let placement = Placement::new(&program, &steps, policy.overlap);
         Ok(Self { steps, placement })
     }

@@ -2,6 +2,7 @@
 
 use ndarray::{Array2, ArrayView2, s};
 use subband_backend::op::{ConvolutionMethod, Dense};
+use subband_backend::{Result, check_room};
 use subband_signal::fourier::{Complex64, dft2};
 
 /// What a backend's FFT is good at. The costs are measured, in taps of its direct sum.
@@ -60,6 +61,11 @@ impl Tiling {
     /// The taps are real, so a GPU filters two tiles as the parts of one complex tile.
     pub fn pairs(&self) -> usize {
         self.tiles().div_ceil(2)
+    }
+
+    /// [`Self::spectrum`] and its user hold a few copies, and abort if one is refused.
+    pub(crate) fn check_room_for_spectrum(&self) -> Result<()> {
+        check_room(4 * self.area() * size_of::<Complex64>())
     }
 
     /// What a tile's DFT is multiplied by, before an inverse that is not scaled.

@@ -1,6 +1,6 @@
 //! The library as a user meets it, on the CPU.
 
-use subband::ndarray::{Array2, Array3, ArrayD};
+use subband::ndarray::{Array2, Array3, ArrayD, s};
 use subband::{
     Band, Contourlet, Cpu, Device, DirectionalBank, DirectionalFilter, Error, Layout, Plan, Pyramid,
 };
@@ -99,4 +99,19 @@ fn a_plan_moves_between_threads() {
     assert!(
         coefficients.band(Band::Lowpass).unwrap().iter().all(|sample| (sample - 4.0).abs() < 1e-12)
     );
+}
+
+#[test]
+fn an_array_with_any_strides_is_uploaded_in_row_order() {
+    let cpu = cpu();
+    let stored = Array3::from_shape_fn((3, 131, 70), |(n, r, c)| (10_000 * n + 70 * r + c) as f32);
+    for order in [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]] {
+        for (down, across) in [(1, 1), (-1, 1), (1, -1), (2, 3), (-3, 200)] {
+            let view = stored.slice(s![.., ..;down, ..;across]).permuted_axes(order);
+            assert_eq!(cpu.upload(&view).unwrap().to_ndarray().unwrap(), view.into_dyn());
+        }
+    }
+    let repeated = stored.slice(s![0, 5, ..]);
+    let repeated = repeated.broadcast((9, 70)).unwrap();
+    assert_eq!(cpu.upload(&repeated).unwrap().to_ndarray().unwrap(), repeated.into_dyn());
 }

@@ -66,14 +66,14 @@ impl Strips {
         self.run(
             layout.shape(),
             &build,
-            &[cast_slice(&host::samples_checked_in_threads(image)?)],
+            &[cast_slice(&host::checked_samples(image, &self.device)?)],
             &mut outputs,
         )
     }
 
     /// Reconstructs the picture.
     pub fn inverse<T: Element>(&mut self, coefficients: &Coefficients<T>) -> Result<ArrayD<T>> {
-        host::filled(coefficients.layout().shape(), |samples| {
+        host::filled(&self.device.clone(), coefficients.layout().shape(), |samples| {
             self.reconstruct(coefficients, samples)
         })
     }
@@ -114,12 +114,12 @@ impl Strips {
     ) -> Result<ArrayD<T>> {
         let shape = Shape::from_dims(image.shape())?;
         let output = output_shape(&operator, shape)?;
-        let input = host::samples_checked_in_threads(image)?;
+        let input = host::checked_samples(image, &self.device)?;
         let build = |rows| {
             Ok(program_of(&operator, T::DTYPE, (operator.planes().0, rows, shape.cols()).into())?.0)
         };
         let shape = (shape.batch() / operator.planes().0, shape.rows(), shape.cols()).into();
-        host::filled(output, |samples| {
+        host::filled(&self.device.clone(), output, |samples| {
             self.run(shape, &build, &[cast_slice(&input)], &mut [cast_slice_mut(samples)])
         })
     }

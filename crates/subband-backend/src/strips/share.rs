@@ -6,7 +6,7 @@ use ndarray::{ArrayD, ArrayRef, Dimension};
 use super::not_on_the_host;
 use super::partition::Rows;
 use crate::op::Direction;
-use crate::{Coefficients, DType, Device, Element, Error, Layout, Result, Shape, host};
+use crate::{Coefficients, DType, Device, Element, Error, Layout, Result, Shape, host, in_threads};
 
 /// The job, and this process's device and data.
 #[allow(missing_docs)]
@@ -31,7 +31,7 @@ impl Share<'_, '_> {
 
 /// Room for a picture, or an error in place of an abort.
 pub fn zeros<T: Element>(shape: Shape) -> Result<ArrayD<T>> {
-    host::filled(shape, |_| Ok(()))
+    host::array(shape)
 }
 
 /// `mapv` of a picture into row-major order, or an error in place of an abort.
@@ -75,7 +75,9 @@ impl<'a> Source<'a> {
     ) -> Result<Self> {
         host::check_shape("the picture", Shape::from_dims(image.shape())?, shape)?;
         let samples = image.as_slice().ok_or_else(strided)?;
-        host::samples_checked_in_threads(image).map(|_| Self::Memory(vec![cast_slice(samples)]))
+        // The other ranks wait meanwhile, so their cores are free.
+        host::check_finite(samples, image.shape(), |parts, work| in_threads(0..parts, work))?;
+        Ok(Self::Memory(vec![cast_slice(samples)]))
     }
 
     /// Coefficients in host memory.

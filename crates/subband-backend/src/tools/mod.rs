@@ -57,6 +57,7 @@ impl<T: Element> Coefficients<T> {
     fn numbers(&self, buffer: &dyn Buffer) -> Result<Array2<f64>> {
         let batch = self.layout().shape().batch();
         let numbers: ArrayD<T> = host::download(
+            &self.device,
             buffer,
             Span::whole(buffer.bytes()),
             (batch, buffer.bytes() / size_of::<T>() / batch).into(),
