@@ -1,6 +1,9 @@
 //! What k-means needs to know of the features before it starts.
 
-use ndarray::{Array1, Array3, ArrayRef3, Axis, s};
+use std::convert::identity;
+use std::ops::Add;
+
+use ndarray::{Array1, Array3, ArrayRef3, ArrayView2, Axis, s};
 use subband_backend::op::{Expr, Map, Statistic};
 use subband_backend::{Device, DeviceArray, Program, Real, Result, Routine};
 use subband_signal::Axis::{Column, Row};
@@ -37,10 +40,15 @@ impl<T: Real> Survey<T> {
     pub fn on_host(features: &ArrayRef3<T>) -> Self {
         let (_, rows, cols) = features.dim();
         let step = grid((rows, cols)).0 as isize;
-        let deviations = Vec::from_iter(
-            features.outer_iter().map(|plane| plane.mapv(Into::<f64>::into).std(0.0)),
-        );
-        let peak = features.fold(0.0, |peak: f64, &sample| peak.max(sample.into()));
+        let measure = |plane: ArrayView2<'_, T>| {
+            let (samples, count) =
+                (plane.to_slice().expect("strips leave no gaps"), plane.len() as f64);
+            let mean = gather(samples, identity, f64::add) / count;
+            let variance = gather(samples, |x| (x - mean).powi(2), f64::add) / count;
+            (variance.sqrt(), gather(samples, identity, f64::max))
+        };
+        let (deviations, peaks): (Vec<_>, Vec<_>) = features.outer_iter().map(measure).unzip();
+        let peak = peaks.into_iter().fold(0.0, f64::max);
         Self::new(
             features.slice(s![.., ..;step, ..;step]).to_owned(),
             &deviations,
@@ -48,6 +56,21 @@ impl<T: Real> Survey<T> {
             (rows, cols),
         )
     }
+}
+
+/// Joins 0 and each sample's `term`, in lanes that vectorise.
+fn gather<T: Real>(
+    samples: &[T],
+    term: impl Fn(f64) -> f64,
+    join: impl Fn(f64, f64) -> f64,
+) -> f64 {
+    let ((chunks, rest), mut lanes) = (samples.as_chunks::<16>(), [0.0; 16]);
+    let mut take = |chunk: &[T]| {
+        lanes.iter_mut().zip(chunk).for_each(|(lane, &x)| *lane = join(*lane, term(x.into())));
+    };
+    chunks.iter().for_each(|chunk| take(chunk));
+    take(rest);
+    lanes.into_iter().fold(0.0, join)
 }
 
 /// Takes the planes as a batch.
@@ -93,5 +116,21 @@ impl<T: Real> Surveyor<T> {
             peak,
             (features.shape().rows(), features.shape().cols()),
         ))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn on_the_host_each_plane_is_scaled_by_its_own_deviation() {
+        let features = Array3::from_shape_fn((4, 7, 11), |(plane, r, c)| {
+            50.0 + plane as f64 * ((r * 11 + c) as f64).powi(2).sin()
+        });
+        let least = 1e-4 * features.fold(0.0, |peak: f64, &x| peak.max(x));
+        for (plane, scale) in features.outer_iter().zip(&Survey::on_host(&features).scales) {
+            assert!((2.0 * plane.std(0.0).max(least) * scale - 1.0).abs() < 1e-12);
+        }
     }
 }
