@@ -220,7 +220,7 @@ pub(crate) fn photograph(name: &str, size: Size) -> Result<Array3<f32>> {
         .into_iter()
         .find(|folder| Path::new(folder).is_dir())
         .ok_or("this case needs the folder datasets")?;
-    let picture = subband::io::read(format!("{folder}/{name}.png"))?.into_array::<f32>();
+    let picture = subband::io::read(format!("{folder}/{name}.png"))?.into_array::<f32>()?;
     let shape = Shape::from_dims(picture.shape())?;
     let planes = picture.into_shape_with_order((shape.batch(), shape.rows(), shape.cols()))?;
     Ok(Array3::from_shape_fn((shape.batch(), size.0, size.1), |(n, r, c)| {

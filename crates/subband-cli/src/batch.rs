@@ -171,9 +171,13 @@ impl Batch {
         mut job: impl FnMut(&mut S, &Item) -> subband::Result<()>,
     ) -> Result<(), Failure> {
         crew::meet(Ok(()))?;
-        let named = |item: &Item, error: Error| match error {
-            Error::File { .. } | Error::Unavailable(_) => error.to_string(),
-            _ => format!("{}: {error}", item.input.display()),
+        let named = |item: &Item, error: Error| {
+            let name = format!("{}: ", item.input.display());
+            match error {
+                Error::File { .. } | Error::Unavailable(_) => error.to_string(),
+                Error::OutOfMemory(why) if why.starts_with(&name) => why,
+                _ => format!("{name}{error}"),
+            }
         };
         if let [item] = &self.items[..]
             && !self.several

@@ -46,5 +46,5 @@ fn convolve<T: Real>(
     output: &Path,
     origin: &Origin,
 ) -> Result<()> {
-    pictures::write(output, &session.apply(convolution, &picture.try_into_array::<T>()?)?, origin)
+    pictures::write(output, &session.apply(convolution, &picture.into_array::<T>()?)?, origin)
 }

@@ -98,7 +98,7 @@ fn check_coefficient_path(path: &Path) -> Result<()> {
 }
 
 fn decompose_reals<T: Real>(session: &mut Session, job: &Job<'_>, picture: Picture) -> Result<()> {
-    decompose(session, job, &picture.try_into_array::<T>()?)
+    decompose(session, job, &picture.into_array::<T>()?)
 }
 
 fn decompose<T: Element>(session: &mut Session, job: &Job<'_>, picture: &ArrayD<T>) -> Result<()> {

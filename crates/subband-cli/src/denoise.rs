@@ -64,7 +64,14 @@ fn denoise<T: Real>(
 ) -> Result<()> {
     let (shape, origin) =
         (Shape::from_dims(picture.shape())?, args.inputs.shared.ranged(picture.origin())?);
-    let noisy = picture.try_into_array::<T>()?;
+    let noisy = picture.into_array::<T>()?;
+    if args.options.noise != Noise::Gaussian && noisy.iter().any(|&sample| sample < T::default()) {
+        say(format_args!(
+            "note: {} has negative samples, which count as 0 under {} noise",
+            input.display(),
+            args.options.noise
+        ));
+    }
     let subject =
         Subject { colour: origin.channels().is_colour(), range: pictures::range(&origin) };
     let (denoised, sigma) = match args.options.denoiser(Method::Lfad, subject)? {
@@ -143,7 +150,7 @@ impl Reference {
         let picture = pictures::read(path, args.inputs.gray)?;
         let range = pictures::range(&args.inputs.shared.ranged(picture.origin())?);
         let flat = || Error::file(path, "a flat picture has no peak for the PSNR: give --range");
-        Ok(Self { range: range.ok_or_else(flat)?, samples: picture.try_into_array()? })
+        Ok(Self { range: range.ok_or_else(flat)?, samples: picture.into_array()? })
     }
 
     fn check_shape(&self, shape: &[usize]) -> Result<()> {

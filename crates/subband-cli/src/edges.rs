@@ -54,7 +54,7 @@ fn find<T: Real>(
     picture: Picture,
 ) -> Result<()> {
     let shape = Shape::from_dims(picture.shape())?;
-    let picture = picture.try_into_array::<T>()?;
+    let picture = picture.into_array::<T>()?;
     let mut count = 0;
     if let Some(path) = &job.output {
         let marks = session.apply(edges, &picture)?;

@@ -56,7 +56,7 @@ pub fn run(args: &FuseArgs) -> Result<(), Failure> {
 }
 
 fn first_page<T: Real>(picture: Picture) -> Result<ArrayD<T>> {
-    Ok(match (picture.origin().channels(), picture.try_into_array()?) {
+    Ok(match (picture.origin().channels(), picture.into_array()?) {
         (Channels::Stack, pages) => pages.index_axis_move(Axis(0), 0),
         (Channels::RgbStack, pages) => pages.slice_axis_move(Axis(0), (..3).into()),
         (_, picture) => picture,

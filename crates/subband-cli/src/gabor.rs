@@ -1,9 +1,10 @@
 //! The command that computes texture features.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use subband::io::{self, Channels, Origin, Picture, SampleType};
-use subband::ndarray::{Array2, ArrayD};
+use subband::ndarray::{Array2, ArrayD, Axis};
 use subband::{Error, Operator, Real, Result, Shape};
 
 use crate::args::GaborArgs;
@@ -15,7 +16,15 @@ struct Job<'a> {
     input: &'a Path,
     output: Option<PathBuf>,
     descriptor: Option<PathBuf>,
-    labels: Option<&'a Array2<i32>>,
+    labels: Option<&'a Labels>,
+}
+
+/// A file's labels may lie far apart, as a mask's 0 and 255 do.
+struct Labels {
+    /// Those that a pixel has, in order.
+    names: Vec<i32>,
+    /// Each pixel's place among them, or -1.
+    places: Array2<i32>,
 }
 
 pub fn run(args: &GaborArgs) -> Result<(), Failure> {
@@ -50,10 +59,17 @@ fn check_features_path(path: &Path) -> Result<()> {
     Err(Error::file(path, "features have many planes, so their name must end in .npy or .tif"))
 }
 
-fn read_labels(path: &Path) -> Result<Array2<i32>> {
+fn read_labels(path: &Path) -> Result<Labels> {
     let fault = |why: String| Error::file(path, why);
     let labels = io::read(path)?.into_integers().map_err(|error| fault(error.to_string()))?;
-    labels.into_dimensionality().map_err(|_| fault("labels must be one gray picture".into()))
+    let mut places: Array2<i32> = labels
+        .into_dimensionality()
+        .map_err(|_| fault("labels must be one gray picture, with no colours or palette".into()))?;
+    let mut names = BTreeSet::new();
+    names.extend(places.iter().copied().filter(|&label| label >= 0));
+    let names = Vec::from_iter(names);
+    places.mapv_inplace(|label| names.binary_search(&label).map_or(-1, |place| place as i32));
+    Ok(Labels { names, places })
 }
 
 fn extract<T: Real>(
@@ -62,7 +78,7 @@ fn extract<T: Real>(
     job: &Job<'_>,
     picture: Picture,
 ) -> Result<()> {
-    let (shape, picture) = (Shape::from_dims(picture.shape())?, picture.try_into_array::<T>()?);
+    let (shape, picture) = (Shape::from_dims(picture.shape())?, picture.into_array::<T>()?);
     let rows =
         job.descriptor.is_some().then(|| describe(session, args, job, &picture)).transpose()?;
     if let Some(path) = &job.output {
@@ -93,16 +109,18 @@ fn describe<T: Real>(
 ) -> Result<Vec<[f64; 6]>> {
     let (shape, gabor, mut rows) =
         (Shape::from_dims(picture.shape())?, args.options.operator(), Vec::new());
-    let (whole, strips) =
-        (Array2::zeros((shape.rows(), shape.cols())), session.strips(T::DTYPE, shape)?);
+    let strips = session.strips(T::DTYPE, shape)?;
     for (number, plane) in pictures::planes(picture).enumerate() {
-        let regions = gabor.describe_regions(strips, &plane, job.labels.unwrap_or(&whole))?;
+        let regions = match job.labels {
+            Some(labels) => gabor.describe_regions(strips, &plane, &labels.places)?,
+            None => gabor.describe(strips, &plane)?.insert_axis(Axis(0)),
+        };
         for ((region, at), &mean) in regions.indexed_iter().filter(|((_, at), _)| at % 2 == 0) {
             let [scale, orientation] =
                 [at / 2 / args.options.orientations, at / 2 % args.options.orientations];
             rows.push([
                 number as f64,
-                region as f64,
+                job.labels.map_or(0.0, |labels| labels.names[region].into()),
                 scale as f64,
                 orientation as f64,
                 mean,

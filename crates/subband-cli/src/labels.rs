@@ -70,7 +70,7 @@ fn painted<T: Real>(
     labels: &ArrayD<i32>,
     paint: Painter,
 ) -> Result<ArrayD<f32>> {
-    let picture = picture.try_into_array::<T>()?;
+    let picture = picture.into_array::<T>()?;
     let (planes, labels) = (
         Vec::from_iter(pictures::planes(&picture)),
         pictures::planes(labels).next().expect("a picture has a plane"),

@@ -25,7 +25,7 @@ fn segment<T: Real>(
     segmentation: &Segmentation,
     picture: Picture,
 ) -> Result<ArrayD<i32>> {
-    let (shape, picture) = (Shape::from_dims(picture.shape())?, picture.try_into_array::<T>()?);
+    let (shape, picture) = (Shape::from_dims(picture.shape())?, picture.into_array::<T>()?);
     let (device, size) = (session.device(T::DTYPE, shape)?, (shape.rows(), shape.cols()));
     let segmenter = session.keep(size, || segmentation.plan::<T>(&device, size))?;
     let mut labels = zeros((shape.batch(), size.0, size.1).into())?;

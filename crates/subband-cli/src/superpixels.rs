@@ -41,7 +41,7 @@ fn cut<T: Real>(session: &mut Session, slic: &Slic, picture: Picture) -> Result<
     let shape = Shape::from_dims(picture.shape())?;
     let device = session.device(T::DTYPE, shape)?;
     let plan = session.keep((slic.clone(), shape), || slic.plan::<T>(&device, shape))?;
-    plan.run(&picture.try_into_array::<T>()?)?.to_ndarray()
+    plan.run(&picture.into_array::<T>()?)?.to_ndarray()
 }
 
 fn outline(colour: [f32; 3], labels: &ArrayView2<'_, i32>, [row, col]: [usize; 2]) -> [f32; 3] {

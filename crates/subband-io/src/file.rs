@@ -6,16 +6,15 @@ use std::io::BufReader;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
-use subband_backend::{Error, Limit, Result};
+use subband_backend::{Error, Limit, Result, check_room};
 
 /// Why a file could not be used. [`about`] adds which file it was.
 pub(crate) type Fault = Box<dyn std::error::Error>;
 
 pub(crate) fn about<T>(path: &Path, action: impl FnOnce() -> Result<T, Fault>) -> Result<T> {
     action().map_err(|fault| match fault.downcast_ref::<Error>() {
-        Some(error @ (Error::OutOfMemory(_) | Error::Device(_) | Error::Unsupported(_))) => {
-            error.clone()
-        }
+        Some(Error::OutOfMemory(why)) => Error::OutOfMemory(format!("{}: {why}", path.display())),
+        Some(error @ (Error::Device(_) | Error::Unsupported(_))) => error.clone(),
         _ => Error::file(path, fault),
     })
 }
@@ -73,8 +72,8 @@ pub(crate) fn room_for<T>(len: usize) -> Result<Vec<T>, Fault> {
 
 /// Decoders abort if memory runs out, so the room for their work is tried first.
 pub(crate) fn check_room_to_decode(samples: usize) -> Result<(), Fault> {
-    // The picture will need this much anyway. Without `black_box`, the allocation may be left out.
-    room_for::<f32>(samples).map(|room| drop(std::hint::black_box(room)))
+    // The picture will need this much anyway.
+    check_room(samples.saturating_mul(size_of::<f32>())).map_err(|_| too_large(samples))
 }
 
 pub(crate) fn zeros<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>, Fault> {
@@ -82,5 +81,5 @@ pub(crate) fn zeros<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>, Fault> 
 }
 
 fn too_large(len: usize) -> Fault {
-    format!("{len} samples are too large for this machine's memory").into()
+    Error::OutOfMemory(format!("{len} samples are too large for this machine's memory")).into()
 }

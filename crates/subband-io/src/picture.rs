@@ -159,26 +159,16 @@ impl Picture {
     }
 
     /// The samples, in [`Self::shape`]. They are rounded if `T` is narrower than the file's type.
-    pub fn into_array<T: Real>(self) -> ArrayD<T> {
-        fn cast<A: Element, T: Element>(array: ArrayD<A>) -> ArrayD<T> {
-            let mut slot = Some(array);
-            let same = (&mut slot as &mut dyn Any).downcast_mut().and_then(Option::take);
-            same.or_else(|| Some(slot?.mapv(|sample| T::from_f64(sample.into()))))
-                .expect("one of the two holds the array")
+    pub fn into_array<T: Real>(self) -> subband_backend::Result<ArrayD<T>> {
+        fn cast<A: Element, T: Element>(array: ArrayD<A>) -> subband_backend::Result<ArrayD<T>> {
+            if A::DTYPE != T::DTYPE {
+                return mapped(&array, |sample| T::from_f64(sample.into()));
+            }
+            Ok(*(Box::new(array) as Box<dyn Any>).downcast().expect("the types are one"))
         }
         match self.samples {
             Samples::F32(array) => cast(array),
             Samples::F64(array) => cast(array),
-        }
-    }
-
-    /// [`Self::into_array`], or an error in place of an abort.
-    #[doc(hidden)]
-    pub fn try_into_array<T: Real>(self) -> subband_backend::Result<ArrayD<T>> {
-        match (&self.samples, T::DTYPE) {
-            (Samples::F32(array), DType::F64) => mapped(array, |sample| T::from_f64(sample.into())),
-            (Samples::F64(array), DType::F32) => mapped(array, T::from_f64),
-            _ => Ok(self.into_array()),
         }
     }
 

@@ -7,7 +7,7 @@ use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::PngEncoder;
 use image::{ExtendedColorType, ImageEncoder};
 use ndarray::{ArrayRef, ArrayViewD, Axis, Dimension};
-use subband_backend::{DType, Element, Error, Result, Shape};
+use subband_backend::{DType, Element, Error, Result, Shape, check_room};
 use tiff::encoder::colortype::{ColorType, Gray32Float, Gray64Float, RGB32Float, RGB64Float};
 use tiff::encoder::{TiffEncoder, TiffKind, TiffValue};
 
@@ -88,6 +88,17 @@ pub fn write<T: Element, D: Dimension>(
     })
 }
 
+fn png(
+    writer: impl Write,
+    bytes: &[u8],
+    [width, height]: [u32; 2],
+    kind: ExtendedColorType,
+) -> Result<(), Fault> {
+    // For noise, the encoder grows a compressed and a plain copy, beside one in its own byte order.
+    check_room(6 * bytes.len())?;
+    Ok(PngEncoder::new(writer).write_image(bytes, width, height, kind)?)
+}
+
 /// Samples in the order of the file: pages first, colours last.
 struct Stored<'a, T> {
     samples: ArrayViewD<'a, T>,
@@ -126,19 +137,12 @@ impl<T: Element> Stored<'_, T> {
         if deep {
             let kind = if self.colour { ExtendedColorType::Rgb16 } else { ExtendedColorType::L16 };
             let samples = self.map(|sample| level(sample) as u16)?;
-            PngEncoder::new(writer).write_image(
-                bytemuck::cast_slice(&samples),
-                width,
-                height,
-                kind,
-            )?;
+            png(writer, bytemuck::cast_slice(&samples), self.size, kind)?;
         } else {
             let kind = if self.colour { ExtendedColorType::Rgb8 } else { ExtendedColorType::L8 };
             let samples = self.map(|sample| level(sample) as u8)?;
             match format {
-                Format::Png => {
-                    PngEncoder::new(writer).write_image(&samples, width, height, kind)?
-                }
+                Format::Png => png(writer, &samples, self.size, kind)?,
                 _ => JpegEncoder::new_with_quality(writer, JPEG_QUALITY)
                     .write_image(&samples, width, height, kind)?,
             }

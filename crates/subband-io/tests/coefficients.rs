@@ -17,7 +17,7 @@ fn cpu() -> Device {
 
 fn error_against(mut file: CoefficientFile, picture: &str) -> f64 {
     let restored = file.load::<f64>(&cpu()).unwrap().reconstruct().unwrap().to_ndarray().unwrap();
-    (restored - read(fixture(picture)).unwrap().into_array::<f64>())
+    (restored - read(fixture(picture)).unwrap().into_array::<f64>().unwrap())
         .fold(0.0, |most, error| error.abs().max(most))
 }
 
@@ -28,8 +28,11 @@ fn a_file_remembers_the_transform_and_the_picture() {
         .with_directional(DirectionalFilter::Cdf53)
         .with_boundary(Boundary::Periodic);
     let (origin, folder) = (picture.origin(), tempfile::tempdir().unwrap());
-    let coefficients =
-        cpu().plan(transform, (3, 39, 47)).unwrap().forward(&picture.into_array::<f32>()).unwrap();
+    let coefficients = cpu()
+        .plan(transform, (3, 39, 47))
+        .unwrap()
+        .forward(&picture.into_array::<f32>().unwrap())
+        .unwrap();
     let path = folder.path().join("a.npz");
     write_coefficients(&path, &coefficients, &origin).unwrap();
 

@@ -58,7 +58,7 @@ fn no_reader_panics() {
     // A header that claims more would only be slow.
     Limit::Pixels.set(1 << 20).unwrap();
     each_damaged("variants", |path| {
-        Ok(read(path)?.into_array::<f64>().iter().all(|sample| sample.is_finite()))
+        Ok(read(path)?.into_array::<f64>()?.iter().all(|sample| sample.is_finite()))
     });
     let cpu = subband_cpu::Cpu::new().open().unwrap();
     each_damaged("stored", |path| {

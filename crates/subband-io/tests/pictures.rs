@@ -32,8 +32,9 @@ fn every_encoding_gives_the_picture_or_names_its_fault() {
                     "{name}"
                 );
                 assert_eq!(picture.origin().sample_type(), right.origin().sample_type(), "{name}");
-                let error = (picture.into_array::<f64>() - right.into_array::<f64>())
-                    .fold(0.0, |most, e| e.abs().max(most));
+                let error = (picture.into_array::<f64>().unwrap()
+                    - right.into_array::<f64>().unwrap())
+                .fold(0.0, |most, e| e.abs().max(most));
                 assert!(error <= tolerance, "{name} is off by {error}");
             }
             (Err(found), Expected::Refusal { error }) => {
@@ -55,7 +56,7 @@ fn arrays_lie_the_right_way_up() {
 
 #[test]
 fn gray_is_bt601_and_a_stack_is_not_one_picture() {
-    let rgb = read(variants().join("rgb.png")).unwrap().into_array::<f64>();
+    let rgb = read(variants().join("rgb.png")).unwrap().into_array::<f64>().unwrap();
     let gray = read_gray::<f64>(variants().join("rgb.png")).unwrap();
     let luma = 0.299 * rgb[[0, 20, 9]] + 0.587 * rgb[[1, 20, 9]] + 0.114 * rgb[[2, 20, 9]];
     assert!((gray[[20, 9]] - luma).abs() < 1e-4);
@@ -70,7 +71,10 @@ fn gray_is_bt601_and_a_stack_is_not_one_picture() {
 #[test]
 fn each_colour_page_turns_gray_by_itself() {
     let pages = read(variants().join("rgb_pages.tif")).unwrap();
-    let (rgb, gray) = (pages.clone().into_array::<f64>(), pages.into_gray().into_array::<f64>());
+    let (rgb, gray) = (
+        pages.clone().into_array::<f64>().unwrap(),
+        pages.into_gray().into_array::<f64>().unwrap(),
+    );
     assert_eq!((rgb.shape(), gray.shape()), (&[6, 39, 47][..], &[2, 39, 47][..]));
     for (at, found) in gray.indexed_iter() {
         let [red, green, blue] = [0, 1, 2].map(|colour| rgb[[3 * at[0] + colour, at[1], at[2]]]);
@@ -96,9 +100,12 @@ fn exact_formats_keep_every_value() {
                 (folder.path().join(name), Origin::new(SampleType::Uint8, channels));
             write(&path, &samples, &origin).unwrap();
             assert_eq!(read(&path).unwrap().origin().channels(), channels);
-            assert_eq!(read(&path).unwrap().into_array::<f64>(), samples);
+            assert_eq!(read(&path).unwrap().into_array::<f64>().unwrap(), samples);
             write(&path, &samples.mapv(|x| x as f32), &origin).unwrap();
-            assert_eq!(read(&path).unwrap().into_array::<f32>(), samples.mapv(|x| x as f32));
+            assert_eq!(
+                read(&path).unwrap().into_array::<f32>().unwrap(),
+                samples.mapv(|x| x as f32)
+            );
         }
     }
 }

@@ -104,7 +104,7 @@ fn any_number_of_ranks_gives_the_coefficients_of_one_process_and_the_picture_bac
         let picture = if transform.contains("gray") { picture.into_gray() } else { picture };
         let mut file = CoefficientFile::open(desk.path("bands.npz")).unwrap();
         assert_eq!(file.origin(), picture.origin());
-        let (found, picture) = (file.load::<f32>(&cpu).unwrap(), picture.into_array());
+        let (found, picture) = (file.load::<f32>(&cpu).unwrap(), picture.into_array().unwrap());
         let alone = Plan::new(&cpu, file.layout().clone()).forward(&picture).unwrap();
         let tolerance = if transform == "dwt" { 0.0 } else { 2e-3 };
         for band in file.layout().bands() {
@@ -117,7 +117,7 @@ fn any_number_of_ranks_gives_the_coefficients_of_one_process_and_the_picture_bac
         }
         desk.run(5 - ranks, 0, &format!("reconstruct bands.npz -o back-{name}"));
         assert_near(
-            io::read(desk.path(&format!("back-{name}"))).unwrap().into_array(),
+            io::read(desk.path(&format!("back-{name}"))).unwrap().into_array().unwrap(),
             &picture,
             2e-3,
             transform,

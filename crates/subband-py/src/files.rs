@@ -90,9 +90,9 @@ pub fn read(py: Python<'_>, path: PathBuf, gray: bool) -> Result<(Py<PyAny>, Str
         (picture.origin().sample_type(), picture.origin().channels().is_colour());
     let (array, working) = match stored.precision() {
         DType::F32 => {
-            (picture.into_array::<f32>().into_pyarray(py).into_any(), SampleType::Float32)
+            (picture.into_array::<f32>()?.into_pyarray(py).into_any(), SampleType::Float32)
         }
-        _ => (picture.into_array::<f64>().into_pyarray(py).into_any(), SampleType::Float64),
+        _ => (picture.into_array::<f64>()?.into_pyarray(py).into_any(), SampleType::Float64),
     };
     Ok((
         array.unbind(),

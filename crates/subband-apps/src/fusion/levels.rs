@@ -1,8 +1,7 @@
 //! Pictures on one scale, as brightness and colour.
 
 use ndarray::{Array2, ArrayD, ArrayView2, ArrayViewD, Axis, Zip};
-use subband_backend::partition::zeros;
-use subband_backend::{Error, Real, Result, Shape};
+use subband_backend::{Error, Real, Result, Shape, check_room};
 use subband_signal::named;
 
 /// Whether pictures are brought to the range of the first.
@@ -82,10 +81,8 @@ impl FusionScale {
                 )));
             }
         }
-        // ndarray aborts if memory runs out, so room for all the host's copies is tried first.
-        let (rows, cols) = size(&pictures[0])?;
         let copies = pictures.iter().map(|picture| if picture.ndim() == 3 { 10 } else { 4 }).sum();
-        zeros::<f64>((copies, rows, cols).into())?;
+        check_room_for_planes(copies, size(&pictures[0])?)?;
         let mut pictures = Vec::from_iter(pictures.iter().map(|picture| picture.mapv(Into::into)));
         let first = Spread::of(&pictures[0]);
         for picture in &mut pictures[1..] {
@@ -99,6 +96,11 @@ impl FusionScale {
         }
         Ok(pictures)
     }
+}
+
+/// ndarray aborts if memory runs out, so each stage first tries the room for all its copies.
+pub(super) fn check_room_for_planes(count: usize, (rows, cols): (usize, usize)) -> Result<()> {
+    check_room(count.saturating_mul(rows * cols * size_of::<f64>()))
 }
 
 pub(super) fn plane(picture: &ArrayD<f64>, number: usize) -> ArrayView2<'_, f64> {

@@ -14,7 +14,7 @@ use subband_backend::op::Map;
 use subband_backend::{Band, Error, Operator, Plane, Program, Real, Result, Strips, Transform};
 use subband_transforms::Nsct;
 
-use self::levels::{brightness, plane};
+use self::levels::{brightness, check_room_for_planes, plane};
 use crate::bands::{self, MARGIN};
 use crate::steps::fixed;
 
@@ -28,17 +28,13 @@ pub struct Fusion {
 }
 
 impl Default for Fusion {
-    /// With the nonsubsampled contourlet of [`Self::DEPTHS`].
+    /// With the nonsubsampled contourlet of depths 2, 2, 1, 1 and 0. Blur reaches even the coarse scales.
     fn default() -> Self {
-        Self::new(Nsct::new(Self::DEPTHS))
+        Self::new(Nsct::new([2, 2, 1, 1, 0]))
     }
 }
 
 impl Fusion {
-    /// Depths that suit it: many scales, since blur reaches even the coarse ones.
-    #[doc(hidden)]
-    pub const DEPTHS: &[usize] = &[2, 2, 1, 1, 0];
-
     /// In the bands of `transform`, with mirrored borders. Details go by activity, and the lowpass is the mean.
     pub fn new(transform: impl Transform) -> Self {
         Self {
@@ -78,12 +74,16 @@ impl Fusion {
         pictures: &[ArrayViewD<'_, T>],
     ) -> Result<ArrayD<T>> {
         let pictures = self.scale.apply(pictures)?;
+        let coloured = Vec::from_iter(pictures.iter().filter(|picture| picture.ndim() == 3));
+        let copies = if coloured.is_empty() { 2 } else { (2 * coloured.len() + 3).max(10) };
         let mut fuse = |planes: Vec<Array2<f64>>| -> Result<Array2<f64>> {
             let (rows, cols) = planes[0].dim();
             let stack = Array3::from_shape_fn((planes.len(), rows, cols), |(n, r, c)| {
                 T::from_f64(planes[n][[r, c]])
             });
             let fused = strips.apply(self.of_planes(planes.len()), &stack)?;
+            // The plan may have taken what was free before.
+            check_room_for_planes(copies, (rows, cols))?;
             Ok(fixed(
                 fused
                     .mapv(Into::into)
@@ -92,7 +92,6 @@ impl Fusion {
             ))
         };
         let gray = fuse(pictures.iter().map(brightness).collect())?;
-        let coloured = Vec::from_iter(pictures.iter().filter(|picture| picture.ndim() == 3));
         if coloured.is_empty() {
             return Ok(gray.mapv(T::from_f64).into_dyn());
         }
@@ -117,16 +116,21 @@ impl Fusion {
     ) -> Result<FusionScores> {
         let sources = self.scale.apply(pictures)?;
         let fused = FusionScale::Keep.apply(&[pictures[0].view(), fused.view()]);
-        let fused = fused.map_err(|_| {
-            Error::Invalid("the fused picture must be finite, and of its sources' size".into())
+        let fused = fused.map_err(|error| match error {
+            Error::OutOfMemory(_) => error,
+            _ => {
+                Error::Invalid("the fused picture must be finite, and of its sources' size".into())
+            }
         })?;
+        check_room_for_planes(sources.len() + 14, plane(&fused[1], 0).dim())?;
         let samples = || sources.iter().flatten().copied();
         let [black, white] = match samples().all(|x| x.fract() == 0.0 && (0.0..=255.0).contains(&x))
         {
             true => [0.0, 255.0],
             false => [f64::min, f64::max].map(|pick| samples().reduce(pick).unwrap_or_default()),
         };
-        let width = (white - black).max(f64::MIN_POSITIVE);
+        // Flat sources have no range, and the result's rounding must not become one.
+        let width = if white > black { white - black } else { black.abs().max(1.0) };
         let levels = |picture| {
             brightness(picture).mapv(|x| ((x - black) / width * 255.0).round().clamp(0.0, 255.0))
         };

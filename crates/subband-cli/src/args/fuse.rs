@@ -29,7 +29,7 @@ pub struct FuseArgs {
     #[arg(long, value_name = "METHOD", default_value = "nsct")]
     method: Method,
     /// The depth of each scale, finest first. swt takes as many levels
-    #[arg(long, value_name = "N,...", value_delimiter = ',', default_values_t = Fusion::DEPTHS.to_vec(), action = clap::ArgAction::Set)]
+    #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "2,2,1,1,0", action = clap::ArgAction::Set)]
     depths: Vec<usize>,
     /// activity (local energy, with a consistency check), max or mean
     #[arg(long, value_name = "RULE", default_value = "activity")]

@@ -76,7 +76,7 @@ fn parse(text: &str) -> Result<Vec<Vec<f64>>, Fault> {
 /// A gray picture, or the [`rows`] of any other file.
 pub fn matrix(path: &str) -> Result<Array2<f64>, Fault> {
     if (pictures::KIND.admits)(Path::new(path)) {
-        let array = subband::io::read(path)?.try_into_array::<f64>()?;
+        let array = subband::io::read(path)?.into_array::<f64>()?;
         return Ok(array.into_dimensionality().map_err(|_| "a kernel has one plane")?);
     }
     let rows = rows(path)?;

@@ -2,22 +2,23 @@
 
 use std::path::PathBuf;
 
-use clap::Args;
+use clap::{ArgGroup, Args};
 use subband::{Gabor, GaborMethod, GaborPreset, Segmentation};
 
 use super::{Inputs, Labels, numbers};
 
 #[derive(Args)]
+#[command(group(ArgGroup::new("results").args(["output", "descriptor"]).required(true).multiple(true)))]
 pub struct GaborArgs {
     #[command(flatten)]
     pub options: GaborOptions,
     /// The features, as planes of means and deviations (.npy or .tif), or a folder for a batch
-    #[arg(short, long, value_name = "PATH", required_unless_present = "descriptor")]
+    #[arg(short, long, value_name = "PATH")]
     pub output: Option<PathBuf>,
     /// Also list the means and deviations over the whole picture; a folder for a batch
     #[arg(long, value_name = "CSV")]
     pub descriptor: Option<PathBuf>,
-    /// Describe each region of this picture of labels
+    /// Describe each region of this gray picture of labels. Negative ones are left out
     #[arg(long, value_name = "FILE", requires = "descriptor")]
     pub labels: Option<PathBuf>,
     #[command(flatten)]

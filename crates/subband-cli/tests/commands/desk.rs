@@ -42,7 +42,7 @@ impl Desk {
     }
 
     pub fn picture(&self, name: &str) -> ArrayD<f64> {
-        io::read(self.path(name)).unwrap().into_array()
+        io::read(self.path(name)).unwrap().into_array().unwrap()
     }
 
     pub fn coefficients(&self, name: &str) -> CoefficientFile {

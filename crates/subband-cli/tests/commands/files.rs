@@ -35,7 +35,7 @@ fn every_encoding_goes_through_one_batch() {
             desk.command("reconstruct -o back.npy").arg(bands).output().unwrap().status.success()
         );
         let right = subband::io::read(variants.join(format!("expected/{key}.npy"))).unwrap();
-        let error = desk.picture("back.npy") - right.into_array::<f64>();
+        let error = desk.picture("back.npy") - right.into_array::<f64>().unwrap();
         assert!(
             error.iter().all(|error| error.abs() < expected["tolerance"].as_f64().unwrap() + 1e-9),
             "{name}"

@@ -92,6 +92,27 @@ fn unlike_scales_count_alike_and_colour_is_kept() {
 }
 
 #[test]
+fn a_flat_picture_fused_with_itself_scores_as_itself() {
+    let desk = Desk::new();
+    store(&desk, "flat.npy", &ArrayD::from_elem(vec![40, 50], 1000.0));
+    let printed = desk.run(0, "fuse flat.npy flat.npy --precision f32 --scores -o same.npy");
+    assert!(printed.contains("SSIM 1.0000") && printed.contains("entropy 0.0000"), "{printed}");
+}
+
+#[test]
+fn negative_counts_get_a_note() {
+    let desk = Desk::new();
+    for (least, noise, noted) in
+        [(-1.0, "poisson", true), (0.0, "poisson", false), (-1.0, "gaussian", false)]
+    {
+        let counts = ArrayD::from_shape_fn(vec![40, 50], |at| least + at[1] as f64);
+        store(&desk, "counts.npy", &counts);
+        let printed = desk.run(0, &format!("denoise counts.npy --noise {noise} -o a.npy"));
+        assert_eq!(printed.contains("negative samples"), noted, "{printed}");
+    }
+}
+
+#[test]
 fn each_kind_of_noise_is_best_removed_as_what_it_is() {
     let (desk, mut random) = (Desk::new(), fastrand::Rng::with_seed(0));
     let clean = desk.picture("camera.png").slice(s![..256;2, 100..356;2]).into_dyn().to_owned();

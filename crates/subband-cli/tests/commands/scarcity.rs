@@ -66,6 +66,21 @@ fn a_conversion_that_does_not_fit_is_an_error() {
         .unwrap();
     for arguments in ["black.pgm --precision f64", "black.pgm --reversible", "turned.jpg"] {
         let printed = limited(&desk, 1, "-v 400000", &format!("dwt {arguments} -o a.npz"));
+        let name = arguments.split(' ').next().unwrap();
+        assert!(printed.contains("memory") && printed.matches(name).count() == 1, "{printed}");
+    }
+}
+
+#[test]
+fn work_on_the_host_that_does_not_fit_is_an_error() {
+    for (side, limit, arguments) in [
+        (7000, "-v 400000", "gabor black.pgm --descriptor a.csv"),
+        (1000, "-v 400000", "convolve black.pgm --kernel black.pgm --mode full -o a.npy"),
+        (2000, "-v 1100000", "fuse black.ppm black.ppm --method swt --depths 0 -o a.npy"),
+    ] {
+        let (desk, header) = (with_black(side, side), "P6 2000 2000 255\n".as_bytes());
+        std::fs::write(desk.path("black.ppm"), [header, &vec![0; 12_000_000]].concat()).unwrap();
+        let printed = limited(&desk, 1, limit, arguments);
         assert!(printed.contains("memory"), "{printed}");
     }
 }

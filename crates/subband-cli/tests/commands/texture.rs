@@ -34,7 +34,7 @@ fn a_grating_answers_in_its_own_plane_and_region() {
     let wave = |r: usize| 100.0 + 50.0 * (0.2 * std::f32::consts::PI * r as f32).cos();
     let picture = Array2::from_shape_fn((90, 160), |(r, c)| if c < 80 { wave(r) } else { 100.0 });
     io::write(desk.path("grating.npy"), &picture, &Origin::default()).unwrap();
-    let labels = Array2::from_shape_fn(picture.dim(), |(_, c)| [0, -1, -1, 1][c / 40]);
+    let labels = Array2::from_shape_fn(picture.dim(), |(_, c)| [255, -1, -1, 20_000_000][c / 40]);
     io::write_labels(desk.path("halves.npy"), &labels).unwrap();
     desk.run(0, "gabor grating.npy -o features.npy --descriptor regions.csv --labels halves.npy");
 
@@ -48,7 +48,8 @@ fn a_grating_answers_in_its_own_plane_and_region() {
         let line = table.lines().find_map(|line| line.strip_prefix(start)).unwrap();
         line.split(',').next().unwrap().parse().unwrap()
     };
-    assert!(mean("0,0,2,3,") > 90.0 && mean("0,1,2,3,") < 0.01, "{table}");
+    assert!(mean("0,255,2,3,") > 90.0 && mean("0,20000000,2,3,") < 0.01, "{table}");
+    assert_eq!(table.lines().count(), 1 + 2 * 24, "only labels that a pixel has are listed");
 }
 
 #[test]
@@ -58,6 +59,7 @@ fn wrong_settings_are_named() {
     for (status, arguments, cause) in [
         (1, "segment dot.npy --regions 3 -o x.png", "too few pixels for 3 regions"),
         (2, "segment dot.npy --regions 0 -o x.png", "the number of regions"),
+        (2, "gabor dot.npy", "--descriptor"),
         (2, "gabor dot.npy --method fft --rank 2 -o x.npy", "has no rank"),
         (2, "gabor dot.npy --frequencies 0.4,0.1 -o x.npy", "must rise"),
         (2, "gabor dot.npy -o x.png", "must end in .npy or .tif"),

@@ -77,7 +77,7 @@ fn widened(sample: u32, top: u32) -> u8 {
 
 /// Reads one picture, and turns colour into gray with the BT.601 weights.
 pub fn read_gray<T: Real>(path: impl AsRef<Path>) -> Result<Array2<T>> {
-    let array = read(&path)?.into_gray().try_into_array()?;
+    let array = read(&path)?.into_gray().into_array()?;
     let pages = array.shape()[0];
     array.into_dimensionality().map_err(|_| {
         Error::file(path.as_ref(), format!("it is a stack of {pages} pages, not one picture"))

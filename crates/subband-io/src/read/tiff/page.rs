@@ -8,7 +8,7 @@ use tiff::tags::Tag;
 
 use super::retagged::Retagged;
 use crate::SampleType;
-use crate::file::{Fault, damaged, room_for, storable_samples, zeros};
+use crate::file::{Fault, check_room_to_decode, damaged, room_for, storable_samples, zeros};
 use crate::raw::Raw;
 use crate::read::{rgb_of, widened};
 
@@ -128,6 +128,7 @@ impl Form {
 
     pub fn decode(&self, decoder: &mut Decoder<impl Read + Seek>) -> Result<Page, Fault> {
         let mut bytes = zeros(decoder.image_buffer_layout()?.complete_len)?;
+        check_room_to_decode(self.kept * self.rows * self.cols)?;
         decoder.read_image_bytes(&mut bytes)?;
         if self.meaning == Meaning::Inverted {
             bytes.iter_mut().for_each(|byte| *byte = !*byte);
