@@ -6,8 +6,9 @@ import importlib.util
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, ParamSpec, TypeVar, cast
+from typing import ParamSpec, TypeVar, cast
 
 from . import _native
 from ._libraries import Array, Library
@@ -79,7 +80,8 @@ class Device:
         return Device, self._arguments
 
 
-class Offer(NamedTuple):
+@dataclass(frozen=True)
+class Offer:
     """A device, or a backend that has none."""
 
     name: str

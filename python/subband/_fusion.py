@@ -1,7 +1,8 @@
 """Fusion."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +21,8 @@ _DOMAINS = {
 }
 
 
-class FusionScores(NamedTuple):
+@dataclass(frozen=True)
+class FusionScores:
     """How much of its sources a fused picture has. More is better in each."""
 
     entropy: float

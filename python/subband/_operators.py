@@ -46,7 +46,7 @@ class Input:
         kernel, shape = _kernel(recipe, self.axes, self.dtype, place(device, gpu))
         [result] = library.empty(planes, [shape], "int32" if labels else self.dtype)
         launch(kernel, library, gpu, [planes], [result])
-        if library.checks_values and _native.first_not_finite(result) is not None:
+        if library.checks_values and not _native.all_finite(result):
             raise OverflowError(f"the result overflowed {self.dtype}: rescale the picture")
         return result
 

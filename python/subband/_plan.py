@@ -115,7 +115,7 @@ class Plan:
         library = library_of(coefficients._groups[0])
         dtype = self._dtype or library.type_name(coefficients._groups[0])
         groups = [library.dense(group, dtype) for group in coefficients._groups]
-        if library.checks_values and any(_native.first_not_finite(one) is not None for one in groups):
+        if library.checks_values and not all(map(_native.all_finite, groups)):
             for name, band in coefficients.items():
                 check_finite(library.dense(band, dtype), f"band {name}")
         if out is None:

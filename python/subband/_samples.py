@@ -63,7 +63,7 @@ def integers(library: Library, array: Array) -> Array:
 
 def check_finite(array: Array, what: str = "the picture", planes: Array = None) -> None:
     """`planes` is the dense form of `array`, unless it is dense itself."""
-    if _native.first_not_finite(array if planes is None else planes) is None:
+    if _native.all_finite(array if planes is None else planes):
         return
     faults = np.argwhere(~np.isfinite(array))
     if len(faults) == 0:

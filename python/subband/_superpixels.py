@@ -1,7 +1,8 @@
 """SLIC."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -50,7 +51,8 @@ def superpixels(
     return given.run(recipe, device, labels=True).reshape(*leading, *axes.size)
 
 
-class Regions(NamedTuple):
+@dataclass(frozen=True)
+class Regions:
     """An entry for each label, from 0 to the greatest. One that no pixel has gets NaN."""
 
     sizes: Array

@@ -1,5 +1,7 @@
 """Each application, live against SciPy and scikit-image, or against the stored models."""
 
+from dataclasses import astuple
+
 import numpy as np
 import pytest
 import scipy.signal
@@ -72,7 +74,7 @@ def test_regions(astronaut):
         subband.regions(labels, astronaut, channel_axis=-1),
         skimage.measure.regionprops(labels + 1, astronaut),
     )
-    for column, name in zip(found, ("area", "centroid", "intensity_mean")):
+    for column, name in zip(astuple(found), ("area", "centroid", "intensity_mean")):
         assert_close(column, np.array([region[name] for region in expected]))
 
 
@@ -90,7 +92,7 @@ def test_fusion():
     sources = list(stored["sources"].astype(np.float64))
     fused = subband.fuse(sources, subband.Nsct((1, 0)))
     assert_close(fused, stored["fused"], 1e-5)
-    assert_close(np.array(subband.fusion_scores(sources, fused)), stored["scores"], 1e-4)
+    assert_close(np.array(astuple(subband.fusion_scores(sources, fused))), stored["scores"], 1e-4)
 
 
 def test_fusion_restores_what_each_picture_lacks(astronaut):

@@ -3,9 +3,7 @@
 use numpy::{IntoPyArray, PyReadonlyArray2};
 use pyo3::prelude::*;
 use subband::ndarray::{Array2, ArrayD, ArrayView2, ArrayViewD};
-use subband::{
-    EdgePoint, Edges, Element, Fusion, Gabor, LfadOracle, Real, Region, Segmentation, Strips,
-};
+use subband::{EdgePoint, Edges, Fusion, Gabor, LfadOracle, Real, Region, Segmentation, Strips};
 
 use crate::device::Device;
 use crate::error::{Result, invalid};
@@ -19,16 +17,11 @@ fn plane<'a, T>(views: &[ArrayViewD<'a, T>], index: usize) -> subband::Result<Ar
     plane.ok_or_else(|| invalid("this takes one gray picture"))
 }
 
-/// Where the first NaN or infinity of a contiguous array is.
+/// Of a contiguous array.
 #[pyfunction]
-pub fn first_not_finite(py: Python<'_>, array: Samples<'_>) -> Option<usize> {
-    fn find<T: Element>(samples: &[T]) -> Option<usize> {
-        // With no early exit inside a chunk, the check vectorises.
-        let sound = |chunk: &[T]| chunk.iter().fold(true, |all, one| all & one.is_finite());
-        let fault = !samples.chunks(4096).all(sound);
-        fault.then(|| samples.iter().position(|sample| !sample.is_finite())).flatten()
-    }
-    with_samples!(array, |view| py.detach(|| find(view.as_slice()?)))
+pub fn all_finite(py: Python<'_>, array: Samples<'_>) -> bool {
+    with_samples!(array, |view| py
+        .detach(|| view.as_slice().is_none_or(subband::backend::all_finite)))
 }
 
 #[pyfunction]

@@ -23,8 +23,8 @@ mod native {
     use crate::files::{load, mosaic, read, save, write};
     #[pymodule_export]
     use crate::host::{
-        describe, edge_points, first_not_finite, fuse, fusion_scores, keep_largest, oracle,
-        regions, segment,
+        all_finite, describe, edge_points, fuse, fusion_scores, keep_largest, oracle, regions,
+        segment,
     };
     #[pymodule_export]
     use crate::kernel::Kernel;
