@@ -26,19 +26,20 @@ fn in_row_order<T: Element, D: Dimension>(
     array: &ArrayRef<T, D>,
     device: &Device,
 ) -> Result<Vec<T>> {
-    let (mut samples, across) = (zeros(array.len())?, Axis(array.ndim() - 1));
-    device.backend().expect_to_fill(cast_slice_mut(&mut samples));
-    let mut ordered =
-        ArrayViewMut::from_shape(array.raw_dim(), &mut samples).expect("they are as many");
+    let across = Axis(array.ndim() - 1);
     // Of a transposed picture, the next row finds a narrow block's lines still in the cache.
     let transposed = array.stride_of(across).unsigned_abs() * size_of::<T>() >= 64;
     let width = if transposed { 64 } else { array.len_of(across) };
-    for (mut to, from) in
-        ordered.axis_chunks_iter_mut(across, width).zip(array.axis_chunks_iter(across, width))
-    {
-        to.rows_mut().into_iter().zip(from.rows()).for_each(|(mut to, from)| to.assign(&from));
-    }
-    Ok(samples)
+    let ordered = filled(device, Shape::from_dims(array.shape())?, |samples| {
+        let mut ordered =
+            ArrayViewMut::from_shape(array.raw_dim(), samples).expect("they are as many");
+        let blocks = ordered.axis_chunks_iter_mut(across, width);
+        for (mut to, from) in blocks.zip(array.axis_chunks_iter(across, width)) {
+            to.rows_mut().into_iter().zip(from.rows()).for_each(|(mut to, from)| to.assign(&from));
+        }
+        Ok(())
+    })?;
+    Ok(ordered.into_raw_vec_and_offset().0)
 }
 
 /// Names the first of the `samples`, of an array of `dims`, that is NaN or infinite.
@@ -95,7 +96,8 @@ pub fn check_room(bytes: usize) -> Result<()> {
     })
 }
 
-pub(crate) fn array<T: Element>(shape: Shape) -> Result<ArrayD<T>> {
+/// Room for a picture, or an error in place of an abort.
+pub fn array<T: Element>(shape: Shape) -> Result<ArrayD<T>> {
     ArrayD::from_shape_vec(shape.dims(), zeros(shape.samples())?)
         .map_err(|error| Error::Invalid(error.to_string()))
 }

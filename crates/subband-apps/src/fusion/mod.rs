@@ -28,13 +28,17 @@ pub struct Fusion {
 }
 
 impl Default for Fusion {
-    /// With the nonsubsampled contourlet of depths 2, 2, 1, 1 and 0. Blur reaches even the coarse scales.
+    /// With the nonsubsampled contourlet of depths 2, 2, 1, 1 and 0.
     fn default() -> Self {
-        Self::new(Nsct::new([2, 2, 1, 1, 0]))
+        Self::new(Nsct::new(Self::DEPTHS))
     }
 }
 
 impl Fusion {
+    /// Depths that suit it: many scales, since blur reaches even the coarse ones.
+    #[doc(hidden)]
+    pub const DEPTHS: &[usize] = &[2, 2, 1, 1, 0];
+
     /// In the bands of `transform`, with mirrored borders. Details go by activity, and the lowpass is the mean.
     pub fn new(transform: impl Transform) -> Self {
         Self {

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use super::cut::{Heights, Move, Strip};
 use super::relay::Draft;
-pub use super::share::{Share, Sink, Source, mapped, zeros};
+pub use super::share::{Share, Sink, Source, mapped};
 use super::{AMPLE_BYTES, Strips};
+pub use crate::host::array as zeros;
 use crate::op::Direction;
 use crate::{Band, DType, Error, Layout, Plane, Program, Result};
 

@@ -29,14 +29,9 @@ impl Share<'_, '_> {
     }
 }
 
-/// Room for a picture, or an error in place of an abort.
-pub fn zeros<T: Element>(shape: Shape) -> Result<ArrayD<T>> {
-    host::array(shape)
-}
-
 /// `mapv` of a picture into row-major order, or an error in place of an abort.
 pub fn mapped<A: Copy, T: Element>(picture: &ArrayD<A>, map: impl Fn(A) -> T) -> Result<ArrayD<T>> {
-    let mut mapped = zeros(Shape::from_dims(picture.shape())?)?;
+    let mut mapped = host::array(Shape::from_dims(picture.shape())?)?;
     mapped.zip_mut_with(picture, |to, &from| *to = map(from));
     Ok(mapped)
 }

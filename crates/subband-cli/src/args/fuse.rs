@@ -1,6 +1,7 @@
 //! The options of fusion.
 
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use clap::{Args, ValueEnum};
 use subband::{
@@ -9,6 +10,10 @@ use subband::{
 };
 
 use super::Inputs;
+
+/// As they are typed. Given a list, clap's help shows spaces between them.
+static DEPTHS: LazyLock<String> =
+    LazyLock::new(|| Vec::from_iter(Fusion::DEPTHS.iter().map(usize::to_string)).join(","));
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Method {
@@ -29,7 +34,7 @@ pub struct FuseArgs {
     #[arg(long, value_name = "METHOD", default_value = "nsct")]
     method: Method,
     /// The depth of each scale, finest first. swt takes as many levels
-    #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "2,2,1,1,0", action = clap::ArgAction::Set)]
+    #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = DEPTHS.as_str(), action = clap::ArgAction::Set)]
     depths: Vec<usize>,
     /// activity (local energy, with a consistency check), max or mean
     #[arg(long, value_name = "RULE", default_value = "activity")]

@@ -34,7 +34,7 @@ fn a_grating_answers_in_its_own_plane_and_region() {
     let wave = |r: usize| 100.0 + 50.0 * (0.2 * std::f32::consts::PI * r as f32).cos();
     let picture = Array2::from_shape_fn((90, 160), |(r, c)| if c < 80 { wave(r) } else { 100.0 });
     io::write(desk.path("grating.npy"), &picture, &Origin::default()).unwrap();
-    let labels = Array2::from_shape_fn(picture.dim(), |(_, c)| [255, -1, -1, 20_000_000][c / 40]);
+    let labels = Array2::from_shape_fn(picture.dim(), |(_, c)| [0, -1, -1, 20_000_000][c / 40]);
     io::write_labels(desk.path("halves.npy"), &labels).unwrap();
     desk.run(0, "gabor grating.npy -o features.npy --descriptor regions.csv --labels halves.npy");
 
@@ -48,7 +48,7 @@ fn a_grating_answers_in_its_own_plane_and_region() {
         let line = table.lines().find_map(|line| line.strip_prefix(start)).unwrap();
         line.split(',').next().unwrap().parse().unwrap()
     };
-    assert!(mean("0,255,2,3,") > 90.0 && mean("0,20000000,2,3,") < 0.01, "{table}");
+    assert!(mean("0,0,2,3,") > 90.0 && mean("0,20000000,2,3,") < 0.01, "{table}");
     assert_eq!(table.lines().count(), 1 + 2 * 24, "only labels that a pixel has are listed");
 }
 
