@@ -4,8 +4,15 @@
 // constants, its table types, and `Args`: for each buffer a pointer and a `_stride` between
 // pictures, then the tables and the run-time arguments.
 
+// Before Volta, a kernel that takes the address of its arguments works on a copy of them.
+#if __CUDA_ARCH__ >= 700
+#define IN_PLACE __grid_constant__
+#else
+#define IN_PLACE
+#endif
+
 #define KERNEL(blocks_per_processor) \
-    extern "C" __global__ void __launch_bounds__(THREADS, blocks_per_processor) run(const __grid_constant__ Args args)
+    extern "C" __global__ void __launch_bounds__(THREADS, blocks_per_processor) run(const IN_PLACE Args args)
 
 // The start of this block's picture in a buffer.
 #define PICTURE(buffer) (args.buffer + blockIdx.y * args.buffer##_stride)

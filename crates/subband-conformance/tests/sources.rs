@@ -26,29 +26,39 @@ fn assert_covers(folder: &str, extension: &str, sources: &BTreeSet<String>) {
     }
 }
 
-#[test]
-fn nvrtc_compiles_every_kernel() {
-    let kernels = |dtype| {
-        distinct(dtype, |program| {
-            [1, 132].map(|processors| subband_cuda::sources(program, processors).unwrap()).concat()
-        })
-    };
-    let (single, double) = (kernels(DType::F32), kernels(DType::F64));
-    assert_covers("kernels", "cu", &single);
-    if let Err(reason @ Error::Unavailable(_)) = subband_cuda::compile("", 90) {
-        return devices::skip("nvrtc", reason);
+fn kernels(dtype: DType, processors: &[usize], shared_bytes: usize) -> BTreeSet<String> {
+    distinct(dtype, |program| {
+        let sources = |&count| subband_cuda::sources(program, count, shared_bytes).unwrap();
+        processors.iter().flat_map(sources).collect()
+    })
+}
+
+/// `need` is the name of the NVRTC that has this architecture, for `SUBBAND_REQUIRE`.
+fn compile_all(sources: &BTreeSet<String>, architecture: u32, need: &str) {
+    if let Err(reason @ Error::Unavailable(_)) = subband_cuda::compile("", architecture) {
+        return devices::skip(need, reason);
     }
-    // Turing has no asynchronous copies, so it takes the kernels' other branch.
-    let jobs: Vec<_> = single
-        .iter()
-        .map(|source| (source, 90))
-        .chain(double.iter().map(|source| (source, 75)))
-        .collect();
-    jobs.par_iter().for_each(|(source, architecture)| {
+    sources.par_iter().for_each(|source| {
         let binary =
-            subband_cuda::compile(source, *architecture).unwrap_or_else(|error| panic!("{error}"));
+            subband_cuda::compile(source, architecture).unwrap_or_else(|error| panic!("{error}"));
         assert!(binary.starts_with(b"\x7fELF"));
     });
+}
+
+#[test]
+fn nvrtc_compiles_every_kernel() {
+    let single = kernels(DType::F32, &[1, 132], 227 << 10);
+    assert_covers("kernels", "cu", &single);
+    compile_all(&single, 90, "nvrtc");
+}
+
+/// Pascal has 48 KiB of shared memory, and takes the kernels' other branches. Only NVRTC 12 compiles for it, so
+/// beside NVRTC 13 this also tests the choice between them.
+#[test]
+fn nvrtc_12_compiles_every_kernel_for_pascal() {
+    for (dtype, processors) in [(DType::F32, &[20][..]), (DType::F64, &[1, 20])] {
+        compile_all(&kernels(dtype, processors, 48 << 10), 60, "nvrtc12");
+    }
 }
 
 #[test]

@@ -13,7 +13,7 @@ use subband_schedule::gpu::Hardware;
 
 use crate::cache::Cache;
 use crate::helpers::{Helpers, lock};
-use crate::nvrtc::{self, Compiler};
+use crate::nvrtc::{Compiler, Version};
 use crate::transfer::Lanes;
 
 /// The graph calls used here came with CUDA 12.0.
@@ -29,8 +29,8 @@ pub(crate) fn failure(error: DriverError) -> Error {
     }
 }
 
-/// cudarc panics on a missing library or symbol, so this comes before any other call.
-pub(crate) fn start_driver() -> Result<()> {
+/// cudarc panics on a missing library or symbol, so this comes before any other call. It returns the driver's CUDA version.
+pub(crate) fn start_driver() -> Result<Version> {
     // SAFETY: this only tries to load NVIDIA's library, whose initialisers are harmless.
     if !unsafe { sys::is_culib_present() } {
         return Err(Error::Unavailable("the NVIDIA driver (libcuda) is not installed".into()));
@@ -43,20 +43,32 @@ pub(crate) fn start_driver() -> Result<()> {
         .map_err(|error| {
             Error::Unavailable(format!("the NVIDIA driver has no usable GPU: {}", failure(error)))
         })?;
+    let (major, minor) = (version / 1000, version % 1000 / 10);
     if version < OLDEST_DRIVER {
-        let (major, minor) = (version / 1000, version % 1000 / 10);
         return Err(Error::Unavailable(format!(
             "the NVIDIA driver supports CUDA {major}.{minor}, and 12.0 or later is needed"
         )));
     }
-    Ok(())
+    Ok((major, minor))
+}
+
+fn compiler_for(index: i32) -> Result<Compiler> {
+    let driver = start_driver()?;
+    let device = result::device::get(index).map_err(failure)?;
+    // SAFETY: the handle came from the driver just now.
+    let attribute =
+        |which| unsafe { result::device::get_attribute(device, which) }.map_err(failure);
+    let major = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+    let minor = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+    Compiler::new((10 * major + minor) as u32, driver)
 }
 
 pub(crate) fn list() -> Result<Vec<DeviceInfo>> {
     start_driver()?;
-    nvrtc::version()?;
     let name = |index| result::device::get(index).and_then(result::device::get_name);
     let count = result::device::get_count().map_err(failure)?;
+    // They are listed if NVRTC suits any. Opening another says what that one lacks.
+    (0..count).map(|index| compiler_for(index).map(drop)).reduce(Result::or).transpose()?;
     (0..count).map(|index| Ok(DeviceInfo::new("cuda", name(index).map_err(failure)?))).collect()
 }
 
@@ -128,7 +140,6 @@ impl Context {
         unsafe { context.disable_event_tracking() };
         let attribute =
             |which| context.attribute(which).map(|value| value as usize).map_err(failure);
-        let (major, minor) = context.compute_capability().map_err(failure)?;
         let opened = Self {
             info,
             stream: context.new_stream().map_err(failure)?,
@@ -143,11 +154,11 @@ impl Context {
             memory_bytes: context.mem_get_info().map_err(failure)?.1,
             helpers: Helpers::new(),
             lanes: Lanes::default(),
-            compiler: Compiler::new((10 * major + minor) as u32)?,
+            compiler: compiler_for(index as i32)?,
             cache: Cache::for_user(),
             kernels: Mutex::default(),
         };
-        // Finds an NVRTC that is incomplete or too new for the driver while `auto` can still fall back.
+        // Finds an NVRTC that is incomplete while `auto` can still fall back.
         opened.kernel(r#"extern "C" __global__ void run() {}"#).map_err(|error| {
             Error::Unavailable(format!(
                 "{} and this driver cannot build a kernel together: {error}",

@@ -25,7 +25,10 @@ mod transfer;
 
 use std::sync::Arc;
 
-use subband_backend::{Backend, Buffer, Device, DeviceInfo, Executable, Program, Result, Shuttle};
+use subband_backend::{
+    Backend, Buffer, Device, DeviceInfo, Error, Executable, Program, Result, Shuttle,
+};
+use subband_schedule::gpu::Launch;
 
 use crate::buffer::CudaBuffer;
 use crate::context::Context;
@@ -72,11 +75,20 @@ impl Cuda {
     }
 }
 
-/// The source of each kernel of `program` for a GPU of so many `processors`. This needs no GPU.
+/// The source of each kernel of `program` for a GPU of so many `processors`, whose blocks may have
+/// `shared_bytes`. This needs no GPU.
 #[doc(hidden)]
-pub fn sources(program: &Program, processors: usize) -> Result<Vec<String>> {
+pub fn sources(program: &Program, processors: usize, shared_bytes: usize) -> Result<Vec<String>> {
     let (launches, _) =
-        subband_schedule::gpu::launches(program, &context::hardware(227 << 10, processors))?;
+        subband_schedule::gpu::launches(program, &context::hardware(shared_bytes, processors))?;
+    let bytes = |launch: &Launch| launch.shared_samples * program.dtype().bytes();
+    if let Some(launch) = launches.iter().find(|launch| bytes(launch) > shared_bytes) {
+        return Err(Error::Unsupported(format!(
+            "{} needs {} bytes of shared memory",
+            launch.kernel,
+            bytes(launch)
+        )));
+    }
     let widths = source::widths(program, false);
     let kernels = launches.iter().filter(|launch| launch.library.is_none());
     Ok(kernels.map(|launch| source::render(launch, widths)).collect())
@@ -85,7 +97,7 @@ pub fn sources(program: &Program, processors: usize) -> Result<Vec<String>> {
 /// Compiles a kernel for an architecture such as 90. This needs NVRTC but no GPU.
 #[doc(hidden)]
 pub fn compile(source: &str, architecture: u32) -> Result<Vec<u8>> {
-    nvrtc::Compiler::new(architecture)?.compile(source)
+    nvrtc::Compiler::new(architecture, (i32::MAX, 0))?.compile(source)
 }
 
 /// The memory in use on a GPU by every process, as its driver counts it.
