@@ -22,13 +22,49 @@ impl Adapter {
     }
 }
 
+#[cfg(not(target_os = "linux"))]
+fn instance(options: wgpu::InstanceDescriptor) -> wgpu::Instance {
+    wgpu::Instance::new(options)
+}
+
+/// Vulkan without Wayland. Mesa would look for a compositor, and print an error on a machine that has none.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+fn instance(options: wgpu::InstanceDescriptor) -> wgpu::Instance {
+    use wgpu::hal::{self, vulkan};
+
+    let descriptor = hal::InstanceDescriptor {
+        name: "subband",
+        flags: options.flags,
+        memory_budget_thresholds: options.memory_budget_thresholds,
+        backend_options: options.backend_options.clone(),
+        telemetry: None,
+        display: None,
+    };
+    let headless: Box<vulkan::CreateInstanceCallback> =
+        Box::new(|args| args.extensions.retain(|&name| name != c"VK_KHR_wayland_surface"));
+    // SAFETY: wgpu records the shortened list, as on a driver that lacks the extension, and only surfaces use it.
+    let started = options
+        .backends
+        .contains(wgpu::Backends::VULKAN)
+        .then(|| unsafe { vulkan::Instance::init_with_callback(&descriptor, Some(headless)) });
+    match started {
+        // SAFETY: it was made just now, and has no other owner.
+        Some(Ok(vulkan)) => unsafe { wgpu::Instance::from_hal::<hal::api::Vulkan>(vulkan) },
+        _ => wgpu::Instance::new(wgpu::InstanceDescriptor {
+            backends: wgpu::Backends::empty(),
+            ..options
+        }),
+    }
+}
+
 pub(crate) fn all() -> Vec<wgpu::Adapter> {
     if wgpu::Instance::enabled_backend_features().is_empty() {
         return Vec::new();
     }
     let mut options = wgpu::InstanceDescriptor::new_without_display_handle();
     options.flags = wgpu::InstanceFlags::empty();
-    let instance = wgpu::Instance::new(options.with_env());
+    let instance = instance(options.with_env());
     let mut adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::PRIMARY));
     adapters.sort_by_key(|adapter| match adapter.get_info().device_type {
         DeviceType::DiscreteGpu => 0,

@@ -9,7 +9,7 @@ use subband_schedule::FftCosts;
 use subband_schedule::gpu::{Hardware, Launch};
 use wgpu::{DeviceType, ErrorFilter, Limits};
 
-use crate::{Adapter, Wgpu, adapter, source};
+use crate::{Adapter, Wgpu, adapter, source, subgroups};
 
 /// Shaders hold twice an index in an `i32`.
 const MAX_BINDING_BYTES: u64 = 1 << 31;
@@ -104,7 +104,14 @@ impl Context {
         let kind =
             options.binding_limit.map_or(adapter.get_info().device_type, |_| DeviceType::Cpu);
         let hardware = hardware(&limits, lanes, kind);
-        Ok(Self { info, device, queue, limits, hardware, lost, pipelines: Mutex::default() })
+        let mut context =
+            Self { info, device, queue, limits, hardware, lost, pipelines: Mutex::default() };
+        if let Some(lanes) = lanes
+            && !subgroups::are_full(&context, lanes)?
+        {
+            context.hardware.lanes = None;
+        }
+        Ok(context)
     }
 
     /// Runs wgpu calls, and returns what they raise. On a lost device they would do nothing silently.
@@ -181,7 +188,7 @@ impl Context {
         Ok(pipeline)
     }
 
-    fn build(&self, name: &str, source: &str) -> wgpu::ComputePipeline {
+    pub fn build(&self, name: &str, source: &str) -> wgpu::ComputePipeline {
         let descriptor = wgpu::ShaderModuleDescriptor {
             label: Some(name),
             source: wgpu::ShaderSource::Wgsl(source.into()),
@@ -240,6 +247,15 @@ mod tests {
         ];
         assert!(errors.iter().all(|error| matches!(error, Err(Error::Device(_)))), "{errors:?}");
         assert!(errors[3].as_ref().unwrap_err().to_string().contains("was lost"));
+    }
+
+    #[test]
+    fn the_probe_finds_the_lanes_that_the_adapter_reports() {
+        let Some(_) = open() else { return };
+        let context = Context::open(&Wgpu::new().with_subgroups(true)).unwrap();
+        let reported = adapter::subgroup_lanes(&adapter::all()[0]).filter(|&lanes| lanes >= 8);
+        assert_eq!(context.hardware.lanes, reported);
+        assert!(reported.is_none() || !subgroups::are_full(&context, 256).unwrap());
     }
 
     #[test]

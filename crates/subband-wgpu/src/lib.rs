@@ -13,6 +13,7 @@ mod directives;
 mod executable;
 mod shuttle;
 mod source;
+mod subgroups;
 
 use std::sync::Arc;
 
