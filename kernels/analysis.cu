@@ -75,7 +75,7 @@ KERNEL(RESIDENT) {
         for (int tap = 0; tap < TAPS; tap++)
 #pragma unroll
             for (int band = 0; band < CHANNELS * CHANNELS; band++)
-                bands[band] += FILTERS[band / CHANNELS * TAPS + tap] * shared[slot(band % CHANNELS, i, tap) + j];
+                bands[band] += FILTERS[(CHANNELS + band / CHANNELS) * TAPS + tap] * shared[slot(band % CHANNELS, i, tap) + j];
 
         const offset_t at = (offset_t)(top + i) * args.band_cols + left + j;
 #if HAS_BASE

@@ -3,17 +3,17 @@
 
 // Band `k` of a level has the filter `k % 2` down the columns and `k / 2` along the rows.
 INLINE void butterflies(real (&tile)[8][8], int level) {
-    const auto mix = [](real& a, real& b) {
-        const real first = FILTERS[0] * a + FILTERS[SPLIT ? 1 : 2] * b;
-        b = FILTERS[SPLIT ? 2 : 1] * a + FILTERS[3] * b, a = first;
+    const auto mix = [](int axis, real& a, real& b) {
+        const real first = FILTERS[4 * axis] * a + FILTERS[4 * axis + (SPLIT ? 1 : 2)] * b;
+        b = FILTERS[4 * axis + (SPLIT ? 2 : 1)] * a + FILTERS[4 * axis + 3] * b, a = first;
     };
     const int step = 1 << level;
 #pragma unroll
     for (int i = 0; i < 8; i += 2 * step)
 #pragma unroll
         for (int j = 0; j < 8; j += 2 * step) {
-            mix(tile[i][j], tile[i + step][j]), mix(tile[i][j + step], tile[i + step][j + step]);
-            mix(tile[i][j], tile[i][j + step]), mix(tile[i + step][j], tile[i + step][j + step]);
+            mix(0, tile[i][j], tile[i + step][j]), mix(0, tile[i][j + step], tile[i + step][j + step]);
+            mix(1, tile[i][j], tile[i][j + step]), mix(1, tile[i + step][j], tile[i + step][j + step]);
         }
 }
 

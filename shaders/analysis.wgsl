@@ -86,7 +86,7 @@ fn run(block: u32, thread: u32) {
         for (var band = 0; band < CHANNELS * CHANNELS; band++) {
             bands[band] = 0.0;
             for (var tap = 0; tap < TAPS; tap++) {
-                bands[band] += FILTERS[band / CHANNELS * TAPS + tap] * columns[slot(band % CHANNELS, i, tap) + j];
+                bands[band] += FILTERS[(CHANNELS + band / CHANNELS) * TAPS + tap] * columns[slot(band % CHANNELS, i, tap) + j];
             }
         }
         let at = (top + i) * args.band_cols + left + j;

@@ -2,15 +2,16 @@
 
 var<private> tile: array<f32, 64>;
 
-const MIX = mat2x2f(FILTERS[0], FILTERS[1], FILTERS[2], FILTERS[3]);
+const DOWN = mat2x2f(FILTERS[0], FILTERS[1], FILTERS[2], FILTERS[3]);
+const ACROSS = mat2x2f(FILTERS[4], FILTERS[5], FILTERS[6], FILTERS[7]);
 
 // The four samples from `at` on, `step` apart along both axes.
 fn butterfly(at: i32, step: i32) {
     let quad = mat2x2f(tile[at], tile[at + 8 * step], tile[at + step], tile[at + 9 * step]);
 #if SPLIT
-    let mixed = transpose(MIX) * quad * MIX;
+    let mixed = transpose(DOWN) * quad * ACROSS;
 #else
-    let mixed = MIX * quad * transpose(MIX);
+    let mixed = DOWN * quad * transpose(ACROSS);
 #endif
     tile[at] = mixed[0][0];
     tile[at + 8 * step] = mixed[0][1];

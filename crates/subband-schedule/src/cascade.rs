@@ -5,7 +5,7 @@ use subband_backend::op::{Direction, Op, Separable};
 #[derive(Debug, Clone)]
 pub struct Cascade {
     pub direction: Direction,
-    /// The lowpass taps, then the highpass ones.
+    /// The lowpass taps and the highpass ones down the columns, and then both along the rows.
     pub taps: Vec<f64>,
     pub image: Plane,
     /// The finest level first.
@@ -33,7 +33,7 @@ impl Cascade {
                 && levels.windows(2).all(|pair| pair[0].bands[0] == pair[1].image);
         let cascade = fits.then(|| Self {
             direction,
-            taps: bank.filters().concat(),
+            taps: bank.balanced().concat().concat(),
             image: levels[0].image,
             details: levels.map(|op| [op.bands[1], op.bands[2], op.bands[3]]),
             low: levels[2].bands[0],

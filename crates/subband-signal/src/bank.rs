@@ -1,3 +1,5 @@
+use std::f64::consts::{FRAC_1_SQRT_2, SQRT_2};
+
 use crate::{Error, Result};
 
 /// One or two 1-D filters on a common support, for sampling by two.
@@ -48,6 +50,24 @@ impl Bank {
     /// The taps of each filter, the lowpass first.
     pub fn filters(&self) -> &[Vec<f64>] {
         &self.filters
+    }
+
+    /// The filters down the columns and along the rows, whose products are the bank's along both axes.
+    ///
+    /// A factor of √2 moves from one axis to the other if the highpass taps are then powers of two, as Haar's are.
+    /// Their products are exact, so equal samples cancel to 0 even in a fused multiply-add.
+    pub fn balanced(&self) -> [Vec<Vec<f64>>; 2] {
+        let power_near = |tap: f64| tap.abs().log2().round().exp2().copysign(tap);
+        let is_power = |tap: f64| (tap - power_near(tap)).abs() <= 4.0 * f64::EPSILON * tap.abs();
+        let highpass = self.filters.get(1);
+        if !highpass.is_some_and(|taps| taps.iter().all(|tap| is_power(tap * SQRT_2))) {
+            return [self.filters.clone(), self.filters.clone()];
+        }
+        [SQRT_2, FRAC_1_SQRT_2].map(|factor| {
+            let exact = |tap: f64| if is_power(tap) { power_near(tap) } else { tap };
+            let scaled = |taps: &Vec<f64>| taps.iter().map(|tap| exact(tap * factor)).collect();
+            self.filters.iter().map(scaled).collect()
+        })
     }
 
     /// The number of taps in each filter.

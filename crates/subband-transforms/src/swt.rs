@@ -1,7 +1,7 @@
 use subband_backend::op::Direction::{self, Merge, Split};
 use subband_backend::op::{Stationary, Stencil};
 use subband_backend::{Bands, Error, Limit, Plane, Program, Result, Transform};
-use subband_signal::{Extension, Wavelet};
+use subband_signal::{Bank, Extension, Wavelet};
 
 use crate::Scaling;
 use crate::levels::{self, check_bands};
@@ -58,8 +58,8 @@ impl Swt {
         self.scaling
     }
 
-    /// The lowpass and the highpass filter.
-    fn stencils(&self, direction: Direction, scale: usize) -> [Stencil; 2] {
+    /// The lowpass and the highpass filter down the columns, and then along the rows.
+    fn stencils(&self, direction: Direction, scale: usize) -> Result<[Vec<Stencil>; 2]> {
         let ([dec_lo, dec_hi, rec_lo, rec_hi], half) =
             (self.wavelet.filters(), self.wavelet.taps() as i64 / 2);
         let (filters, gain, first) = match direction {
@@ -68,11 +68,12 @@ impl Swt {
             Merge if scale == 0 => ([rec_lo, rec_hi], 0.5, self.margin() as i64 - half),
             Merge => ([rec_lo, rec_hi], 0.5, -half << scale),
         };
-        filters.map(|taps| {
-            let taps: Vec<f64> =
-                self.scaling.apply(taps, direction).iter().rev().map(|tap| gain * tap).collect();
-            Stencil::new(taps, first, 1 << scale, Extension::Periodic)
-        })
+        let reversed = filters.map(|taps| {
+            self.scaling.apply(taps, direction).iter().rev().map(|tap| gain * tap).collect()
+        });
+        let stencil = |taps: Vec<f64>| Stencil::new(taps, first, 1 << scale, Extension::Periodic);
+        let axes = Bank::new(reversed.into(), 0)?.balanced();
+        Ok(axes.map(|filters| filters.into_iter().map(stencil).collect()))
     }
 
     fn push(
@@ -84,9 +85,10 @@ impl Swt {
     ) -> Result<()> {
         for level in levels::in_order(program, direction, image, bands, |details| details[0].size())
         {
-            let stencils = self.stencils(direction, level.scale);
-            let filtered =
-                |(k, &band): (usize, &Plane)| (band, [k % 2, k / 2].map(|n| stencils[n].clone()));
+            let stencils = self.stencils(direction, level.scale)?;
+            let filtered = |(k, &band): (usize, &Plane)| {
+                (band, [stencils[0][k % 2].clone(), stencils[1][k / 2].clone()])
+            };
             let bands = level.bands.iter().enumerate().map(filtered).collect();
             program.push(Stationary::new(direction, level.fine, bands))?;
         }

@@ -65,14 +65,15 @@ struct Channel {
 impl<T: Sample> Filters<T> {
     pub fn separable(op: &Separable, threads: usize) -> Self {
         let (count, factor) = (op.bank.filters().len(), op.base.map_or(1.0, |base| base.factor));
-        let taps = |filter: usize, factor: f64| -> Vec<(i64, f64)> {
-            let weights = op.bank.filters()[filter].iter().map(|tap| tap * factor);
+        let [down, across] = op.bank.balanced();
+        let taps = |filter: &[f64], factor: f64| -> Vec<(i64, f64)> {
+            let weights = filter.iter().map(|tap| tap * factor);
             (op.bank.first().into()..).zip(weights).filter(|tap| tap.1 != 0.0).collect()
         };
         let extension = op.extension;
-        let source = |plane: Plane, filter| Source {
+        let source = |plane: Plane, filter: usize| Source {
             plane,
-            taps: taps(filter, 1.0),
+            taps: taps(&down[filter], 1.0),
             extension,
             rows: plane.rows,
         };
@@ -80,11 +81,13 @@ impl<T: Sample> Filters<T> {
             let (sources, sinks): (Vec<_>, _) = match op.direction {
                 Direction::Split => (
                     vec![source(op.image, k)],
-                    (0..count).map(|n| (op.bands[k + n * count], taps(n, factor))).collect(),
+                    (0..count)
+                        .map(|n| (op.bands[k + n * count], taps(&across[n], factor)))
+                        .collect(),
                 ),
                 Direction::Merge => (
                     (0..count).map(|n| source(op.bands[n + k * count], n)).collect(),
-                    vec![(op.image, taps(k, factor))],
+                    vec![(op.image, taps(&across[k], factor))],
                 ),
             };
             Channel { len: sources[0].plane.cols, sources, extension, sinks }

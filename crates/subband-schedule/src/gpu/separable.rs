@@ -20,6 +20,8 @@ pub(super) fn launch(op: &Separable) -> Launch {
     let padded = |filter: &Vec<f64>| -> Vec<f64> {
         (0..taps).map(|t| filter.get(t.wrapping_sub(lead)).copied().unwrap_or(0.0)).collect()
     };
+    // A split has its filters down the columns, and then those along the rows.
+    let filters = if split { op.bank.balanced().concat() } else { op.bank.filters().to_vec() };
     // Where the extension is computed from the samples at both ends, four threads fetch those.
     let spare = if op.extension.copies() { 0 } else { 4 };
     let (source, result, cols, first) = match i64::from(op.bank.first()) - lead as i64 {
@@ -42,7 +44,7 @@ pub(super) fn launch(op: &Separable) -> Launch {
         constants: vec![
             ("CHANNELS", Constant::Int(channels)),
             ("TAPS", Constant::Int(taps)),
-            ("FILTERS", Constant::Reals(op.bank.filters().iter().flat_map(padded).collect())),
+            ("FILTERS", Constant::Reals(filters.iter().flat_map(padded).collect())),
             ("ROWS", Constant::Int(ROWS)),
             (
                 "SPAN",
