@@ -97,3 +97,19 @@ fn gabor_deviations_of_a_flat_area_stay_small_in_f32() {
     assert!(features.slice(s![.., ..80, ..]).iter().all(|feature| *feature > 100.0));
     assert!(features.slice(s![.., 200.., ..]).iter().all(|feature| feature.abs() < 1e-5));
 }
+
+/// The envelope is nearly of rank 1 at some of these counts, and far from it at others.
+#[test]
+fn every_number_of_orientations_agrees_with_the_exact_filters() {
+    let picture = noise((24, 24), 1);
+    for (orientations, scales) in (2..=32).flat_map(|count| [(count, 2), (count, 3 + count % 14)]) {
+        let bank = Gabor::new()
+            .with_scales(scales)
+            .with_orientations(orientations)
+            .with_frequencies(0.1, 0.4);
+        let bank = bank.with_kernel_size(if scales == 2 { 128 } else { 40 }).with_window(8);
+        let exact = apply(bank.clone().with_method(GaborMethod::Fft), &picture);
+        let error = (apply(bank, &picture) - &exact).pow2().sum() / exact.pow2().sum();
+        assert!(error.sqrt() < 0.01, "{scales} scales and {orientations} orientations: {error}");
+    }
+}

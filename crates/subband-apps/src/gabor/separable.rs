@@ -107,7 +107,11 @@ fn terms(wave: &Wave, radius: usize) -> Vec<[DVector<f64>; 2]> {
     let envelope = DMatrix::from_fn(2 * radius + 1, 2 * radius + 1, |r, c| {
         wave.envelope(offset(r), offset(c))
     });
-    let columns = (&envelope * envelope.transpose()).symmetric_eigen().eigenvectors;
+    // The solver squares what it finds, and turns an underflow into NaN. Adding to the diagonal moves no eigenvector.
+    let mut gram = (&envelope * envelope.transpose()) / envelope.norm_squared();
+    gram.apply(|entry| *entry = if *entry < 1e-30 { 0.0 } else { *entry });
+    gram.set_diagonal(&gram.diagonal().add_scalar(1e-12));
+    let columns = gram.symmetric_eigen().eigenvectors;
     let mut terms = Vec::from_iter(
         columns.column_iter().map(|column| [column.into_owned(), envelope.tr_mul(&column)]),
     );
