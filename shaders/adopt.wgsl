@@ -22,6 +22,12 @@ fn before(a: vec2u, b: vec2u) -> bool {
     return a.x < b.x || (a.x == b.x && a.y < b.y);
 }
 
+fn neighbours(at: i32) -> vec4i {
+    let col = i32(u32(at) % u32(args.cols));
+    let inside = vec4(col > 0, col + 1 < args.cols, at >= args.cols, at < args.samples - args.cols);
+    return at + vec4(-1, 1, -args.cols, args.cols) * vec4i(inside);
+}
+
 fn waits(at: i32, round: i32) -> bool {
     let piece = word(parents() + at);
     if has_region(piece, round) {
@@ -32,8 +38,7 @@ fn waits(at: i32, round: i32) -> bool {
     for (var c = 0; c < CHANNELS; c++) {
         mean[c] = word(means() + c * args.samples + piece);
     }
-    let col = i32(u32(at) % u32(args.cols));
-    let beside = at + vec4(-1, 1, -args.cols, args.cols) * vec4i(vec4(col > 0, col + 1 < args.cols, at >= args.cols, at < args.samples - args.cols));
+    let beside = neighbours(at);
     var best = vec2(0xffffffffu);
     var border = false;
 #unroll
@@ -46,7 +51,11 @@ fn waits(at: i32, round: i32) -> bool {
     if best.y == 0xffffffffu {
         return border;
     }
-    put(states() + piece, -round);
+    if !CHAINS && !LAST {
+        put(states() + piece, -round);
+    } else if atomicExchange(&work[states() + piece], -round) > 0 {
+        put(queue() + atomicAdd(&work[queued()], 1), piece);
+    }
     for (var holder = word(owners() + piece); before(best, rank(mean, holder));) {
         let swap = atomicCompareExchangeWeak(&work[owners() + piece], holder, i32(best.y));
         holder = select(swap.old_value, i32(best.y), swap.exchanged);
@@ -56,8 +65,7 @@ fn waits(at: i32, round: i32) -> bool {
 #endif
 
 #if LAST
-var<workgroup> latest: atomic<i32>;
-var<workgroup> goes_on: bool;
+var<workgroup> queue_end: i32;
 #endif
 
 fn run(block: u32, thread: u32) {
@@ -92,34 +100,45 @@ fn run(block: u32, thread: u32) {
         let at = (top + i32(firstTrailingBit(orphans))) * args.cols + col;
         if waits(at, 1) {
             put(waiting() + atomicAdd(&work[listed()], 1), at);
+            put(heads() + word(parents() + at), -1);
         }
     }
 #endif
 #else
-    let length = word(listed());
 #if LAST
-    if thread == 0 {
-        atomicStore(&latest, word(unfinished()));
-    }
+    var start = 0;
     for (var round = args.round; ; round++) {
         storageBarrier();
         workgroupBarrier();
         if thread == 0 {
-            goes_on = atomicLoad(&latest) == round - 1;
+            queue_end = word(queued());
         }
-        if !workgroupUniformLoad(&goes_on) {
+        let end = workgroupUniformLoad(&queue_end);
+        if start == end {
             break;
         }
-        for (var n = i32(thread); n < length; n += THREADS) {
-            if waits(word(waiting() + n), round) {
-                atomicStore(&latest, round);
+        for (var n = start + i32(thread); n < end; n += THREADS) {
+            for (var link = word(heads() + word(queue() + n)); link >= 0; link = word(links() + link)) {
+                let beside = neighbours(word(waiting() + link));
+                for (var side = 0; side < 4; side++) {
+                    waits(beside[side], round);
+                }
             }
         }
+        start = end;
     }
 #else
+    let length = word(listed());
     if args.round == 2 || word(unfinished()) >= args.round - 1 {
         for (var n = i32(block * THREADS + thread); n < length; n += args.blocks * THREADS) {
-            if waits(word(waiting() + n), args.round) {
+            let at = word(waiting() + n);
+#if CHAINS
+            let piece = word(parents() + at);
+            if !has_region(piece, args.round) {
+                put(links() + n, atomicExchange(&work[heads() + piece], n));
+            }
+#endif
+            if waits(at, args.round) {
                 put(unfinished(), args.round);
             }
         }

@@ -2,11 +2,59 @@
 
 var<workgroup> bins: array<atomic<i32>, SHARED>;
 
+fn counts_of(digit: i32) -> i32 {
+    return counts_start() + digit % 2 * (args.parts * THREADS + 3);
+}
+
+fn state_of(digit: i32) -> i32 {
+    return counts_of(digit) + args.parts * THREADS;
+}
+
 fn run(block: u32, thread: u32) {
-    let state = counts_start() + args.parts * THREADS;
-    let shift = u32(24 - 8 * args.digit);
-    let found = select(0u, u32(counts[state + 1]), args.digit > 0);
+    let before = state_of(args.digit + 1);
+    var found = select(0u, u32(counts[before + 1]), args.digit > 0);
+#if DECIDES
+    var rank = select(args.rank, counts[before + 2], args.digit > 0);
+    var own = 0;
+    for (var start = 0; start < args.parts; start += 16) {
+#unroll
+        for (var k = 0; k < 16; k++) {
+            own += select(0, counts[counts_of(args.digit) + min(start + k, args.parts - 1) * THREADS + i32(thread)], start + k < args.parts);
+        }
+    }
+    atomicStore(&bins[thread], own);
+    workgroupBarrier();
+    var total = 0;
+    for (var start = 0u; start < THREADS; start += 16) {
+#unroll
+        for (var k = 0; k < 16; k++) {
+            let count = atomicLoad(&bins[start + k]);
+            rank -= select(0, count, start + k < thread);
+            total += count;
+        }
+    }
+    rank += select(0, max(total - 1 + args.upper, 0) / 2, MEDIAN && args.digit == 0);
+    own = select(own, i32(thread == 0), total == 0);
+    if rank >= 0 && rank < own {
+        let key = found | (thread << u32(24 - 8 * args.digit));
+        if block == 0 {
+            counts[state_of(args.digit) + 1] = i32(key);
+            counts[state_of(args.digit) + 2] = rank;
+        }
 #if COUNTS
+        atomicStore(&bins[THREADS], i32(key));
+#else
+        output[output_start() + args.output_at] = bitcast<f32>(key >> 1);
+#endif
+    }
+#if COUNTS
+    workgroupBarrier();
+    found = u32(atomicLoad(&bins[THREADS]));
+#endif
+#endif
+#if COUNTS
+    let digit = args.digit + i32(DECIDES);
+    let shift = u32(24 - 8 * digit);
     atomicStore(&bins[thread], 0);
     workgroupBarrier();
     let first = i32(block) * args.part;
@@ -26,36 +74,6 @@ fn run(block: u32, thread: u32) {
         }
     }
     workgroupBarrier();
-    counts[counts_start() + i32(block * THREADS + thread)] = atomicLoad(&bins[thread]);
-#else
-    var rank = select(args.rank, counts[state + 2], args.digit > 0);
-    var own = 0;
-    for (var start = 0; start < args.parts; start += 16) {
-#unroll
-        for (var k = 0; k < 16; k++) {
-            own += select(0, counts[counts_start() + min(start + k, args.parts - 1) * THREADS + i32(thread)], start + k < args.parts);
-        }
-    }
-    atomicStore(&bins[thread], own);
-    // Every thread has read the state before one writes it.
-    storageBarrier();
-    workgroupBarrier();
-    var total = 0;
-    for (var start = 0u; start < THREADS; start += 16) {
-#unroll
-        for (var k = 0; k < 16; k++) {
-            let count = atomicLoad(&bins[start + k]);
-            rank -= select(0, count, start + k < thread);
-            total += count;
-        }
-    }
-    rank += select(0, max(total - 1, 0) / 2, MEDIAN && args.digit == 0);
-    own = select(own, i32(thread == 0), total == 0);
-    if rank >= 0 && rank < own {
-        let key = found | (thread << shift);
-        counts[state + 1] = i32(key);
-        counts[state + 2] = rank;
-        output[output_start() + args.output_at] = bitcast<f32>(key >> 1);
-    }
+    counts[counts_of(digit) + i32(block * THREADS + thread)] = atomicLoad(&bins[thread]);
 #endif
 }

@@ -1,7 +1,8 @@
 //! What is timed.
 
 use subband::{
-    Atrous, Contourlet, DirectionalFilter, Dwt, Extension, Layout, Nsct, PyramidFilter, Result, Swt,
+    Atrous, Boundary, Contourlet, DirectionalFilter, Dwt, Extension, Layout, Nsct, PyramidFilter,
+    Result, Swt,
 };
 
 /// `(rows, cols)`.
@@ -43,6 +44,7 @@ pub(crate) fn thesis() -> Contourlet {
     Contourlet::new([2])
         .with_pyramid(PyramidFilter::Cdf53)
         .with_directional(DirectionalFilter::Cdf97)
+        .with_boundary(Boundary::Toolbox)
 }
 
 pub(crate) fn dwt(wavelet: &str, mode: Extension, size: Size) -> Result<Layout> {

@@ -1,9 +1,7 @@
 //! Superpixels and denoisers, on photographs that are already on the device.
 
 use subband::ndarray::{Array, Array2, Array3, Axis, Dimension};
-use subband::{
-    Boundary, Contourlet, Cpu, Denoise, Device, Lfad, LfadOracle, Nsct, NsctTree, Operator, Slic,
-};
+use subband::{Contourlet, Cpu, Denoise, Device, Lfad, LfadOracle, Nsct, Operator, Slic};
 
 use super::Figures;
 use crate::Result;
@@ -62,18 +60,8 @@ pub fn denoisers() -> [(&'static str, Size, Box<dyn Operator>); 6] {
         ("lfad-plus", (1080, 1920), Box::new(plus)),
         ("lfad-blind", (512, 512), Box::new(blind)),
         ("denoise-atrous", (512, 512), Box::new(Denoise::atrous())),
-        (
-            "denoise-contourlet",
-            (512, 512),
-            Box::new(Denoise::contourlet(
-                Contourlet::new(depths).with_boundary(Boundary::Periodic),
-            )),
-        ),
-        (
-            "denoise-nsct",
-            (512, 512),
-            Box::new(Denoise::nsct(Nsct::new(depths).with_tree(NsctTree::Wedge))),
-        ),
+        ("denoise-contourlet", (512, 512), Box::new(Denoise::contourlet(Contourlet::new(depths)))),
+        ("denoise-nsct", (512, 512), Box::new(Denoise::nsct(Nsct::new(depths)))),
     ]
 }
 

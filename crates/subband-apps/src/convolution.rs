@@ -1,7 +1,10 @@
-use ndarray::{Array2, ArrayRef2};
+use ndarray::{Array2, ArrayRef, ArrayRef2, Dimension};
 use subband_backend::op::{ConvolutionMethod, Dense};
-use subband_backend::{Error, Limit, Operator, Plane, Program, Result};
-use subband_signal::{Extension, named};
+use subband_backend::{DType, Error, Limit, Operator, Plane, Program, Real, Result};
+use subband_signal::{Extension, named, robust};
+
+/// No device's `auto` takes the FFT for fewer taps than this.
+const FEWEST_BY_FFT: usize = 128;
 
 /// Which part of a convolution is kept. The names are SciPy's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
@@ -55,6 +58,26 @@ impl Convolution {
     /// Chooses direct sums or the FFT, in place of the faster one.
     pub fn with_method(self, method: ConvolutionMethod) -> Self {
         Self { method, ..self }
+    }
+
+    /// The method that suits `picture`. In place of `auto` it is `direct` if an outlier is so large that the FFT's
+    /// rounding would spoil its whole tile.
+    pub fn method_for<T: Real, D: Dimension>(&self, picture: &ArrayRef<T, D>) -> ConvolutionMethod {
+        if self.method != ConvolutionMethod::Auto || self.kernel.len() < FEWEST_BY_FFT {
+            return self.method;
+        }
+        let picture = picture.as_standard_layout();
+        let samples = picture.as_slice().unwrap_or_default();
+        let [low, high] = robust::extent(samples);
+        let limit = low.abs().max(high.abs()) * if T::DTYPE == DType::F32 { 1e3 } else { 1e11 };
+        let spoilt = samples.iter().fold(false, |any, &sample| any | (sample.into().abs() > limit));
+        if spoilt { ConvolutionMethod::Direct } else { self.method }
+    }
+
+    /// Whether its results are on the picture's own scale, as a blur's or a sharpening's are and a derivative's are not.
+    pub fn keeps_scale(&self) -> bool {
+        let gain = self.kernel.sum();
+        (gain - 1.0).abs() <= 0.01 || (gain < 1.0 && self.kernel.iter().all(|&tap| tap >= 0.0))
     }
 
     /// Where the result starts within the full convolution along an axis, and its length.

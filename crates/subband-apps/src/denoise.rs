@@ -1,12 +1,14 @@
 use subband_backend::op::Direction::{Merge, Split};
 use subband_backend::op::{Expr, Map, Stationary, Stencil};
-use subband_backend::{Band, Bands, Operator, Plane, Program, Result, Transform};
+use subband_backend::{Band, Bands, Operator, Plane, Program, Result, SampleCheck, Transform};
 use subband_signal::Extension;
 use subband_transforms::{Atrous, Contourlet, Nsct};
 
 use crate::bands::{self, MARGIN};
 use crate::checks::{check_amount, check_range};
-use crate::steps::{map, planes};
+use crate::shrink::Place;
+use crate::stabilise::Ports;
+use crate::steps::{Size, map, planes};
 use crate::{Noise, Shrink, Threshold, noise, shrink};
 
 /// Removes white noise by shrinking a transform's details. Nothing leaves the device on the way.
@@ -45,12 +47,12 @@ impl Denoise {
         }
     }
 
-    /// The same with a contourlet. The periodic boundary has no seam.
+    /// The same with a contourlet.
     pub fn contourlet(contourlet: Contourlet) -> Self {
         Self { domain: Domain::Contourlet(contourlet), ..Self::atrous() }
     }
 
-    /// The same with a nonsubsampled contourlet, such as the wedge tree of depths `[4, 3, 2]`. It goes a band at a time.
+    /// The same with a nonsubsampled contourlet, such as that of depths `[4, 3, 2]`. It goes a band at a time.
     pub fn nsct(nsct: Nsct) -> Self {
         Self { domain: Domain::Nsct(nsct), ..Self::atrous() }
     }
@@ -90,59 +92,79 @@ impl Denoise {
     fn white(
         &self,
         program: &mut Program,
-        [input, output]: [Plane; 2],
+        ports @ Ports { noisy: input, base, output }: Ports,
         sigma: Option<Expr>,
     ) -> Result<()> {
         let sigma = match sigma {
             Some(sigma) => sigma,
-            None => noise::estimate(program, input)?,
-        };
-        // Neighbours in a coarse band that is not sampled say little more than one of them.
-        let dilates = matches!(self.domain, Domain::Nsct(_));
-        let removed = |program: &mut Program, gains: &Bands<f64>, band: Band, plane: Plane| {
-            let formula = match (band, gains.get(band)) {
-                (Band::Detail(scale, _), Some(&gain)) => shrink::removed(
-                    program,
-                    plane,
-                    [scale, if dilates { 1 << scale } else { 1 }],
-                    &(&sigma * gain),
-                    self.threshold,
-                    self.shrink,
-                )?,
-                _ => 0.0.into(),
-            };
-            map(program, plane.size(), formula)
+            // A median ignores outliers, so it need not wait until they are set aside.
+            None => noise::estimate(program, base)?,
         };
         let noise = match &self.domain {
-            Domain::Atrous => return self.by_atrous(program, [input, output], &sigma),
+            Domain::Atrous => return self.by_atrous(program, ports, &sigma),
             Domain::Nsct(nsct) => {
-                let (framed, gains) =
-                    (bands::framed(program, input, self.margin)?, nsct.noise_gains()?);
+                let (sizes, gains) = (self.band_sizes(program, nsct, input)?, nsct.noise_gains()?);
+                let framed = bands::framed(program, input, self.margin)?;
                 nsct.through_bands(program, framed, &|program, band, plane| {
-                    removed(program, &gains, band, plane)
+                    self.removed(program, (band, plane), (&sizes, &gains), &sigma)
                 })?
             }
             Domain::Contourlet(contourlet) => {
-                let (framed, gains) =
-                    (bands::framed(program, input, self.margin)?, contourlet.noise_gains()?);
+                let sizes = self.band_sizes(program, contourlet, input)?;
+                let gains = contourlet.noise_gains()?;
+                let framed = bands::framed(program, input, self.margin)?;
                 let planes = bands::forward(program, contourlet, framed)?;
                 bands::inverse(program, contourlet, framed.size(), |program, band| {
-                    removed(
-                        program,
-                        &gains,
-                        band,
-                        *planes.get(band).expect("both have the transform's bands"),
-                    )
+                    let plane = *planes.get(band).expect("both have the transform's bands");
+                    self.removed(program, (band, plane), (&sizes, &gains), &sigma)
                 })?
             }
         };
-        program.push(Map::new([(output, Expr::from(input) - bands::unframed(noise, self.margin))]))
+        program.push(Map::new([(output, Expr::from(base) - bands::unframed(noise, self.margin))]))
+    }
+
+    /// Those of the whole picture with its margin, even if `input` is a strip.
+    fn band_sizes(
+        &self,
+        program: &Program,
+        transform: &dyn Transform,
+        input: Plane,
+    ) -> Result<Bands<Size>> {
+        let (rows, cols) = program.whole_size(input);
+        transform.band_sizes(rows + 2 * self.margin, cols + 2 * self.margin)
+    }
+
+    /// What shrinking removes from a band of either contourlet.
+    fn removed(
+        &self,
+        program: &mut Program,
+        (band, plane): (Band, Plane),
+        (sizes, gains): (&Bands<Size>, &Bands<f64>),
+        sigma: &Expr,
+    ) -> Result<Plane> {
+        let formula = match (band, gains.get(band), sizes.get(band)) {
+            (Band::Detail(scale, _), Some(&gain), Some(&size)) => {
+                // Neighbours in a coarse band that is not sampled say little more than one of them.
+                let spacing = if matches!(self.domain, Domain::Nsct(_)) { 1 << scale } else { 1 };
+                let place = Place { scale, spacing, size };
+                shrink::removed(
+                    program,
+                    plane,
+                    place,
+                    &(sigma * gain),
+                    self.threshold,
+                    self.shrink,
+                )?
+            }
+            _ => 0.0.into(),
+        };
+        map(program, plane.size(), formula)
     }
 
     fn by_atrous(
         &self,
         program: &mut Program,
-        [input, output]: [Plane; 2],
+        Ports { noisy: input, base, output }: Ports,
         sigma: &Expr,
     ) -> Result<()> {
         let size = input.size();
@@ -158,21 +180,23 @@ impl Denoise {
             fine = coarse.unwrap_or(fine);
 
             let (noise, change) = (sigma * gain, planes::<2>(program, size));
-            let mut removed = |band| {
-                shrink::removed(program, band, [scale, 1], &noise, self.threshold, self.shrink)
-            };
-            let formulas = [removed(dx)? * -1.0, removed(dy)? * -1.0];
+            let place = Place { scale, spacing: 1, size: program.whole_size(input) };
+            let mut removed =
+                |band| shrink::removed(program, band, place, &noise, self.threshold, self.shrink);
+            let formulas = [removed(dx)?, removed(dy)?];
             program.push(Map::new(change.into_iter().zip(formulas)))?;
             changes.push(change);
         }
 
         let mut coarse = None;
         for (scale, [dx, dy]) in changes.into_iter().enumerate().rev() {
-            let [smooth, across, down] = Atrous::stencils(Merge, scale, size);
+            let [smooth, mut across, mut down] = Atrous::stencils(Merge, scale, size);
+            // What was removed is subtracted.
+            across[0].taps.iter_mut().chain(&mut down[0].taps).for_each(|tap| *tap = -*tap);
             let same = Stencil::new([1.0], 0, 1, Extension::Constant);
             let mut bands = vec![(dx, across), (dy, down)];
             bands.extend(coarse.map(|coarse| (coarse, smooth)));
-            bands.extend((scale == 0).then(|| (input, [same.clone(), same])));
+            bands.extend((scale == 0).then(|| (base, [same.clone(), same])));
             let fine = if scale == 0 { output } else { program.temporary_plane(size.0, size.1) };
             program.push(Stationary::new(Merge, fine, bands))?;
             coarse = Some(fine);
@@ -184,9 +208,13 @@ impl Denoise {
 impl Operator for Denoise {
     fn apply(&self, program: &mut Program, input: Plane, output: Plane) -> Result<()> {
         self.output_size(input.rows, input.cols)?;
-        self.noise.around(program, self.sigma, [input, output], 1, |program, planes, sigma| {
-            self.white(program, planes, sigma)
+        self.noise.around(program, self.sigma, [input, output], 1, |program, ports, sigma| {
+            self.white(program, ports, sigma)
         })
+    }
+
+    fn sample_check(&self) -> Option<SampleCheck> {
+        self.noise.sample_check()
     }
 
     fn output_size(&self, rows: usize, cols: usize) -> Result<(usize, usize)> {

@@ -20,6 +20,7 @@ mod fusion;
 mod gabor;
 mod lfad;
 mod noise;
+mod outliers;
 mod range;
 mod regions;
 mod segment;

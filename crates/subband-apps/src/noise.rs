@@ -6,11 +6,14 @@ use crate::steps::{filter, map, reduce};
 
 /// The median magnitude of a standard normal variable.
 const NORMAL_MEDIAN: f64 = 0.674_489_750_196_081_7;
+/// A sample is in a flat area if the second difference is 0 there and at these offsets. An edge or a letter on a clean
+/// ground thus brings more zeros into the median than other values, and is not taken for noise.
+const WITNESSES: [[i32; 2]; 3] = [[-6, 1], [3, 5], [2, -6]];
 
 /// Estimates the deviation of white noise, as one sample for each picture.
 ///
-/// It comes from the median magnitude of the second difference along both axes; of an even count, the
-/// upper middle one. An axis of fewer than 3 samples is left alone, and with two such the estimate is 0.
+/// It comes from the median magnitude of the second difference along both axes, outside flat areas such as black bars;
+/// of an even count, the upper middle one. An axis of fewer than 3 samples is left alone, and with two such the estimate is 0.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct NoiseLevel;
@@ -35,7 +38,13 @@ impl Operator for NoiseLevel {
 
 pub(crate) fn estimate(program: &mut Program, image: Plane) -> Result<Expr> {
     let Some((residue, energy)) = residue(program, image)? else { return Ok(0.0.into()) };
-    let median = reduce(program, Statistic::Ranked(residue.samples() / 2), residue)?;
+    let magnitude = Expr::from(residue).abs();
+    let nearby = WITNESSES
+        .iter()
+        .fold(magnitude.clone(), |sum, &offset| sum + Expr::near(residue, offset).abs());
+    // A median leaves out what is negative.
+    let magnitudes = map(program, residue.size(), nearby.choose(magnitude, -1.0))?;
+    let median = reduce(program, Statistic::UpperMedian, magnitudes)?;
     Ok(median * (energy.sqrt() * NORMAL_MEDIAN).recip())
 }
 

@@ -4,10 +4,10 @@ use std::fmt::{self, Display};
 use std::str::FromStr;
 
 use subband_backend::op::{Direction, Expr, Stationary, Statistic, Stencil};
-use subband_backend::{Error, Plane, Program, Result, Shrink};
+use subband_backend::{DType, Error, Plane, Program, Result, Shrink};
 use subband_signal::Extension;
 
-use crate::steps::{planes, reduce};
+use crate::steps::{Size, planes, reduce};
 
 const WINDOW: usize = 7;
 
@@ -28,23 +28,36 @@ pub enum Threshold {
     Stepped(f64, f64),
 }
 
-/// The part of `band` that shrinking removes, if its noise has the deviation `noise`. A local window takes
-/// samples that are `spacing` apart.
+/// Where a band is in its transform.
+#[derive(Clone, Copy)]
+pub(crate) struct Place {
+    pub scale: usize,
+    /// How far apart the samples of a local window are.
+    pub spacing: usize,
+    /// The band's size for the whole picture, which is more than a strip's.
+    pub size: Size,
+}
+
+/// The part of `band` that shrinking removes, if its noise has the deviation `noise`.
 pub(crate) fn removed(
     program: &mut Program,
     band: Plane,
-    [scale, spacing]: [usize; 2],
+    Place { scale, spacing, size }: Place,
     noise: &Expr,
     threshold: Threshold,
     shrink: Shrink,
 ) -> Result<Expr> {
     let sample = Expr::from(band);
-    let bayes = |energy: Expr| {
-        let (signal, all) = (energy - noise * noise, Expr::from(0.0).less(noise) * sample.abs());
-        Expr::from(0.0).less(&signal).choose(noise * noise / signal.sqrt(), all)
+    let (least, most) = match program.dtype() {
+        DType::F64 => (f64::MIN_POSITIVE, 1e300),
+        _ => (f32::MIN_POSITIVE.into(), 1e37),
     };
+    let variance = (noise * noise).min(most);
+    // With no signal the threshold is a million deviations, which takes the whole band. So no branch is needed.
+    let floor = (&variance * 1e-12).max(least);
+    let bayes = |energy: Expr| &variance / (energy - &variance).max(&floor).sqrt();
     let limit = match threshold {
-        Threshold::Universal => noise * (2.0 * (band.samples() as f64).ln()).sqrt(),
+        Threshold::Universal => noise * (2.0 * (size.0 as f64 * size.1 as f64).ln()).sqrt(),
         Threshold::Sigmas(times) => noise * times,
         Threshold::Stepped(finest, rest) => noise * if scale == 0 { finest } else { rest },
         Threshold::Bayes => bayes(reduce(program, Statistic::MeanSquare, band)?),

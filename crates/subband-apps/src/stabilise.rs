@@ -1,20 +1,24 @@
 //! Noise that grows with the brightness, made white for a denoiser and then turned back.
 
+use ndarray::{ArrayRef, Dimension};
 use subband_backend::op::{Expr, Map, Statistic};
-use subband_backend::{Plane, Program, Result};
-use subband_signal::named;
+use subband_backend::{Error, Plane, Program, Real, Result, SampleCheck};
+use subband_signal::{named, robust};
 
-use crate::noise;
 use crate::steps::{map, reduce};
+use crate::{noise, outliers};
 
 /// What is added before the logarithm, as a share of the mean. It lets zeros in, and shortens their tail.
 const FLOOR: f64 = 0.1;
 /// The least brightness of one count, likewise.
 const LEAST_COUNT: f64 = 1e-4;
+/// The most that the negative samples may weigh, against the positive ones.
+const NEGATIVE_SHARE: f64 = 0.25;
 
 /// How the noise depends on the brightness `y`, with a sigma that is estimated unless it is given.
 ///
-/// With any but the first, samples below 0 count as 0, and the result has the picture's mean.
+/// With any but the first, samples below 0 count as 0, and the result has the picture's mean. A picture that is
+/// largely negative, as decibels are, is refused.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
 #[non_exhaustive]
 pub enum Noise {
@@ -90,18 +94,67 @@ impl Stabiliser {
     }
 }
 
+/// The planes of one run of a denoiser. It adds to `base` what it would change in `noisy`.
+#[derive(Clone, Copy)]
+pub(crate) struct Ports {
+    pub noisy: Plane,
+    pub base: Plane,
+    pub output: Plane,
+}
+
+fn check_positive(probes: &[f64]) -> Result<()> {
+    let [low, high] = robust::quantiles(probes, [robust::TAIL, 1.0 - robust::TAIL]);
+    // The least value may be an outlier, or the marker of missing samples.
+    let least = probes.iter().copied().fold(f64::INFINITY, f64::min);
+    let levels = probes.iter().filter(|&&x| x > least).map(|x| x.max(low).min(high));
+    let [negative, positive] =
+        [-1.0, 1.0].map(|sign| levels.clone().map(|x| (sign * x).max(0.0)).sum::<f64>());
+    if negative <= NEGATIVE_SHARE * positive && !probes.iter().all(|&x| x < 0.0) {
+        return Ok(());
+    }
+    Err(Error::Invalid(
+        "speckle and Poisson noise need intensities or counts, and much of this picture is negative: if it is in \
+         decibels, choose gaussian noise or convert it by 10^(x/10); if an offset was subtracted, add it back"
+            .into(),
+    ))
+}
+
 impl Noise {
-    /// Has `denoise` work on the white form of `count` planes, given that noise's deviation if it is known.
+    /// Refuses a picture that cannot have this noise, such as one in decibels.
+    ///
+    /// The denoisers do so themselves for a picture in host memory, but cannot for one that is already on a device.
+    pub fn check<T: Real, D: Dimension>(self, picture: &ArrayRef<T, D>) -> Result<()> {
+        let Some(check) = self.sample_check() else { return Ok(()) };
+        let picture = picture.as_standard_layout();
+        let samples = picture.as_slice().unwrap_or_default();
+        check(&Vec::from_iter(robust::probes(samples.len()).map(|at| samples[at].into())))
+    }
+
+    pub(crate) fn sample_check(self) -> Option<SampleCheck> {
+        (self != Self::Gaussian).then_some(check_positive)
+    }
+
+    /// The result `restored` for the plane `inliers`, with the outliers of `original` put back.
+    pub(crate) fn with_outliers(self, restored: Expr, [original, inliers]: [Plane; 2]) -> Expr {
+        let own =
+            if self == Self::Gaussian { original.into() } else { Expr::from(original).max(0.0) };
+        (Expr::from(original) - inliers).choose(own, restored)
+    }
+
+    /// Has `denoise` work on the white form of `count` planes without their outliers, given that noise's deviation
+    /// if it is known.
     pub(crate) fn around(
         self,
         program: &mut Program,
         sigma: Option<f64>,
-        [input, output]: [Plane; 2],
+        [original, output]: [Plane; 2],
         count: usize,
-        denoise: impl FnOnce(&mut Program, [Plane; 2], Option<Expr>) -> Result<()>,
+        denoise: impl FnOnce(&mut Program, Ports, Option<Expr>) -> Result<()>,
     ) -> Result<()> {
+        let input = outliers::set_aside(program, original, count, (self, sigma))?;
         if self == Self::Gaussian {
-            return denoise(program, [input, output], sigma.map(Expr::from));
+            let ports = Ports { noisy: input, base: original, output };
+            return denoise(program, ports, sigma.map(Expr::from));
         }
         let [white, denoised] =
             [(); 2].map(|()| program.temporary_planes(&vec![input.size(); count]));
@@ -123,11 +176,12 @@ impl Noise {
                 };
         }
         let sigma = map(program, (1, 1), sum / count as f64)?;
-        denoise(program, [white[0], denoised[0]], Some(sigma.into()))?;
+        let ports = Ports { noisy: white[0], base: white[0], output: denoised[0] };
+        denoise(program, ports, Some(sigma.into()))?;
         let restore = |n: usize| {
-            stabilisers[n]
-                .inverse(program, denoised[n])
-                .and_then(|formula| map(program, input.size(), formula))
+            let restored = stabilisers[n].inverse(program, denoised[n])?;
+            let planes = [original.and_following(count)[n], noisy[n]];
+            map(program, input.size(), self.with_outliers(restored, planes))
         };
         let restored = (0..count).map(restore).collect::<Result<Vec<_>>>()?;
         program.push(Map::new(

@@ -50,7 +50,7 @@ pub use layout::Layout;
 pub use limit::Limit;
 #[doc(hidden)]
 pub use operator::program_of;
-pub use operator::{Operator, Prepared};
+pub use operator::{Operator, Prepared, SampleCheck};
 pub use plan::Plan;
 pub use program::{Plane, Program, Role, Value};
 #[doc(hidden)]

@@ -1,5 +1,7 @@
 use std::fmt::{self, Debug};
 
+use subband_signal::robust;
+
 use crate::{
     Analysis, DType, Device, DeviceArray, Element, Error, Image, Plane, Program, Result, Shape,
 };
@@ -20,6 +22,21 @@ pub trait Operator: Debug + Send + Sync {
     fn planes(&self) -> (usize, usize) {
         (1, 1)
     }
+
+    /// What refuses samples that it has no meaningful result for. By default, there are none.
+    ///
+    /// Like the search for NaN, it is run only on pictures in host memory.
+    fn sample_check(&self) -> Option<SampleCheck> {
+        None
+    }
+}
+
+/// Judges a picture by its [probes](subband_signal::robust::probes).
+pub type SampleCheck = fn(&[f64]) -> Result<()>;
+
+pub(crate) fn check_samples<T: Element>(check: Option<SampleCheck>, samples: &[T]) -> Result<()> {
+    let probed = || Vec::from_iter(robust::probes(samples.len()).map(|at| samples[at].into()));
+    check.map_or(Ok(()), |check| check(&probed()))
 }
 
 impl<O: Operator + ?Sized> Operator for &O {
@@ -33,6 +50,10 @@ impl<O: Operator + ?Sized> Operator for &O {
 
     fn planes(&self) -> (usize, usize) {
         (**self).planes()
+    }
+
+    fn sample_check(&self) -> Option<SampleCheck> {
+        (**self).sample_check()
     }
 }
 
@@ -50,7 +71,8 @@ impl Device {
     ) -> Result<Prepared<T>> {
         let shape = shape.into();
         let (program, output) = program_of(&operator, T::DTYPE, shape)?;
-        Analysis::new(self, &program, [shape, output]).map(Prepared)
+        let analysis = Analysis::new(self, &program, [shape, output])?;
+        Ok(Prepared(analysis.with_check(operator.sample_check())))
     }
 }
 
@@ -73,9 +95,20 @@ pub(crate) fn output_shape(operator: &dyn Operator, shape: Shape) -> Result<Shap
 
 /// The program that runs `operator`, and the shape of its output.
 pub fn program_of(operator: &dyn Operator, dtype: DType, shape: Shape) -> Result<(Program, Shape)> {
+    strip_program(operator, dtype, shape, shape.rows())
+}
+
+/// [`program_of`] for a strip of `shape`, which is cut from a picture of `whole_rows`.
+pub(crate) fn strip_program(
+    operator: &dyn Operator,
+    dtype: DType,
+    shape: Shape,
+    whole_rows: usize,
+) -> Result<(Program, Shape)> {
     let (output, (taken, made)) = (output_shape(operator, shape)?, operator.planes());
     let (rows, cols) = (output.rows(), output.cols());
-    let mut program = Program::new(dtype, shape.batch() / taken);
+    let mut program =
+        Program::for_strip(dtype, shape.batch() / taken, whole_rows.saturating_sub(shape.rows()));
     let source =
         program.input(taken * shape.rows() * shape.cols()).plane(0, shape.rows(), shape.cols());
     let sink = program.output(made * rows * cols).plane(0, rows, cols);

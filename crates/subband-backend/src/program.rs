@@ -98,6 +98,7 @@ impl Plane {
 pub struct Program {
     dtype: DType,
     batch: usize,
+    rows_left_out: usize,
     values: Vec<Value>,
     written: Vec<bool>,
     ops: Vec<Op>,
@@ -106,7 +107,26 @@ pub struct Program {
 impl Program {
     /// A program with no ops.
     pub fn new(dtype: DType, batch: usize) -> Self {
-        Self { dtype, batch, values: Vec::new(), written: Vec::new(), ops: Vec::new() }
+        Self {
+            dtype,
+            batch,
+            rows_left_out: 0,
+            values: Vec::new(),
+            written: Vec::new(),
+            ops: Vec::new(),
+        }
+    }
+
+    /// A program with no ops, for a strip that has this many rows fewer than its picture.
+    pub(crate) fn for_strip(dtype: DType, batch: usize, rows_left_out: usize) -> Self {
+        Self { rows_left_out, ..Self::new(dtype, batch) }
+    }
+
+    /// The `(rows, cols)` of the whole picture, of which the plane `input` may be only a strip.
+    ///
+    /// A constant that depends on the picture's size must come from this.
+    pub fn whole_size(&self, input: Plane) -> (usize, usize) {
+        (input.rows + self.rows_left_out, input.cols)
     }
 
     /// Declares the next input.

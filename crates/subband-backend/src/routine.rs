@@ -4,8 +4,8 @@ use smallvec::SmallVec;
 
 use crate::runner::{Runner, Scratch};
 use crate::{
-    Buffer, Device, DeviceArray, Element, Executable, Image, Input, Output, Program, Result, Shape,
-    host,
+    Buffer, Device, DeviceArray, Element, Executable, Image, Input, Output, Program, Result,
+    SampleCheck, Shape, host,
 };
 
 /// A compiled program with its scratch. It is for subband's own crates.
@@ -68,6 +68,11 @@ impl<T: Element> Analysis<T> {
         let mut runner = Runner::new(device, shapes[0]);
         let executable = runner.scratch.compile(device, program)?;
         Ok(Self { runner, executable, output: shapes[1] })
+    }
+
+    pub(crate) fn with_check(mut self, check: Option<SampleCheck>) -> Self {
+        self.runner.check = check;
+        self
     }
 
     /// Where it runs.

@@ -1,9 +1,10 @@
 //! What plans of every kind hold besides their executables.
 
 use crate::array::sealed::Located;
+use crate::operator::check_samples;
 use crate::{
-    Buffer, Device, DeviceArray, Element, Executable, Image, Input, Output, Program, Result, Shape,
-    host,
+    Buffer, Device, DeviceArray, Element, Executable, Image, Input, Output, Program, Result,
+    SampleCheck, Shape, host,
 };
 
 /// Scratch buffers, which several executables may share.
@@ -38,6 +39,7 @@ impl Scratch {
 pub(crate) struct Runner<T: Element> {
     pub device: Device,
     pub scratch: Scratch,
+    pub check: Option<SampleCheck>,
     shape: Shape,
     /// Receives host input, where the device cannot read it in place.
     staging: Option<DeviceArray<T>>,
@@ -45,7 +47,13 @@ pub(crate) struct Runner<T: Element> {
 
 impl<T: Element> Runner<T> {
     pub fn new(device: &Device, shape: Shape) -> Self {
-        Self { device: device.clone(), scratch: Scratch::default(), shape, staging: None }
+        Self {
+            device: device.clone(),
+            scratch: Scratch::default(),
+            check: None,
+            shape,
+            staging: None,
+        }
     }
 
     pub fn run(
@@ -57,6 +65,9 @@ impl<T: Element> Runner<T> {
         let shape = image.picture_shape()?;
         host::check_shape("the picture", shape, self.shape)?;
         let image = image.locate(&self.device)?;
+        if let Located::Host(samples) = &image {
+            check_samples(self.check, samples)?;
+        }
         let input = match &image {
             Located::Device(array) => {
                 self.device.check_same(&array.device)?;

@@ -3,7 +3,7 @@
 use ndarray::{Array2, Array3, ArrayD, Axis};
 use subband_apps::{Denoise, Fusion, Noise, Shrink, Threshold};
 use subband_backend::{Band, Coefficients, Device, Layout, Real, Strips};
-use subband_transforms::{Boundary, Contourlet, Nsct};
+use subband_transforms::{Contourlet, Nsct};
 
 use crate::apps::{run, tolerance};
 use crate::plans::Check;
@@ -29,11 +29,7 @@ fn denoisers_equal_the_model<T: Real>(device: &Device) -> Outcome {
     let noisy = stored("model_lfad.npz", "noisy")?;
     for (name, denoise) in [
         ("nsct", Denoise::nsct(Nsct::new([2, 1])).with_margin(5)),
-        (
-            "contourlet",
-            Denoise::contourlet(Contourlet::new([3, 0]).with_boundary(Boundary::Periodic))
-                .with_margin(0),
-        ),
+        ("contourlet", Denoise::contourlet(Contourlet::new([3, 0])).with_margin(0)),
     ] {
         let denoise = denoise.with_threshold(Threshold::Stepped(2.0, 1.0));
         compare(

@@ -28,7 +28,7 @@ fn model(name: &str) -> Result<Vec<f64>, Failure> {
     Ok(array(name)?.into_iter().collect())
 }
 
-fn cut<T: Real>(
+pub(crate) fn cut<T: Real>(
     device: &Device,
     slic: Slic,
     picture: &ArrayD<f64>,
@@ -41,7 +41,7 @@ fn compare_labels(found: &ArrayD<i32>, name: &str) -> Outcome {
     compare(name, &Vec::from_iter(found.mapv(f64::from)), &model(name)?, 0.0)
 }
 
-fn consult<T: Real>(
+pub(crate) fn consult<T: Real>(
     device: &Device,
     oracle: LfadOracle,
     pictures: [&ArrayD<f64>; 2],

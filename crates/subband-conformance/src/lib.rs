@@ -5,10 +5,12 @@
 
 pub mod apps;
 pub mod contourlets;
+pub mod defaults;
 pub mod devices;
 pub mod gabor;
 mod interpreter;
 pub mod lfad;
+pub mod outliers;
 pub mod plans;
 pub mod programs;
 pub mod strips;
@@ -84,6 +86,8 @@ fn app_checks<T: Real>() -> Vec<plans::Check> {
         &gabor::checks::<T>(),
         &lfad::checks::<T>(),
         &contourlets::checks::<T>(),
+        &defaults::checks::<T>(),
+        &outliers::checks::<T>(),
     ]
     .concat()
 }

@@ -189,9 +189,14 @@ fn large_pictures_equal_the_cpu(device: &Device) -> Outcome {
     let cpu = subband_cpu::Cpu::new().with_threads(1).open()?;
     let thesis = Contourlet::new([2])
         .with_pyramid(PyramidFilter::Cdf53)
-        .with_directional(DirectionalFilter::Cdf97);
+        .with_directional(DirectionalFilter::Cdf97)
+        .with_boundary(subband_signal::Boundary::Toolbox);
     for layout in [
         Layout::new(Contourlet::default(), (1000, 1400))?,
+        Layout::new(
+            Contourlet::default().with_boundary(subband_signal::Boundary::Toolbox),
+            (1000, 1400),
+        )?,
         Layout::new(thesis, (1400, 1000))?,
         Layout::new(Dwt::new("coif17".parse()?, 1), (300, 700))?,
         Layout::new(Swt::new("bior4.4".parse()?, 3), (1100, 901))?,

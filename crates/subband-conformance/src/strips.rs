@@ -97,7 +97,6 @@ pub(crate) fn strips_equal_one_piece(device: &Device) -> Outcome {
     check::<f32>(device, &Layout::new(Atrous::new(2), (2, 3000, 45))?, 0.5, 1e-5)?;
     let device = &Device::new(Distant(device.clone()));
     let thesis = Contourlet::new([2])
-        .with_boundary(Boundary::Periodic)
         .with_pyramid(PyramidFilter::Cdf53)
         .with_directional(DirectionalFilter::Cdf97);
     let mut counts =
@@ -105,7 +104,7 @@ pub(crate) fn strips_equal_one_piece(device: &Device) -> Outcome {
     for layout in [
         Layout::new(thesis.clone(), (2, 1501, 90))?,
         Layout::new(thesis.with_method(ContourletMethod::Direct), (3001, 30))?,
-        Layout::new(Contourlet::new([3, 0]).with_boundary(Boundary::Periodic), (4000, 64))?,
+        Layout::new(Contourlet::new([3, 0]), (4000, 64))?,
         Layout::new(Pyramid::new(2), (1999, 50))?,
         Layout::new(Dwt::new("db3".parse()?, 2).with_mode(Extension::Periodization), (1003, 45))?,
         Layout::new(Swt::new("haar".parse()?, 2).with_mode(Extension::Symmetric), (2000, 45))?,
@@ -117,7 +116,7 @@ pub(crate) fn strips_equal_one_piece(device: &Device) -> Outcome {
         return Err(format!("too few strips to show anything: {counts:?}").into());
     }
     // Whole pictures of a batch fit, and the toolbox's boundary needs no more.
-    let toolbox = Layout::new(Contourlet::new([2]), (9, 64, 48))?;
+    let toolbox = Layout::new(Contourlet::new([2]).with_boundary(Boundary::Toolbox), (9, 64, 48))?;
     check::<f32>(device, &toolbox, 8.0, 1e-5)?;
     let mut bands = Coefficients::zeros(&subband_cpu::Cpu::new().open()?, &toolbox)?;
     match Strips::new(device)

@@ -112,7 +112,9 @@ impl Case {
                 self.shape,
             ),
             "dfb" => Layout::new(
-                DirectionalBank::new(self.depths[0]).with_filter(self.directional.parse()?),
+                DirectionalBank::new(self.depths[0])
+                    .with_filter(self.directional.parse()?)
+                    .with_boundary(boundary),
                 self.shape,
             ),
             _ => {

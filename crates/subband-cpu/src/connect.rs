@@ -42,9 +42,18 @@ impl<T: Element> Kernel for Adoption<T> {
                 job.output::<i32>(self.work, 0..self.work.cols),
             )
         };
-        let lens =
-            [samples, samples + 1, samples, samples, samples, channels * samples, samples, count];
-        let [run_of, starts, pieces, states, owners, means, waiting, kept] =
+        let lens = [
+            samples,
+            samples + 1,
+            samples,
+            samples,
+            samples,
+            channels * samples,
+            samples,
+            samples,
+            count,
+        ];
+        let [run_of, starts, pieces, states, owners, means, queue, next, kept] =
             carve(bytemuck::cast_slice_mut(work), lens);
         let mut runs = Runs {
             cols: output.cols,
@@ -62,7 +71,7 @@ impl<T: Element> Kernel for Adoption<T> {
             runs.measure(colours);
         });
         runs.keep_largest(labels, kept);
-        runs.adopt(waiting);
+        runs.adopt(queue, next);
         // SAFETY: this is the only job for this picture.
         unsafe {
             match output.value.dtype {
@@ -179,51 +188,89 @@ impl Runs<'_> {
         }
     }
 
-    fn adopt(&mut self, waiting: &mut [i32]) {
-        let (mut left, mut round) = (self.count, 0);
-        waiting[..left].iter_mut().zip(0..).for_each(|(to, run)| *to = run);
-        while left > 0 {
-            round += 1;
-            for n in 0..std::mem::take(&mut left) {
-                waiting[left] = waiting[n];
-                left += usize::from(self.waits(waiting[n] as usize, round));
+    /// A breadth-first search. A round looks only beside the pieces that the last one placed, so the time is linear
+    /// however many rounds there are. `next` chains the runs of each piece, and `queue` holds pieces.
+    fn adopt(&mut self, queue: &mut [i32], next: &mut [i32]) {
+        next[..self.count].fill(-1);
+        let mut end = 0;
+        for run in 0..self.count {
+            let piece = self.pieces[run] as usize;
+            if piece != run {
+                next[run] = std::mem::replace(&mut next[piece], run as i32);
+            }
+            if self.joins(run, 1) {
+                queue[end] = piece as i32;
+                end += 1;
+            }
+        }
+        for n in 0.. {
+            let Some(&piece) = queue[..end].get(n) else { break };
+            let (host, round) = (self.owners[piece as usize], 1 - self.states[piece as usize]);
+            let mut run = piece;
+            while run >= 0 {
+                for other in self.beside(run as usize) {
+                    let other = self.pieces[other] as usize;
+                    if !self.has_region(other, round) && self.offer(other, host, round) {
+                        queue[end] = other as i32;
+                        end += 1;
+                    }
+                }
+                run = next[run as usize];
             }
         }
     }
 
-    /// Offers the run's piece to the regions beside it. Returns whether it is still in none.
-    fn waits(&mut self, run: usize, round: i32) -> bool {
-        let has_region = |piece: usize| (1 - round..=KEPT).contains(&self.states[piece]);
-        let (piece, Range { start, end }) = (self.pieces[run] as usize, self.pixels(run));
-        if has_region(piece) {
-            return false;
+    #[inline(always)]
+    fn has_region(&self, piece: usize, round: i32) -> bool {
+        (1 - round..=KEPT).contains(&self.states[piece])
+    }
+
+    /// The runs that touch this one, and itself.
+    #[inline(always)]
+    fn beside(&self, run: usize) -> impl Iterator<Item = usize> + use<> {
+        let (Range { start, end }, cols) = (self.pixels(run), self.cols);
+        let column = start % cols;
+        let along =
+            run - usize::from(column > 0)..run + 1 + usize::from(column + end - start < cols);
+        let above = if start >= cols { self.over(start - cols..end - cols) } else { 0..0 };
+        let below = if end + cols <= self.run_of.len() {
+            self.over(start + cols..end + cols)
+        } else {
+            0..0
+        };
+        along.chain(above).chain(below)
+    }
+
+    /// Offers the run's piece to the regions beside it. Returns whether that is what first placed the piece.
+    fn joins(&mut self, run: usize, round: i32) -> bool {
+        let (piece, mut placed) = (self.pieces[run] as usize, false);
+        if !self.has_region(piece, round) {
+            for other in self.beside(run) {
+                let other = self.pieces[other] as usize;
+                if self.has_region(other, round) {
+                    placed |= self.offer(piece, self.owners[other], round);
+                }
+            }
         }
-        let beside = [
-            run - usize::from(start % self.cols > 0)..run + 1 + usize::from(end % self.cols > 0),
-            if start >= self.cols { self.over(start - self.cols..end - self.cols) } else { 0..0 },
-            if end + self.cols <= self.run_of.len() {
-                self.over(start + self.cols..end + self.cols)
-            } else {
-                0..0
-            },
-        ];
-        let others = beside
-            .into_iter()
-            .flatten()
-            .map(|run| self.pieces[run] as usize)
-            .filter(|&other| has_region(other));
+        placed
+    }
+
+    /// Gives `piece` to `host`, unless it has a nearer one. Returns whether it had none.
+    #[inline(always)]
+    fn offer(&mut self, piece: usize, host: i32, round: i32) -> bool {
         let mean = |piece: usize| &self.means[piece * self.channels..][..self.channels];
-        let rank = |host: &i32| {
+        let rank = |host: i32| {
             let squares = mean(piece)
                 .iter()
-                .zip(mean(*host as usize))
+                .zip(mean(host as usize))
                 .map(|(a, b)| a.abs_diff(*b).wrapping_pow(2));
-            (squares.map(u64::from).sum::<u64>(), *host)
+            (squares.map(u64::from).sum::<u64>(), host)
         };
-        let hosts = others.chain([piece]).map(|piece| self.owners[piece]).filter(|host| *host >= 0);
-        let Some(host) = hosts.min_by_key(rank) else { return true };
-        (self.states[piece], self.owners[piece]) = (-round, host);
-        false
+        let holder = self.owners[piece];
+        if holder < 0 || (host != holder && rank(host) < rank(holder)) {
+            (self.states[piece], self.owners[piece]) = (-round, host);
+        }
+        holder < 0
     }
 
     fn write<E: Element>(&mut self, output: &mut [E]) {

@@ -132,6 +132,7 @@ fn kernels_of<T: Sample + FftNum>(step: &Step, pieces: usize) -> Result<Vec<Box<
         Step::Passes(Op::LocalMeans(op), work) => return Ok(local_means::kernels(op, *work)),
         Step::Passes(Op::Connect(op), work) => Box::new(Adoption::<T>::new(op, *work)),
         Step::Passes(Op::Regional(op), keys) => Box::new(Summing::<T>::new(op, *keys)),
+        Step::Op(Op::Reduce(op)) => Box::new(reduce::Bulk::<T>::new(op)?),
         Step::Passes(Op::Reduce(op), shared) => return reduce::kernels::<T>(op, *shared),
         Step::Op(op) | Step::Passes(op, _) => {
             return Err(unsupported(format_args!("op '{}'", op.name())));

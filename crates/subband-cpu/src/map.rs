@@ -168,10 +168,13 @@ fn compute<S: Simd, T: Sample>(
         [T::Vector::<S>::splat(simd, T::default()), T::Vector::<S>::splat(simd, T::from_f64(1.0))];
     macro_rules! each {
         ($($operand:ident),+ => $result:expr) => {{
-            $(let $operand = &earlier[$operand][..own.len()];)+
-            for (n, to) in own.chunks_exact_mut(lanes).enumerate() {
-                $(let $operand = T::Vector::<S>::from_slice(simd, &$operand[n * lanes..][..lanes]);)+
-                $result.store_slice(to);
+            $(let mut $operand = earlier[$operand][..own.len()].chunks_exact(ALIGN);)+
+            for to in own.chunks_exact_mut(ALIGN) {
+                $(let Some($operand) = $operand.next() else { break };)+
+                for (n, to) in to.chunks_exact_mut(lanes).enumerate() {
+                    $(let $operand = T::Vector::<S>::from_slice(simd, &$operand[n * lanes..][..lanes]);)+
+                    $result.store_slice(to);
+                }
             }
         }};
     }

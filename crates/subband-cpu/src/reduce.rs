@@ -7,6 +7,7 @@ use fearless_simd::dispatch;
 use subband_backend::op::{Reduce, Statistic};
 use subband_backend::{Plane, Result, Value};
 use subband_schedule::{BINS, Parts, Tally};
+use subband_signal::robust;
 
 use crate::kernel::{Job, Kernel, Runs, unsupported};
 use crate::simd::Sample;
@@ -22,12 +23,41 @@ pub(crate) fn kernels<T: Sample>(op: &Reduce, shared: Value) -> Result<Vec<Box<d
     }
     let rank = match op.statistic {
         Statistic::Ranked(rank) => Some(rank),
-        Statistic::Median => None,
+        Statistic::Median | Statistic::UpperMedian => None,
         other => return Err(unsupported(format_args!("{other:?}"))),
     };
     let passes = (0..size_of::<T>()).flat_map(|digit| [(digit, true), (digit, false)]);
     let select = |(digit, counts)| Select { op: op.clone(), shared, rank, digit, counts, sample };
     Ok(passes.map(|pass| Box::new(select(pass)) as _).collect())
+}
+
+/// It reads so few samples that a picture is one job.
+pub(crate) struct Bulk<T> {
+    op: Reduce,
+    rank: usize,
+    sample: PhantomData<T>,
+}
+
+impl<T> Bulk<T> {
+    pub fn new(op: &Reduce) -> Result<Self> {
+        match op.statistic {
+            Statistic::Bulk(rank) => Ok(Self { op: op.clone(), rank, sample: PhantomData }),
+            other => Err(unsupported(format_args!("{other:?}"))),
+        }
+    }
+}
+
+impl<T: Sample> Kernel for Bulk<T> {
+    fn jobs(&self) -> usize {
+        1
+    }
+
+    unsafe fn run(&self, job: Job<'_>) {
+        // SAFETY: the kernel reads the one, and this is the only job that writes the other.
+        let (samples, ends) =
+            unsafe { (job.input::<T>(self.op.input), job.output::<T>(self.op.output, 0..2)) };
+        ends.copy_from_slice(&robust::bulk(samples, self.rank).map(T::from_f64));
+    }
 }
 
 fn parts(plane: Plane) -> Runs {
@@ -130,7 +160,7 @@ impl<T: Sample> Kernel for Select<T> {
         }
         let (mut byte, total) = (0, totals.iter().sum::<i32>());
         if self.rank.is_none() && self.digit == 0 {
-            rank = (total - 1) / 2;
+            rank = (total - i32::from(self.op.statistic == Statistic::Median)) / 2;
         }
         while total > 0 && rank >= totals[byte] {
             (rank, byte) = (rank - totals[byte], byte + 1);

@@ -10,7 +10,7 @@ macro_rules! files {
 }
 
 const KERNELS: &[(&str, &str)] = files!(
-    ".cu": "adopt", "analysis", "assign", "cascade", "centres", "centroids", "columns", "dense",
+    ".cu": "adopt", "analysis", "assign", "bulk", "cascade", "centres", "centroids", "columns", "dense",
     "diffuse", "gather", "hysteresis", "lab", "lift_strip", "lift_tile", "map", "march", "nearest",
     "number", "pixels", "power", "quadrature", "refold", "regional", "resize", "reversible", "select", "stationary",
     "survey", "synthesis", "tally", "tiles", "window"

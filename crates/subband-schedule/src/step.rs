@@ -20,7 +20,7 @@ pub enum Step {
     ///
     /// - a sum or an extreme: a number for each of its [`Parts`];
     /// - a rank or a median: [`BINS`] counts for each part, then the low and high word of the digits so far, and
-    ///   the rank among the samples that have them;
+    ///   the rank among the samples that have them. A GPU has two such sets, which the digits take in turn;
     /// - hysteresis: a word for each sample;
     /// - local means: each cell's centre, and three sets of sums;
     /// - connecting: a few words for each sample and each label;
@@ -78,9 +78,13 @@ impl Step {
         let Self::Op(op) = &self else { return self };
         let shared = match op {
             Op::Reduce(op) => match (op.statistic, Parts::of(op.input).count) {
-                (Statistic::Ranked(_) | Statistic::Median, parts) => {
-                    program.temporary_of(DType::I32, parts * BINS + 3)
+                (Statistic::Ranked(_) | Statistic::Median | Statistic::UpperMedian, parts) => {
+                    program.temporary_of(
+                        DType::I32,
+                        (1 + usize::from(policy.gpu)) * (parts * BINS + 3),
+                    )
                 }
+                (Statistic::Bulk(_), _) => return self,
                 (_, parts) => program.temporary(parts),
             },
             Op::Hysteresis(op) => program.temporary_of(DType::I32, op.input.samples()),
@@ -90,7 +94,7 @@ impl Step {
             Op::Connect(op) if policy.gpu => program.temporary_of(DType::I32, connect::words(op)),
             Op::Connect(op) => program.temporary_of(
                 DType::I32,
-                (6 + op.colours.len()) * op.labels.samples() + op.count + 1,
+                (7 + op.colours.len()) * op.labels.samples() + op.count + 1,
             ),
             Op::Regional(op) => program.temporary_of(DType::I32, 2 * op.output.cols),
             Op::Quadrature(op) => match Phases::stored_samples(op).filter(|_| policy.gpu) {

@@ -89,9 +89,9 @@ fn ladder(prototype: &[f64]) -> Lifting {
 pub enum Boundary {
     /// `toolbox`: as the MATLAB Contourlet Toolbox does. The torus is twisted at deeper levels,
     /// and a picture that is not square has a seam along an anti-diagonal.
-    #[default]
     Toolbox,
     /// `periodic`: the ordinary torus at every level, with no seam.
+    #[default]
     Periodic,
 }
 

@@ -1,5 +1,5 @@
 //! Filters, wavelets, lifting schemes and boundary rules, and the primitives behind the transforms:
-//! 1-D filter banks, [sampling], and the [DFT and DCT](fourier). All of it is on the host, in `f64`.
+//! 1-D filter banks, [sampling], [robust] ranges, and the [DFT and DCT](fourier). All of it is on the host, in `f64`.
 //!
 //! ```
 //! use subband_signal::PyramidFilter;
@@ -18,6 +18,7 @@ pub mod fourier;
 mod lifting;
 mod names;
 mod pyramid;
+pub mod robust;
 pub mod sampling;
 mod wavelet;
 mod wrap;

@@ -28,7 +28,7 @@ pub struct Contourlet {
 
 impl Contourlet {
     /// One scale for each depth from 0 to 6, **the finest first**, which is the reverse of the
-    /// toolbox's `nlevs`. The filters are `9-7` and `pkva`, and the boundary is the toolbox's.
+    /// toolbox's `nlevs`. The filters are `9-7` and `pkva`, and the boundary is periodic.
     pub fn new(depths: impl Into<Vec<usize>>) -> Self {
         Self {
             depths: depths.into(),

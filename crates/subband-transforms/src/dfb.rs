@@ -18,7 +18,7 @@ pub struct DirectionalBank {
 }
 
 impl DirectionalBank {
-    /// A bank of depth 1 to 6, with the `pkva` filter and the toolbox's boundary.
+    /// A bank of depth 1 to 6, with the `pkva` filter and the periodic boundary.
     pub fn new(depth: usize) -> Self {
         Self { depth, filter: DirectionalFilter::default(), boundary: Boundary::default() }
     }

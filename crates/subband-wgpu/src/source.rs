@@ -15,6 +15,7 @@ const SHADERS: &[(&str, &str)] = shaders!(
     "adopt",
     "analysis",
     "assign",
+    "bulk",
     "butterflies",
     "cascade",
     "centres",

@@ -58,10 +58,15 @@ fn bad_data_names_the_cause() {
 #[test]
 fn only_sizes_that_need_it_are_padded() {
     let lowpass = |filter| {
-        Layout::new(Contourlet::default().with_directional(filter), (1080, 1920))
-            .unwrap()
-            .sizes()
-            .lowpass
+        Layout::new(
+            Contourlet::default()
+                .with_directional(filter)
+                .with_boundary(subband::Boundary::Toolbox),
+            (1080, 1920),
+        )
+        .unwrap()
+        .sizes()
+        .lowpass
     };
     assert_eq!(lowpass(DirectionalFilter::Pkva), Some((135, 240)));
     // The McClellan filters need scale 2, at 270x480, to have sides that are equal modulo 4.

@@ -1,15 +1,17 @@
 //! Pictures on one scale, as brightness and colour.
 
 use ndarray::{Array2, ArrayD, ArrayView2, ArrayViewD, Axis, Zip};
-use subband_backend::{Error, Real, Result, Shape, check_room};
+use subband_backend::{DType, Error, Real, Result, Shape, check_room};
 use subband_signal::named;
+
+use super::modality::{Spread, modalities};
 
 /// Whether pictures are brought to the range of the first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
 #[non_exhaustive]
 pub enum FusionScale {
-    /// `auto`: those that are unlike it. Two are alike if their ranges overlap by three quarters, or if
-    /// they have nearly one mean and deviation, as blurred copies do.
+    /// `auto`: those of another modality, which share neither its range, its background, nor its floor and about its
+    /// mean. Which pictures belong together does not depend on their order.
     #[default]
     Auto,
     /// `keep`: none.
@@ -23,32 +25,6 @@ named!(FusionScale, "scale", {
     Keep => "keep",
     Normalise => "normalise" | "normalize",
 });
-
-struct Spread {
-    ends: [f64; 2],
-    mean: f64,
-    deviation: f64,
-}
-
-impl Spread {
-    fn of(picture: &ArrayD<f64>) -> Self {
-        let ends = picture.fold([f64::INFINITY, f64::NEG_INFINITY], |[least, most], &x| {
-            [least.min(x), most.max(x)]
-        });
-        Self { ends, mean: picture.mean().unwrap_or_default(), deviation: picture.std(0.0) }
-    }
-
-    fn width(&self) -> f64 {
-        self.ends[1] - self.ends[0]
-    }
-
-    fn is_like(&self, other: &Self) -> bool {
-        let ([a, b], [c, d]) = (self.ends, other.ends);
-        let [less, more] = [f64::min, f64::max].map(|pick| pick(self.deviation, other.deviation));
-        b.min(d) - a.max(c) >= 0.75 * (b.max(d) - a.min(c))
-            || ((self.mean - other.mean).abs() <= 0.1 * more && more <= 3.0 * less)
-    }
-}
 
 impl FusionScale {
     /// Checks the pictures, and returns them on one scale.
@@ -84,14 +60,29 @@ impl FusionScale {
         let copies = pictures.iter().map(|picture| if picture.ndim() == 3 { 10 } else { 4 }).sum();
         check_room_for_planes(copies, size(&pictures[0])?)?;
         let mut pictures = Vec::from_iter(pictures.iter().map(|picture| picture.mapv(Into::into)));
-        let first = Spread::of(&pictures[0]);
-        for picture in &mut pictures[1..] {
-            let own = Spread::of(picture);
-            let unlike = self == Self::Normalise || (self == Self::Auto && !own.is_like(&first));
-            if unlike && own.width().min(first.width()) > 0.0 {
-                picture.mapv_inplace(|x| {
-                    first.ends[0] + (x - own.ends[0]) / own.width() * first.width()
-                });
+        if self == Self::Keep {
+            return Ok(pictures);
+        }
+        let spreads = Vec::from_iter(pictures.iter().map(Spread::of));
+        let groups = match self {
+            Self::Auto => modalities(&spreads),
+            _ => Vec::from_iter(0..pictures.len()),
+        };
+        // A modality is mapped as one, so that its pictures stay comparable.
+        let ends = |group: usize| {
+            let members = spreads.iter().zip(&groups).filter(|member| *member.1 == group);
+            members.fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], (spread, _)| {
+                [low.min(spread.ends[0]), high.max(spread.ends[1])]
+            })
+        };
+        let [black, white] = ends(0);
+        for (picture, &group) in pictures.iter_mut().zip(&groups).filter(|pair| *pair.1 != 0) {
+            let [low, high] = ends(group);
+            if low < high && black < white {
+                // An outlier may be stretched past what the precision holds.
+                let most = if T::DTYPE == DType::F32 { f32::MAX.into() } else { f64::MAX };
+                let mapped = |x: f64| black + (x - low) / (high - low) * (white - black);
+                picture.mapv_inplace(|x| mapped(x).clamp(-most, most));
             }
         }
         Ok(pictures)

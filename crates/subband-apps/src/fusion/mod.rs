@@ -1,6 +1,7 @@
 //! One picture from several aligned ones, band by band.
 
 mod levels;
+mod modality;
 mod rules;
 mod scores;
 
@@ -10,13 +11,15 @@ pub use levels::FusionScale;
 use ndarray::{Array2, Array3, ArrayD, ArrayViewD, Axis};
 pub use rules::FusionRule;
 pub use scores::FusionScores;
-use subband_backend::op::Map;
+use subband_backend::op::{Expr, Map};
 use subband_backend::{Band, Error, Operator, Plane, Program, Real, Result, Strips, Transform};
+use subband_signal::robust;
 use subband_transforms::Nsct;
 
 use self::levels::{brightness, check_room_for_planes, plane};
 use crate::bands::{self, MARGIN};
-use crate::steps::fixed;
+use crate::outliers::{self, Bulk};
+use crate::steps::{fixed, map};
 
 /// Fuses aligned pictures, such as several focuses or modalities, by keeping the strongest details of each.
 #[derive(Debug, Clone)]
@@ -112,7 +115,7 @@ impl Fusion {
         Ok((tints + gray).mapv(T::from_f64).into_dyn())
     }
 
-    /// Scores what [`Self::run`] made of `pictures`. Brightness goes on 256 levels over their range, unless they have 8 bits.
+    /// Scores what [`Self::run`] made of `pictures`. Brightness goes on 256 levels over their range without outliers, unless they have 8 bits.
     pub fn scores<T: Real>(
         &self,
         pictures: &[ArrayViewD<'_, T>],
@@ -127,12 +130,13 @@ impl Fusion {
             }
         })?;
         check_room_for_planes(sources.len() + 14, plane(&fused[1], 0).dim())?;
-        let samples = || sources.iter().flatten().copied();
-        let [black, white] = match samples().all(|x| x.fract() == 0.0 && (0.0..=255.0).contains(&x))
-        {
-            true => [0.0, 255.0],
-            false => [f64::min, f64::max].map(|pick| samples().reduce(pick).unwrap_or_default()),
-        };
+        let extents = sources
+            .iter()
+            .map(|source| robust::extent(source.as_slice_memory_order().unwrap_or_default()));
+        let [low, high] = extents.reduce(|[a, b], [c, d]| [a.min(c), b.max(d)]).unwrap_or_default();
+        let bytes =
+            low >= 0.0 && high <= 255.0 && sources.iter().flatten().all(|x| x.fract() == 0.0);
+        let [black, white] = if bytes { [0.0, 255.0] } else { [low, high] };
         // Flat sources have no range, and the result's rounding must not become one.
         let width = if white > black { white - black } else { black.abs().max(1.0) };
         let levels = |picture| {
@@ -142,6 +146,25 @@ impl Fusion {
     }
 }
 
+/// A real peak may be this many times as high as its blurred image in another picture.
+const BLURRING: f64 = 64.0;
+
+/// The pictures without the spikes that no picture's surroundings account for. Those would ring across the result.
+fn without_outliers(program: &mut Program, pictures: &[Plane]) -> Result<Vec<Plane>> {
+    let (size, mut bulks, mut support) = (pictures[0].size(), Vec::new(), Expr::from(0.0));
+    for &picture in pictures {
+        let bulk = Bulk::of(program, picture, 1)?;
+        let [around, _] = outliers::surroundings(picture);
+        support = map(program, size, support.max(bulk.distance(&around)))?.into();
+        bulks.push(bulk);
+    }
+    let inliers = |(&picture, bulk): (&Plane, Bulk)| {
+        let despiked = outliers::despiked(picture, &(bulk.width() + &support * BLURRING));
+        map(program, size, outliers::bounded(program, despiked, &bulk.width()))
+    };
+    pictures.iter().zip(bulks).map(inliers).collect()
+}
+
 #[derive(Debug)]
 struct Planes(Fusion, usize);
 
@@ -149,7 +172,9 @@ impl Operator for Planes {
     fn apply(&self, program: &mut Program, input: Plane, output: Plane) -> Result<()> {
         self.output_size(input.rows, input.cols)?;
         let (Self(fusion, count), mut all) = (self, Vec::new());
-        for picture in input.and_following(*count) {
+        let originals = input.and_following(*count);
+        let inliers = without_outliers(program, &originals)?;
+        for &picture in &inliers {
             let framed = bands::framed(program, picture, MARGIN)?;
             all.push(bands::forward(program, &*fusion.transform, framed)?);
         }
@@ -161,7 +186,15 @@ impl Operator for Planes {
                 &Vec::from_iter(all.iter().filter_map(|bands| bands.get(band).copied())),
             )
         })?;
-        program.push(Map::new([(output, bands::unframed(fused, MARGIN))]))
+        let mut result = bands::unframed(fused, MARGIN);
+        for (number, (&original, &inliers)) in originals.iter().zip(&inliers).enumerate() {
+            // One formula can read only so many arrays.
+            if number > 0 && number % 3 == 0 {
+                result = map(program, input.size(), result)?.into();
+            }
+            result = (Expr::from(original) - inliers).choose(original, result);
+        }
+        program.push(Map::new([(output, result)]))
     }
 
     fn output_size(&self, rows: usize, cols: usize) -> Result<(usize, usize)> {

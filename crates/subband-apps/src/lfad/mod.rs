@@ -8,13 +8,14 @@ mod sure;
 
 pub use oracle::{LfadOracle, OraclePlan};
 use subband_backend::op::{Diffuse, Expr, Map};
-use subband_backend::{Operator, Plane, Program, Result};
+use subband_backend::{Operator, Plane, Program, Result, SampleCheck};
 
 use self::diffusion::{Links, Settings};
-use crate::Noise;
 use crate::checks::check_amount;
 use crate::range::Range;
+use crate::stabilise::Ports;
 use crate::steps::{maps, planes};
+use crate::{Noise, outliers};
 
 /// Orthogonal mixtures of red, green and blue. They are not scaled, so whole numbers stay exact.
 const OPPONENTS: [[f64; 3]; 3] = [[1.0, 1.0, 1.0], [1.0, 0.0, -1.0], [1.0, -2.0, 1.0]];
@@ -85,7 +86,7 @@ impl Lfad {
         Self { colour, ..self }
     }
 
-    /// Gives black and white, such as 0 and 255. By default they are each picture's least and greatest sample.
+    /// Gives black and white, such as 0 and 255. By default they are each picture's least and greatest sample without its outliers.
     pub fn with_range(self, black: f64, white: f64) -> Self {
         Self { range: Range(Some([black, white])), ..self }
     }
@@ -143,15 +144,24 @@ impl Lfad {
     fn white(
         &self,
         program: &mut Program,
-        [input, output]: [Plane; 2],
+        Ports { noisy: input, base, output }: Ports,
         sigma: Option<Expr>,
     ) -> Result<()> {
         let (size, count) = (input.size(), self.planes().0);
         let [black, level] = self.range.under(self.noise).levels(program, input, count)?;
-        let mut results = Vec::from_iter(input.and_following(count).into_iter().map(Expr::from));
-        for weights in self.mixtures() {
-            let (noisy, length) = mix(program, input, &weights, &black)?;
-            let sigma = match &sigma {
+        let mut results = Vec::from_iter(base.and_following(count).into_iter().map(Expr::from));
+        let mixed = |weights: Vec<f64>| Ok((mix(program, input, &weights, &black)?, weights));
+        let mixtures = self.mixtures().into_iter().map(mixed).collect::<Result<Vec<_>>>()?;
+        let given = match (sigma, &mixtures[..]) {
+            (Some(sigma), [(brightness, _), (first, _), (second, _)])
+                if self.mode == Mode::Plus =>
+            {
+                sigma::share_out(program, &sigma, [*brightness, *first, *second])?.into()
+            }
+            (sigma, _) => sigma.map_or(Vec::new(), |sigma| vec![sigma; count]),
+        };
+        for (number, ((noisy, length), weights)) in mixtures.into_iter().enumerate() {
+            let sigma = match given.get(number) {
                 Some(sigma) => sigma * length,
                 None => sigma::estimate(program, noisy)?,
             };
@@ -179,7 +189,7 @@ impl Operator for Lfad {
             self.sigma,
             [input, output],
             self.planes().0,
-            |program, planes, sigma| self.white(program, planes, sigma),
+            |program, ports, sigma| self.white(program, ports, sigma),
         )
     }
 
@@ -191,6 +201,10 @@ impl Operator for Lfad {
     fn planes(&self) -> (usize, usize) {
         if self.colour { (3, 3) } else { (1, 1) }
     }
+
+    fn sample_check(&self) -> Option<SampleCheck> {
+        self.noise.sample_check()
+    }
 }
 
 #[derive(Debug)]
@@ -198,6 +212,7 @@ struct Estimate(Lfad);
 
 impl Operator for Estimate {
     fn apply(&self, program: &mut Program, input: Plane, output: Plane) -> Result<()> {
+        let input = outliers::set_aside(program, input, self.planes().0, (Noise::Gaussian, None))?;
         let [black, _] = self.0.range.levels(program, input, self.planes().0)?;
         let mut sigmas = Vec::new();
         for weights in self.0.mixtures() {

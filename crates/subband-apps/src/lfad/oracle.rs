@@ -13,7 +13,7 @@ use crate::checks::{check_limit, check_range};
 use crate::range::Range;
 use crate::stabilise::Stabiliser;
 use crate::steps::{Size, map, maps, reduce};
-use crate::{Noise, Slic};
+use crate::{Noise, Slic, outliers};
 
 /// The side of a first region.
 const STEP: usize = 8;
@@ -75,7 +75,7 @@ impl LfadOracle {
         Self { merges, ..self }
     }
 
-    /// Gives black and white, such as 0 and 255. By default they are the noisy picture's least and greatest sample.
+    /// Gives black and white, such as 0 and 255. By default they are the noisy picture's least and greatest sample without its outliers.
     pub fn with_range(self, black: f64, white: f64) -> Self {
         Self { range: Range(Some([black, white])), ..self }
     }
@@ -130,6 +130,8 @@ impl LfadOracle {
         let [noisy, clean] = [(); 2].map(|()| input(program, size));
         let [picture, labels] = [(); 2].map(|()| output(program, size));
         let fixed = program.output(3 * noisy.samples()).planes(&[size; 3]);
+        let noisy = outliers::set_aside(program, noisy, 1, (self.noise, None))?;
+        let clean = outliers::set_aside(program, clean, 1, (self.noise, None))?;
         let (stabiliser, noisy) = self.whitened(program, noisy)?;
         let [black, level] = self.range.under(self.noise).levels(program, noisy, 1)?;
         let mut clean = stabiliser.forward(clean);
@@ -180,14 +182,15 @@ impl LfadOracle {
 
     /// From the noisy picture and the result in gray levels, to the result in the picture's units.
     fn finish(&self, program: &mut Program, size: Size) -> Result<()> {
-        let [noisy, diffused] = [(); 2].map(|()| input(program, size));
-        let (stabiliser, noisy) = self.whitened(program, noisy)?;
+        let [original, diffused] = [(); 2].map(|()| input(program, size));
+        let inliers = outliers::set_aside(program, original, 1, (self.noise, None))?;
+        let (stabiliser, noisy) = self.whitened(program, inliers)?;
         let [black, level] = self.range.under(self.noise).levels(program, noisy, 1)?;
         // Stored as it was at the start, so that what did not change comes back bit for bit.
         let [start] = maps(program, size, [(Expr::from(noisy) - black) / &level])?;
         let denoised = map(program, size, (Expr::from(diffused) - start) * level + noisy)?;
         let (result, restored) = (output(program, size), stabiliser.inverse(program, denoised)?);
-        program.push(Map::new([(result, restored)]))
+        program.push(Map::new([(result, self.noise.with_outliers(restored, [original, inliers]))]))
     }
 
     fn whitened(&self, program: &mut Program, noisy: Plane) -> Result<(Stabiliser, Plane)> {

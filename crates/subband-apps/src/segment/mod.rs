@@ -3,13 +3,15 @@
 mod kmeans;
 mod survey;
 
+use std::convert::identity;
 use std::fmt::{self, Debug};
 
-use ndarray::{Array2, Array3, ArrayRef2, Axis, s};
-use subband_backend::partition::zeros;
+use ndarray::{Array2, Array3, ArrayRef2, Axis, CowArray, Ix2, s};
+use subband_backend::partition::{mapped, zeros};
 use subband_backend::{
     Device, DeviceArray, Error, Operator, Prepared, Real, Result, Shape, Strips,
 };
+use subband_signal::robust;
 
 use self::kmeans::{Assigner, KMeans};
 use self::survey::{Survey, Surveyor, grid};
@@ -152,10 +154,8 @@ impl Segmentation {
             Assigner::new(device, 1, planes, (height, cols), self.regions)?,
             device.zeros((planes, height, cols))?,
         );
-        let (mut labels, own_rows) = (
-            fixed::<_, ndarray::Ix2>(zeros((rows, cols).into())?),
-            centres.column(planes).to_owned(),
-        );
+        let (mut labels, own_rows) =
+            (fixed::<_, Ix2>(zeros((rows, cols).into())?), centres.column(planes).to_owned());
         assigner.scale_by(&survey.scales)?;
         for top in (0..rows).step_by(height).map(|top| top.min(rows - height)) {
             band.assign(&features.slice_axis(Axis(1), (top..top + height).into()))?;
@@ -165,6 +165,23 @@ impl Segmentation {
         }
         Ok(labels)
     }
+}
+
+/// An outlier would set the scale of every feature, and take a region for itself. Labels lose nothing by its clipping.
+fn without_outliers<T: Real>(picture: &ArrayRef2<T>) -> Result<CowArray<'_, T, Ix2>> {
+    let picture: CowArray<'_, T, Ix2> = match picture.as_slice() {
+        Some(_) => picture.view().into(),
+        None => fixed::<_, Ix2>(mapped(&picture.view().into_dyn(), identity)?).into(),
+    };
+    let samples = picture.as_slice().unwrap_or_default();
+    let [low, high] = robust::extent(samples);
+    // Infinity stays, so that it is refused.
+    let outlies = |sample: T| sample.is_finite() & ((sample.into() < low) | (sample.into() > high));
+    if !samples.iter().fold(false, |any, &sample| any | outlies(sample)) {
+        return Ok(picture);
+    }
+    let clipped = |x: T| if outlies(x) { T::from_f64(x.into().max(low).min(high)) } else { x };
+    Ok(fixed::<_, Ix2>(mapped(&picture.view().into_dyn(), clipped)?).into())
 }
 
 /// A [`Segmentation`] prepared for one device, size and precision.
@@ -207,6 +224,7 @@ impl<T: Real> SegmentationPlan<T> {
                 self.size
             )));
         }
+        let picture = &*without_outliers(picture)?;
         let Some(Resident { gabor, features, surveyor, kmeans, assigner }) = &mut self.resident
         else {
             return self.settings.in_strips(&self.device, picture);

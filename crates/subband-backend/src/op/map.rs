@@ -99,14 +99,13 @@ impl Map {
         self.terms.iter().filter_map(plane).collect()
     }
 
-    /// Whether each sample depends only on those in its own place.
-    pub(crate) fn is_pointwise(&self) -> bool {
-        self.terms.iter().all(|term| match *term {
-            Term::Sample(plane, offset) => {
-                offset == [0, 0] && plane.size() == self.outputs[0].0.size()
-            }
-            Term::Index(_) | Term::At(..) | Term::Coin => false,
-            _ => true,
+    /// How many rows away it reads, if it treats every place alike and reads only planes of its own size.
+    pub(crate) fn reach(&self) -> Option<usize> {
+        self.terms.iter().try_fold(0, |most: usize, term| match *term {
+            Term::Sample(plane, [down, _]) => (plane.size() == self.outputs[0].0.size())
+                .then(|| most.max(down.unsigned_abs() as usize)),
+            Term::Index(_) | Term::At(..) | Term::Coin => None,
+            _ => Some(most),
         })
     }
 

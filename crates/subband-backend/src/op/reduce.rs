@@ -1,3 +1,5 @@
+use subband_signal::robust;
+
 use crate::Plane;
 
 /// What a [`Reduce`] finds.
@@ -18,17 +20,21 @@ pub enum Statistic {
     Greatest,
     /// The median of the samples that are not negative; of two, the lower. Of none, 0.
     Median,
+    /// The same, but of two the upper.
+    UpperMedian,
+    /// Two samples: a low and a high quantile, as [`robust::bulk`] defines them for this rank.
+    Bulk(usize),
 }
 
-/// One number from a whole plane.
+/// One number from a whole plane, or two for its bulk.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Reduce {
     /// What is found.
     pub statistic: Statistic,
-    /// What is read. For a rank or a median, it has fewer than 2³¹ samples.
+    /// What is read. For a rank, a median or a bulk, it has fewer than 2³¹ samples.
     pub input: Plane,
-    /// A plane of one sample.
+    /// A plane with a sample for each number.
     pub output: Plane,
 }
 
@@ -40,11 +46,21 @@ impl Reduce {
 
     pub(super) fn check(&self) -> Result<(), String> {
         match self.statistic {
+            Statistic::Bulk(rank) => {
+                if self.output.samples() != 2 || rank >= self.input.samples().min(robust::GROUPS) {
+                    return Err(
+                        "a bulk needs an output of two samples, and a rank among its groups".into(),
+                    );
+                }
+                super::check_countable(self.input)
+            }
             _ if self.output.samples() != 1 => Err("its output must be one sample".into()),
             Statistic::Ranked(rank) if rank >= self.input.samples() => {
                 Err(format!("{} samples have no rank {rank}", self.input.samples()))
             }
-            Statistic::Ranked(_) | Statistic::Median => super::check_countable(self.input),
+            Statistic::Ranked(_) | Statistic::Median | Statistic::UpperMedian => {
+                super::check_countable(self.input)
+            }
             _ => Ok(()),
         }
     }

@@ -13,7 +13,7 @@ use ndarray::{ArrayD, ArrayRef, Dimension};
 use self::cut::Build;
 use self::fit::Job;
 use self::relay::Relay;
-use crate::operator::{output_shape, program_of};
+use crate::operator::{check_samples, output_shape, strip_program};
 use crate::{Coefficients, Device, Element, Error, Operator, Program, Result, Shape, host};
 
 /// Of one strip's inputs and outputs. More would only delay the overlap, and pin more host memory.
@@ -115,8 +115,10 @@ impl Strips {
         let shape = Shape::from_dims(image.shape())?;
         let output = output_shape(&operator, shape)?;
         let input = host::checked_samples(image, &self.device)?;
+        check_samples(operator.sample_check(), &input)?;
         let build = |rows| {
-            Ok(program_of(&operator, T::DTYPE, (operator.planes().0, rows, shape.cols()).into())?.0)
+            let strip = (operator.planes().0, rows, shape.cols()).into();
+            Ok(strip_program(&operator, T::DTYPE, strip, shape.rows())?.0)
         };
         let shape = (shape.batch() / operator.planes().0, shape.rows(), shape.cols()).into();
         host::filled(&self.device.clone(), output, |samples| {

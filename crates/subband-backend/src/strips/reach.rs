@@ -97,6 +97,7 @@ fn pitches(ties: &[&Tie]) -> Option<HashMap<Plane, usize>> {
 fn ties(op: &Op) -> Result<Vec<Tie>, String> {
     let planes = || op.reads().into_iter().chain(op.writes());
     let level = |reach: usize| Tie { planes: planes().map(|plane| (plane, 0)).collect(), reach };
+    let no_rule = || format!("its op '{}' has no rule for strips", op.name());
     Ok(vec![match op {
         Op::Resize(op) => level(2 * op.output.rows.saturating_sub(op.input.rows)),
         Op::Stationary(op) => {
@@ -141,10 +142,10 @@ fn ties(op: &Op) -> Result<Vec<Tie>, String> {
             };
             return Ok(op.branches.iter().map(tie).collect());
         }
-        Op::Map(map) if map.is_pointwise() => level(0),
+        Op::Map(map) => level(map.reach().ok_or_else(no_rule)?),
         Op::Lift(op) => return lifting(op),
         Op::Gather(op) => return op.sheets.iter().map(gathering).collect(),
-        _ => return Err(format!("its op '{}' has no rule for strips", op.name())),
+        _ => return Err(no_rule()),
     }])
 }
 

@@ -1,7 +1,7 @@
 //! What one process brings to a transform that several share. It is for subband's own crates.
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use ndarray::{ArrayD, ArrayRef, Dimension};
+use ndarray::{ArrayD, ArrayRef, Dimension, IxDyn};
 
 use super::not_on_the_host;
 use super::partition::Rows;
@@ -30,7 +30,10 @@ impl Share<'_, '_> {
 }
 
 /// `mapv` of a picture into row-major order, or an error in place of an abort.
-pub fn mapped<A: Copy, T: Element>(picture: &ArrayD<A>, map: impl Fn(A) -> T) -> Result<ArrayD<T>> {
+pub fn mapped<A: Copy, T: Element>(
+    picture: &ArrayRef<A, IxDyn>,
+    map: impl Fn(A) -> T,
+) -> Result<ArrayD<T>> {
     let mut mapped = host::array(Shape::from_dims(picture.shape())?)?;
     mapped.zip_mut_with(picture, |to, &from| *to = map(from));
     Ok(mapped)

@@ -3,6 +3,7 @@
 use subband_backend::op::{
     Binary, Direction, Hysteresis, Map, Pixels, Reduce, Regional, Statistic, Summary, Term, Unary,
 };
+use subband_signal::robust;
 
 use super::{Values, nearest_inside, points};
 
@@ -42,8 +43,23 @@ pub(super) fn map(op: &Map, values: &mut Values) {
     }
 }
 
+fn bulk(samples: &[f64], rank: usize) -> [f64; 2] {
+    let probed = Vec::from_iter(robust::probes(samples.len()).map(|at| samples[at]));
+    let [minima, maxima] = [f64::min, f64::max].map(|pick| {
+        let extreme =
+            |group| probed.iter().copied().skip(group).step_by(robust::GROUPS).reduce(pick);
+        let mut extremes = Vec::from_iter((0..robust::GROUPS).filter_map(extreme));
+        extremes.sort_by(f64::total_cmp);
+        extremes
+    });
+    [minima[rank], maxima[maxima.len() - 1 - rank]]
+}
+
 pub(super) fn reduce(op: &Reduce, values: &mut Values) {
     let mut sorted = values.of(op.input).to_vec();
+    if let Statistic::Bulk(rank) = op.statistic {
+        return values.of(op.output).copy_from_slice(&bulk(&sorted, rank));
+    }
     let mut magnitudes: Vec<f64> = sorted.iter().map(|sample| sample.abs()).collect();
     sorted.sort_by(f64::total_cmp);
     magnitudes.sort_by(f64::total_cmp);
@@ -54,10 +70,12 @@ pub(super) fn reduce(op: &Reduce, values: &mut Values) {
         Statistic::Ranked(rank) => magnitudes[rank],
         Statistic::Least => sorted[0],
         Statistic::Greatest => sorted[sorted.len() - 1],
-        Statistic::Median => match &sorted[sorted.partition_point(|&sample| sample < 0.0)..] {
-            [] => 0.0,
-            rest => rest[(rest.len() - 1) / 2],
-        },
+        Statistic::Median | Statistic::UpperMedian => {
+            match &sorted[sorted.partition_point(|&sample| sample < 0.0)..] {
+                [] => 0.0,
+                rest => rest[(rest.len() - usize::from(op.statistic == Statistic::Median)) / 2],
+            }
+        }
         other => panic!("the interpreter has no {other:?}"),
     };
 }

@@ -2,7 +2,7 @@
 
 use subband_backend::op::{Direction, Expr, Hysteresis, Map, Pixels, Reduce, Statistic};
 use subband_backend::{DType, Plane, Program, Result};
-use subband_signal::Axis;
+use subband_signal::{Axis, robust};
 
 use super::Cases;
 
@@ -27,7 +27,9 @@ impl Cases {
                 self.pixels(batch, size, channels, bytes)?;
             }
         }
-        Ok(())
+        // More samples than a bulk has groups, but fewer than it has probes.
+        self.reductions(2, (23, 41))?;
+        self.median_of_many_parts()
     }
 
     fn formula(&mut self, batch: usize, (rows, cols): (usize, usize)) -> Result<()> {
@@ -60,14 +62,33 @@ impl Cases {
         let sizes =
             [Statistic::Mean, Statistic::MeanSquare, Statistic::Peak].into_iter().chain(ranks);
         let negative = shaped(&mut program, size, |x| x - 2.0)?;
-        let signed = [Statistic::Least, Statistic::Greatest, Statistic::Median];
+        let signed =
+            [Statistic::Least, Statistic::Greatest, Statistic::Median, Statistic::UpperMedian];
         let signed =
             signed.into_iter().flat_map(|statistic| [(statistic, tied), (statistic, negative)]);
         for (statistic, input) in sizes.map(|statistic| (statistic, tied)).chain(signed) {
             let output = program.output(1).plane(0, 1, 1);
             program.push(Reduce::new(statistic, input, output))?;
         }
+        for (share, input) in [(0.0, negative), (0.002, negative), (0.3, negative), (0.01, tied)] {
+            let output = program.output(2).plane(0, 1, 2);
+            program.push(Reduce::new(
+                Statistic::Bulk(robust::rank(count, share)),
+                input,
+                output,
+            ))?;
+        }
         self.all.push((format!("reductions of {batch}x{size:?}"), program));
+        Ok(())
+    }
+
+    /// On a GPU, each digit is then decided in a launch of its own.
+    fn median_of_many_parts(&mut self) -> Result<()> {
+        let mut program = Program::new(self.dtype, 1);
+        let (input, output) =
+            (program.input(730 * 731).plane(0, 730, 731), program.output(1).plane(0, 1, 1));
+        program.push(Reduce::new(Statistic::UpperMedian, input, output))?;
+        self.all.push(("reductions of many parts".into(), program));
         Ok(())
     }
 

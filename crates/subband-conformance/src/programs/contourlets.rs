@@ -7,6 +7,11 @@ use subband_transforms::{Contourlet, DirectionalBank, Pyramid};
 
 use super::Cases;
 
+/// The toolbox's twisted tori take every path that the ordinary one does, and more.
+fn toolbox_bank(depth: usize, filter: DirectionalFilter) -> DirectionalBank {
+    DirectionalBank::new(depth).with_filter(filter).with_boundary(Boundary::Toolbox)
+}
+
 impl Cases {
     pub(super) fn contourlets(&mut self) -> Result<()> {
         use DirectionalFilter::{Cdf53, Cdf97, Haar, Pkva, Pkva6, Pkva8};
@@ -18,7 +23,7 @@ impl Cases {
             }
         }
         for &filter in DirectionalFilter::ALL {
-            let bank = |depth| DirectionalBank::new(depth).with_filter(filter);
+            let bank = |depth| toolbox_bank(depth, filter);
             for (depth, shape) in [
                 (1, (1, 1, 1)),
                 (1, (2, 10, 14)),
@@ -39,14 +44,12 @@ impl Cases {
             (Haar, 3, (256, 256)),
             (Cdf53, 1, (130, 210)),
         ] {
-            self.add(DirectionalBank::new(depth).with_filter(filter), shape)?;
+            self.add(toolbox_bank(depth, filter), shape)?;
         }
-        self.add(
-            DirectionalBank::new(2).with_filter(Pkva6).with_boundary(Boundary::Periodic),
-            (146, 202),
-        )?;
-        self.add(DirectionalBank::new(6).with_filter(Pkva8), (64, 96))?;
-        self.add(DirectionalBank::new(6).with_filter(Cdf53), (160, 96))?;
+        self.add(DirectionalBank::new(2).with_filter(Pkva6), (146, 202))?;
+        self.add(DirectionalBank::new(4), (296, 424))?;
+        self.add(toolbox_bank(6, Pkva8), (64, 96))?;
+        self.add(toolbox_bank(6, Cdf53), (160, 96))?;
         // Every way that a pyramid step is fused with lifting.
         for (pyramid, directional) in [
             (PyramidFilter::Cdf53, Cdf97),
@@ -65,12 +68,12 @@ impl Cases {
                 (1, 308, 520),
                 (2, 266, 130),
             ] {
-                self.add(contourlet(&[2]), shape)?;
+                self.add(contourlet(&[2]).with_boundary(Boundary::Toolbox), shape)?;
             }
-            self.add(contourlet(&[3, 2]).with_boundary(Boundary::Periodic), (24, 1100))?;
+            self.add(contourlet(&[3, 2]), (24, 1100))?;
         }
         self.add(Contourlet::default(), (3, 37, 53))?;
-        self.add(Contourlet::default(), (72, 72))?;
+        self.add(Contourlet::default().with_boundary(Boundary::Toolbox), (72, 72))?;
         self.add(Contourlet::new([1, 0, 3]).with_directional(Pkva6), (150, 7, 5))?;
         self.bare_ops()
     }

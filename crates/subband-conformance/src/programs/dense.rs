@@ -34,7 +34,12 @@ impl Cases {
                 .push((format!("dense {method} {taps:?} on {input:?} in mode {rule}"), program));
         }
         let fans = Contourlet::new([4]).with_directional(DirectionalFilter::Cdf53);
-        self.add(fans.clone().with_method(ContourletMethod::Direct), (2, 24, 280))?;
+        self.add(
+            fans.clone()
+                .with_boundary(subband_signal::Boundary::Toolbox)
+                .with_method(ContourletMethod::Direct),
+            (2, 24, 280),
+        )?;
         self.add(fans.with_method(ContourletMethod::Direct), (8, 8))
     }
 }

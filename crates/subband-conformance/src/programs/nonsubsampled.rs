@@ -9,7 +9,7 @@ use super::Cases;
 
 impl Cases {
     pub(super) fn nonsubsampled(&mut self) -> Result<()> {
-        self.add(Nsct::new([4, 0]), (2, 5, 9))?;
+        self.add(Nsct::new([4, 0]).with_tree(subband_transforms::NsctTree::Toolbox), (2, 5, 9))?;
         self.add(Nsct::new([0; 9]).with_pyramid(NsctPyramid::Pyrexc), (1, 1))?;
         // Some blocks of these meet no border.
         self.skewed(
@@ -21,7 +21,8 @@ impl Cases {
 
         let thesis = Contourlet::new([2, 0])
             .with_pyramid(PyramidFilter::Cdf53)
-            .with_directional(DirectionalFilter::Cdf97);
+            .with_directional(DirectionalFilter::Cdf97)
+            .with_boundary(subband_signal::Boundary::Toolbox);
         for layout in [
             Layout::new(thesis, (2, 21, 38))?,
             Layout::new(Contourlet::new([3]), (24, 40))?,

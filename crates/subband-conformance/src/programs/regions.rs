@@ -45,6 +45,7 @@ impl Cases {
             self.superpixels(size, channels, step, weight)?;
         }
         self.winding_pieces((40, 67))?;
+        self.checkerboard((90, 131))?;
         for size in [(1, 1), (2, 7), (9, 1), (70, 301)] {
             self.summaries(size)?;
             self.diffusion(size)?;
@@ -80,6 +81,19 @@ impl Cases {
         );
         program.push(Connect::new(few, 700, colours, regions))?;
         self.all.push(("superpixels from winding pieces".into(), program));
+        Ok(())
+    }
+
+    /// Every pixel is a piece and all regions start in one corner, so there are as many rounds as steps across.
+    fn checkerboard(&mut self, size: Size) -> Result<()> {
+        let mut program = Program::new(self.dtype, 2);
+        let half = (Expr::index(Axis::Row) + Expr::index(Axis::Column)) / 2.0;
+        let squares =
+            colours(&mut program, size, 1, false, |_| (&half - half.floor()) * 8.0 - 200.0)?[0];
+        let shades = colours(&mut program, size, 1, false, |x| x * 256.0)?;
+        let regions = labels(&mut program, DType::I32, size);
+        program.push(Connect::new(squares, 100, shades, regions))?;
+        self.all.push(("superpixels from a checkerboard".into(), program));
         Ok(())
     }
 

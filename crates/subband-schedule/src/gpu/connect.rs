@@ -14,7 +14,7 @@ const CHUNK: usize = 1024;
 /// The words of the temporary that the header `pieces` lays out.
 pub(crate) fn words(op: &Connect) -> usize {
     let (samples, channels) = (op.labels.samples(), op.colours.len());
-    (4 + channels) * samples + (1 + channels) * op.count + 33 * samples.div_ceil(CHUNK) + 2
+    (7 + channels) * samples + (1 + channels) * op.count + 33 * samples.div_ceil(CHUNK) + 3
 }
 
 /// The launches, which run one after another.
@@ -24,7 +24,7 @@ pub(super) fn launches(op: &Connect, work: Value, target: &Target<'_>) -> Vec<La
         let flags: &[&str] = match kernel {
             "survey" => &["ATOMIC", "STARTS", "JOINS", "ROOTS", "SUMS", "LARGEST"],
             "number" => &["ATOMIC", "MARKS", "SCANS"],
-            _ => &["ATOMIC", "PIXELS", "LAST", "WRITES", "REAL"],
+            _ => &["ATOMIC", "PIXELS", "CHAINS", "LAST", "WRITES", "REAL"],
         };
         let mut launch = parts::columns(kernel, op.labels.size(), rows);
         launch
@@ -72,7 +72,17 @@ pub(super) fn launches(op: &Connect, work: Value, target: &Target<'_>) -> Vec<La
     let rounds = (6 + (samples / op.count).isqrt() / 2).min(160);
     launches.extend((2..=rounds).map(|round| {
         let last = round == rounds;
-        let mut launch = pass("adopt", if last { &["ATOMIC", "LAST"] } else { &["ATOMIC"] }, 1);
+        let part = if last {
+            "LAST"
+        } else if round + 1 == rounds {
+            "CHAINS"
+        } else {
+            ""
+        };
+        let mut launch = pass("adopt", &["ATOMIC", part], 1);
+        if last {
+            launch.threads = target.hardware.threads.min(1024);
+        }
         let most = if last { 1 } else { target.hardware.processors.max(samples >> 16) };
         launch.blocks = samples.div_ceil(4 * THREADS).min(most);
         launch.args.0.push(("round", Field::int(round)));

@@ -189,6 +189,7 @@ fn side_by_side(op: &Op, target: &Target<'_>) -> Result<Vec<Launch>> {
         Op::Lab(op) => vec![superpixels::lab(op)],
         Op::Diffuse(op) => vec![diffuse::launch(op, target)],
         Op::Reversible(op) => vec![reversible::launch(op)],
+        Op::Reduce(op) => vec![reduce::bulk(op)?],
         Op::Map(op) => vec![map::launch(op)?],
         Op::Pixels(op) => vec![pixels::launch(op)],
         _ => return Err(unsupported(format_args!("the op '{}'", op.name()))),

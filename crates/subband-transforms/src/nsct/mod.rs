@@ -18,9 +18,9 @@ use crate::tree::check_depth;
 #[non_exhaustive]
 pub enum NsctTree {
     /// `toolbox`: as in the MATLAB toolbox, whose deep bands are broken patches of the frequency plane.
-    #[default]
     Toolbox,
     /// `wedge`: corrected, so that every band is one wedge.
+    #[default]
     Wedge,
 }
 
@@ -48,7 +48,7 @@ impl Default for Nsct {
 }
 
 impl Nsct {
-    /// One scale for each depth from 0 to 6, **the finest first**, with the toolbox's filters and tree.
+    /// One scale for each depth from 0 to 6, **the finest first**, with the toolbox's filters and the wedge tree.
     pub fn new(depths: impl Into<Vec<usize>>) -> Self {
         Self {
             depths: depths.into(),

@@ -1,0 +1,94 @@
+//! Hot pixels and stray markers. A method works on the picture without them, and its result keeps their values.
+
+use subband_backend::op::{Expr, Map, Reduce, Statistic};
+use subband_backend::{DType, Plane, Program, Result};
+use subband_signal::robust;
+
+use crate::Noise;
+
+/// A spike stands out from its neighbours by the width of the picture's bulk, or by this many given deviations.
+const DEVIATIONS: f64 = 32.0;
+/// Speckle and photons reach this many widths by themselves.
+const LONG_TAIL: f64 = 4.0;
+
+/// The range of a picture without its tails.
+pub(crate) struct Bulk {
+    pub low: Expr,
+    pub high: Expr,
+}
+
+impl Bulk {
+    /// Of `count` planes from `first` on.
+    pub fn of(program: &mut Program, first: Plane, count: usize) -> Result<Self> {
+        let all = first.value.plane(first.offset, count * first.rows, first.cols);
+        Self::without(program, all, robust::TAIL)
+    }
+
+    /// Leaves out about `share` of the samples on each side.
+    pub fn without(program: &mut Program, plane: Plane, share: f64) -> Result<Self> {
+        let (ends, rank) = (program.temporary_plane(1, 2), robust::rank(plane.samples(), share));
+        program.push(Reduce::new(Statistic::Bulk(rank), plane, ends))?;
+        let [low, high] = [0, 1].map(|end| ends.value.plane(end, 1, 1).into());
+        Ok(Self { low, high })
+    }
+
+    pub fn width(&self) -> Expr {
+        &self.high - &self.low
+    }
+
+    /// How far `level` is outside it, or less than 0.
+    pub fn distance(&self, level: &Expr) -> Expr {
+        (level - &self.high).max(&self.low - level)
+    }
+}
+
+/// The middle two of each sample's four diagonal neighbours, in either order.
+///
+/// No one neighbour can move them far. A pair of outliers, a block of 2x2 and a dead row or column each hold at
+/// most one diagonal neighbour, and at a corner the sample itself stands for one.
+pub(crate) fn surroundings(plane: Plane) -> [Expr; 2] {
+    let [a, b, c, d] = [[-1, -1], [1, 1], [-1, 1], [1, -1]].map(|offset| Expr::near(plane, offset));
+    [a.min(&b).max(c.min(&d)), a.max(b).min(c.max(d))]
+}
+
+/// `plane`, with a neighbour in place of each sample that stands out by more than `height`.
+///
+/// Slopes and edges part the neighbours too, which raises the height that a spike needs there.
+pub(crate) fn despiked(plane: Plane, height: &Expr) -> Expr {
+    let [one, other] = surroundings(plane);
+    let excess = (Expr::from(plane) - &one).abs() - (other - &one).abs() * 2.0;
+    height.less(excess).choose(one, plane)
+}
+
+/// Cuts patches of absurd values, which are too large for [`despiked`], down to where their squares are finite.
+pub(crate) fn bounded(program: &Program, level: Expr, scale: &Expr) -> Expr {
+    let (least, most) = if program.dtype() == DType::F64 { (1e140, 1e300) } else { (1e15, 1e38) };
+    // A picture that is huge throughout must overflow and be refused, and not come back flat.
+    let bound = (scale * 1e6).max(least).min(most);
+    level.min(&bound).max(bound * -1.0)
+}
+
+/// What a denoiser sees of the `count` planes from `first` on, given the noise and its sigma if that is known.
+pub(crate) fn set_aside(
+    program: &mut Program,
+    first: Plane,
+    count: usize,
+    (noise, sigma): (Noise, Option<f64>),
+) -> Result<Plane> {
+    let height = match (noise, sigma) {
+        // This needs no statistic, so the picture can still go in strips.
+        (Noise::Gaussian, Some(sigma)) => Expr::from(sigma) * DEVIATIONS,
+        (Noise::Gaussian, None) => Bulk::of(program, first, count)?.width(),
+        _ => {
+            let one_count =
+                sigma.filter(|_| noise == Noise::Poisson).map_or(0.0, |sigma| sigma * sigma);
+            (Bulk::of(program, first, count)?.width() * LONG_TAIL)
+                .max(Expr::from(one_count) * DEVIATIONS)
+        }
+    };
+    let inliers = |plane| bounded(program, despiked(plane, &height), &height);
+    let formulas = Vec::from_iter(first.and_following(count).into_iter().map(inliers));
+    let results = program.temporary_planes(&vec![first.size(); count]);
+    program.push(Map::new(results.iter().copied().zip(formulas)))?;
+    Ok(results[0])
+}
