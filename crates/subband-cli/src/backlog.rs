@@ -20,21 +20,41 @@ impl Ending {
         (result, Self { drafts, lines, failed: false })
     }
 
+    /// None of the job's results is kept.
     pub fn fail(&mut self, why: impl std::fmt::Display) {
+        self.drafts.clear();
         self.lines.text += &format!("error: {why}\n");
         self.failed = true;
     }
 
+    pub fn sign(&mut self, fingerprint: &str) -> subband::Result<()> {
+        let result = self.drafts.iter().try_for_each(|draft| draft.sign(fingerprint));
+        self.muted_if(result)
+    }
+
+    /// Waits for the disk, and gives each result its name.
+    pub fn place_files(&mut self) -> subband::Result<()> {
+        let result = std::mem::take(&mut self.drafts).into_iter().try_for_each(Draft::finish);
+        self.muted_if(result)
+    }
+
+    /// After a failure, the summary would name results that are not there.
+    fn muted_if(&mut self, result: subband::Result<()>) -> subband::Result<()> {
+        result.inspect_err(|_| self.lines.text.clear())
+    }
+
+    pub fn speak(self) {
+        self.lines.say();
+    }
+
     /// Returns whether the file failed.
     fn finish(mut self) -> bool {
-        if let Err(error) = std::mem::take(&mut self.drafts).into_iter().try_for_each(Draft::finish)
-        {
-            // The summary would name results that are not there.
-            self.lines.text.clear();
+        if let Err(error) = self.place_files() {
             self.fail(error);
         }
-        self.lines.say();
-        self.failed
+        let failed = self.failed;
+        self.speak();
+        failed
     }
 }
 

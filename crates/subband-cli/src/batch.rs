@@ -1,37 +1,40 @@
 //! Which files a command reads, what it calls their results, and going on after a bad one.
 
-use std::collections::HashSet;
+use std::cell::OnceCell;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::SystemTime;
+use std::sync::OnceLock;
 
 use subband::{Error, io};
 
 use crate::Failure;
+use crate::args::Shared;
 use crate::backlog::{self, Ending};
 use crate::crew::{self, Crew};
+use crate::fingerprint::Settings;
 use crate::listing::{Kind, list, stems};
+use crate::outputs::Outputs;
 use crate::progress::{self, say};
 
 pub struct Batch {
     items: Vec<Item>,
     /// Whether outputs name folders.
     several: bool,
-    /// Canonical, so that no output can replace one.
-    inputs: HashSet<PathBuf>,
+    outputs: Outputs,
 }
 
 pub struct Item {
     pub input: PathBuf,
     /// Distinct within the batch.
     stem: OsString,
+    /// Of the input and the settings, once a cluster has asked. It is taken before the input is read.
+    fingerprint: OnceCell<Option<String>>,
 }
 
 impl Batch {
     /// A folder stands for those of its files that are of this `kind`.
-    pub fn new(arguments: &[PathBuf], kind: Kind) -> Result<Self, Failure> {
+    pub fn new(arguments: &[PathBuf], kind: Kind, options: &Shared) -> Result<Self, Failure> {
         let mut files = Vec::new();
         for argument in arguments {
             if !argument.exists() && argument.to_string_lossy().parse::<u8>().is_ok() {
@@ -46,19 +49,20 @@ impl Batch {
                 vec![argument.clone()]
             });
         }
-        let inputs = files.iter().filter_map(|file| file.canonicalize().ok()).collect();
+        let mut outputs = Outputs::new(options.overwrite);
+        files.iter().for_each(|file| outputs.spare(file));
         let several = arguments.len() > 1 || arguments.iter().any(|argument| argument.is_dir());
         let items = stems(&files)
             .into_iter()
             .zip(files)
-            .map(|(stem, input)| Item { input, stem })
+            .map(|(stem, input)| Item { input, stem, fingerprint: OnceCell::new() })
             .collect();
-        Ok(Self { items, several, inputs })
+        Ok(Self { items, several, outputs })
     }
 
     /// Also keeps outputs from replacing `file`.
     pub fn sparing(mut self, file: Option<&Path>) -> Self {
-        self.inputs.extend(file.and_then(|file| file.canonicalize().ok()));
+        file.into_iter().for_each(|file| self.outputs.spare(file));
         self
     }
 
@@ -112,9 +116,7 @@ impl Batch {
     pub fn target(&self, item: &Item, output: &Path, extension: &str) -> subband::Result<PathBuf> {
         let name = [&item.stem, OsStr::new(extension)].join(OsStr::new("."));
         let path = if self.is_folder(output) { output.join(name) } else { output.to_owned() };
-        if path.canonicalize().is_ok_and(|path| self.inputs.contains(&path)) {
-            return Err(Error::file(path, "it is an input, and will not be overwritten"));
-        }
+        self.outputs.claim(&item.input, &path, !self.is_folder(output))?;
         Ok(path)
     }
 
@@ -133,18 +135,18 @@ impl Batch {
         crew::current().filter(|_| !self.several)
     }
 
-    /// Whether a cluster may skip `item`, because an earlier run left all of `outputs` sound and newer.
+    /// What the results of `item` are made from. Only a cluster's batch asks, since that reads the input once more.
+    fn fingerprint<'a>(&self, item: &'a Item) -> Option<&'a str> {
+        let settings = RERUN.get()?.settings.as_ref().filter(|_| self.several)?;
+        item.fingerprint.get_or_init(|| settings.fingerprint(&item.input)).as_deref()
+    }
+
+    /// Whether a cluster may skip `item`, because an earlier run made all of `outputs` from this input and these settings.
     pub fn is_done<'a>(&self, item: &Item, outputs: impl IntoIterator<Item = &'a PathBuf>) -> bool {
-        let changed = |path: &Path| path.metadata().and_then(|metadata| metadata.modified()).ok();
-        let complete = |path: &PathBuf| {
-            changed(path) >= changed(&item.input).or(Some(SystemTime::now()))
-                && match path.extension().and_then(OsStr::to_str) {
-                    Some("csv") => true,
-                    Some("npz") => io::CoefficientFile::open(path).is_ok(),
-                    _ => io::read(path).is_ok(),
-                }
-        };
-        let done = self.resumes() && outputs.into_iter().all(complete);
+        let done = RERUN.get().is_some_and(|rerun| !rerun.redo)
+            && self.fingerprint(item).is_some_and(|own| {
+                outputs.into_iter().all(|path| io::signature(path).as_deref() == Some(own))
+            });
         if done {
             say(format_args!(
                 "{}: skipped, since its output is complete; --redo computes it again",
@@ -152,10 +154,6 @@ impl Batch {
             ));
         }
         done
-    }
-
-    pub fn resumes(&self) -> bool {
-        self.several && crew::current().is_some() && !REDO.load(Ordering::Relaxed)
     }
 
     /// Runs `job` on each item. One that fails is reported, and the rest still run.
@@ -190,7 +188,9 @@ impl Batch {
                 );
                 return Ok(());
             }
-            let result = job(state, item);
+            let (result, mut ending) = Ending::of(|| job(state, item));
+            let result = result.and_then(|()| ending.sign("")).and_then(|()| ending.place_files());
+            ending.speak();
             crew.as_deref().into_iter().for_each(crew::dismiss);
             return result.map_err(|error| Failure::Job(named(item, error)));
         }
@@ -200,15 +200,17 @@ impl Batch {
         let (result, failed) = backlog::behind(|hand_over| {
             let mut attempt = |number: usize| {
                 let item = &self.items[number];
+                let fingerprint = self.fingerprint(item).unwrap_or_default();
                 let (result, mut ending) = Ending::of(|| job(state, item));
-                let result = result.or_else(|error| match error {
-                    // A broken device would fail every file, and be the first to ask for the next.
-                    Error::Unavailable(_) | Error::Device(_) => Err(error),
-                    _ => {
-                        ending.fail(named(item, error));
-                        Ok(())
-                    }
-                });
+                let result =
+                    result.and_then(|()| ending.sign(fingerprint)).or_else(|error| match error {
+                        // A broken device would fail every file, and be the first to ask for the next.
+                        Error::Unavailable(_) | Error::Device(_) => Err(error),
+                        _ => {
+                            ending.fail(named(item, error));
+                            Ok(())
+                        }
+                    });
                 hand_over(ending);
                 result
             };
@@ -237,15 +239,24 @@ impl Batch {
 
 type Follow<'a, S> = &'a dyn Fn(&dyn Crew, &mut S, &Path);
 
-static REDO: AtomicBool = AtomicBool::new(false);
+/// What a cluster needs to resume a batch.
+struct Rerun {
+    redo: bool,
+    settings: Option<Settings>,
+}
+
+static RERUN: OnceLock<Rerun> = OnceLock::new();
 
 pub fn redo_flag() -> clap::Arg {
     let flag = clap::Arg::new("redo").long("redo").global(true).action(clap::ArgAction::SetTrue);
     flag.help("In a batch, also compute the outputs that are already complete")
 }
 
-pub fn note_redo(matches: &clap::ArgMatches) {
-    REDO.store(matches.get_flag("redo"), Ordering::Relaxed);
+pub fn note_rerun(parser: &clap::Command, matches: &clap::ArgMatches) {
+    RERUN.get_or_init(|| Rerun {
+        redo: matches.get_flag("redo"),
+        settings: Settings::of(parser, matches),
+    });
 }
 
 /// Case does not matter.

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::path::{Path, PathBuf};
 
 use subband::backend::op::Direction;
-use subband::io::{self, CoefficientFile, Origin, Picture, RowReader, Spool};
+use subband::io::{self, Origin, Picture, RowReader, Spool};
 use subband::ndarray::ArrayD;
 use subband::{DType, Element, Error, Layout, Nsct, Real, Result, ReversibleDwt, Shape, Transform};
 
@@ -26,7 +26,7 @@ struct Job<'a> {
 pub fn run(transform: &(impl Transform + Clone), args: &Pictures) -> Result<(), Failure> {
     // Every valid transform admits this size, so what fails here is an option.
     transform.band_sizes(1 << 22, 1 << 22).map_err(Failure::usage)?;
-    let batch = Batch::new(&args.inputs.paths, pictures::KIND)?;
+    let batch = Batch::new(&args.inputs.paths, pictures::KIND, &args.inputs.shared)?;
     args.output.iter().try_for_each(|output| batch.prepare(output, check_coefficient_path))?;
     args.preview
         .iter()
@@ -49,15 +49,7 @@ pub fn run(transform: &(impl Transform + Clone), args: &Pictures) -> Result<(), 
         |session, item| {
             let output = batch.optional_target(item, &args.output, "npz")?;
             let preview = batch.optional_target(item, &args.preview, "png")?;
-            let same = |path: &PathBuf| {
-                let stored = CoefficientFile::open(path)?.layout().clone();
-                let named = |layout: &Layout| io::describe(layout, &Origin::default());
-                Ok::<_, Error>(named(&stored)? == named(&layout(stored.shape())?)?)
-            };
-            if batch.resumes()
-                && output.iter().all(|path| same(path) == Ok(true))
-                && batch.is_done(item, output.iter().chain(&preview))
-            {
+            if batch.is_done(item, output.iter().chain(&preview)) {
                 return Ok(());
             }
             let by_rows = session.crew.is_some()

@@ -21,7 +21,8 @@ pub fn run(args: &DenoiseArgs) -> Result<(), Failure> {
     if matches!(denoiser, Denoiser::Oracle(_)) && args.clean.is_none() {
         return Err(Failure::Usage(NEEDS_CLEAN.into()));
     }
-    let batch = Batch::new(&args.inputs.paths, pictures::KIND)?.sparing(args.clean.as_deref());
+    let batch = Batch::new(&args.inputs.paths, pictures::KIND, &args.inputs.shared)?
+        .sparing(args.clean.as_deref());
     batch.prepare(&args.output, |path| io::check_picture_path(path))?;
     let clean = args.clean.as_deref().map(|path| Reference::read(path, args)).transpose()?;
     let mut session = Session::new(&args.inputs.shared, batch.len());
@@ -65,6 +66,7 @@ fn denoise<T: Real>(
     let (shape, origin) =
         (Shape::from_dims(picture.shape())?, args.inputs.shared.ranged(picture.origin())?);
     let noisy = picture.into_array::<T>()?;
+    args.options.noise.check(&noisy)?;
     if args.options.noise != Noise::Gaussian && noisy.iter().any(|&sample| sample < T::default()) {
         say(format_args!(
             "note: {} has negative samples, which count as 0 under {} noise",
@@ -72,8 +74,7 @@ fn denoise<T: Real>(
             args.options.noise
         ));
     }
-    let subject =
-        Subject { colour: origin.channels().is_colour(), range: pictures::range(&origin) };
+    let subject = Subject { colour: origin.channels().is_colour(), range: origin.fixed_range() };
     let (denoised, sigma) = match args.options.denoiser(Method::Lfad, subject)? {
         Denoiser::Blind([operator, estimator]) => {
             let denoised = session.apply(&*operator, &noisy)?;
@@ -148,9 +149,10 @@ struct Reference {
 impl Reference {
     fn read(path: &Path, args: &DenoiseArgs) -> Result<Self> {
         let picture = pictures::read(path, args.inputs.gray)?;
-        let range = pictures::range(&args.inputs.shared.ranged(picture.origin())?);
+        let origin = args.inputs.shared.ranged(picture.origin())?;
+        let samples = picture.into_array()?;
         let flat = || Error::file(path, "a flat picture has no peak for the PSNR: give --range");
-        Ok(Self { range: range.ok_or_else(flat)?, samples: picture.into_array()? })
+        Ok(Self { range: pictures::range(&origin, &samples).ok_or_else(flat)?, samples })
     }
 
     fn check_shape(&self, shape: &[usize]) -> Result<()> {
@@ -163,13 +165,12 @@ impl Reference {
         )))
     }
 
-    /// Of `picture`, clipped to `least..=greatest`.
+    /// With both pictures clipped to `least..=greatest`.
     fn psnr<T: Real>(&self, picture: &ArrayD<T>, least: f64, greatest: f64) -> f64 {
         let peak = self.range[1] - self.range[0];
-        let errors = picture
-            .iter()
-            .zip(&self.samples)
-            .map(|(&found, clean)| (found.into().clamp(least, greatest) - clean) / peak);
+        let errors = picture.iter().zip(&self.samples).map(|(&found, clean)| {
+            (found.into().clamp(least, greatest) - clean.clamp(least, greatest)) / peak
+        });
         -10.0 * (errors.map(|error| error * error).sum::<f64>() / picture.len() as f64).log10()
     }
 }

@@ -10,6 +10,8 @@ use crate::batch::{Batch, check_table_path, listed};
 use crate::session::{Session, in_precision};
 use crate::{Failure, pictures, say};
 
+pub const COLUMNS: [&str; 4] = ["plane", "row", "column", "strength"];
+
 struct Job<'a> {
     input: &'a Path,
     output: Option<PathBuf>,
@@ -21,7 +23,7 @@ struct Job<'a> {
 pub fn run(args: &EdgesArgs) -> Result<(), Failure> {
     let edges = args.options.operator(255.0);
     edges.output_size(1, 1).map_err(Failure::usage)?;
-    let batch = Batch::new(&args.inputs.paths, pictures::KIND)?;
+    let batch = Batch::new(&args.inputs.paths, pictures::KIND, &args.inputs.shared)?;
     args.output
         .iter()
         .try_for_each(|output| batch.prepare(output, |path| io::check_picture_path(path)))?;
@@ -67,7 +69,7 @@ fn find<T: Real>(
         let row = |point: EdgePoint| {
             [point.plane as f64, point.position[0], point.position[1], point.strength]
         };
-        io::write_table(path, ["plane", "row", "column", "strength"], points.into_iter().map(row))?;
+        io::write_table(path, COLUMNS, points.into_iter().map(row))?;
     }
     say(format_args!(
         "{} ({shape}) -> {}: {count} marks {}",

@@ -12,6 +12,8 @@ use crate::batch::{Batch, check_table_path, has_extension, listed};
 use crate::session::{Session, in_precision};
 use crate::{Failure, pictures, say};
 
+pub const COLUMNS: [&str; 6] = ["plane", "region", "scale", "orientation", "mean", "deviation"];
+
 struct Job<'a> {
     input: &'a Path,
     output: Option<PathBuf>,
@@ -29,7 +31,8 @@ struct Labels {
 
 pub fn run(args: &GaborArgs) -> Result<(), Failure> {
     args.options.operator().output_size(1, 1).map_err(Failure::usage)?;
-    let batch = Batch::new(&args.inputs.paths, pictures::KIND)?.sparing(args.labels.as_deref());
+    let batch = Batch::new(&args.inputs.paths, pictures::KIND, &args.inputs.shared)?
+        .sparing(args.labels.as_deref());
     args.output.iter().try_for_each(|output| batch.prepare(output, check_features_path))?;
     args.descriptor.iter().try_for_each(|table| batch.prepare(table, check_table_path))?;
     let labels = args.labels.as_deref().map(read_labels).transpose()?;
@@ -46,7 +49,7 @@ pub fn run(args: &GaborArgs) -> Result<(), Failure> {
         }
         let picture = pictures::read(&item.input, args.inputs.gray)?;
         in_precision!(
-            pictures::precision_for_squares(args.inputs.shared.precision, &picture.origin())?,
+            pictures::precision_for_all_squares(args.inputs.shared.precision, &picture.origin())?,
             extract(&mut session, args, &job, picture)
         )
     })
@@ -86,11 +89,7 @@ fn extract<T: Real>(
         pictures::write(path, &features, &Origin::new(SampleType::Float32, Channels::Stack))?;
     }
     if let Some((path, rows)) = job.descriptor.as_ref().zip(rows) {
-        io::write_table(
-            path,
-            ["plane", "region", "scale", "orientation", "mean", "deviation"],
-            rows,
-        )?;
+        io::write_table(path, COLUMNS, rows)?;
     }
     say(format_args!(
         "{} ({shape}) -> {} {}",

@@ -19,7 +19,7 @@ pub fn run(
     paint: Painter,
     mut label: impl FnMut(&mut Session, Picture, &Origin) -> Result<ArrayD<i32>>,
 ) -> Result<(), Failure> {
-    let batch = Batch::new(&args.inputs.paths, pictures::KIND)?;
+    let batch = Batch::new(&args.inputs.paths, pictures::KIND, &args.inputs.shared)?;
     args.output
         .iter()
         .try_for_each(|output| batch.prepare(output, |path| io::check_labels_path(path)))?;
@@ -30,12 +30,6 @@ pub fn run(
     batch.run(|item| {
         let output = batch.optional_target(item, &args.output, "tif")?;
         let preview = batch.optional_target(item, &args.preview, "png")?;
-        if let Some(path) = output.as_ref().filter(|_| output == preview) {
-            return Err(subband::Error::file(
-                path,
-                "the labels and the preview need names of their own",
-            ));
-        }
         if batch.is_done(item, output.iter().chain(&preview)) {
             return Ok(());
         }
@@ -75,7 +69,7 @@ fn painted<T: Real>(
         Vec::from_iter(pictures::planes(&picture)),
         pictures::planes(labels).next().expect("a picture has a plane"),
     );
-    let [black, white] = pictures::range(origin).unwrap_or([0.0, 255.0]);
+    let [black, white] = pictures::range(origin, &picture).unwrap_or([0.0, 255.0]);
     let mut preview = zeros((3, labels.nrows(), labels.ncols()).into())?;
     for ((r, c), _) in labels.indexed_iter() {
         let level = |channel: usize| -> f64 {

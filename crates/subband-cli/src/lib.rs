@@ -10,10 +10,13 @@ mod decompose;
 mod denoise;
 mod devices;
 mod edges;
+mod fingerprint;
 mod fuse;
 mod gabor;
+mod interrupt;
 mod labels;
 mod listing;
+mod outputs;
 mod pictures;
 mod progress;
 mod reconstruct;
@@ -70,9 +73,9 @@ pub fn main() -> ExitCode {
 /// Runs it as one rank of `crew`. Only rank 0 reports a failure.
 pub fn main_on(crew: Rc<dyn Crew>) -> ExitCode {
     let parser = Cli::command().name("subband-mpi").arg(batch::redo_flag()).after_help(args::RANKS);
-    let command = match args::parse(parser) {
+    let command = match args::parse(parser.clone()) {
         Ok((command, matches)) => {
-            batch::note_redo(&matches);
+            batch::note_rerun(&parser, &matches);
             command
         }
         Err(error) => {
@@ -101,6 +104,7 @@ pub fn main_on(crew: Rc<dyn Crew>) -> ExitCode {
 }
 
 fn run(command: Command) -> Result<(), Failure> {
+    interrupt::clean_up_on_signals();
     match command {
         Command::Devices { json } => devices::run(json),
         Command::Contourlet(args) => decompose::run(&args.transform(), &args.input),

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use subband::Error;
 
-use crate::say;
+use crate::batch::has_extension;
+use crate::{pictures, say};
 
 /// What a command takes from a folder.
 #[derive(Clone, Copy)]
@@ -20,9 +21,16 @@ pub fn list(folder: &Path, Kind { name, admits }: Kind) -> subband::Result<Vec<P
     let entries =
         folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut files: Vec<PathBuf> = entries.map_err(|error| fault(error.to_string()))?;
-    files.retain(|file| {
-        !file.is_dir() && !file.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b".")
-    });
+    files.retain(|file| !file.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b"."));
+    let entries = files.len();
+    files.retain(|file| !file.is_dir());
+    if files.len() < entries {
+        say(format_args!(
+            "note: {} has {} subfolder(s), which are left out: name each one to include it",
+            folder.display(),
+            entries - files.len()
+        ));
+    }
     let all = files.len();
     files.retain(|file| admits(file));
     if files.is_empty() {
@@ -39,17 +47,27 @@ pub fn list(folder: &Path, Kind { name, admits }: Kind) -> subband::Result<Vec<P
     Ok(files)
 }
 
+/// Those of coefficient files, and other programs' for the formats that subband reads.
+const MORE_EXTENSIONS: &[&str] =
+    &["npz", "mat", "ima", "dic", "dicom", "img", "jpe", "jfif", "btf", "tf8", "stk", "lsm", "svs"];
+
+/// Only a known extension is taken off, since DICOM's names are numbers with dots.
+fn stem(file: &Path) -> &OsStr {
+    let known = has_extension(file, pictures::EXTENSIONS) || has_extension(file, MORE_EXTENSIONS);
+    if known { file.file_stem() } else { file.file_name() }.unwrap_or_default()
+}
+
 /// Each file's stem. Equal ones keep their extension, and get a number if that is not enough.
 /// Case is ignored, as some file systems do.
 pub fn stems(files: &[PathBuf]) -> Vec<OsString> {
     let key = |name: &OsStr| name.to_string_lossy().to_lowercase();
     let mut counts = HashMap::<String, usize>::new();
     for file in files {
-        *counts.entry(key(file.file_stem().unwrap_or_default())).or_default() += 1;
+        *counts.entry(key(stem(file))).or_default() += 1;
     }
     let mut taken = HashSet::new();
     let distinct = |file: &PathBuf| {
-        let stem = file.file_stem().unwrap_or_default();
+        let stem = stem(file);
         let base =
             if counts[&key(stem)] == 1 { stem } else { file.file_name().unwrap_or_default() };
         let mut name = base.to_owned();
@@ -70,5 +88,11 @@ mod tests {
     fn equal_stems_do_not_collide() {
         let files = ["a.png", "A.tif", "x/b.png", "y/b.png", "c.d.png"].map(Into::into);
         assert_eq!(super::stems(&files), ["a.png", "A.tif", "b.png", "b.png-2", "c.d"]);
+    }
+
+    #[test]
+    fn dots_that_start_no_extension_stay() {
+        let files = ["1.2.840.5.17", "1.2.840.5.18.dcm", "scan.left", "1.2.npz"].map(Into::into);
+        assert_eq!(super::stems(&files), ["1.2.840.5.17", "1.2.840.5.18", "scan.left", "1.2"]);
     }
 }

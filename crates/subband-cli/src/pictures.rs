@@ -4,13 +4,14 @@ use std::path::Path;
 
 use subband::io::{self, Channels, Origin, Picture, SampleType};
 use subband::ndarray::{ArrayD, ArrayView2, Axis};
+use subband::signal::robust;
 use subband::{DType, Element, Error, Result};
 
 use crate::batch::has_extension;
 use crate::listing::Kind;
 use crate::say;
 
-const EXTENSIONS: &[&str] =
+pub const EXTENSIONS: &[&str] =
     &["png", "jpg", "jpeg", "tif", "tiff", "npy", "dcm", "bmp", "webp", "pbm", "pgm", "ppm", "pnm"];
 
 /// DICOM files often have no extension. One that promises a picture counts too, so that its fault is told.
@@ -41,9 +42,10 @@ pub fn planes<T>(picture: &ArrayD<T>) -> impl Iterator<Item = ArrayView2<'_, T>>
     stack.into_outer_iter().filter_map(|plane| plane.into_dimensionality().ok())
 }
 
-/// Black and white, unless the picture is flat.
-pub fn range(origin: &Origin) -> Option<[f64; 2]> {
-    origin.range().filter(|[black, white]| black < white)
+/// Black and white for showing or scoring `picture`, unless it is flat.
+pub fn range<T: Element>(origin: &Origin, picture: &ArrayD<T>) -> Option<[f64; 2]> {
+    let own = || picture.as_slice_memory_order().map(robust::extent);
+    origin.fixed_range().or_else(own).filter(|[black, white]| black < white)
 }
 
 /// The format that a batch uses for such pictures.
@@ -65,9 +67,22 @@ pub fn write<T: Element>(path: &Path, picture: &ArrayD<T>, origin: &Origin) -> R
     Ok(())
 }
 
-/// The precision for a job that squares the samples of a picture, and sums the squares.
+/// The precision for a job that squares the samples of a picture, and sums the squares, but sets outliers aside.
 pub fn precision_for_squares(chosen: Option<DType>, origin: &Origin) -> Result<DType> {
-    let peak = origin.range().map_or(0.0, |[least, greatest]| least.abs().max(greatest.abs()));
+    precision_within(chosen, origin, origin.inliers())
+}
+
+/// The same for a job that squares its outliers too.
+pub fn precision_for_all_squares(chosen: Option<DType>, origin: &Origin) -> Result<DType> {
+    precision_within(chosen, origin, origin.extent())
+}
+
+fn precision_within(
+    chosen: Option<DType>,
+    origin: &Origin,
+    ends: Option<[f64; 2]>,
+) -> Result<DType> {
+    let peak = ends.map_or(0.0, |[least, greatest]| least.abs().max(greatest.abs()));
     let within = |limit: f64| peak == 0.0 || (limit.recip()..limit).contains(&peak);
     match chosen.unwrap_or(if within(1e12) { origin.sample_type().precision() } else { DType::F64 })
     {

@@ -26,7 +26,8 @@ pub fn run(args: &SuperpixelsArgs) -> Result<(), Failure> {
                 args.count
             ));
         }
-        let slic = pictures::range(origin)
+        let slic = origin
+            .fixed_range()
             .into_iter()
             .fold(slic, |slic, [black, white]| slic.with_range(black, white));
         session.effort = EFFORT;

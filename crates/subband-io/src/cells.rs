@@ -7,7 +7,8 @@ use std::io::{BufRead, Write};
 use ndarray::ArrayD;
 use subband_backend::{Band, Element, Layout, Shape};
 use subband_transforms::{
-    Contourlet, DirectionalFilter, Nsct, NsctDirectional, NsctPyramid, PyramidFilter,
+    Boundary, Contourlet, DirectionalBank, DirectionalFilter, Nsct, NsctDirectional, NsctPyramid,
+    NsctTree, PyramidFilter,
 };
 
 use crate::file::Fault;
@@ -46,7 +47,8 @@ pub(crate) fn write<T: Element>(
     }
 
     let (parameters, json) = (Parameters::of(layout.transform())?, meta::to_json(layout, origin)?);
-    let mut variables = vec![("y", Node::Cells(y)), ("meta", Node::Text(str::from_utf8(&json)?))];
+    let mut variables =
+        vec![(variable(layout), Node::Cells(y)), ("meta", Node::Text(str::from_utf8(&json)?))];
     let filters = FILTERS.into_iter().zip(parameters.filters());
     variables.extend(filters.filter_map(|(name, filter)| Some((name, Node::Text(filter?)))));
     if let Parameters::Contourlet { depths, .. } | Parameters::Nsct { depths, .. } = &parameters {
@@ -58,6 +60,37 @@ pub(crate) fn write<T: Element>(
     mat::write(writer, &variables)
 }
 
+/// The cells' name. It is `y` unless a toolbox would take them, and silently invert them to a wrong picture.
+fn variable(layout: &Layout) -> &'static str {
+    let (any, shape): (&dyn Any, _) = (layout.transform(), layout.shape());
+    let of_bank = |depth: usize, filter: DirectionalFilter, boundary| {
+        // So far, the two boundaries agree on a square.
+        let alike = shape.rows() == shape.cols() && depth <= if filter.is_ladder() { 2 } else { 3 };
+        match depth {
+            0 => "y",
+            _ if boundary != Boundary::Toolbox && !alike => PERIODIC,
+            _ if filter == DirectionalFilter::Haar => HAAR,
+            _ => "y",
+        }
+    };
+    let deepest = |depths: &[usize]| depths.iter().copied().max().unwrap_or(0);
+    if let Some(contourlet) = any.downcast_ref::<Contourlet>() {
+        of_bank(deepest(contourlet.depths()), contourlet.directional(), contourlet.boundary())
+    } else if let Some(bank) = any.downcast_ref::<DirectionalBank>() {
+        of_bank(bank.depth(), bank.filter(), bank.boundary())
+    } else if let Some(nsct) = any.downcast_ref::<Nsct>()
+        && nsct.tree() != NsctTree::Toolbox
+        && deepest(nsct.depths()) > 3
+    {
+        WEDGE
+    } else {
+        "y"
+    }
+}
+
+const PERIODIC: &str = "y_periodic";
+const HAAR: &str = "y_haar";
+const WEDGE: &str = "y_wedge";
 const FILTERS: [&str; 2] = ["pfilt", "dfilt"];
 
 /// A scale of one band is a bare array, and a directional bank alone is a flat row.
@@ -86,7 +119,7 @@ impl Cells {
         };
         let (layout, origin, assumption) = match text("meta") {
             Some(json) => meta::from_json(json.as_bytes()).map(|read| (read.0, read.1, None))?,
-            None => infer(&y, [0, 1].map(|kind| text(FILTERS[kind]).or(filters[kind])))?,
+            None => infer(&name, &y, [0, 1].map(|kind| text(FILTERS[kind]).or(filters[kind])))?,
         };
 
         let (scales, mut bands) = (layout.sizes().scales.len(), HashMap::new());
@@ -138,20 +171,24 @@ fn surplus(place: &str) -> Fault {
         .into()
 }
 
-/// The variable `y`, or else the only one of cells.
+/// The variable `y`, or else one that subband writes in its place, or else the only one of cells.
 fn take_cells(variables: &mut Vec<(String, Value)>) -> Result<(String, Vec<Value>), Fault> {
     let (cells, rest): (Vec<_>, _) =
         variables.drain(..).partition(|(_, value)| matches!(value, Value::Cells(_)));
     *variables = rest;
     let only = cells.len() == 1;
-    match cells.into_iter().find(|(name, _)| only || name == "y") {
+    let known = cells
+        .into_iter()
+        .filter(|(name, _)| only || ["y", PERIODIC, WEDGE, HAAR].contains(&name.as_str()));
+    match known.min_by_key(|(name, _)| name != "y") {
         Some((name, Value::Cells(cells))) => Ok((name, cells)),
         _ => Err("it needs a cell array named y, or only one cell array".into()),
     }
 }
 
-/// What `pdfbdec` or `nsctdec` made these cells with.
+/// What `pdfbdec` or `nsctdec` made these cells with, unless their `name` says that they are of another variant.
 fn infer(
+    name: &str,
     y: &[Value],
     [pyramid, directional]: [Option<&str>; 2],
 ) -> Result<(Layout, Origin, Option<String>), Fault> {
@@ -180,15 +217,17 @@ fn infer(
     let nsct = pyramid.map_or(undecimated && !either, |name| name.parse::<NsctPyramid>().is_ok())
         || directional
             .is_some_and(|name| name.parse::<DirectionalFilter>().is_err() && undecimated);
+    let tree = if name == WEDGE { NsctTree::Wedge } else { NsctTree::Toolbox };
+    let boundary = if name == PERIODIC { Boundary::Periodic } else { Boundary::Toolbox };
     let layout = if nsct {
-        let mut nsct = Nsct::new(Vec::from_iter(scales.iter().map(depth)));
+        let mut nsct = Nsct::new(Vec::from_iter(scales.iter().map(depth))).with_tree(tree);
         nsct = pyramid.map(str::parse).transpose()?.into_iter().fold(nsct, Nsct::with_pyramid);
         let directional = directional.map(str::parse).transpose()?;
         Layout::new(directional.into_iter().fold(nsct, Nsct::with_directional), shape(1)?)
     } else {
         let depths =
             scales.iter().map(|bands| if bands.len() == 3 { 0 } else { depth(bands).max(1) });
-        let plain = Contourlet::new(Vec::from_iter(depths));
+        let plain = Contourlet::new(Vec::from_iter(depths)).with_boundary(boundary);
         let filtered =
             pyramid.map(str::parse).transpose()?.into_iter().fold(plain, Contourlet::with_pyramid);
         let directional = directional.map(str::parse).transpose()?;

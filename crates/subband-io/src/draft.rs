@@ -2,14 +2,14 @@
 
 use std::cell::RefCell;
 use std::fs::File;
-use std::io::BufWriter;
+use std::io::{BufWriter, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use subband_backend::Result;
-use tempfile::TempPath;
 
 use crate::file::{Fault, about};
-use crate::unnamed;
+use crate::{signature, unnamed};
 
 thread_local! {
     /// There while [`drafting`] runs.
@@ -23,7 +23,69 @@ pub struct Draft {
     path: PathBuf,
     file: File,
     /// Only on a file system that has no unnamed files.
-    name: Option<TempPath>,
+    name: Option<Temporary>,
+}
+
+/// The temporary names that exist now, so that a process that is told to end can remove them.
+static TEMPORARIES: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+fn temporaries() -> MutexGuard<'static, Vec<PathBuf>> {
+    TEMPORARIES.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Removes every unfinished file, and calls `end` before another can be made. It is for a handler of Ctrl-C.
+pub fn abandon_drafts(end: impl FnOnce()) {
+    let mut names = temporaries();
+    names.drain(..).for_each(|name| drop(std::fs::remove_file(name)));
+    end();
+}
+
+/// A hidden name in an output's folder. Dropping it removes what still has that name.
+struct Temporary(PathBuf);
+
+impl Temporary {
+    fn make<R>(
+        folder: &Path,
+        make: impl FnMut(&Path) -> std::io::Result<R>,
+    ) -> Result<(R, Self), Fault> {
+        let mut names = temporaries();
+        let (made, name) = tempfile::Builder::new()
+            .prefix(".subband-")
+            .make_in(folder, make)?
+            .keep()
+            .map_err(|error| error.error)?;
+        names.push(name.clone());
+        Ok((made, Self(name)))
+    }
+}
+
+impl Drop for Temporary {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_file(&self.0);
+        temporaries().retain(|name| *name != self.0);
+    }
+}
+
+/// Checks that a result may take the place of `path`: it is not there, or it is a file that may be written.
+///
+/// A rename would replace a read-only file without a word.
+pub fn check_replaceable(path: impl AsRef<Path>) -> Result<()> {
+    about(path.as_ref(), || replaceable(path.as_ref()))
+}
+
+fn replaceable(path: &Path) -> Result<(), Fault> {
+    let Ok(metadata) = path.metadata() else { return Ok(()) };
+    if !metadata.is_file() {
+        return Err("it exists and is not a regular file".into());
+    }
+    // The first test also holds the superuser back, and the second covers other people's files.
+    let denied = |error: std::io::Error| error.kind() == ErrorKind::PermissionDenied;
+    if metadata.permissions().readonly()
+        || File::options().append(true).open(path).is_err_and(denied)
+    {
+        return Err("it is read-only, and will not be replaced".into());
+    }
+    Ok(())
 }
 
 /// Runs `job`, and returns the files that it wrote as drafts, so that another thread can wait for the disk.
@@ -54,26 +116,17 @@ pub(crate) fn replace<T>(
     })
 }
 
-fn names() -> tempfile::Builder<'static, 'static> {
-    let mut names = tempfile::Builder::new();
-    names.prefix(".subband-");
-    names
-}
-
 impl Draft {
     fn create(shown: &Path) -> Result<Self, Fault> {
         // A link keeps pointing at its file.
         let path = shown.canonicalize().unwrap_or_else(|_| shown.to_owned());
-        if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
-            return Err("it exists and is not a regular file".into());
-        }
+        replaceable(&path)?;
         let folder = folder_of(&path)?;
         // Made as any file is, so that the umask decides who may read it.
         let (file, name) = match unnamed::create(folder) {
             Some(file) => (file, None),
             None => {
-                let (file, name) =
-                    names().make_in(folder, |path| File::create_new(path))?.into_parts();
+                let (file, name) = Temporary::make(folder, |path| File::create_new(path))?;
                 (file, Some(name))
             }
         };
@@ -83,6 +136,11 @@ impl Draft {
         Ok(Self { shown: shown.to_owned(), path, file, name })
     }
 
+    /// Marks it as the command's own, with a `fingerprint` of what it was made from, which may be empty.
+    pub fn sign(&self, fingerprint: &str) -> Result<()> {
+        about(&self.shown, || signature::append(&self.file, &self.shown, fingerprint))
+    }
+
     /// Waits for the disk, and moves the file to its place.
     pub fn finish(self) -> Result<()> {
         let Self { shown, path, file, name } = self;
@@ -90,11 +148,9 @@ impl Draft {
             file.sync_all()?;
             let name = match name {
                 Some(name) => name,
-                None => names()
-                    .make_in(folder_of(&path)?, |path| unnamed::link(&file, path))?
-                    .into_temp_path(),
+                None => Temporary::make(folder_of(&path)?, |path| unnamed::link(&file, path))?.1,
             };
-            Ok(name.persist(&path).map_err(|error| error.error)?)
+            Ok(std::fs::rename(&name.0, &path)?)
         })
     }
 }
@@ -128,5 +184,10 @@ mod tests {
         assert!(blocked.finish().unwrap_err().to_string().contains("blocked"));
         assert_eq!(std::fs::read(&paths[0]).unwrap(), b"new");
         assert_eq!(folder.path().read_dir().unwrap().count(), 2);
+
+        // As on a file system that has no unnamed files. This shares a test, since it abandons all of a process's drafts.
+        let (_, name) = Temporary::make(folder.path(), |path| File::create_new(path)).unwrap();
+        assert!(name.0.exists());
+        abandon_drafts(|| assert_eq!(folder.path().read_dir().unwrap().count(), 2));
     }
 }

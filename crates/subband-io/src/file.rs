@@ -58,6 +58,15 @@ pub(crate) fn damaged(why: impl Display) -> Fault {
     format!("the file is truncated or damaged: {}", why.to_string().trim()).into()
 }
 
+/// A progressive JPEG's decoder fills memory for the whole picture before it finds that the data is missing.
+pub(crate) fn check_jpeg_length([rows, cols]: [usize; 2], bytes: u64) -> Result<(), Fault> {
+    // Each block of 8x8 takes at least a bit, and subsampling leaves at least half as many blocks as the picture has.
+    if (rows / 8) as u64 * (cols / 8) as u64 > 16 * bytes {
+        return Err(damaged(format_args!("{bytes} bytes cannot hold a JPEG of {rows}x{cols}")));
+    }
+    Ok(())
+}
+
 /// Runs a decoder from another crate, which may not have foreseen every fault.
 pub(crate) fn guarded<T>(decode: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
     catch_unwind(AssertUnwindSafe(decode)).unwrap_or_else(|_| Err(damaged("its decoder gave up")))

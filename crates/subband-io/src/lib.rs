@@ -30,12 +30,14 @@ mod picture;
 mod raw;
 mod read;
 mod rows;
+mod signature;
 mod spool;
 mod table;
 mod unnamed;
 mod write;
 
 pub use coefficients::{CoefficientFile, write_coefficients};
+pub use draft::check_replaceable;
 pub use labels::{check_labels_path, write_labels};
 pub use mosaic::write_mosaic;
 pub use origin::{Channels, Origin, SampleType};
@@ -46,10 +48,11 @@ pub use table::write_table;
 pub use write::{Written, check_picture_path, write};
 #[doc(hidden)]
 pub use {
-    draft::{Draft, drafting},
+    draft::{Draft, abandon_drafts, drafting},
     meta::{describe, described},
     mosaic::mosaic,
     read::is_picture,
     rows::RowReader,
+    signature::signature,
     spool::{Spool, between},
 };

@@ -5,6 +5,7 @@ use std::path::Path;
 use ndarray::{ArrayD, Axis, Slice};
 use subband_backend::partition::zeros;
 use subband_backend::{Band, Coefficients, Element, Result};
+use subband_signal::robust;
 
 use crate::{Channels, Origin, SampleType};
 
@@ -37,11 +38,14 @@ pub fn mosaic<T: Element>(coefficients: &Coefficients<T>, origin: &Origin) -> Re
     let fetch = |band: Band| tile(&coefficients.cropped_band(band)?, if colour { 3 } else { 1 });
     let undecimated = layout.sizes().scales.len() > 1
         && layout.sizes().iter().all(|(_, &size)| Some(size) == layout.sizes().lowpass);
+    let lowpass = layout.sizes().lowpass.map(|_| fetch(Band::Lowpass)).transpose()?;
+    let [black, white] = lowpass.as_ref().map_or([0.0; 2], shown_range);
     let mut mosaic =
-        layout.sizes().lowpass.map(|_| fetch(Band::Lowpass)).transpose()?.map(stretched);
+        lowpass.map(|tile| tile.mapv_into(|sample| level((sample - black) / (white - black))));
     for (scale, sizes) in layout.sizes().scales.iter().enumerate().rev() {
         let bands = magnitudes(
             (0..sizes.len()).map(|k| fetch(Band::Detail(scale, k))).collect::<Result<_>>()?,
+            white - black,
         );
         mosaic = Some(match (mosaic, &bands[..]) {
             (None, _) => directions(&bands)?,
@@ -65,16 +69,36 @@ fn tile<T: Element>(band: &ArrayD<T>, planes: usize) -> Result<Tile> {
     Ok(tile)
 }
 
-fn stretched(lowpass: Tile) -> Tile {
+/// The lowpass's least and greatest sample. Filters spread an outlier over many samples, so an end that is far from
+/// the middle nine tenths gives way to a percentile.
+fn shown_range(lowpass: &Tile) -> [f32; 2] {
     let (least, greatest) =
         lowpass.fold((f32::MAX, f32::MIN), |(least, greatest), &x| (least.min(x), greatest.max(x)));
-    lowpass.mapv_into(|sample| level((sample - least) / (greatest - least)))
+    let [low, high] = robust::quantiles(samples(lowpass), [0.05, 0.95]).map(|end| end as f32);
+    let width = high - low;
+    let outlies = |distance: f32| width > 0.0 && distance > 3.0 * width;
+    [
+        if outlies(low - least) { low - width / 4.0 } else { least },
+        if outlies(greatest - high) { high + width / 4.0 } else { greatest },
+    ]
 }
 
-fn magnitudes(bands: Vec<Tile>) -> Vec<Tile> {
-    let sum: f64 = bands.iter().flatten().map(|sample| f64::from(sample.abs())).sum();
+/// `contrast` is the width of the lowpass's range. What is far above both that and most details is left out of the mean.
+fn magnitudes(bands: Vec<Tile>, contrast: f32) -> Vec<Tile> {
+    let usual = bands.iter().flat_map(|band| robust::quantiles(samples(band), [0.05, 0.95]));
+    let limit = usual.fold(contrast, |limit, end| limit.max(16.0 * end.abs() as f32));
+    let counted = bands
+        .iter()
+        .flatten()
+        .map(|sample| sample.abs())
+        .filter(|&size| size <= limit || limit == 0.0);
+    let sum: f64 = counted.map(f64::from).sum();
     let white = WHITE * (sum / bands.iter().map(Tile::len).sum::<usize>() as f64) as f32;
     bands.into_iter().map(|band| band.mapv_into(|sample| level(sample.abs() / white))).collect()
+}
+
+fn samples(tile: &Tile) -> &[f32] {
+    tile.as_slice().expect("a tile is made in row-major order")
 }
 
 /// A flat band divides 0 by 0, and is drawn black.

@@ -95,6 +95,8 @@ pub struct Origin {
     channels: Channels,
     /// The least and the greatest sample.
     extent: Option<[f64; 2]>,
+    /// The same without outliers, if the picture has any. Files do not store it.
+    inliers: Option<[f64; 2]>,
     /// Black and white, if someone chose them.
     range: Option<[f64; 2]>,
     pub(crate) axes: Option<Axes>,
@@ -103,7 +105,7 @@ pub struct Origin {
 impl Origin {
     /// A picture with such samples and channels.
     pub fn new(sample_type: SampleType, channels: Channels) -> Self {
-        Self { dtype: sample_type, channels, extent: None, range: None, axes: None }
+        Self { dtype: sample_type, channels, extent: None, inliers: None, range: None, axes: None }
     }
 
     /// Sets the values that PNG and JPEG output shows as black and white.
@@ -127,9 +129,28 @@ impl Origin {
     }
 
     /// Black and white: as chosen, or 0 and 255 for 8 bits, or else the least and the greatest sample of
-    /// the picture that was read.
+    /// the picture that was read, without its outliers.
     pub fn range(&self) -> Option<[f64; 2]> {
-        self.range.or((self.dtype == SampleType::Uint8).then_some([0.0, 255.0])).or(self.extent)
+        self.fixed_range().or(self.inliers())
+    }
+
+    /// Black and white, if they do not depend on the samples: as chosen, or 0 and 255 for 8 bits.
+    pub fn fixed_range(&self) -> Option<[f64; 2]> {
+        self.range.or((self.dtype == SampleType::Uint8).then_some([0.0, 255.0]))
+    }
+
+    /// The least and the greatest sample of the picture that was read.
+    pub fn extent(&self) -> Option<[f64; 2]> {
+        self.extent
+    }
+
+    /// The same without its outliers.
+    pub fn inliers(&self) -> Option<[f64; 2]> {
+        self.inliers.or(self.extent)
+    }
+
+    pub(crate) fn with_inliers(self, inliers: [f64; 2]) -> Self {
+        Self { inliers: Some(inliers).filter(|&ends| Some(ends) != self.extent), ..self }
     }
 
     pub(crate) fn with_extent(self, extent: [f64; 2]) -> Self {
@@ -145,10 +166,6 @@ impl Origin {
 
     pub(crate) fn chosen_range(&self) -> Option<[f64; 2]> {
         self.range
-    }
-
-    pub(crate) fn extent(&self) -> Option<[f64; 2]> {
-        self.extent
     }
 }
 

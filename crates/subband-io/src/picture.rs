@@ -5,6 +5,7 @@ use image::metadata::Orientation;
 use ndarray::{ArrayD, Axis};
 use subband_backend::partition::mapped;
 use subband_backend::{DType, Element, Error, Real};
+use subband_signal::robust;
 
 use crate::checks::{exactly, finite_extent};
 use crate::file::{Fault, claimed_samples, room_for};
@@ -78,7 +79,12 @@ impl Picture {
             DType::F32 => array(dims, source).map(|(array, extent)| (Samples::F32(array), extent)),
             _ => array(dims, source).map(|(array, extent)| (Samples::F64(array), extent)),
         }?;
-        Ok(Self { samples, origin: origin.with_extent(extent) })
+        let inliers = match &samples {
+            _ if origin.sample_type().bytes() == 1 => extent,
+            Samples::F32(array) => robust::wide_extent(array.as_slice().unwrap_or_default()),
+            Samples::F64(array) => robust::wide_extent(array.as_slice().unwrap_or_default()),
+        };
+        Ok(Self { samples, origin: origin.with_extent(extent).with_inliers(inliers) })
     }
 
     /// Turns it the way that its EXIF tag says it is to be seen.

@@ -8,6 +8,7 @@ use image::codecs::png::PngEncoder;
 use image::{ExtendedColorType, ImageEncoder};
 use ndarray::{ArrayRef, ArrayViewD, Axis, Dimension};
 use subband_backend::{DType, Element, Error, Result, Shape, check_room};
+use subband_signal::robust;
 use tiff::encoder::colortype::{ColorType, Gray32Float, Gray64Float, RGB32Float, RGB64Float};
 use tiff::encoder::{TiffEncoder, TiffKind, TiffValue};
 
@@ -114,6 +115,21 @@ impl<T: Element> Stored<'_, T> {
         Ok(converted)
     }
 
+    /// The original picture's range, or else this one's, whose least and greatest sample are `extent`.
+    fn default_range(&self, origin: &Origin, extent: [f64; 2]) -> [f64; 2] {
+        let own = match self.samples.as_slice_memory_order() {
+            Some(samples) => robust::wide_extent(samples),
+            None => robust::wide_extent(&Vec::from_iter(self.samples.iter().copied())),
+        };
+        let Some(original) = origin.inliers() else { return own };
+        // A coefficient file has the picture's extremes, which may be the very outliers that this one has.
+        [0, 1].map(|side| {
+            let outlies =
+                (original[side] - extent[side]).abs() < (original[side] - own[side]).abs();
+            if outlies && origin.inliers() == origin.extent() { own[side] } else { original[side] }
+        })
+    }
+
     fn photo(
         &self,
         writer: impl Write,
@@ -127,7 +143,7 @@ impl<T: Element> Stored<'_, T> {
             origin.sample_type() == if deep { SampleType::Uint16 } else { SampleType::Uint8 };
         let rescaled = origin
             .chosen_range()
-            .or((!fits).then(|| origin.extent().unwrap_or(extent)))
+            .or_else(|| (!fits).then(|| self.default_range(origin, extent)))
             .filter(|range| *range != [0.0, top]);
         let [black, white] = rescaled.unwrap_or([0.0, top]);
         let scale = if white > black { top / (white - black) } else { 0.0 };

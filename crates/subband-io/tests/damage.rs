@@ -68,3 +68,10 @@ fn no_reader_panics() {
         Ok(coefficients.layout().bands().all(finite))
     });
 }
+
+/// A progressive JPEG of 8x8 whose header claims 30000x30000.
+#[test]
+fn a_jpeg_that_is_too_short_for_its_size_is_refused_before_decoding() {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/faults/progressive_30000.jpg");
+    assert!(read(path).unwrap_err().to_string().contains("285 bytes cannot hold"));
+}

@@ -5,7 +5,7 @@ use std::process::Command;
 use mpi::topology::Color;
 use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Source};
 use subband::ndarray::{Array2, Array3};
-use subband::{Atrous, Boundary, Contourlet, Cpu, Dwt, Error, Layout, Plan, Swt, io};
+use subband::{Atrous, Contourlet, Cpu, Dwt, Error, Layout, Plan, Swt, io};
 
 use crate::Cluster;
 
@@ -69,7 +69,7 @@ fn transforms_equal_plans(cluster: &mut Cluster) {
             ),
             1 => Layout::new(Swt::new(wavelet, levels), shape),
             2 => Layout::new(Atrous::new(levels), shape),
-            _ => Layout::new(Contourlet::new([levels]).with_boundary(Boundary::Periodic), shape),
+            _ => Layout::new(Contourlet::new([levels]), shape),
         };
         let (layout, image) =
             (layout.unwrap(), Array3::from_shape_simple_fn(shape, || random.f64()));

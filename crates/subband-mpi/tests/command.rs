@@ -84,15 +84,9 @@ fn any_number_of_ranks_gives_the_coefficients_of_one_process_and_the_picture_bac
         (4, "e.npy", (3, 703, 10), "swt --wavelet bior2.2 --levels 2", 12),
         (2, "f.npy", (3, 400, 10), "atrous --gray", 2),
         (3, "g.npy", (2, 999, 21), "pyramid --scales 2 --memory-limit 200KiB", 6),
-        (4, "h.npy", (1, 3001, 16), "contourlet --depths 2,1 --boundary periodic", 4),
-        (
-            2,
-            "i.npy",
-            (1, 900, 16),
-            "contourlet --depths 2 --directional 9-7 --boundary periodic --method direct",
-            2,
-        ),
-        (3, "j.png", (3, 64, 64), "contourlet", 3),
+        (4, "h.npy", (1, 3001, 16), "contourlet --depths 2,1", 4),
+        (2, "i.npy", (1, 900, 16), "contourlet --depths 2 --directional 9-7 --method direct", 2),
+        (3, "j.png", (3, 64, 64), "contourlet --boundary toolbox", 3),
     ] {
         desk.draw(name, shape);
         let printed = desk.run(ranks, 0, &format!("{transform} {name} -o bands.npz"));
@@ -140,13 +134,22 @@ fn a_folder_survives_a_bad_file_and_a_rerun_does_only_what_is_missing() {
     assert_eq!(desk.files("out"), [0, 1, 2, 4, 5, 6].map(|number| format!("{number}.npz")));
 
     desk.draw("in/3.png", (1, 5, 5));
-    std::fs::write(desk.path("out/5.npz"), "PK cut short").unwrap();
+    std::fs::remove_file(desk.path("out/5.npz")).unwrap();
+    std::fs::create_dir(desk.path("other")).unwrap();
+    (0..7).for_each(|number| desk.draw(&format!("other/{number}.png"), (1, 20, 30 + number)));
+    std::fs::write(desk.path("k.txt"), "1 2").unwrap();
     for (arguments, skipped) in [
         ("dwt in -o out", 5),
         ("dwt in -o out --redo", 0),
         ("dwt in -o out --levels 2", 0),
         ("denoise in -o clean", 0),
-        ("denoise in -o clean", 7),
+        ("denoise ./in/ -o clean --threads 1", 7),
+        ("denoise in -o clean --sigma 9", 0),
+        // Its first picture is the same, and the others are older than the outputs.
+        ("denoise other -o clean --sigma 9", 1),
+        ("gabor in -o features --scales 2", 0),
+        ("gabor in -o features --scales 2", 7),
+        ("convolve in -o blurred --kernel k.txt", 0),
         ("superpixels in -o labels --preview outlines", 0),
         ("superpixels in -o labels --preview others", 0),
         ("reconstruct out -o back", 0),
@@ -158,6 +161,8 @@ fn a_folder_survives_a_bad_file_and_a_rerun_does_only_what_is_missing() {
             "{printed}"
         );
     }
+    std::fs::write(desk.path("k.txt"), "2 1").unwrap();
+    assert!(!desk.run(2, 0, "convolve in -o blurred --kernel k.txt").contains("skipped"));
 }
 
 #[test]

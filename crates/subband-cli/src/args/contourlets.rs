@@ -41,9 +41,9 @@ pub struct NsctArgs {
     /// The directional filter: dmaxflat7 or pkva
     #[arg(long, value_name = "FILTER", default_value_t)]
     directional: NsctDirectional,
-    /// toolbox (equal to the MATLAB toolbox) or wedge (correct from depth 4 on)
-    #[arg(long, value_name = "TREE", default_value_t)]
-    tree: NsctTree,
+    /// wedge, or toolbox (whose bands are no wedges from depth 4 on) [default: wedge, or toolbox for a .mat file]
+    #[arg(long, value_name = "TREE")]
+    tree: Option<NsctTree>,
     #[command(flatten)]
     pub input: Pictures,
 }
@@ -82,9 +82,14 @@ struct BankOptions {
     /// The directional filter: pkva, pkva8, pkva6, 9-7, 5-3 or haar
     #[arg(long, value_name = "FILTER", default_value_t)]
     directional: DirectionalFilter,
-    /// toolbox (equal to the MATLAB toolbox) or periodic (free of its seam)
-    #[arg(long, value_name = "RULE", default_value_t)]
-    boundary: Boundary,
+    /// periodic, or toolbox (with the MATLAB toolbox's seam) [default: periodic, or toolbox for a .mat file]
+    #[arg(long, value_name = "RULE")]
+    boundary: Option<Boundary>,
+}
+
+/// The variant that is `named`, or else the one that suits the output.
+fn variant<V: Default>(named: Option<V>, toolbox: V, files: &Pictures) -> V {
+    named.or(files.are_for_matlab().then_some(toolbox)).unwrap_or_default()
 }
 
 fn finest_first(depths: &[usize], nlevs: &Option<Vec<usize>>) -> Vec<usize> {
@@ -96,7 +101,7 @@ impl NsctArgs {
         Nsct::new(finest_first(&self.depths, &self.nlevs))
             .with_pyramid(self.pyramid)
             .with_directional(self.directional)
-            .with_tree(self.tree)
+            .with_tree(variant(self.tree, NsctTree::Toolbox, &self.input))
     }
 }
 
@@ -106,7 +111,7 @@ impl ContourletArgs {
             .with_method(self.method)
             .with_pyramid(self.pyramid.pyramid)
             .with_directional(self.bank.directional)
-            .with_boundary(self.bank.boundary)
+            .with_boundary(variant(self.bank.boundary, Boundary::Toolbox, &self.input))
     }
 }
 
@@ -118,8 +123,10 @@ impl PyramidArgs {
 
 impl DfbArgs {
     pub fn transform(&self) -> DirectionalBank {
-        DirectionalBank::new(self.depth)
-            .with_filter(self.bank.directional)
-            .with_boundary(self.bank.boundary)
+        DirectionalBank::new(self.depth).with_filter(self.bank.directional).with_boundary(variant(
+            self.bank.boundary,
+            Boundary::Toolbox,
+            &self.input,
+        ))
     }
 }

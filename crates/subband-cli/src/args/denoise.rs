@@ -189,15 +189,13 @@ impl DenoiseOptions {
                 let filtered = Contourlet::new(depths)
                     .with_pyramid(named(&self.pyramid)?)
                     .with_directional(named(&self.directional)?);
-                Denoise::contourlet(
-                    filtered.with_boundary(self.boundary.unwrap_or(Boundary::Periodic)),
-                )
+                Denoise::contourlet(filtered.with_boundary(self.boundary.unwrap_or_default()))
             }
             Method::Nsct => {
                 let filtered = Nsct::new(depths)
                     .with_pyramid(named(&self.pyramid)?)
                     .with_directional(named(&self.directional)?);
-                Denoise::nsct(filtered.with_tree(self.tree.unwrap_or(NsctTree::Wedge)))
+                Denoise::nsct(filtered.with_tree(self.tree.unwrap_or_default()))
             }
             _ => self.levels.into_iter().fold(Denoise::atrous(), Denoise::with_levels),
         };

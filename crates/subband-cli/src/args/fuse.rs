@@ -5,8 +5,7 @@ use std::sync::LazyLock;
 
 use clap::{Args, ValueEnum};
 use subband::{
-    Boundary, Contourlet, Extension, Fusion, FusionRule, FusionScale, Nsct, NsctTree, Result, Swt,
-    Transform,
+    Contourlet, Extension, Fusion, FusionRule, FusionScale, Nsct, Result, Swt, Transform,
 };
 
 use super::Inputs;
@@ -42,7 +41,7 @@ pub struct FuseArgs {
     /// The same choices, for the lowpass
     #[arg(long, value_name = "RULE", default_value = "mean")]
     lowpass: FusionRule,
-    /// Bring pictures to the first one's range: auto (if they are unlike it), keep or normalise
+    /// Bring pictures to the first one's range: auto (if of another modality), keep or normalise
     #[arg(long, value_name = "WHEN", default_value_t)]
     scale: FusionScale,
     /// Print entropy, mutual information, Q^AB/F and SSIM
@@ -60,10 +59,8 @@ impl FuseArgs {
         }
         let depths = self.depths.clone();
         let fusion = match self.method {
-            Method::Nsct => checked(Nsct::new(depths).with_tree(NsctTree::Wedge)),
-            Method::Contourlet => {
-                checked(Contourlet::new(depths).with_boundary(Boundary::Periodic))
-            }
+            Method::Nsct => checked(Nsct::new(depths)),
+            Method::Contourlet => checked(Contourlet::new(depths)),
             Method::Swt => {
                 checked(Swt::new("bior2.2".parse()?, depths.len()).with_mode(Extension::Symmetric))
             }

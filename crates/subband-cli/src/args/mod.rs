@@ -9,6 +9,7 @@ mod numbers;
 mod shared;
 mod superpixels;
 mod texture;
+mod typed;
 mod wavelets;
 
 pub use apps::{ConvolveArgs, EdgesArgs, Frames, StreamCommand};
@@ -68,9 +69,7 @@ pub enum Command {
     )]
     Contourlet(ContourletArgs),
     /// The nonsubsampled contourlet transform, whose bands all have the picture's size
-    #[command(
-        after_help = "Example:\n  subband nsct photo.png --depths 4,3,2 --tree wedge -o photo.npz"
-    )]
+    #[command(after_help = "Example:\n  subband nsct photo.png --depths 4,3,2 -o photo.npz")]
     Nsct(NsctArgs),
     /// The Laplacian pyramid alone
     #[command(after_help = "Example:\n  subband pyramid photo.png --scales 4 -o photo.npz")]

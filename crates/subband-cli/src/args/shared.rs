@@ -7,6 +7,7 @@ use subband::io::Origin;
 use subband::{DType, DeviceId, Selector};
 
 use super::numbers;
+use crate::batch::has_extension;
 
 #[derive(Args)]
 pub struct ReconstructArgs {
@@ -74,10 +75,13 @@ pub struct Shared {
     pub precision: Option<DType>,
     /// Black and white, for superpixels, LFAD, PSNR, and PNG and JPEG output
     #[arg(long, value_name = "LO,HI", value_parser = range, allow_hyphen_values = true)]
-    range: Option<[f64; 2]>,
+    pub range: Option<[f64; 2]>,
     /// The most device memory to use, such as 512MiB. A larger picture goes through in strips
     #[arg(long, value_name = "SIZE", value_parser = bytes)]
     pub memory_limit: Option<usize>,
+    /// Let a batch replace files that subband did not write
+    #[arg(long)]
+    pub overwrite: bool,
     #[command(flatten)]
     pub hardware: Hardware,
 }
@@ -111,6 +115,13 @@ fn range(text: &str) -> Result<[f64; 2], String> {
         .with_range(black, white)
         .map(|_| [black, white])
         .map_err(|error| error.to_string())
+}
+
+impl Pictures {
+    /// Whether the coefficients go to MATLAB, whose toolboxes invert only their own variants.
+    pub fn are_for_matlab(&self) -> bool {
+        self.output.as_ref().is_some_and(|path| has_extension(path, &["mat"]) && !path.is_dir())
+    }
 }
 
 impl Shared {

@@ -185,7 +185,7 @@ fn a_memory_limit_gives_the_same_picture_in_strips_or_says_what_is_needed() {
     assert!(desk.run(0, &format!("reconstruct c.npz -o back.png {limit}")).contains(" strips"));
     assert_eq!(desk.picture("back.png"), desk.picture("coffee.png"));
     for (job, cause) in [
-        ("contourlet camera.png -o c.npz", "which the periodic one does not"),
+        ("contourlet camera.png --boundary toolbox -o c.npz", "which the periodic one does not"),
         ("denoise camera.png -o d.png", "statistics of the whole picture"),
         ("atrous camera.png -o c.npz", "even in strips"),
     ] {

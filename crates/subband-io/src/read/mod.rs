@@ -40,7 +40,7 @@ fn decoder(start: &[u8]) -> Result<Decoder, Fault> {
         // A DICOM file's preamble may be a TIFF header.
         _ if dicom::starts(start) => |_, reader, length| dicom::read(reader, length),
         [0x89, b'P', b'N', b'G', ..] => |_, reader, _| photo::png(reader),
-        [0xFF, 0xD8, ..] => |_, reader, _| photo::jpeg(reader),
+        [0xFF, 0xD8, ..] => |_, reader, length| photo::jpeg(reader, length),
         [b'B', b'M', ..] => |_, reader, _| photo::bmp(reader),
         [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => {
             |_, reader, _| photo::webp(reader)

@@ -11,7 +11,10 @@ use zune_jpeg::JpegDecoder;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
-use crate::file::{Fault, check_room_to_decode, claimed_samples, damaged, storable_samples, zeros};
+use crate::file::{
+    Fault, check_jpeg_length, check_room_to_decode, claimed_samples, damaged, storable_samples,
+    zeros,
+};
 use crate::raw::Raw;
 use crate::{Channels, Picture, SampleType};
 
@@ -54,7 +57,7 @@ fn room(dims: [usize; 3], colour: bool, sample_type: SampleType) -> Result<Vec<u
 }
 
 /// The `image` crate would fill a truncated JPEG with gray, so its decoder is called directly.
-pub(super) fn jpeg(reader: impl BufRead + Seek) -> Result<Picture, Fault> {
+pub(super) fn jpeg(reader: impl BufRead + Seek, length: u64) -> Result<Picture, Fault> {
     let options = DecoderOptions::default()
         .set_strict_mode(true)
         .set_max_width(usize::MAX)
@@ -69,6 +72,7 @@ pub(super) fn jpeg(reader: impl BufRead + Seek) -> Result<Picture, Fault> {
     decoder.set_options(options.jpeg_set_out_colorspace(colours));
     let (cols, rows) = decoder.dimensions().ok_or_else(|| damaged("it has no size"))?;
     let (dims, colour) = ([rows, cols, colours.num_components()], colours == ColorSpace::RGB);
+    check_jpeg_length([rows, cols], length)?;
     let mut bytes = room(dims, colour, SampleType::Uint8)?;
     decoder.decode_into(&mut bytes).map_err(damaged)?;
     let orientation = decoder.exif().and_then(|exif| Orientation::from_exif_chunk(exif));

@@ -5,7 +5,9 @@ use jpeg_decoder::{CodingProcess, ColorTransform};
 
 use super::dataset::Dataset;
 use super::syntax::Compression;
-use crate::file::{Fault, check_room_to_decode, damaged, room_for, storable_samples, zeros};
+use crate::file::{
+    Fault, check_jpeg_length, check_room_to_decode, damaged, room_for, storable_samples, zeros,
+};
 
 #[derive(Clone, Copy)]
 pub(super) struct Geometry {
@@ -180,6 +182,7 @@ impl Frames {
             {
                 self.has_chroma = Some(true);
             }
+            check_jpeg_length([rows, cols], stream.len() as u64)?;
             check_room_to_decode(words)?;
             let decoded = decoder.decode()?;
             let width = decoded.len() / words;

@@ -8,7 +8,9 @@ use tiff::tags::Tag;
 
 use super::retagged::Retagged;
 use crate::SampleType;
-use crate::file::{Fault, check_room_to_decode, damaged, room_for, storable_samples, zeros};
+use crate::file::{
+    Fault, check_jpeg_length, check_room_to_decode, damaged, room_for, storable_samples, zeros,
+};
 use crate::raw::Raw;
 use crate::read::{rgb_of, widened};
 
@@ -61,12 +63,17 @@ impl Form {
         check_supported(&mut list)?;
         let (extra, map) = (list(Tag::ExtraSamples)?, list(Tag::ColorMap)?);
         let subsampled = list(Tag::ChromaSubsampling)? != [1, 1];
+        let bytes = [list(Tag::StripByteCounts), list(Tag::TileByteCounts)];
         let mut first = |tag| list(tag).map(|values| values.first().copied().unwrap_or(1));
         let (bits, stored) = (first(Tag::BitsPerSample)?, first(Tag::SamplesPerPixel)? as usize);
         let sample_type = sample_type(first(Tag::SampleFormat)?, bits)?;
         let float =
             matches!(sample_type, SampleType::Float16 | SampleType::Float32 | SampleType::Float64);
         let jpeg = first(Tag::Compression)? == 7;
+        if jpeg {
+            let bytes = bytes.into_iter().flatten().flatten().map(u64::from).sum();
+            check_jpeg_length([rows as usize, cols as usize], bytes)?;
+        }
         let meaning = match (first(Tag::PhotometricInterpretation)?, stored) {
             (0, _) if float => return Err("float samples marked MinIsWhite have no white to be inverted about: save them as MinIsBlack".into()),
             (0, _) => Meaning::Inverted,

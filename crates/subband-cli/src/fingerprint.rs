@@ -1,0 +1,62 @@
+//! What an output was made from, so that a rerun on a cluster can tell whether it still holds.
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::path::Path;
+
+use clap::{ArgMatches, Command};
+use sha2::{Digest, Sha256};
+
+/// The options that say where a job reads, writes and runs, and not what it computes.
+const PLACES: &[&str] = &[
+    "paths",
+    "inputs",
+    "output",
+    "preview",
+    "points",
+    "descriptor",
+    "overwrite",
+    "redo",
+    "device",
+    "threads",
+    "memory_limit",
+];
+/// The options that name a file, whose content is the setting.
+const FILES: &[&str] = &["kernel", "taps", "clean", "labels"];
+
+/// The release, the command and its settings.
+#[derive(Clone)]
+pub struct Settings(Sha256);
+
+impl Settings {
+    pub fn of(parser: &Command, matches: &ArgMatches) -> Option<Self> {
+        let (name, matches) = matches.subcommand()?;
+        let mut digest = Sha256::new_with_prefix(format!("{} {name}", env!("CARGO_PKG_VERSION")));
+        for id in
+            parser.find_subcommand(name)?.get_arguments().map(|option| option.get_id().as_str())
+        {
+            let values = Vec::from_iter(matches.get_raw(id).into_iter().flatten());
+            if FILES.contains(&id) {
+                let contents = values.into_iter().map(content).collect::<Option<Vec<_>>>()?;
+                digest.update(format!("{id} {contents:?}"));
+            } else if !PLACES.contains(&id) {
+                digest.update(format!("{id} {values:?}"));
+            }
+        }
+        Some(Self(digest))
+    }
+
+    /// Of these settings, and of the bytes of `input` whatever its name and its date.
+    pub fn fingerprint(&self, input: &Path) -> Option<String> {
+        let digest = self.0.clone().chain_update(content(input.as_os_str())?);
+        Some(format!("{:.32x}", digest.finalize()))
+    }
+}
+
+fn content(path: &OsStr) -> Option<Vec<u8>> {
+    // Opening a pipe would wait for its other end.
+    Path::new(path).is_file().then_some(())?;
+    let mut digest = Sha256::new();
+    std::io::copy(&mut File::open(path).ok()?, &mut digest).ok()?;
+    Some(digest.finalize().to_vec())
+}

@@ -1,0 +1,25 @@
+//! Ctrl-C. Where a file system has no unnamed files, an unfinished output has a hidden name that must not stay.
+
+use subband::io::abandon_drafts;
+
+/// The process still ends by its signal, so that a shell's loop stops too.
+#[cfg(unix)]
+pub fn clean_up_on_signals() {
+    use signal_hook::consts::{SIGINT, SIGTERM};
+    use signal_hook::iterator::Signals;
+    use signal_hook::low_level::emulate_default_handler;
+
+    // Signals are caught only once the thread is there to act on them.
+    let watch = || {
+        let signal = Signals::new([SIGINT, SIGTERM]).ok().and_then(|mut all| all.forever().next());
+        if let Some(signal) = signal {
+            abandon_drafts(|| drop(emulate_default_handler(signal)));
+        }
+    };
+    let _ = std::thread::Builder::new().stack_size(1 << 16).spawn(watch);
+}
+
+#[cfg(windows)]
+pub fn clean_up_on_signals() {
+    let _ = ctrlc::set_handler(|| abandon_drafts(|| std::process::exit(130)));
+}
