@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from os import PathLike
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, NoReturn, overload
 
 import numpy as np
 
@@ -71,9 +71,19 @@ class Coefficients:
         """The number of scales."""
         return self._plan._scales
 
-    def __iter__(self) -> Iterator[list[Array]]:
-        """Each scale's bands, from the finest."""
-        return (self[scale] for scale in range(len(self)))
+    @property
+    def scales(self) -> list[list[Array]]:
+        """Each scale's bands, from the finest. The lowpass is not among them."""
+        return [self[scale] for scale in range(len(self))]
+
+    def __iter__(self) -> NoReturn:
+        # Any order would mislead those who expect PyWavelets' list, or `c[0]` first.
+        raise TypeError(
+            "Coefficients cannot be iterated: c.items() gives every band, c.scales the details from the finest, "
+            "c.lowpass the rest, and subband.compat.wavedec2 PyWavelets' list"
+        )
+
+    __reversed__ = __iter__
 
     @overload
     def __getitem__(self, index: int) -> list[Array]: ...
@@ -110,7 +120,7 @@ class Coefficients:
 
     def items(self) -> Iterator[tuple[str, Array]]:
         """Every band with its name in a file: `s0_d0` and so on, and then `lowpass`."""
-        for scale, bands in enumerate(self):
+        for scale, bands in enumerate(self.scales):
             yield from ((f"s{scale}_d{k}", band) for k, band in enumerate(bands))
         if (lowpass := self.lowpass) is not None:
             yield "lowpass", lowpass
@@ -123,19 +133,30 @@ class Coefficients:
         return self._groups[scale]
 
     def map(self, function: Callable[[Array], Array], *, lowpass: bool = False) -> Coefficients:
-        """New coefficients, with a pointwise `function` applied to the details, and to the `lowpass` if asked."""
-        library, groups = library_of(self._groups[0]), []
-        for number, group in enumerate(self._groups):
-            made = function(group) if lowpass or number < len(self) else group
-            if made.shape != group.shape:
+        """New coefficients, with `function` applied to each detail band, and to the `lowpass` if asked.
+
+        It gets one band at a time as `c[scale, direction]` gives it, with the batch's axes.
+        """
+        library, axes = library_of(self._groups[0]), self._plan._axes
+
+        def applied(band: Array) -> Array:
+            made = function(band)
+            if getattr(made, "shape", None) != band.shape:
                 raise ValueError("the function must keep the shape of its argument")
-            made = _converted(made, group)
-            groups.append(library.copy(made) if library.shares_memory(made, group) else made)
+            return _converted(axes.to_planes(library_of(made), made), band).reshape(*axes.leading, -1)
+
+        def mapped(group: Array, bands: Sequence[Array]) -> Array:
+            return library.module.concatenate([applied(band) for band in bands], axis=-1).reshape(group.shape)
+
+        groups = [mapped(group, bands) for group, bands in zip(self._groups, self.scales)]
+        for group in self._groups[len(self) :]:
+            groups.append(mapped(group, [self.lowpass]) if lowpass else library.copy(group))
         return Coefficients(self._plan, groups, self._origin)
 
     def copy(self) -> Coefficients:
         """Coefficients that share no memory with these."""
-        return self.map(lambda group: group)
+        library = library_of(self._groups[0])
+        return Coefficients(self._plan, [library.copy(group) for group in self._groups], self._origin)
 
     def keep_largest(self, count: int) -> None:
         """Zeroes all but the `count` of largest magnitude in each plane, the lowpass included. It runs on the host."""
@@ -155,7 +176,10 @@ class Coefficients:
         return self._plan.inverse(self)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Writes an `.npz`, or a `.mat` of the toolboxes' cells, whole or not at all."""
+        """Writes an `.npz`, or a `.mat` of the toolboxes' cells, whole or not at all.
+
+        The cells are named `y` only if a toolbox inverts them, which needs `boundary="toolbox"` or `tree="toolbox"`.
+        """
         _native.save(path, *self._stored())
 
     def draw(self, path: str | PathLike[str] | None = None) -> Array:

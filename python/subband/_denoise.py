@@ -1,5 +1,6 @@
 """Denoising."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,8 +16,8 @@ from ._transforms import Atrous, Contourlet, Nsct, Transform, layout_of
 
 _DOMAINS = {
     "atrous": Atrous(4),
-    "contourlet": Contourlet(boundary="periodic"),
-    "nsct": Nsct((4, 3, 2), tree="wedge"),
+    "contourlet": Contourlet(),
+    "nsct": Nsct((4, 3, 2)),
 }
 _DIFFUSIONS = ("lfad", "lfad-blind", "lfad-oracle")
 
@@ -29,6 +30,13 @@ def _refuse(method: object, **settings: object) -> None:
     for name, value in settings.items():
         if value is not None:
             raise ValueError(f"{name} is no setting of the method {method!r}")
+
+
+def _check_noise(given: Input, noise: str) -> None:
+    """Only a few thousand samples leave a GPU."""
+    places = np.unravel_index(_native.probes(math.prod(given.array.shape)), given.array.shape)
+    probes = given.library.to_host(given.array[tuple(given.library.from_host(given.array, at) for at in places)])
+    _native.check_noise(noise, np.nan_to_num(probes.astype(np.float64), posinf=0, neginf=0))
 
 
 def denoise(
@@ -60,12 +68,14 @@ def denoise(
         gaussian, speckle (sigma times the level) or poisson (sigma times its root).
     value_range, lambda_, steps
         For lfad: black and white, the roughness that stops diffusion, and the number of steps. The range is
-        0 to 255 for uint8, and otherwise each picture's own.
+        0 to 255 for uint8, and otherwise each picture's own, without its outliers.
     threshold, shrink, margin
         For the others: local, bayes, universal, a number of sigmas, or two for the finest scale and the rest;
         soft or hard; and the samples that are mirrored around the picture.
     """
     given = Input(image, channel_axis, dtype)
+    if noise != "gaussian" and 0 not in given.array.shape:
+        _check_noise(given, noise)
     if method not in _DIFFUSIONS:
         _refuse(method, value_range=value_range, lambda_=lambda_, steps=steps, clean=clean)
         domain = _DOMAINS.get(method) if isinstance(method, str) else method
@@ -87,7 +97,7 @@ def denoise(
     if clean is None or tuple(np.shape(clean)) != tuple(given.array.shape):
         raise ValueError(f"lfad-oracle needs a clean picture of shape {tuple(given.array.shape)}")
     (axes, noisy), (_, truth) = (host_planes(one, channel_axis, given.dtype) for one in (image, clean))
-    place = host_place(image, device)
+    place = host_place(image, noisy, device)
     planes = np.stack([_native.oracle(pair, *settings, limits, place) for pair in zip(noisy, truth)])
     return like(image, axes.from_planes(NUMPY, planes.reshape(*axes.leading, *axes.size)))
 

@@ -66,7 +66,14 @@ class Device:
         if name.lower().startswith(("auto", "cuda")):
             load_nvidia_wheels()
         self._arguments = name, optional_whole("threads", threads)
-        self._native = _native.Device(*self._arguments)
+        self._native = _native.Device(*self._arguments, "float32")
+
+    @functools.cached_property
+    def _native_float64(self) -> _native.Device:
+        """wgpu has no float64, so `auto` chooses again."""
+        if self._arguments[0].lower().startswith("auto") and self.name.startswith("wgpu"):
+            return _native.Device(*self._arguments, "float64")
+        return self._native
 
     @property
     def name(self) -> str:
@@ -101,10 +108,11 @@ def _named(name: str) -> Device:
     return Device(name)
 
 
-def place(device: Device | str | None, gpu: int | None) -> _native.Device:
-    """Where work on an array runs. `gpu` is the CUDA device that holds the array, if any does."""
+def place(device: Device | str | None, gpu: int | None, dtype: str) -> _native.Device:
+    """Where work in `dtype` on an array runs. `gpu` is the CUDA device that holds the array, if any does."""
     if gpu is None:
-        return (device if isinstance(device, Device) else _named(str(device or "cpu")))._native
+        chosen = device if isinstance(device, Device) else _named(str(device or "cpu"))
+        return chosen._native_float64 if dtype == "float64" else chosen._native
     own = f"cuda:{gpu}"
     asked = device.name if isinstance(device, Device) else str(device or own)
     if asked not in (own, "cuda", "auto"):

@@ -37,9 +37,13 @@ def convolve(
     precision(NUMPY, taps)
     if taps.ndim != 2 or taps.size == 0:
         raise ValueError(f"a kernel has rows and columns of taps, not the shape {taps.shape}")
-    recipe = _convolution, taps.astype(np.float64).tobytes(), len(taps), mode, boundary, method
+    settings = taps.astype(np.float64).tobytes(), len(taps), mode, boundary
     given = Input(image, channel_axis, dtype)
-    return given.pictures(given.run(recipe, device))
+    # Looking at an array on a GPU would stall it.
+    if method == "auto" and given.library.gpu(given.array) is None:
+        given.array = given.library.dense(given.array, given.dtype)
+        method = _native.convolution_method(_convolution(*settings, method), [given.library.to_host(given.array)])
+    return given.pictures(given.run((_convolution, *settings, method), device))
 
 
 def gabor_filter(
@@ -106,4 +110,4 @@ def edge_points(
     if axes.leading:
         raise ValueError("edge_points takes one gray picture")
     settings = _native.Operator.edges(whole("level", level), low, high)
-    return like(image, _native.edge_points(settings, [planes[0]], host_place(image, device)))
+    return like(image, _native.edge_points(settings, [planes[0]], host_place(image, planes, device)))

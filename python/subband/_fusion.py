@@ -15,8 +15,8 @@ from ._transforms import Contourlet, Nsct, Swt, Transform, layout_of
 
 _DEPTHS = (2, 2, 1, 1, 0)
 _DOMAINS = {
-    "nsct": Nsct(_DEPTHS, tree="wedge"),
-    "contourlet": Contourlet(_DEPTHS, boundary="periodic"),
+    "nsct": Nsct(_DEPTHS),
+    "contourlet": Contourlet(_DEPTHS),
     "swt": Swt("bior2.2", len(_DEPTHS), "symmetric"),
 }
 
@@ -64,14 +64,14 @@ def fuse(
     """One picture with the strongest details of several aligned ones, each gray or colour.
 
     `method` is nsct, contourlet, swt or any transform. `details` and `lowpass` are activity, max or mean.
-    `scale` says when pictures are brought to the range of the first: auto (if unlike it), keep or normalise.
+    `scale` says when pictures are brought to the range of the first: auto (if of another modality), keep or normalise.
     """
     domain = _DOMAINS.get(method) if isinstance(method, str) else method
     if domain is None:
         raise ValueError(f"unknown method {method!r}: choose from {', '.join(_DOMAINS)}")
     refuse_gradients(*images)
     pictures = _sources(images, channel_axis, dtype)
-    settings = details, lowpass, _scale(scale, images), host_place(images[0], device)
+    settings = details, lowpass, _scale(scale, images), host_place(images[0], pictures[0], device)
     fused = _native.fuse(layout_of(domain), pictures, *settings)
     return like(images[0], np.moveaxis(fused, 0, channel_axis or 0) if fused.ndim == 3 else fused)
 

@@ -76,9 +76,6 @@ class Library:
     def overwritten(self, arrays: Sequence[Array]) -> None:
         """Is told of arrays that a kernel has changed."""
 
-    def shares_memory(self, first: Array, second: Array) -> bool:
-        return bool(self.module.may_share_memory(first, second))
-
 
 class _TypeNames(dict[Any, str]):
     """Asking a dtype for its name takes longer than a small transform."""
@@ -199,9 +196,6 @@ class _Torch(Library):
         # Autograd then refuses a backward pass that needs their old values.
         for array in arrays:
             self.module.autograd.graph.increment_version(array)
-
-    def shares_memory(self, first: Array, second: Array) -> bool:
-        return bool(first.untyped_storage().data_ptr() == second.untyped_storage().data_ptr())
 
 
 NUMPY = Library(np)

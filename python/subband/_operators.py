@@ -43,7 +43,7 @@ class Input:
         recipe = tuple(setting.item() if hasattr(setting, "shape") else setting for setting in recipe)
         planes = self.axes.dense(library, self.array, self.dtype)
         gpu = library.gpu(planes)
-        kernel, shape = _kernel(recipe, self.axes, self.dtype, place(device, gpu))
+        kernel, shape = _kernel(recipe, self.axes, self.dtype, place(device, gpu, self.dtype))
         [result] = library.empty(planes, [shape], "int32" if labels else self.dtype)
         launch(kernel, library, gpu, [planes], [result])
         if library.checks_values and not _native.all_finite(result):
@@ -55,6 +55,6 @@ class Input:
         return self.axes.from_planes(self.library, result.reshape(*self.axes.leading, *result.shape[1:]))
 
 
-def host_place(image: Array, device: Device | str | None) -> _native.Device:
-    """For an application that takes `image` through the host."""
-    return place(device, library_of(image).gpu(image))
+def host_place(image: Array, planes: Array, device: Device | str | None) -> _native.Device:
+    """For an application that takes `image` through the host, as the NumPy array `planes`."""
+    return place(device, library_of(image).gpu(image), planes.dtype.name)

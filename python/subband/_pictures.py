@@ -27,7 +27,7 @@ def write(path: str | PathLike[str], image: Array, *, value_range: Sequence[floa
     """Writes what `read` returns, whole or not at all, as `.png`, `.jpg`, `.tif` or `.npy`.
 
     The last two are exact. The first two keep uint8, and PNG also uint16. Other samples are stretched from
-    `value_range`, which by default is their least and greatest.
+    `value_range`, which by default is their least and greatest, without outliers.
     """
     library, array = adopt(image)
     if has_channels_last(array.shape) and array.shape[-1] != 3:

@@ -155,7 +155,7 @@ class Plan:
         dtype, gpu = library.type_name(first), library.gpu(first)
         key = inverse, adjoint, dtype, gpu
         if (kernel := self._kernels.get(key)) is None:
-            kernel = self._layout.kernel(inverse, adjoint, dtype, place(self._device, gpu))
+            kernel = self._layout.kernel(inverse, adjoint, dtype, place(self._device, gpu, dtype))
             self._kernels[key] = kernel
         if outputs is None:
             shapes = self._group_shapes if inverse == adjoint else self._picture_shapes

@@ -73,7 +73,7 @@ def check_finite(array: Array, what: str = "the picture", planes: Array = None) 
 
 
 def value_range(given: Sequence[float] | None, library: Library, array: Array) -> tuple[float, float] | None:
-    """Black and white. With None, each picture's least and greatest sample are taken."""
+    """Black and white. With None, the library finds them in each picture."""
     if given is None:
         return (0.0, 255.0) if library.type_name(array) == "uint8" else None
     if len(given) != 2:

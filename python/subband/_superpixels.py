@@ -31,7 +31,7 @@ def superpixels(
 
     There are about `count`, or one for each square with the side `step`. `compactness`, from 1 to 100, weighs place
     against colour, and `smooth` helps under noise. Three channels are taken as sRGB. `value_range` is black and white:
-    by default 0 to 255 for uint8, and otherwise each picture's own.
+    by default 0 to 255 for uint8, and otherwise each picture's own, without its outliers.
     """
     given = Input(image, channel_axis, dtype)
     axes, limits = given.axes, range_of(value_range, given.library, given.array)

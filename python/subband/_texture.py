@@ -82,7 +82,7 @@ def gabor_descriptor(
     regions, settings, place = (
         integers(NUMPY, library.to_host(regions)),
         operator(_recipe(bank)),
-        host_place(image, device),
+        host_place(image, planes, device),
     )
     rows = np.stack([_native.describe(settings, [plane], regions, place) for plane in planes])
     return like(image, rows.reshape(*axes.leading, *rows.shape[2 if labels is None else 1 :]))
@@ -107,7 +107,7 @@ def segment(
             np.einsum("c,ncyx->nyx", weights, planes.reshape(-1, 3, *axes.size), order="C"),
             leading[:-1],
         )
-    settings = whole("regions", regions), whole("seed", seed), host_place(image, device)
+    settings = whole("regions", regions), whole("seed", seed), host_place(image, planes, device)
     features = operator(_recipe(bank))
     labels = np.stack([_native.segment(features, [plane], *settings) for plane in planes]).reshape(
         *leading, *axes.size

@@ -67,30 +67,30 @@ class Contourlet(Transform):
     """A Laplacian pyramid, each scale of which is split into `2**depth` directions.
 
     `depths` go from the finest scale, and 0 is a wavelet step. `pyramid` is 9-7, 5-3, Burt or pkva.
-    `directional` is pkva, pkva8, pkva6, 9-7, 5-3 or haar. `boundary` is toolbox, which equals
-    the MATLAB toolbox, or periodic, which is free of its seam.
+    `directional` is pkva, pkva8, pkva6, 9-7, 5-3 or haar. `boundary` is periodic, or
+    toolbox, which equals the MATLAB toolbox and has its seam.
     """
 
     _name = "contourlet"
     depths: Sequence[int] = (4, 3, 2)
     pyramid: str = "9-7"
     directional: str = "pkva"
-    boundary: str = "toolbox"
+    boundary: str = "periodic"
 
 
 @dataclass(frozen=True)
 class Nsct(Transform):
     """The nonsubsampled contourlet, whose bands all have the picture's size.
 
-    `pyramid` is maxflat, pyr or pyrexc, and `directional` dmaxflat7 or pkva. `tree` is toolbox, or
-    wedge, which is correct from depth 4 on.
+    `pyramid` is maxflat, pyr or pyrexc, and `directional` dmaxflat7 or pkva. `tree` is wedge, or
+    toolbox, which equals the MATLAB toolbox and has broken bands from depth 4 on.
     """
 
     _name = "nsct"
     depths: Sequence[int] = (3, 3, 2)
     pyramid: str = "maxflat"
     directional: str = "dmaxflat7"
-    tree: str = "toolbox"
+    tree: str = "wedge"
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ class DirectionalBank(Transform):
     _name = "dfb"
     depth: int = 3
     directional: str = "pkva"
-    boundary: str = "toolbox"
+    boundary: str = "periodic"
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ class Contourlet(Decomposition):
         depths: Sequence[int] = (4, 3, 2),
         pyramid: str = "9-7",
         directional: str = "pkva",
-        boundary: str = "toolbox",
+        boundary: str = "periodic",
     ) -> None:
         super().__init__(_transforms.Contourlet(depths, pyramid, directional, boundary))
 
@@ -60,7 +60,7 @@ class Nsct(Decomposition):
         depths: Sequence[int] = (3, 3, 2),
         pyramid: str = "maxflat",
         directional: str = "dmaxflat7",
-        tree: str = "toolbox",
+        tree: str = "wedge",
     ) -> None:
         super().__init__(_transforms.Nsct(depths, pyramid, directional, tree))
 

@@ -66,7 +66,7 @@ def test_gradients_pass_edits_and_assembled_bands(place):
         coefficients = subband.dwt(image, "db2", 2)
         coefficients[0, 1] *= 3
         coefficients[1, 2] = 0
-        scales = [[band.tanh() for band in scale] for scale in coefficients]
+        scales = [[band.tanh() for band in scale] for scale in coefficients.scales]
         return coefficients.inverse() + coefficients.plan.assemble(coefficients.lowpass, scales).inverse()
 
     def sparse(image):

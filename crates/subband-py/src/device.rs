@@ -7,6 +7,7 @@ use subband::{DeviceId, Error, Selector};
 use subband_cuda::Guest;
 
 use crate::error::Result;
+use crate::kernel;
 
 /// The process that first spoke to a GPU's driver. Its forked children must not.
 static GPU_PROCESS: AtomicU32 = AtomicU32::new(0);
@@ -32,9 +33,10 @@ pub struct Device {
 #[pymethods]
 impl Device {
     #[new]
-    fn new(py: Python<'_>, name: &str, threads: Option<usize>) -> Result<Self> {
+    fn new(py: Python<'_>, name: &str, threads: Option<usize>, dtype: &str) -> Result<Self> {
         let id: DeviceId = name.parse()?;
         let selector = threads.into_iter().fold(Selector::new(), Selector::with_threads);
+        let selector = selector.with_precision(kernel::dtype(dtype)?);
         let open = || {
             let id = match (id, id == DeviceId::Cpu) {
                 (_, true) => id,

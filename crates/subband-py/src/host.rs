@@ -1,9 +1,13 @@
 //! What takes and makes NumPy arrays, because part of its work is on the host.
 
-use numpy::{IntoPyArray, PyReadonlyArray2};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use subband::ndarray::{Array2, ArrayD, ArrayView2, ArrayViewD};
-use subband::{EdgePoint, Edges, Fusion, Gabor, LfadOracle, Real, Region, Segmentation, Strips};
+use subband::signal::robust;
+use subband::{
+    Convolution, EdgePoint, Edges, Fusion, Gabor, LfadOracle, Noise, Real, Region, Segmentation,
+    Strips,
+};
 
 use crate::device::Device;
 use crate::error::{Result, invalid};
@@ -22,6 +26,29 @@ fn plane<'a, T>(views: &[ArrayViewD<'a, T>], index: usize) -> subband::Result<Ar
 pub fn all_finite(py: Python<'_>, array: Samples<'_>) -> bool {
     with_samples!(array, |view| py
         .detach(|| view.as_slice().is_none_or(subband::backend::all_finite)))
+}
+
+/// The places of the samples that a statistic looks at, among `count`.
+#[pyfunction]
+pub fn probes(py: Python<'_>, count: usize) -> Bound<'_, PyArray1<i64>> {
+    Vec::from_iter(robust::probes(count).map(|at| at as i64)).into_pyarray(py)
+}
+
+#[pyfunction]
+pub fn check_noise(noise: &str, samples: PyReadonlyArray1<'_, f64>) -> Result<()> {
+    Ok(noise.parse::<Noise>()?.check(&samples.as_array())?)
+}
+
+#[pyfunction]
+pub fn convolution_method(
+    py: Python<'_>,
+    settings: &Operator,
+    pictures: Reals<'_>,
+) -> Result<String> {
+    let convolution: Convolution = settings.settings()?;
+    let method = with_reals!(pictures, |views| py
+        .detach(|| views.first().map(|view| convolution.method_for(view))));
+    Ok(method.unwrap_or_default().to_string())
 }
 
 #[pyfunction]

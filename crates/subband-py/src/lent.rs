@@ -43,13 +43,21 @@ impl Lent {
                 _ => return Err(invalid("an array must be on the CPU or on a CUDA device").into()),
             };
             let start = tensor.data_ptr().expose_provenance() + tensor.byte_offset() as usize;
-            (start, tensor.num_bytes(), gpu, tensor.is_compact().map_err(invalid)?, Some(imported))
+            let fit = tensor.strides().is_none_or(|strides| is_row_major(tensor.shape(), strides));
+            (start, tensor.num_bytes(), gpu, fit, Some(imported))
         };
         if !fit {
             return Err(invalid("a result needs a writable array in row-major order").into());
         }
         Ok(Self { region: Region { bytes: start..start + len, gpu }, _tensor: tensor })
     }
+}
+
+/// The stride of an axis of size 1 means nothing, and libraries leave it as it happens to be.
+fn is_row_major(shape: &[i64], strides: &[i64]) -> bool {
+    let mut axes = shape.iter().zip(strides).rev();
+    axes.try_fold(1, |step, (&side, &stride)| (side == 1 || stride == step).then_some(step * side))
+        .is_some()
 }
 
 impl Region {

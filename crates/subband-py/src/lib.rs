@@ -23,8 +23,8 @@ mod native {
     use crate::files::{load, mosaic, read, save, write};
     #[pymodule_export]
     use crate::host::{
-        all_finite, describe, edge_points, fuse, fusion_scores, keep_largest, oracle, regions,
-        segment,
+        all_finite, check_noise, convolution_method, describe, edge_points, fuse, fusion_scores,
+        keep_largest, oracle, probes, regions, segment,
     };
     #[pymodule_export]
     use crate::kernel::Kernel;

@@ -90,7 +90,7 @@ def wavedec2(
         if levels == 0:
             return [library_of(array).copy(array)]
         bands = forward(Dwt(filters, levels, _mode(mode)), array)
-        return [bands.lowpass, *(tuple(scale) for scale in list(bands)[::-1])]
+        return [bands.lowpass, *(tuple(scale) for scale in bands.scales[::-1])]
 
     return list(_by_parts(real, adopt(data)[1], axes))
 
@@ -170,7 +170,7 @@ def swt2(
     def real(array: Array) -> list[Any]:
         source = _phases(array, step) if step > 1 else array
         bands = forward(Swt(filters, levels, scaling=scaling), source)
-        details = [tuple(scale) for scale in list(bands)[::-1]]
+        details = [tuple(scale) for scale in bands.scales[::-1]]
         if trim_approx:
             nest = [bands.lowpass, *details]
         else:

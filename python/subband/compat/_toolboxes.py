@@ -49,8 +49,8 @@ def pdfbdec(x: Array, pfilt: str, dfilt: str, nlevs: Sequence[int]) -> list[Any]
     """The contourlet transform, with the pyramid's filter, the directional filter, and depths from the coarsest scale."""
     if not (depths := _depths(nlevs)):
         return [_gray(x)]
-    bands = forward(Contourlet(depths, pfilt, dfilt), _gray(x))
-    return [bands.lowpass, *map(list, list(bands)[::-1])]
+    bands = forward(Contourlet(depths, pfilt, dfilt, boundary="toolbox"), _gray(x))
+    return [bands.lowpass, *(list(scale) for scale in bands.scales[::-1])]
 
 
 def pdfbrec(y: Sequence[Any], pfilt: str, dfilt: str) -> Array:
@@ -60,15 +60,15 @@ def pdfbrec(y: Sequence[Any], pfilt: str, dfilt: str) -> Array:
         return lowpass
     depths = [0 if len(bands) == 3 else max(len(bands).bit_length() - 1, 1) for bands in scales[::-1]]
     size = [side << len(scales) for side in lowpass.shape[-2:]]
-    return inverse(Contourlet(depths, pfilt, dfilt), size, lowpass, scales)
+    return inverse(Contourlet(depths, pfilt, dfilt, boundary="toolbox"), size, lowpass, scales)
 
 
 def nsctdec(x: Array, levels: Sequence[int], dfilt: str = "dmaxflat7", pfilt: str = "maxflat") -> list[Any]:
     """The nonsubsampled contourlet, with depths from the coarsest scale. A scale of depth 0 is a bare array."""
     if not (depths := _depths(levels)):
         return [_gray(x)]
-    bands = forward(Nsct(depths, pfilt, dfilt), _gray(x))
-    return [bands.lowpass, *(list(scale) if len(scale) > 1 else scale[0] for scale in list(bands)[::-1])]
+    bands = forward(Nsct(depths, pfilt, dfilt, tree="toolbox"), _gray(x))
+    return [bands.lowpass, *(list(scale) if len(scale) > 1 else scale[0] for scale in bands.scales[::-1])]
 
 
 def nsctrec(y: Sequence[Any], dfilt: str = "dmaxflat7", pfilt: str = "maxflat") -> Array:
@@ -77,4 +77,4 @@ def nsctrec(y: Sequence[Any], dfilt: str = "dmaxflat7", pfilt: str = "maxflat") 
     if not scales:
         return lowpass
     depths = [max(len(bands).bit_length() - 1, 0) for bands in scales[::-1]]
-    return inverse(Nsct(depths, pfilt, dfilt), lowpass.shape[-2:], lowpass, scales)
+    return inverse(Nsct(depths, pfilt, dfilt, tree="toolbox"), lowpass.shape[-2:], lowpass, scales)
