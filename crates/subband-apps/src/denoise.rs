@@ -1,3 +1,5 @@
+use std::collections::HashMap;
+
 use subband_backend::op::Direction::{Merge, Split};
 use subband_backend::op::{Expr, Map, Stationary, Stencil};
 use subband_backend::{Band, Bands, Operator, Plane, Program, Result, SampleCheck, Transform};
@@ -10,6 +12,9 @@ use crate::shrink::Place;
 use crate::stabilise::Ports;
 use crate::steps::{Size, map, planes};
 use crate::{Noise, Shrink, Threshold, noise, shrink};
+
+/// A contourlet's bands are small, so launches bound its time on a GPU. One formula can read this many bands' energies.
+const BANDS_AT_ONCE: usize = 4;
 
 /// Removes white noise by shrinking a transform's details. Nothing leaves the device on the way.
 ///
@@ -106,21 +111,49 @@ impl Denoise {
                 let (sizes, gains) = (self.band_sizes(program, nsct, input)?, nsct.noise_gains()?);
                 let framed = bands::framed(program, input, self.margin)?;
                 nsct.through_bands(program, framed, &|program, band, plane| {
-                    self.removed(program, (band, plane), (&sizes, &gains), &sigma)
+                    let formula = self.removed(program, (band, plane), (&sizes, &gains), &sigma)?;
+                    map(program, plane.size(), formula)
                 })?
             }
             Domain::Contourlet(contourlet) => {
                 let sizes = self.band_sizes(program, contourlet, input)?;
                 let gains = contourlet.noise_gains()?;
                 let framed = bands::framed(program, input, self.margin)?;
-                let planes = bands::forward(program, contourlet, framed)?;
-                bands::inverse(program, contourlet, framed.size(), |program, band| {
-                    let plane = *planes.get(band).expect("both have the transform's bands");
-                    self.removed(program, (band, plane), (&sizes, &gains), &sigma)
-                })?
+                self.in_contourlet(program, contourlet, framed, (&sizes, &gains), &sigma)?
             }
         };
         program.push(Map::new([(output, Expr::from(base) - bands::unframed(noise, self.margin))]))
+    }
+
+    /// The noise in `framed`.
+    fn in_contourlet(
+        &self,
+        program: &mut Program,
+        contourlet: &Contourlet,
+        framed: Plane,
+        facts: (&Bands<Size>, &Bands<f64>),
+        sigma: &Expr,
+    ) -> Result<Plane> {
+        let planes = bands::forward(program, contourlet, framed)?;
+        let mut removed = HashMap::new();
+        for (scale, planes) in planes.scales.iter().enumerate() {
+            let bands =
+                Vec::from_iter((0..).map(|k| Band::Detail(scale, k)).zip(planes.iter().copied()));
+            let alike = bands.chunk_by(|a, b| a.1.size() == b.1.size());
+            for group in alike.flat_map(|alike| alike.chunks(BANDS_AT_ONCE)) {
+                let formulas = group.iter().map(|&band| self.removed(program, band, facts, sigma));
+                let formulas = formulas.collect::<Result<Vec<_>>>()?;
+                let results = program.temporary_planes(&vec![group[0].1.size(); group.len()]);
+                program.push(Map::new(results.iter().copied().zip(formulas)))?;
+                removed.extend(group.iter().map(|band| band.0).zip(results));
+            }
+        }
+        let lowpass = planes.lowpass.expect("a contourlet has one");
+        bands::inverse(program, contourlet, framed.size(), |program, band| {
+            removed
+                .get(&band)
+                .map_or_else(|| map(program, lowpass.size(), 0.0.into()), |&plane| Ok(plane))
+        })
     }
 
     /// Those of the whole picture with its margin, even if `input` is a strip.
@@ -141,8 +174,8 @@ impl Denoise {
         (band, plane): (Band, Plane),
         (sizes, gains): (&Bands<Size>, &Bands<f64>),
         sigma: &Expr,
-    ) -> Result<Plane> {
-        let formula = match (band, gains.get(band), sizes.get(band)) {
+    ) -> Result<Expr> {
+        Ok(match (band, gains.get(band), sizes.get(band)) {
             (Band::Detail(scale, _), Some(&gain), Some(&size)) => {
                 // Neighbours in a coarse band that is not sampled say little more than one of them.
                 let spacing = if matches!(self.domain, Domain::Nsct(_)) { 1 << scale } else { 1 };
@@ -157,8 +190,7 @@ impl Denoise {
                 )?
             }
             _ => 0.0.into(),
-        };
-        map(program, plane.size(), formula)
+        })
     }
 
     fn by_atrous(

@@ -9,9 +9,12 @@ use subband_backend::op::Connect;
 use subband_backend::{DType, Element, Plane, Value};
 
 use crate::kernel::{Job, Kernel, carve, differences};
+use crate::prefetch::fetch;
 
 /// The state of a piece that is in no region yet is its size, and then minus the round in which it joined one.
 const KEPT: i32 = 0;
+/// How many pieces of the queue a fetch from memory takes.
+const AHEAD: usize = 8;
 
 pub(crate) struct Adoption<T> {
     op: Connect,
@@ -205,6 +208,9 @@ impl Runs<'_> {
         }
         for n in 0.. {
             let Some(&piece) = queue[..end].get(n) else { break };
+            if let Some(&[near, .., far]) = queue[..end].get(n + AHEAD..=n + 2 * AHEAD) {
+                self.prefetch(near as usize, far as usize, next);
+            }
             let (host, round) = (self.owners[piece as usize], 1 - self.states[piece as usize]);
             let mut run = piece;
             while run >= 0 {
@@ -218,6 +224,21 @@ impl Runs<'_> {
                 run = next[run as usize];
             }
         }
+    }
+
+    /// The pieces of a round lie all over the picture. This fetches the words of `far`, and the rows around `near`,
+    /// whose place has arrived by now.
+    #[inline(always)]
+    fn prefetch(&self, near: usize, far: usize, next: &[i32]) {
+        let word = |words: &[i32], at: usize| fetch(words.as_ptr().wrapping_add(at).addr());
+        [&*self.starts, self.pieces, self.states, self.owners, next]
+            .into_iter()
+            .for_each(|words| word(words, far));
+        word(self.means, far * self.channels);
+        let start = self.starts[near] as usize;
+        [start.wrapping_sub(self.cols), start + self.cols]
+            .into_iter()
+            .for_each(|at| word(self.run_of, at));
     }
 
     #[inline(always)]

@@ -75,7 +75,7 @@ impl Prefetcher {
 
 /// Into L2, which leaves L1 to the rings.
 #[inline(always)]
-fn fetch(address: usize) {
+pub(crate) fn fetch(address: usize) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch of any address is harmless, and every x86-64 has SSE.
     unsafe {

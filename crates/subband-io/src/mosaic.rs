@@ -69,18 +69,24 @@ fn tile<T: Element>(band: &ArrayD<T>, planes: usize) -> Result<Tile> {
     Ok(tile)
 }
 
-/// The lowpass's least and greatest sample. Filters spread an outlier over many samples, so an end that is far from
-/// the middle nine tenths gives way to a percentile.
+/// The lowpass's least and greatest sample. Filters spread an outlier over many samples, so each end goes out from the
+/// 5th percentile to the 1st, and on to the extreme, only while the next is near.
 fn shown_range(lowpass: &Tile) -> [f32; 2] {
     let (least, greatest) =
         lowpass.fold((f32::MAX, f32::MIN), |(least, greatest), &x| (least.min(x), greatest.max(x)));
-    let [low, high] = robust::quantiles(samples(lowpass), [0.05, 0.95]).map(|end| end as f32);
-    let width = high - low;
-    let outlies = |distance: f32| width > 0.0 && distance > 3.0 * width;
-    [
-        if outlies(low - least) { low - width / 4.0 } else { least },
-        if outlies(greatest - high) { high + width / 4.0 } else { greatest },
-    ]
+    let [lower, low, high, higher] =
+        robust::quantiles(samples(lowpass), [0.01, 0.05, 0.95, 0.99]).map(|end| end as f32);
+    let step = |from: [f32; 2], to: [f32; 2], widths: f32| {
+        let width = from[1] - from[0];
+        [0, 1].map(|side| {
+            if width > 0.0 && (to[side] - from[side]).abs() > widths * width {
+                from[side]
+            } else {
+                to[side]
+            }
+        })
+    };
+    step(step([low, high], [lower, higher], 3.0), [least, greatest], 0.5)
 }
 
 /// `contrast` is the width of the lowpass's range. What is far above both that and most details is left out of the mean.

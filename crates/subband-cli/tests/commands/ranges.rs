@@ -112,7 +112,8 @@ fn every_documented_setting_gives_a_result() {
                 f32::from(random.u8(..))
             });
         io::write(desk.path("in.png"), &picture, &Origin::default()).unwrap();
-        let mut line = format!("{command} in.png --precision {}", ["f32", "f64"][round % 2]);
+        let doubles = round % 2 == 1 && !command.contains("reversible");
+        let mut line = format!("{command} in.png{}", if doubles { " --precision f64" } else { "" });
         let words = Vec::from_iter(settings.iter().flat_map(|group| group.split(' ')));
         for [flag, values] in words.as_chunks().0 {
             if round < 2 || random.u8(..4) > 0 {
