@@ -186,5 +186,5 @@ def load(
     plan = plan_for(named_transform(meta["transform"]), axes.shape(axes.size), axes.channel_axis, None, None)
     shaped = (axes.from_planes(NUMPY, band.reshape(*axes.leading, *band.shape[-2:])) for band in bands)
     scales = [[next(shaped) for _ in sizes] for sizes in plan._layout.scales]
-    origin = {key: meta[key] for key in ("dtype", "extent", "range") if key in meta}
+    origin = {key: meta[key] for key in ("dtype", "extent", "inliers", "range") if key in meta}
     return Coefficients(plan, plan.assemble(next(shaped, None), scales)._groups, origin)

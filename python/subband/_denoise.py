@@ -35,7 +35,9 @@ def _refuse(method: object, **settings: object) -> None:
 def _check_noise(given: Input, noise: str) -> None:
     """Only a few thousand samples leave a GPU."""
     places = np.unravel_index(_native.probes(math.prod(given.array.shape)), given.array.shape)
-    probes = given.library.to_host(given.array[tuple(given.library.from_host(given.array, at) for at in places)])
+    probes = given.library.to_host(
+        given.array[tuple(given.library.from_host(given.array, at) for at in places)]
+    )
     _native.check_noise(noise, np.nan_to_num(probes.astype(np.float64), posinf=0, neginf=0))
 
 

@@ -42,7 +42,9 @@ def convolve(
     # Looking at an array on a GPU would stall it.
     if method == "auto" and given.library.gpu(given.array) is None:
         given.array = given.library.dense(given.array, given.dtype)
-        method = _native.convolution_method(_convolution(*settings, method), [given.library.to_host(given.array)])
+        method = _native.convolution_method(
+            _convolution(*settings, method), [given.library.to_host(given.array)]
+        )
     return given.pictures(given.run((_convolution, *settings, method), device))
 
 

@@ -14,7 +14,11 @@ from subband import compat
 
 def test_the_default_variants_are_the_seamless_ones():
     image = noise(32, 48)
-    for found in (subband.contourlet(image), subband.dfb(image), subband.torch.Contourlet()(torch.rand(32, 48))):
+    for found in (
+        subband.contourlet(image),
+        subband.dfb(image),
+        subband.torch.Contourlet()(torch.rand(32, 48)),
+    ):
         assert found.transform.boundary == "periodic"
     assert subband.nsct(image).transform == subband.Nsct(tree="wedge") == subband.Nsct()
     toolbox = subband.contourlet(image, (3,), boundary="toolbox")
@@ -64,7 +68,7 @@ def test_map_gets_one_band_at_a_time(transform, convert):
 def test_the_stride_of_an_axis_of_size_one_means_nothing():
     batch = torch.rand(4, 32, 32, 1).permute(0, 3, 1, 2)
     assert_close(subband.dwt(batch).inverse(), batch, 1e-5)
-    assert_close(subband.edges(batch), subband.edges(batch.numpy()), 0)
+    assert np.array_equal(subband.edges(batch), subband.edges(batch.numpy()))
     out = torch.empty(4, 32, 32, 1).permute(0, 3, 1, 2)
     coefficients = subband.dwt(batch)
     assert_close(coefficients.plan.inverse(coefficients, out=out), batch, 1e-5)

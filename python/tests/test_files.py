@@ -154,12 +154,21 @@ def lists(row):
 X = noise(32, 48)
 TOOLBOXES = {
     "contourlet": (
-        subband.Contourlet((3, 0, 1), "5-3", "pkva6"),
+        subband.Contourlet((3, 0, 1), "5-3", "pkva6", "toolbox"),
         lambda: compat.pdfbdec(X, "5-3", "pkva6", [1, 0, 3]),
     ),
-    "thesis": (subband.Contourlet((2,), "5-3", "9-7"), lambda: compat.pdfbdec(X, "5-3", "9-7", [2])),
-    "nsct": (subband.Nsct((2, 0), "pyr", "pkva"), lambda: compat.nsctdec(X, [0, 2], "pkva", "pyr")),
-    "one scale": (subband.Nsct((2,), "pyr", "pkva"), lambda: compat.nsctdec(X, [2], "pkva", "pyr")),
+    "thesis": (
+        subband.Contourlet((2,), "5-3", "9-7", "toolbox"),
+        lambda: compat.pdfbdec(X, "5-3", "9-7", [2]),
+    ),
+    "nsct": (
+        subband.Nsct((2, 0), "pyr", "pkva", "toolbox"),
+        lambda: compat.nsctdec(X, [0, 2], "pkva", "pyr"),
+    ),
+    "one scale": (
+        subband.Nsct((2,), "pyr", "pkva", "toolbox"),
+        lambda: compat.nsctdec(X, [2], "pkva", "pyr"),
+    ),
 }
 
 

@@ -14,6 +14,8 @@ CASES = json.loads((VECTORS / "cases.json").read_text())
 
 
 def decomposed(case, image, **where):
+    case = {"boundary": "toolbox", "tree": "toolbox", **case}
+
     def options(*names):
         return {**{name: case[name] for name in names if name in case}, **where}
 
@@ -25,7 +27,7 @@ def decomposed(case, image, **where):
         case "lp":
             return subband.pyramid(image, case["scales"], **options("pyramid"))
         case "dfb":
-            return subband.dfb(image, case["depths"][0], **options("directional"))
+            return subband.dfb(image, case["depths"][0], **options("directional", "boundary"))
         case "dwt" | "swt" as name:
             return getattr(subband, name)(
                 image, case["wavelet"], case["scales"], **options("mode", "scaling")

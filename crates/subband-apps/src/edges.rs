@@ -3,12 +3,12 @@ use subband_backend::op::{Expr, Hysteresis, Map, Stationary, Statistic};
 use subband_backend::{
     DType, Device, Error, Image, Operator, Plane, Program, Real, Result, Transform,
 };
-use subband_signal::{Axis, robust};
+use subband_signal::Axis;
 use subband_transforms::Atrous;
 
 use crate::checks::check_amount;
 use crate::noise;
-use crate::outliers::Bulk;
+use crate::outliers::{self, Bulk};
 use crate::steps::{filter, map, planes, reduce};
 
 /// `tan(π/8)`: a gradient nearer than that to an axis lies along it.
@@ -45,8 +45,8 @@ pub struct EdgePoint {
 impl Edges {
     /// Level 2, marks of 1, and thresholds from each picture.
     ///
-    /// The high threshold is twice the modulus's root mean square without its outliers, or 0.6 of its 99.8th
-    /// percentile if that is less, but at least 5 deviations of the estimated noise. Unless both are given, low is half of high.
+    /// The high threshold is twice the modulus's root mean square, or half its peak if that is less, both for
+    /// the picture without its outliers, but at least 5 deviations of the estimated noise. Unless both are given, low is half of high.
     pub fn new() -> Self {
         Self { level: 2, low: None, high: None, mark: 1.0 }
     }
@@ -110,23 +110,26 @@ impl Edges {
             .map(|()| [dy, dx])
     }
 
-    /// The high threshold for a picture with no noise.
-    fn contrast(&self, program: &mut Program, modulus: Plane) -> Result<Expr> {
-        // One outlier raises the modulus in a square as wide as the filters.
-        let raised = ((2 << self.level) as f64 - 2.0).powi(2) / modulus.samples() as f64;
-        let strong = Bulk::without(program, modulus, robust::TAIL + 1.5 * raised)?.high;
-        let ordinary = Expr::from(modulus).less(&strong * 2.0).choose(modulus, 0.0);
-        let ordinary = map(program, modulus.size(), ordinary)?;
-        Ok((reduce(program, Statistic::MeanSquare, ordinary)?.sqrt() * 2.0).min(strong * 0.6))
+    fn modulus(program: &mut Program, gradient: [Plane; 2], gain: f64) -> Result<Plane> {
+        let [dy, dx] = gradient.map(Expr::from);
+        // Beside an outlier the squares may overflow.
+        let ceiling = if program.dtype() == DType::F64 { 1e300 } else { 1e37 };
+        map(program, gradient[0].size(), ((&dy * &dy + &dx * &dx).sqrt() * gain).min(ceiling))
     }
 
-    fn thresholds(
-        &self,
-        program: &mut Program,
-        image: Plane,
-        modulus: Plane,
-        gain: f64,
-    ) -> Result<[Expr; 2]> {
+    /// The high threshold for a picture with no noise.
+    ///
+    /// In the modulus, an outlier looks like a small object, so it is taken out of the picture first.
+    fn contrast(&self, program: &mut Program, image: Plane, gain: f64) -> Result<Expr> {
+        let width = Bulk::of(program, image, 1)?.width();
+        let inliers = map(program, image.size(), outliers::for_statistics(image, &width))?;
+        let gradient = self.gradient(program, inliers)?;
+        let modulus = Self::modulus(program, gradient, gain)?;
+        let typical = reduce(program, Statistic::MeanSquare, modulus)?.sqrt() * 2.0;
+        Ok(typical.min(reduce(program, Statistic::Peak, modulus)? * 0.5))
+    }
+
+    fn thresholds(&self, program: &mut Program, image: Plane, gain: f64) -> Result<[Expr; 2]> {
         let high = match (self.low, self.high) {
             (_, Some(high)) => high.into(),
             (Some(low), None) => Expr::from(low) * 2.0,
@@ -136,7 +139,7 @@ impl Edges {
                 let spread = Atrous::new(self.level).noise_gains()?.scales[self.level - 1][0]
                     * averaging
                     * gain;
-                self.contrast(program, modulus)?
+                self.contrast(program, image, gain)?
                     .max(noise::estimate(program, image)? * (NOISE_MARGIN * spread))
             }
         };
@@ -148,11 +151,8 @@ impl Edges {
         let gain = Atrous::new(self.level).step_gains()?[self.level - 1].recip();
         let gradient = self.gradient(program, image)?;
         let [dy, dx] = gradient.map(Expr::from);
-        // Beside an outlier the squares may overflow.
-        let ceiling = if program.dtype() == DType::F64 { 1e300 } else { 1e37 };
-        let modulus = ((&dy * &dy + &dx * &dx).sqrt() * gain).min(ceiling);
-        let modulus = map(program, gradient[0].size(), modulus)?;
-        let [low, high] = self.thresholds(program, image, modulus, gain)?;
+        let modulus = Self::modulus(program, gradient, gain)?;
+        let [low, high] = self.thresholds(program, image, gain)?;
         let limits = planes::<2>(program, (1, 1));
         program.push(Map::new(limits.into_iter().zip([low, high])))?;
 

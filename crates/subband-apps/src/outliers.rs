@@ -5,11 +5,18 @@ use subband_backend::{DType, Plane, Program, Result};
 use subband_signal::robust;
 
 use crate::Noise;
+use crate::steps::map;
 
-/// A spike stands out from its neighbours by the width of the picture's bulk, or by this many given deviations.
+/// A spike stands out from its neighbours by this many widths of the picture's bulk, or by this many given deviations.
+pub(crate) const WIDTHS: f64 = 2.0;
 const DEVIATIONS: f64 = 32.0;
 /// Speckle and photons reach this many widths by themselves.
 const LONG_TAIL: f64 = 4.0;
+/// Beside those noises, a thin line must stand out this many times as far as a lone sample.
+const FAR_OUT: f64 = 256.0;
+/// For statistics: how many widths a lone sample, and a thin line, may stand out.
+const LONE: f64 = 0.25;
+const DEAD_LINE: f64 = 16.0;
 
 /// The range of a picture without its tails.
 pub(crate) struct Bulk {
@@ -21,13 +28,9 @@ impl Bulk {
     /// Of `count` planes from `first` on.
     pub fn of(program: &mut Program, first: Plane, count: usize) -> Result<Self> {
         let all = first.value.plane(first.offset, count * first.rows, first.cols);
-        Self::without(program, all, robust::TAIL)
-    }
-
-    /// Leaves out about `share` of the samples on each side.
-    pub fn without(program: &mut Program, plane: Plane, share: f64) -> Result<Self> {
-        let (ends, rank) = (program.temporary_plane(1, 2), robust::rank(plane.samples(), share));
-        program.push(Reduce::new(Statistic::Bulk(rank), plane, ends))?;
+        let (ends, rank) =
+            (program.temporary_plane(1, 2), robust::rank(all.samples(), robust::TAIL));
+        program.push(Reduce::new(Statistic::Bulk(rank), all, ends))?;
         let [low, high] = [0, 1].map(|end| ends.value.plane(end, 1, 1).into());
         Ok(Self { low, high })
     }
@@ -60,6 +63,27 @@ pub(crate) fn despiked(plane: Plane, height: &Expr) -> Expr {
     height.less(excess).choose(one, plane)
 }
 
+/// What statistics are taken from: `plane` without the samples that stand out alone, for a bulk of `width`.
+///
+/// It goes into no result, so the height can be low. Thin lines stay unless they are far out, as a dead column is.
+pub(crate) fn for_statistics(plane: Plane, width: &Expr) -> Expr {
+    without_lone(plane, &(width * LONE), &(width * DEAD_LINE))
+}
+
+/// A stricter and costlier [`despiked`]. A sample must stand out by `height` in every direction, or by `of_lines` otherwise.
+fn without_lone(plane: Plane, height: &Expr, of_lines: &Expr) -> Expr {
+    let pairs = [[0, 1], [1, 0], [1, 1], [1, -1]].map(|[down, across]| {
+        [Expr::near(plane, [-down, -across]), Expr::near(plane, [down, across])]
+    });
+    // A line in any direction through the sample reaches between these.
+    let high = pairs.iter().map(|[a, b]| a.min(b)).reduce(|a, b| a.max(b));
+    let low = pairs.iter().map(|[a, b]| a.max(b)).reduce(|a, b| a.min(b));
+    let (low, high) = low.zip(high).expect("there are four directions");
+    let reached = Expr::from(plane).min(&high).max(&low);
+    let excess = (&reached - plane).abs() - (high - low).abs() * 2.0;
+    height.less(excess).choose(reached, despiked(plane, of_lines))
+}
+
 /// Cuts patches of absurd values, which are too large for [`despiked`], down to where their squares are finite.
 pub(crate) fn bounded(program: &Program, level: Expr, scale: &Expr) -> Expr {
     let (least, most) = if program.dtype() == DType::F64 { (1e140, 1e300) } else { (1e15, 1e38) };
@@ -78,7 +102,7 @@ pub(crate) fn set_aside(
     let height = match (noise, sigma) {
         // This needs no statistic, so the picture can still go in strips.
         (Noise::Gaussian, Some(sigma)) => Expr::from(sigma) * DEVIATIONS,
-        (Noise::Gaussian, None) => Bulk::of(program, first, count)?.width(),
+        (Noise::Gaussian, None) => Bulk::of(program, first, count)?.width() * WIDTHS,
         _ => {
             let one_count =
                 sigma.filter(|_| noise == Noise::Poisson).map_or(0.0, |sigma| sigma * sigma);
@@ -86,8 +110,22 @@ pub(crate) fn set_aside(
                 .max(Expr::from(one_count) * DEVIATIONS)
         }
     };
-    let inliers = |plane| bounded(program, despiked(plane, &height), &height);
-    let formulas = Vec::from_iter(first.and_following(count).into_iter().map(inliers));
+    // These noises are estimated in the bright parts, so the steep flanks of stars must stay as they are.
+    let cleaned = |plane| {
+        if noise == Noise::Gaussian {
+            despiked(plane, &height)
+        } else {
+            without_lone(plane, &height, &(&height * FAR_OUT))
+        }
+    };
+    let inliers = |plane| bounded(program, cleaned(plane), &height);
+    let mut formulas = Vec::from_iter(first.and_following(count).into_iter().map(inliers));
+    // One formula can read only so many samples.
+    if count > 1 && noise != Noise::Gaussian {
+        for formula in &mut formulas {
+            *formula = map(program, first.size(), formula.clone())?.into();
+        }
+    }
     let results = program.temporary_planes(&vec![first.size(); count]);
     program.push(Map::new(results.iter().copied().zip(formulas)))?;
     Ok(results[0])

@@ -1,6 +1,7 @@
 //! Which files a command reads, what it calls their results, and going on after a bad one.
 
 use std::cell::OnceCell;
+use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -32,6 +33,16 @@ pub struct Item {
     fingerprint: OnceCell<Option<String>>,
 }
 
+impl Item {
+    fn all(files: Vec<PathBuf>) -> Vec<Self> {
+        let stems = stems(&files).into_iter();
+        stems
+            .zip(files)
+            .map(|(stem, input)| Self { input, stem, fingerprint: OnceCell::new() })
+            .collect()
+    }
+}
+
 impl Batch {
     /// A folder stands for those of its files that are of this `kind`.
     pub fn new(arguments: &[PathBuf], kind: Kind, options: &Shared) -> Result<Self, Failure> {
@@ -52,12 +63,7 @@ impl Batch {
         let mut outputs = Outputs::new(options.overwrite);
         files.iter().for_each(|file| outputs.spare(file));
         let several = arguments.len() > 1 || arguments.iter().any(|argument| argument.is_dir());
-        let items = stems(&files)
-            .into_iter()
-            .zip(files)
-            .map(|(stem, input)| Item { input, stem, fingerprint: OnceCell::new() })
-            .collect();
-        Ok(Self { items, several, outputs })
+        Ok(Self { items: Item::all(files), several, outputs })
     }
 
     /// Also keeps outputs from replacing `file`.
@@ -80,7 +86,7 @@ impl Batch {
     /// Makes sure that `output` can take the results, before any is computed. `check` judges the
     /// name of a single file.
     pub fn prepare(
-        &self,
+        &mut self,
         output: &Path,
         check: impl Fn(&Path) -> subband::Result<()>,
     ) -> Result<(), Failure> {
@@ -103,7 +109,31 @@ impl Batch {
                 output.display()
             )));
         }
-        Ok(std::fs::create_dir_all(output).map_err(|error| Error::file(output, error))?)
+        std::fs::create_dir_all(output).map_err(|error| Error::file(output, error))?;
+        self.leave_out_results(output);
+        Ok(())
+    }
+
+    /// A batch that writes beside its inputs finds its last run's results among them, under their inputs' stems.
+    fn leave_out_results(&mut self, folder: &Path) {
+        let is_there = |file: &&PathBuf| {
+            file.parent().is_some_and(|own| {
+                same_file::is_same_file(Path::new(".").join(own), folder).unwrap_or(false)
+            })
+        };
+        let mut files = Vec::from_iter(self.items.iter().map(|item| item.input.clone()));
+        let (signed, originals): (Vec<_>, Vec<_>) =
+            files.iter().filter(is_there).cloned().partition(|file| io::signature(file).is_some());
+        let taken: HashSet<_> = stems(&originals).into_iter().collect();
+        let results: HashSet<_> = signed
+            .into_iter()
+            .filter(|file| file.file_stem().is_some_and(|stem| taken.contains(stem)))
+            .collect();
+        if !results.is_empty() {
+            results.iter().for_each(|file| self.outputs.release(file));
+            files.retain(|file| !results.contains(file));
+            self.items = Item::all(files);
+        }
     }
 
     fn is_folder(&self, output: &Path) -> bool {

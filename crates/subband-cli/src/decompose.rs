@@ -26,7 +26,7 @@ struct Job<'a> {
 pub fn run(transform: &(impl Transform + Clone), args: &Pictures) -> Result<(), Failure> {
     // Every valid transform admits this size, so what fails here is an option.
     transform.band_sizes(1 << 22, 1 << 22).map_err(Failure::usage)?;
-    let batch = Batch::new(&args.inputs.paths, pictures::KIND, &args.inputs.shared)?;
+    let mut batch = Batch::new(&args.inputs.paths, pictures::KIND, &args.inputs.shared)?;
     args.output.iter().try_for_each(|output| batch.prepare(output, check_coefficient_path))?;
     args.preview
         .iter()

@@ -21,7 +21,7 @@ pub fn run(args: &DenoiseArgs) -> Result<(), Failure> {
     if matches!(denoiser, Denoiser::Oracle(_)) && args.clean.is_none() {
         return Err(Failure::Usage(NEEDS_CLEAN.into()));
     }
-    let batch = Batch::new(&args.inputs.paths, pictures::KIND, &args.inputs.shared)?
+    let mut batch = Batch::new(&args.inputs.paths, pictures::KIND, &args.inputs.shared)?
         .sparing(args.clean.as_deref());
     batch.prepare(&args.output, |path| io::check_picture_path(path))?;
     let clean = args.clean.as_deref().map(|path| Reference::read(path, args)).transpose()?;
@@ -152,7 +152,10 @@ impl Reference {
         let origin = args.inputs.shared.ranged(picture.origin())?;
         let samples = picture.into_array()?;
         let flat = || Error::file(path, "a flat picture has no peak for the PSNR: give --range");
-        Ok(Self { range: pictures::range(&origin, &samples).ok_or_else(flat)?, samples })
+        Ok(Self {
+            range: origin.range().filter(|[black, white]| black < white).ok_or_else(flat)?,
+            samples,
+        })
     }
 
     fn check_shape(&self, shape: &[usize]) -> Result<()> {

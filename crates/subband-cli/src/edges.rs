@@ -23,7 +23,7 @@ struct Job<'a> {
 pub fn run(args: &EdgesArgs) -> Result<(), Failure> {
     let edges = args.options.operator(255.0);
     edges.output_size(1, 1).map_err(Failure::usage)?;
-    let batch = Batch::new(&args.inputs.paths, pictures::KIND, &args.inputs.shared)?;
+    let mut batch = Batch::new(&args.inputs.paths, pictures::KIND, &args.inputs.shared)?;
     args.output
         .iter()
         .try_for_each(|output| batch.prepare(output, |path| io::check_picture_path(path)))?;

@@ -16,7 +16,7 @@ const EFFORT: usize = 50;
 
 pub fn run(args: &FuseArgs) -> Result<(), Failure> {
     args.fusion(false).map_err(Failure::usage)?;
-    let (batch, inputs) =
+    let (mut batch, inputs) =
         Batch::new(&args.inputs.paths, pictures::KIND, &args.inputs.shared)?.joined();
     if inputs.len() < 2 {
         return Err(Failure::Usage("fuse needs two or more pictures, or a folder of them".into()));

@@ -31,7 +31,7 @@ struct Labels {
 
 pub fn run(args: &GaborArgs) -> Result<(), Failure> {
     args.options.operator().output_size(1, 1).map_err(Failure::usage)?;
-    let batch = Batch::new(&args.inputs.paths, pictures::KIND, &args.inputs.shared)?
+    let mut batch = Batch::new(&args.inputs.paths, pictures::KIND, &args.inputs.shared)?
         .sparing(args.labels.as_deref());
     args.output.iter().try_for_each(|output| batch.prepare(output, check_features_path))?;
     args.descriptor.iter().try_for_each(|table| batch.prepare(table, check_table_path))?;

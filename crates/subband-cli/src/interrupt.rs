@@ -9,13 +9,12 @@ pub fn clean_up_on_signals() {
     use signal_hook::iterator::Signals;
     use signal_hook::low_level::emulate_default_handler;
 
-    // Signals are caught only once the thread is there to act on them.
-    let watch = || {
-        let signal = Signals::new([SIGINT, SIGTERM]).ok().and_then(|mut all| all.forever().next());
-        if let Some(signal) = signal {
-            abandon_drafts(|| drop(emulate_default_handler(signal)));
-        }
-    };
+    let end = |signal| abandon_drafts(|| drop(emulate_default_handler(signal)));
+    // This leaves Ctrl-C alone where it is ignored, as in a script's background job.
+    let _ = ctrlc::try_set_handler(move || end(SIGINT));
+    // A scheduler's or mpirun's signal is caught only once the thread is there to act on it.
+    let watch =
+        move || Signals::new([SIGTERM]).ok().and_then(|mut all| all.forever().next()).map(end);
     let _ = std::thread::Builder::new().stack_size(1 << 16).spawn(watch);
 }
 

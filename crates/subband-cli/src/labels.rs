@@ -19,7 +19,7 @@ pub fn run(
     paint: Painter,
     mut label: impl FnMut(&mut Session, Picture, &Origin) -> Result<ArrayD<i32>>,
 ) -> Result<(), Failure> {
-    let batch = Batch::new(&args.inputs.paths, pictures::KIND, &args.inputs.shared)?;
+    let mut batch = Batch::new(&args.inputs.paths, pictures::KIND, &args.inputs.shared)?;
     args.output
         .iter()
         .try_for_each(|output| batch.prepare(output, |path| io::check_labels_path(path)))?;

@@ -66,6 +66,10 @@ impl Outputs {
         self.inputs.insert(place(input));
     }
 
+    pub fn release(&mut self, input: &Path) {
+        self.inputs.remove(&place(input));
+    }
+
     /// Takes `path` for a result of `input`. A name that the user has not `typed` may replace only subband's own file.
     pub fn claim(&self, input: &Path, path: &Path, typed: bool) -> Result<()> {
         let place = place(path);

@@ -42,7 +42,7 @@ pub fn planes<T>(picture: &ArrayD<T>) -> impl Iterator<Item = ArrayView2<'_, T>>
     stack.into_outer_iter().filter_map(|plane| plane.into_dimensionality().ok())
 }
 
-/// Black and white for showing or scoring `picture`, unless it is flat.
+/// Black and white for showing `picture`, unless it is flat.
 pub fn range<T: Element>(origin: &Origin, picture: &ArrayD<T>) -> Option<[f64; 2]> {
     let own = || picture.as_slice_memory_order().map(robust::extent);
     origin.fixed_range().or_else(own).filter(|[black, white]| black < white)
@@ -56,7 +56,10 @@ pub fn extension(origin: &Origin) -> &'static str {
 
 pub fn write<T: Element>(path: &Path, picture: &ArrayD<T>, origin: &Origin) -> Result<()> {
     if !picture.iter().all(|sample| sample.is_finite()) {
-        return Err(Error::NotFinite(format!("the result overflowed {}", T::DTYPE)));
+        return Err(Error::NotFinite(format!(
+            "the result overflowed {}: choose a wider precision, or rescale the picture",
+            T::DTYPE
+        )));
     }
     if let Some([black, white]) = io::write(path, picture, origin)?.rescaled {
         say(format_args!(

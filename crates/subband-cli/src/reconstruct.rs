@@ -18,7 +18,7 @@ pub const KIND: Kind =
     Kind { name: "coefficient file", admits: |path| has_extension(path, &["npz", "mat"]) };
 
 pub fn run(args: &ReconstructArgs) -> Result<(), Failure> {
-    let batch = Batch::new(&args.inputs, KIND, &args.shared)?;
+    let mut batch = Batch::new(&args.inputs, KIND, &args.shared)?;
     batch.prepare(&args.output, |path| io::check_picture_path(path))?;
     let mut session = Session::new(&args.shared, batch.len());
     session.crew = batch.together();

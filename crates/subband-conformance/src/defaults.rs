@@ -1,7 +1,7 @@
 //! Default settings on the pictures that people really have.
 
 use ndarray::{Array2, ArrayD, Axis, stack};
-use subband_apps::{Denoise, Fusion, Lfad, Noise, NoiseLevel, Threshold};
+use subband_apps::{Denoise, Edges, Fusion, Lfad, Noise, NoiseLevel, Threshold};
 use subband_backend::{Band, Device, Layout, Operator, Plan, Real, Strips};
 use subband_signal::Extension;
 use subband_transforms::{Contourlet, Dwt, Nsct, Swt};
@@ -13,12 +13,13 @@ use crate::strips::Distant;
 use crate::{Failure, Outcome, compare};
 
 /// Every check in `T`.
-pub fn checks<T: Real>() -> [Check; 7] {
+pub fn checks<T: Real>() -> [Check; 8] {
     [
         ("haar details of a flat area are zero", flat_areas_have_no_details::<T>),
         ("the universal threshold is the same in strips", strips_keep_the_threshold::<T>),
         ("gray saved as colour is denoised as gray", gray_as_colour::<T>),
         ("black bars leave the noise level", bars_leave_the_noise_level::<T>),
+        ("a small object is no outlier", small_objects_set_the_edges_threshold::<T>),
         ("decibels are refused as speckle", decibels_are_refused::<T>),
         ("a focus stack keeps its values in any order", focus_stacks_keep_their_values::<T>),
         ("other modalities come to the first one's scale", modalities_are_scaled::<T>),
@@ -99,6 +100,19 @@ fn bars_leave_the_noise_level<T: Real>(device: &Device) -> Outcome {
     )
 }
 
+/// The sky rises in steps of one level, which are no edges beside the disc's or the wire's.
+fn small_objects_set_the_edges_threshold<T: Real>(device: &Device) -> Outcome {
+    let disc: fn(usize, usize) -> bool = |r, c| (r as f64 - 90.0).hypot(c as f64 - 200.0) < 6.0;
+    for object in [disc, |r, c| c == 200 && (50..130).contains(&r)] {
+        let sky = Array2::from_shape_fn((300, 400), |(r, c)| {
+            if object(r, c) { 30.0 } else { (120 + r / 15) as f64 }
+        });
+        let marks: f64 = run::<T>(device, Edges::new(), &sky.into_dyn())?.iter().sum();
+        compare("the marks", &[marks], &[110.0], 80.0)?;
+    }
+    Ok(())
+}
+
 fn decibels_are_refused<T: Real>(device: &Device) -> Outcome {
     let (mut intensity, clean) = (scene(10.0), Vec::from_iter(scene(0.0)));
     let denoisers: [&dyn Operator; 2] = [
@@ -153,7 +167,17 @@ fn focus_stacks_keep_their_values<T: Real>(device: &Device) -> Outcome {
             10.0,
         )?;
     }
-    Ok(())
+    // With the background cut off, the blurred beads lose most of their light.
+    let [cut, faint] =
+        [&sharp, &softer].map(|picture| picture.mapv(|level| (level - 290.0).max(0.0)));
+    compare("the peak", &[fused::<T>(device, &[&faint, &cut])?[40 * 64 + 44]], &[3210.0], 30.0)?;
+    // The end of a stack holds only the camera's offset.
+    compare(
+        "after an empty slice",
+        &[fused::<T>(device, &[&beads(1e4), &(&sharp + 20.0)])?[40 * 64 + 44]],
+        &[3400.0],
+        120.0,
+    )
 }
 
 fn modalities_are_scaled<T: Real>(device: &Device) -> Outcome {

@@ -31,7 +31,7 @@ pub fn write_coefficients<T: Element>(
     let fetch = |band: Band| -> Result<_, Fault> {
         let array = coefficients.band(band)?;
         finite_extent(&array)
-            .map_err(|fault| format!("band {band} overflowed {}: {fault}", T::DTYPE))?;
+            .map_err(|fault| format!("band {band} overflowed {}, so choose a wider precision or rescale the picture: {fault}", T::DTYPE))?;
         Ok(array)
     };
     if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("mat")) {

@@ -25,6 +25,8 @@ struct Meta {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     extent: Option<[f64; 2]>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    inliers: Option<[f64; 2]>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     range: Option<[f64; 2]>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     axes: Option<Axes>,
@@ -83,6 +85,7 @@ pub(crate) fn to_json(layout: &Layout, origin: &Origin) -> Result<Vec<u8>, Fault
         dtype: origin.sample_type(),
         channels: origin.channels(),
         extent: origin.extent(),
+        inliers: origin.narrower_inliers(),
         range: origin.chosen_range(),
         axes: origin.axes.clone(),
     })?)
@@ -102,6 +105,7 @@ pub(crate) fn from_json(json: &[u8]) -> Result<(Layout, Origin), Fault> {
     let layout = meta.transform.layout(Shape::from_dims(&meta.shape)?)?;
     let mut origin =
         meta.extent.into_iter().fold(Origin::new(meta.dtype, meta.channels), Origin::with_extent);
+    origin = meta.inliers.into_iter().fold(origin, Origin::with_inliers);
     origin.axes = meta.axes;
     Ok((
         layout,

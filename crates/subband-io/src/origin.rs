@@ -95,7 +95,7 @@ pub struct Origin {
     channels: Channels,
     /// The least and the greatest sample.
     extent: Option<[f64; 2]>,
-    /// The same without outliers, if the picture has any. Files do not store it.
+    /// The same without outliers, if the picture has any.
     inliers: Option<[f64; 2]>,
     /// Black and white, if someone chose them.
     range: Option<[f64; 2]>,
@@ -147,6 +147,10 @@ impl Origin {
     /// The same without its outliers.
     pub fn inliers(&self) -> Option<[f64; 2]> {
         self.inliers.or(self.extent)
+    }
+
+    pub(crate) fn narrower_inliers(&self) -> Option<[f64; 2]> {
+        self.inliers
     }
 
     pub(crate) fn with_inliers(self, inliers: [f64; 2]) -> Self {

@@ -122,7 +122,7 @@ impl<T: Element> Stored<'_, T> {
             None => robust::wide_extent(&Vec::from_iter(self.samples.iter().copied())),
         };
         let Some(original) = origin.inliers() else { return own };
-        // A coefficient file has the picture's extremes, which may be the very outliers that this one has.
+        // A coefficient file may have only the picture's extremes, which may be the very outliers that this one has.
         [0, 1].map(|side| {
             let outlies =
                 (original[side] - extent[side]).abs() < (original[side] - own[side]).abs();

@@ -10,8 +10,10 @@
 pub const PROBES: usize = 4096;
 /// The groups that [`bulk`] deals them into.
 pub const GROUPS: usize = 256;
-/// More distinct outliers than this on one side are a population, such as stars.
-const FEW: usize = 8;
+/// A neighbour supports a sample if it is at least this share as far outside the bulk.
+const SUPPORT: f64 = 1.0 / 16.0;
+/// A patch is a marker all the same if the gap before it is this many times the range of the rest.
+const PATCH_GAP: f64 = 16.0;
 
 /// Where up to [`PROBES`] of `len` samples lie: one in each of as many equal stretches.
 ///
@@ -66,51 +68,108 @@ pub fn quantiles<T: Copy + Into<f64>, const N: usize>(samples: &[T], shares: [f6
     shares.map(|share| sorted.get((share * last).round() as usize).copied().unwrap_or_default())
 }
 
-/// The least and the greatest sample, without outliers. Of no samples, zeros.
+/// The least and the greatest sample of a picture in row-major order, without its outliers. Of no samples, zeros.
 ///
-/// It grows from the [`bulk`] outwards, up to the first gap between values that is over a quarter of its width so far.
+/// It grows from the [`bulk`] outwards. A lone sample is taken in if it is within a quarter of the range so far, and
+/// one whose neighbour also lies out, as in a star or a small object, from much further.
 pub fn extent<T: Copy + Into<f64>>(samples: &[T]) -> [f64; 2] {
-    grown(samples, 0.25, usize::MAX)
+    let (bulk, tails) = tails(samples);
+    grown(bulk, &tails)
 }
 
-/// An [`extent`] for scaling a picture that is stored, where clipping a real peak would lose it.
-///
-/// It leaves out at most 8 distinct values on each side, and only beyond a gap of twice its width.
-pub fn wide_extent<T: Copy + Into<f64>>(samples: &[T]) -> [f64; 2] {
-    grown(samples, 2.0, FEW)
-}
-
-fn grown<T: Copy + Into<f64>>(samples: &[T], gap: f64, most_left_out: usize) -> [f64; 2] {
-    if samples.is_empty() {
-        return [0.0; 2];
-    }
-    let [low, high] = bulk(samples, rank(samples.len(), TAIL));
-    let mut values = vec![low, high];
-    for chunk in samples.chunks(32) {
-        let outside = |sample: &f64| (*sample < low) | (*sample > high);
-        let chunk = chunk.iter().map(|&sample| sample.into());
-        // This test has no branches, so it vectorises.
-        if chunk.clone().fold(false, |any, sample| any | outside(&sample)) {
-            values.extend(chunk.filter(outside));
-        }
-    }
-    values.sort_by(f64::total_cmp);
-    values.dedup();
-    let end = values.len() - 1;
-    let mut first = values.partition_point(|&value| value < low).min(most_left_out);
-    let mut last =
-        values.partition_point(|&value| value < high).max(end.saturating_sub(most_left_out));
-    loop {
-        let below = if first > 0 { values[first] - values[first - 1] } else { f64::INFINITY };
-        let above = if last < end { values[last + 1] - values[last] } else { f64::INFINITY };
+fn grown(mut ends: [f64; 2], tails: &[Vec<Tail>; 2]) -> [f64; 2] {
+    let distance = |[low, high]: [f64; 2], value: f64| (low - value).max(value - high);
+    let mut outside = tails.concat();
+    outside.sort_by(|a, b| distance(ends, a.value).total_cmp(&distance(ends, b.value)));
+    for tail in outside {
+        let width = ends[1] - ends[0];
         // A flat bulk gives no scale, so the nearest value is always taken.
-        let near = first == last || below.min(above) <= gap * (values[last] - values[first]);
-        match (near, below < above) {
-            (true, true) => first -= 1,
-            (true, false) if last < end => last += 1,
-            _ => return [values[first], values[last]],
+        if width == 0.0 || distance(ends, tail.value) <= tail.greatest_gap(0.25) * width {
+            ends = [ends[0].min(tail.value), ends[1].max(tail.value)];
         }
     }
+    ends
+}
+
+/// An [`extent`] for where clipping a real peak would lose it, as in a stored picture.
+///
+/// It shrinks from the extremes inwards, and drops a lone value only if the gap before it is wider than all the rest. So
+/// peaks of several heights all stay, even if each is one sample, unless they would leave the rest under a 128th of the range.
+pub fn wide_extent<T: Copy + Into<f64>>(samples: &[T]) -> [f64; 2] {
+    let (bulk, mut tails) = tails(samples);
+    let narrow = grown(bulk, &tails);
+    let width = narrow[1] - narrow[0];
+    [0, 1].map(|side| {
+        while let Some(tail) = tails[side].pop() {
+            let next = tails[side].last().map_or(bulk[side], |next| next.value);
+            let rest = (next - narrow[1 - side]).abs();
+            if rest == 0.0 || (tail.value - next).abs() <= tail.greatest_gap(1.0) * rest {
+                let blinding = !tail.in_a_patch
+                    && width > 0.0
+                    && (tail.value - narrow[side]).abs() > 128.0 * width;
+                return if blinding { narrow[side] } else { tail.value };
+            }
+        }
+        bulk[side]
+    })
+}
+
+/// A value outside the bulk.
+#[derive(Clone, Copy)]
+struct Tail {
+    value: f64,
+    /// Whether a neighbour in the row also lies out. One of another value is a slope, which no marker has.
+    on_a_slope: bool,
+    in_a_patch: bool,
+}
+
+impl Tail {
+    /// In widths of the rest, the gap beyond which it is an outlier.
+    fn greatest_gap(self, if_lone: f64) -> f64 {
+        match self {
+            Self { on_a_slope: true, .. } => PATCH_GAP * PATCH_GAP,
+            Self { in_a_patch: true, .. } => PATCH_GAP,
+            _ => if_lone,
+        }
+    }
+}
+
+/// The bulk, and the distinct values below and above it from the nearest.
+fn tails<T: Copy + Into<f64>>(samples: &[T]) -> ([f64; 2], [Vec<Tail>; 2]) {
+    const CHUNK: usize = 32;
+    let mut tails = [Vec::new(), Vec::new()];
+    if samples.is_empty() {
+        return ([0.0; 2], tails);
+    }
+    let ends @ [low, high] = bulk(samples, rank(samples.len(), TAIL));
+    let outside = |sample: T| (sample.into() < low) | (sample.into() > high);
+    // The first test has no branches, so it vectorises.
+    let chunks = samples
+        .chunks(CHUNK)
+        .enumerate()
+        .filter(|(_, chunk)| chunk.iter().fold(false, |any, &x| any | outside(x)));
+    let places = chunks.flat_map(|(number, chunk)| number * CHUNK..number * CHUNK + chunk.len());
+    for at in places.filter(|&at| outside(samples[at])) {
+        let value: f64 = samples[at].into();
+        let side = usize::from(value > high);
+        let beside = [at.wrapping_sub(1), at + 1]
+            .into_iter()
+            .filter_map(|at| Some((*samples.get(at)?).into()));
+        let supporting =
+            beside.filter(|other: &f64| (other - ends[side]) / (value - ends[side]) >= SUPPORT);
+        let on_a_slope = supporting.clone().any(|other| other != value);
+        tails[side].push(Tail { value, on_a_slope, in_a_patch: supporting.count() > 0 });
+    }
+    for (tail, end) in tails.iter_mut().zip(ends) {
+        tail.sort_by(|a, b| (a.value - end).abs().total_cmp(&(b.value - end).abs()));
+        tail.dedup_by(|next, kept| {
+            let same = next.value == kept.value;
+            kept.on_a_slope |= same && next.on_a_slope;
+            kept.in_a_patch |= same && next.in_a_patch;
+            same
+        });
+    }
+    (ends, tails)
 }
 
 #[cfg(test)]
@@ -145,9 +204,16 @@ mod tests {
     #[test]
     fn stars_and_masks_keep_their_whole_range() {
         let mut stars = ramp(100_000);
-        (1..=20).for_each(|star| stars[4001 * star] = 1000.0 * star as f64);
+        (1..=20).for_each(|star| stars[4001 * star] = 500.0 * star as f64);
         stars[5] = 1e9;
-        assert_eq!([extent(&stars), wide_extent(&stars)], [[100.0, 200.0], [100.0, 20_000.0]]);
+        assert_eq!([extent(&stars), wide_extent(&stars)], [[100.0, 200.0], [100.0, 10_000.0]]);
+        (1..=20).for_each(|pixel| stars[4001 * pixel] *= 6.0);
+        assert_eq!(wide_extent(&stars), [100.0, 200.0]);
+
+        let mut star = ramp(100_000);
+        star[500..503].copy_from_slice(&[900.0, 3000.0, 901.0]);
+        star[7000..7003].fill(-99_999.0);
+        assert_eq!([extent(&star), wide_extent(&star)], [[100.0, 3000.0]; 2]);
 
         let mut mask = vec![0.0f32; 100_000];
         assert_eq!(extent(&mask), [0.0; 2]);

@@ -147,7 +147,8 @@ impl Fusion {
 }
 
 /// A real peak may be this many times as high as its blurred image in another picture.
-const BLURRING: f64 = 64.0;
+const BLURRING: f64 = 128.0;
+const RING: [[i32; 2]; 4] = [[-4, 0], [4, 0], [0, -4], [0, 4]];
 
 /// The pictures without the spikes that no picture's surroundings account for. Those would ring across the result.
 fn without_outliers(program: &mut Program, pictures: &[Plane]) -> Result<Vec<Plane>> {
@@ -155,11 +156,16 @@ fn without_outliers(program: &mut Program, pictures: &[Plane]) -> Result<Vec<Pla
     for &picture in pictures {
         let bulk = Bulk::of(program, picture, 1)?;
         let [around, _] = outliers::surroundings(picture);
-        support = map(program, size, support.max(bulk.distance(&around)))?.into();
+        // A blurred bead rises out of the bulk, or at least above a ring around it.
+        let ring =
+            RING.map(|offset| Expr::near(picture, offset)).into_iter().reduce(|a, b| a.max(b));
+        let rise = bulk.distance(&around).max(around - ring.expect("it has samples"));
+        support = map(program, size, support.max(rise))?.into();
         bulks.push(bulk);
     }
     let inliers = |(&picture, bulk): (&Plane, Bulk)| {
-        let despiked = outliers::despiked(picture, &(bulk.width() + &support * BLURRING));
+        let despiked =
+            outliers::despiked(picture, &(bulk.width() * outliers::WIDTHS + &support * BLURRING));
         map(program, size, outliers::bounded(program, despiked, &bulk.width()))
     };
     pictures.iter().zip(bulks).map(inliers).collect()

@@ -5,9 +5,32 @@ type Rows = Vec<Vec<f64>>;
 const SEPARATORS: [char; 3] = [',', ';', '\t'];
 
 pub fn parse(text: &str) -> Result<Rows, String> {
+    let rows = rows(text)?;
+    // In a column, a cell has no neighbours to tell it from a comment.
+    let is_error = |line: &&str| {
+        line.strip_prefix('#').is_some_and(|word| is_in_capitals(word) && !word.contains(' '))
+    };
+    match text.trim_start_matches('\u{feff}').split(['\n', '\r']).map(str::trim).find(is_error) {
+        Some(cell) if rows.iter().all(|row| row.len() == 1) => Err(error_value(cell)),
+        _ => Ok(rows),
+    }
+}
+
+/// Error values are, in the spreadsheet's own language: #DIV/0!, #NAME?, #N/A, #NV, or just ####.
+fn is_in_capitals(word: &str) -> bool {
+    word.starts_with(|c: char| c != '-' && !c.is_ascii_digit())
+        && !word.contains(char::is_lowercase)
+}
+
+fn error_value(cell: &str) -> String {
+    format!("{} is a spreadsheet's error value, which is not a number", quoted(cell))
+}
+
+fn rows(text: &str) -> Result<Rows, String> {
     let lines = text.trim_start_matches('\u{feff}').split(['\n', '\r']);
     let text =
         lines.map(uncommented).collect::<Result<Vec<_>, _>>()?.join("\n").replace('\u{2212}', "-");
+    let text = unquoted(&text)?;
     let bracketed = text.contains('[');
     let text = if text.matches('[').count() > 1 {
         // NumPy wraps long rows, so only a bracket ends one.
@@ -17,9 +40,27 @@ pub fn parse(text: &str) -> Result<Rows, String> {
     } else {
         text
     };
-    let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
+    let lines =
+        text.lines().map(str::trim).filter(|line| !line.trim_matches(SEPARATORS).is_empty());
     let lines = Vec::from_iter(lines.map(|line| line.strip_suffix([';', ',']).unwrap_or(line)));
 
+    if let Some(line) = lines.iter().find(|line| line.contains("\t\t")) {
+        return Err(format!(
+            "{} has an empty cell, which is not a number: write 0, or part numbers by one tab",
+            quoted(line)
+        ));
+    }
+    let mixes_commas = |line: &&&str| {
+        line.contains(", ")
+            && line.split(", ").any(|cell| cell.contains(','))
+            && !text.contains('.')
+    };
+    if let Some(line) = lines.iter().find(mixes_commas) {
+        return Err(format!(
+            "{} may have commas both between numbers and as decimal commas: write decimal points",
+            quoted(line)
+        ));
+    }
     let has_semicolons = lines.iter().any(|line| line.contains(';'));
     let could_be_decimal = text.contains(',')
         && !text.contains('.')
@@ -49,6 +90,26 @@ pub fn parse(text: &str) -> Result<Rows, String> {
     lines.iter().map(row).collect()
 }
 
+/// A CSV file may quote any cell, and must quote one that has a decimal comma.
+fn unquoted(text: &str) -> Result<String, String> {
+    let part = |(number, part): (usize, &str)| match part
+        .split_once(',')
+        .filter(|_| number % 2 == 1)
+    {
+        Some((whole, rest))
+            if rest.len() == 3 && !whole.trim_start_matches('-').starts_with('0') =>
+        {
+            Err(format!(
+                "{} may be a number of thousands, or have a decimal comma: write it without the comma",
+                quoted(part)
+            ))
+        }
+        Some((whole, fraction)) => Ok(format!("{whole}.{fraction}")),
+        None => Ok(part.to_owned()),
+    };
+    text.split('"').enumerate().map(part).collect()
+}
+
 fn quoted(word: &str) -> String {
     format!("'{}'", String::from_iter(word.trim().escape_debug().take(40)))
 }
@@ -76,13 +137,9 @@ fn uncommented(line: &str) -> Result<&str, String> {
             Ok(before)
         };
     }
-    // Error values are in capitals, in the spreadsheet's own language: #DIV/0!, #NAME?, #N/A, #NV, or just ####.
-    let capitals = !word.is_empty()
-        && !word.contains(char::is_lowercase)
-        && !word.starts_with(|c: char| c == '-' || c.is_ascii_digit());
-    let like_error = word.ends_with(['!', '?']) || word.contains('/') || word == "NV";
-    if capitals && (like_error || in_a_row || before.ends_with(SEPARATORS)) {
-        return Err(format!("#{word} is a spreadsheet's error value, which is not a number"));
+    let like_error = word.ends_with(['!', '?']) || word.contains('/');
+    if is_in_capitals(word) && (like_error || in_a_row || before.ends_with(SEPARATORS)) {
+        return Err(error_value(&format!("#{word}")));
     }
     Ok(before)
 }
@@ -119,7 +176,11 @@ fn are_decimals(cells: &[&str], small: bool) -> Result<bool, String> {
     {
         return Ok(true);
     }
-    if small && !below_one && pairs.iter().all(|pair| pair.1.len() == 1) {
+    if small
+        && !below_one
+        && pairs.iter().all(|pair| pair.1.len() == 1)
+        && pairs.iter().any(|pair| pair.1 != "5")
+    {
         return Ok(false);
     }
     let cell = quoted(&format!("{whole},{fraction}"));
@@ -139,6 +200,7 @@ mod tests {
             "\u{feff}1,-2.5\r\n\r\n0.25,4\r\n",
             "1, -2.5,\r.25, 4e0, # taps",
             "1;-2.5\n0.25;4",
+            "\"1\",\"-2,5\"\n,\n\"0,25\",4\n,",
             "1; -2,5\n0,25; 4;",
             "1\t\u{2212}2,5\n0,25\t4",
             "1 -2,5\n0,25 4",
@@ -179,7 +241,12 @@ mod tests {
             ("0,5\n0,5", "decimal comma"),
             ("#DIV/0!,0.5\n1,2", "error value"),
             ("1;2;#NV\n1;2;#NV", "error value"),
+            ("1\n####\n1", "error value"),
+            ("1\t\t-1\n2\t\t-2", "empty cell"),
+            ("0,25, 0,5, 0,25", "decimal comma"),
+            ("2,5\n-1,5", "decimal comma"),
             ("1\n#N/A\n1", "error value"),
+            ("\"1,000\",2", "thousands"),
             ("25%,50%,25%", "percentage"),
             ("25 %;75 %", "percentage"),
         ] {

@@ -20,9 +20,11 @@ fn pictures_and_previews_keep_their_contrast() {
     for outlier in [65535.0, -9999.0, -1e30] {
         let desk = with_outlier(outlier);
         std::fs::write(desk.path("box.txt"), "0.25 0.25\n0.25 0.25").unwrap();
+        std::fs::write(desk.path("slope.txt"), "1 2 3 -6\n4 5 6 -15").unwrap();
         for (command, white) in [
             ("denoise --method atrous -o", 65535.0),
             ("convolve --kernel box.txt -o", 65535.0),
+            ("convolve --kernel slope.txt -o", 65535.0),
             ("superpixels --preview", 255.0),
             ("dwt --preview", 255.0),
             ("atrous --preview", 255.0),
@@ -65,14 +67,16 @@ fn the_psnr_takes_its_peak_without_the_outlier() {
 #[test]
 fn stars_are_not_clipped() {
     let (desk, mut random) = (Desk::new(), fastrand::Rng::with_seed(1));
-    let mut sky = Array2::from_shape_simple_fn((200, 200), || 100.0 + 10.0 * random.f32());
-    (1..20).for_each(|star| sky[[10 * star, 7 * star]] = 1000.0 * star as f32);
+    let mut sky = Array2::from_shape_simple_fn((200, 200), || 100.0 + 30.0 * random.f32());
+    (1..20).for_each(|star| sky[[10 * star, 7 * star]] = 100.0 + 200.0 * star as f32);
     io::write(desk.path("sky.npy"), &sky, &Origin::default()).unwrap();
     for method in ["lfad", "atrous", "contourlet", "nsct"] {
         desk.run(0, &format!("denoise sky.npy --method {method} -o clean.npy"));
         let clean = desk.picture("clean.npy");
         assert!(
-            (1..20).all(|star| (clean[[10 * star, 7 * star]] - 1000.0 * star as f64).abs() < 10.0)
+            (1..20)
+                .all(|star| (clean[[10 * star, 7 * star]] - 100.0 - 200.0 * star as f64).abs()
+                    < 30.0)
         );
     }
     desk.run(0, "denoise sky.npy -o clean.png");
@@ -80,7 +84,7 @@ fn stars_are_not_clipped() {
     assert!(
         (2..20)
             .all(|star| shown[[10 * star, 7 * star]]
-                > shown[[10 * star - 10, 7 * star - 7]] + 3000.0)
+                > shown[[10 * star - 10, 7 * star - 7]] + 2000.0)
     );
 }
 

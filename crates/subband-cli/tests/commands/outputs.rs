@@ -75,6 +75,15 @@ fn a_derivative_keeps_its_sign_where_a_blur_keeps_its_depth() {
 }
 
 #[test]
+fn a_batch_that_writes_beside_its_inputs_can_be_run_again() {
+    let desk = album(&["a.png", "b.png"]);
+    for _ in 0..3 {
+        desk.run(0, "superpixels album -o album");
+    }
+    assert_eq!(desk.files("album"), ["a.png", "a.tif", "b.png", "b.tif"]);
+}
+
+#[test]
 fn a_read_only_output_is_refused() {
     let desk = album(&["a.png"]);
     let path = desk.path("album/a.png");
