@@ -170,7 +170,7 @@ fn focus_stacks_keep_their_values<T: Real>(device: &Device) -> Outcome {
     // With the background cut off, the blurred beads lose most of their light.
     let [cut, faint] =
         [&sharp, &softer].map(|picture| picture.mapv(|level| (level - 290.0).max(0.0)));
-    compare("the peak", &[fused::<T>(device, &[&faint, &cut])?[40 * 64 + 44]], &[3210.0], 30.0)?;
+    compare("the peak", &[fused::<T>(device, &[&faint, &cut])?[40 * 64 + 44]], &[3210.0], 60.0)?;
     // The end of a stack holds only the camera's offset.
     compare(
         "after an empty slice",

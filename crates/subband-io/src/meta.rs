@@ -85,7 +85,7 @@ pub(crate) fn to_json(layout: &Layout, origin: &Origin) -> Result<Vec<u8>, Fault
         dtype: origin.sample_type(),
         channels: origin.channels(),
         extent: origin.extent(),
-        inliers: origin.narrower_inliers(),
+        inliers: origin.inliers().filter(|&ends| Some(ends) != origin.extent()),
         range: origin.chosen_range(),
         axes: origin.axes.clone(),
     })?)

@@ -89,13 +89,13 @@ impl Channels {
 /// How a picture was stored, so that what is made from it can be stored alike.
 ///
 /// The default is 8-bit gray.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone)]
 pub struct Origin {
     dtype: SampleType,
     channels: Channels,
     /// The least and the greatest sample.
     extent: Option<[f64; 2]>,
-    /// The same without outliers, if the picture has any.
+    /// The same without outliers, if the picture was searched for them.
     inliers: Option<[f64; 2]>,
     /// Black and white, if someone chose them.
     range: Option<[f64; 2]>,
@@ -149,12 +149,13 @@ impl Origin {
         self.inliers.or(self.extent)
     }
 
-    pub(crate) fn narrower_inliers(&self) -> Option<[f64; 2]> {
-        self.inliers
+    /// Whether [`Self::inliers`] is known, and not just the extent.
+    pub(crate) fn knows_inliers(&self) -> bool {
+        self.inliers.is_some()
     }
 
     pub(crate) fn with_inliers(self, inliers: [f64; 2]) -> Self {
-        Self { inliers: Some(inliers).filter(|&ends| Some(ends) != self.extent), ..self }
+        Self { inliers: Some(inliers), ..self }
     }
 
     pub(crate) fn with_extent(self, extent: [f64; 2]) -> Self {
@@ -170,6 +171,13 @@ impl Origin {
 
     pub(crate) fn chosen_range(&self) -> Option<[f64; 2]> {
         self.range
+    }
+}
+
+impl PartialEq for Origin {
+    fn eq(&self, other: &Self) -> bool {
+        let facts = |one: &Self| (one.dtype, one.channels, one.extent, one.inliers(), one.range);
+        facts(self) == facts(other) && self.axes == other.axes
     }
 }
 

@@ -117,16 +117,19 @@ impl<T: Element> Stored<'_, T> {
 
     /// The original picture's range, or else this one's, whose least and greatest sample are `extent`.
     fn default_range(&self, origin: &Origin, extent: [f64; 2]) -> [f64; 2] {
+        if let Some(inliers) = origin.inliers().filter(|_| origin.knows_inliers()) {
+            return inliers;
+        }
         let own = match self.samples.as_slice_memory_order() {
             Some(samples) => robust::wide_extent(samples),
             None => robust::wide_extent(&Vec::from_iter(self.samples.iter().copied())),
         };
-        let Some(original) = origin.inliers() else { return own };
+        let Some(original) = origin.extent() else { return own };
         // A coefficient file may have only the picture's extremes, which may be the very outliers that this one has.
         [0, 1].map(|side| {
             let outlies =
                 (original[side] - extent[side]).abs() < (original[side] - own[side]).abs();
-            if outlies && origin.inliers() == origin.extent() { own[side] } else { original[side] }
+            if outlies { own[side] } else { original[side] }
         })
     }
 
