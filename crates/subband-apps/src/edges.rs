@@ -149,13 +149,14 @@ impl Edges {
     /// A plane that is 1 at each mark, and the modulus around every sample.
     fn find(&self, program: &mut Program, image: Plane) -> Result<(Plane, Ridge)> {
         let gain = Atrous::new(self.level).step_gains()?[self.level - 1].recip();
-        let gradient = self.gradient(program, image)?;
-        let [dy, dx] = gradient.map(Expr::from);
-        let modulus = Self::modulus(program, gradient, gain)?;
+        // The thresholds come first, so that the gradient reuses their scratch memory.
         let [low, high] = self.thresholds(program, image, gain)?;
         let limits = planes::<2>(program, (1, 1));
         program.push(Map::new(limits.into_iter().zip([low, high])))?;
 
+        let gradient = self.gradient(program, image)?;
+        let [dy, dx] = gradient.map(Expr::from);
+        let modulus = Self::modulus(program, gradient, gain)?;
         let ridge = Ridge::new(modulus, &dy, &dx);
         let inside = Expr::index(Axis::Row).less(image.rows as f64 - 1.0)
             * Expr::index(Axis::Column).less(image.cols as f64 - 1.0);

@@ -55,7 +55,8 @@ pub fn extension(origin: &Origin) -> &'static str {
 }
 
 pub fn write<T: Element>(path: &Path, picture: &ArrayD<T>, origin: &Origin) -> Result<()> {
-    if !picture.iter().all(|sample| sample.is_finite()) {
+    // With no early exit, the check vectorises.
+    if !picture.fold(true, |all, sample| all & sample.is_finite()) {
         return Err(Error::NotFinite(format!(
             "the result overflowed {}: choose a wider precision, or rescale the picture",
             T::DTYPE

@@ -176,19 +176,26 @@ impl<T: Sample> Kernel for Select<T> {
 
 #[inline(always)]
 fn count<T: Sample>(samples: &[T], found: u64, shift: usize, signed: bool, bins: &mut [i32]) {
-    // Neighbours often share a bin, and would wait for each other in a single table. The last bin takes misfits.
-    let mut tables = [[0; BINS + 1]; 4];
-    let bin = |sample: &T| {
-        let left_out = u64::from(signed & (*sample < T::default())) * BINS as u64;
-        (((sample.key() ^ found) >> shift) | left_out).min(BINS as u64) as u16
+    const MISFIT: u32 = BINS as u32;
+    // Neighbours often share a bin, and would wait for each other in a single table. The last bins take misfits.
+    let mut tables = [[0; 2 * BINS]; 4];
+    let bin = |sample: T| {
+        let left_out = u32::from(signed & (sample < T::default())) * MISFIT;
+        sample.key_difference(found, shift, MISFIT) | left_out
     };
-    for chunk in samples.chunks(64) {
-        let mut bytes = [BINS as u16; 64];
-        bytes.iter_mut().zip(chunk).for_each(|(byte, sample)| *byte = bin(sample));
-        if bytes != [BINS as u16; 64] {
-            (0..64).for_each(|n| tables[n % 4][usize::from(bytes[n]).min(BINS)] += 1);
+    let (chunks, rest) = samples.as_chunks::<64>();
+    for chunk in chunks {
+        let mut digits = [0; 64];
+        digits.iter_mut().zip(chunk).for_each(|(digit, &sample)| *digit = bin(sample));
+        if digits.iter().fold(MISFIT, |all, digit| all & digit) == 0 {
+            for four in digits.as_chunks::<4>().0 {
+                for (table, &digit) in tables.iter_mut().zip(four) {
+                    table[digit as usize % (2 * BINS)] += 1;
+                }
+            }
         }
     }
+    rest.iter().for_each(|&sample| tables[0][bin(sample) as usize] += 1);
     bins.iter_mut()
         .enumerate()
         .for_each(|(n, bin)| *bin = tables.iter().map(|table| table[n]).sum());

@@ -16,10 +16,12 @@ pub(crate) const MAX_TERMS: usize = 13;
 pub(crate) trait Sample: Real + SimdFloatElement {
     type Vector<S: Simd>: SimdFloat<S, Element = Self>;
 
-    /// The bits without the sign, from the top of 64 down. They sort as the magnitudes do.
-    fn key(self) -> u64;
+    /// The bits from `shift` up in which this sample's key differs from `key`, or `most` if that is less.
+    ///
+    /// It works in the sample's own width, so that a vector holds as many keys as samples.
+    fn key_difference(self, key: u64, shift: usize, most: u32) -> u32;
 
-    /// The magnitude that has `key`.
+    /// The magnitude that has `key`: its bits without the sign, from the top of 64 down. Keys sort as magnitudes do.
     fn from_key(key: u64) -> Self;
 
     /// A whole number within ±2²² for `f32`, or 32 bits for `f64`. Unlike a cast, it vectorises.
@@ -36,8 +38,8 @@ impl Sample for f32 {
     type Vector<S: Simd> = S::f32s;
 
     #[inline(always)]
-    fn key(self) -> u64 {
-        u64::from(self.to_bits()) << 33
+    fn key_difference(self, key: u64, shift: usize, most: u32) -> u32 {
+        (((self.to_bits() << 1) ^ (key >> 32) as u32) >> (shift - 32)).min(most)
     }
 
     fn from_key(key: u64) -> Self {
@@ -79,8 +81,8 @@ impl Sample for f64 {
     type Vector<S: Simd> = S::f64s;
 
     #[inline(always)]
-    fn key(self) -> u64 {
-        self.to_bits() << 1
+    fn key_difference(self, key: u64, shift: usize, most: u32) -> u32 {
+        (((self.to_bits() << 1) ^ key) >> shift).min(most.into()) as u32
     }
 
     fn from_key(key: u64) -> Self {
