@@ -276,6 +276,7 @@ impl Nsct {
 type Edit<'a> = &'a dyn Fn(&mut Program, Band, Plane) -> Result<Plane>;
 
 /// The response of two taps that are `n` steps either way, or of one at 0.
+#[inline(always)]
 fn cosines(angle: f64) -> [f64; 12] {
     let mut sums = [2.0, 2.0 * angle.cos(), 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0];
     (2..12).for_each(|n| sums[n] = sums[1] * sums[n - 1] - sums[n - 2]);
