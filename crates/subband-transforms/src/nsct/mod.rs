@@ -239,7 +239,8 @@ impl Nsct {
                     polynomials: &[Vec<f64>; 2],
                     axes: [Point; 2],
                     at: Frequency| {
-            let [down, across] = axes.map(|axis| cosines(gains::phase(at, axis)));
+            let (down, across) =
+                (&cosines(gains::phase(at, axes[0])), &cosines(gains::phase(at, axes[1])));
             let y: f64 = quadrant
                 .iter()
                 .zip(down)
@@ -247,9 +248,8 @@ impl Nsct {
                     down * row.iter().zip(across).map(|(tap, across)| tap * across).sum::<f64>()
                 })
                 .sum();
-            polynomials
-                .each_ref()
-                .map(|terms| terms.iter().rev().fold(0.0, |sum, term| sum * y + term))
+            let at_y = |terms: &[f64]| terms.iter().rev().fold(0.0, |sum, term| sum * y + term);
+            [at_y(&polynomials[0]), at_y(&polynomials[1])]
         };
         let scales = self.depths.iter().enumerate().map(|(scale, &depth)| {
             // The lowpass filters leave next to nothing outside this part of the frequencies.
@@ -260,10 +260,12 @@ impl Nsct {
                     pair(&pyramid, &steps, [[1 << j, 0], [0, 1 << j]], at)[usize::from(j == scale)]
                 });
                 let responses = (1..=depth).fold(vec![chain.product::<f64>()], |parents, level| {
-                    let split = |(node, parent): (usize, f64)| {
-                        pair(&fan, &splits, self.axes(level, node), at).map(|own| own * parent)
-                    };
-                    parents.into_iter().enumerate().flat_map(split).collect()
+                    let mut children = Vec::with_capacity(2 * parents.len());
+                    for (node, parent) in parents.into_iter().enumerate() {
+                        let [first, second] = pair(&fan, &splits, self.axes(level, node), at);
+                        children.extend([first * parent, second * parent]);
+                    }
+                    children
                 });
                 responses.into_iter().map(|response| response * response).collect()
             });
@@ -278,9 +280,12 @@ type Edit<'a> = &'a dyn Fn(&mut Program, Band, Plane) -> Result<Plane>;
 /// The response of two taps that are `n` steps either way, or of one at 0.
 #[inline(always)]
 fn cosines(angle: f64) -> [f64; 12] {
-    let mut sums = [2.0, 2.0 * angle.cos(), 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0];
-    (2..12).for_each(|n| sums[n] = sums[1] * sums[n - 1] - sums[n - 2]);
-    sums[0] = 1.0;
+    let first = 2.0 * angle.cos();
+    let (mut sums, mut before, mut current) = ([1.0; 12], 2.0, first);
+    for sum in &mut sums[1..] {
+        *sum = current;
+        (before, current) = (current, first * current - before);
+    }
     sums
 }
 
