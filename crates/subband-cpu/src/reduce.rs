@@ -176,8 +176,10 @@ impl<T: Sample> Kernel for Select<T> {
 
 #[inline(always)]
 fn count<T: Sample>(samples: &[T], found: u64, shift: usize, signed: bool, bins: &mut [i32]) {
+    // This is one bit above every digit, so an AND tells whether a whole chunk misfits.
     const MISFIT: u32 = BINS as u32;
-    // Neighbours often share a bin, and would wait for each other in a single table. The last bins take misfits.
+    // Neighbours often share a bin, and would wait for each other in a single table. Twice the bins make room for
+    // the misfits' one, and let a mask replace the bounds check.
     let mut tables = [[0; 2 * BINS]; 4];
     let bin = |sample: T| {
         let left_out = u32::from(signed & (sample < T::default())) * MISFIT;

@@ -239,6 +239,7 @@ impl Nsct {
                     polynomials: &[Vec<f64>; 2],
                     axes: [Point; 2],
                     at: Frequency| {
+            // These are borrowed, since a copy for each row of taps slows planning.
             let (down, across) =
                 (&cosines(gains::phase(at, axes[0])), &cosines(gains::phase(at, axes[1])));
             let y: f64 = quadrant
