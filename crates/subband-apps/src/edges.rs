@@ -7,8 +7,8 @@ use subband_signal::Axis;
 use subband_transforms::Atrous;
 
 use crate::checks::check_amount;
-use crate::noise;
-use crate::outliers::{self, Bulk};
+use crate::statistics::noise;
+use crate::statistics::outliers::{self, Bulk};
 use crate::steps::{filter, map, planes, reduce};
 
 /// `tan(π/8)`: a gradient nearer than that to an axis lies along it.

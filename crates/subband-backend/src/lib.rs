@@ -15,54 +15,38 @@
 //! # Ok::<(), subband_backend::Error>(())
 //! ```
 
-mod adjoint;
-mod array;
-mod backend;
 mod coefficients;
 mod device;
-mod element;
-mod host;
-mod layout;
-mod limit;
-pub mod op;
-mod operator;
-mod pinned;
-mod plan;
-mod program;
-mod routine;
-mod runner;
-mod shape;
-mod shuttle;
-mod stream;
-mod strips;
-mod threads;
-mod tools;
-mod transform;
+mod ir;
+mod picture;
+mod run;
 
-pub use array::{DeviceArray, Image};
-pub use backend::{Backend, Buffer, DeviceInfo, Executable, Input, Output, Span};
-pub use coefficients::Coefficients;
-pub use device::Device;
-pub use element::{DType, Element, Real};
+pub use coefficients::bands::Coefficients;
+pub use coefficients::layout::Layout;
+pub use coefficients::shrink::Shrink;
+pub use coefficients::statistics::BandStatistics;
+pub use coefficients::transform::{Band, Bands, Transform};
+pub use device::array::{DeviceArray, Image};
+pub use device::element::{DType, Element, Real};
+pub use device::handle::Device;
 #[doc(hidden)]
-pub use host::{all_finite, check_room};
-pub use layout::Layout;
-pub use limit::Limit;
+pub use device::host::{all_finite, check_room};
+pub use device::shuttle::Shuttle;
 #[doc(hidden)]
-pub use operator::program_of;
-pub use operator::{Operator, Prepared, SampleCheck};
-pub use plan::Plan;
-pub use program::{Plane, Program, Role, Value};
+pub use device::threads::{copy_in_threads, in_threads};
+pub use device::traits::{Backend, Buffer, DeviceInfo, Executable, Input, Output, Span};
+pub use ir::op;
+pub use ir::program::{Plane, Program, Role, Value};
+pub use picture::limit::Limit;
+pub use picture::shape::Shape;
 #[doc(hidden)]
-pub use routine::{Analysis, Operand, Routine};
-pub use shape::Shape;
-pub use shuttle::Shuttle;
-pub use stream::{PixelFormat, Stream};
-pub use strips::Strips;
+pub use run::operator::program_of;
+pub use run::operator::{Operator, Prepared, SampleCheck};
+pub use run::plan::Plan;
 #[doc(hidden)]
-pub use strips::partition;
+pub use run::routine::{Analysis, Operand, Routine};
+pub use run::stream::{PixelFormat, Stream};
+pub use run::strips::Strips;
+#[doc(hidden)]
+pub use run::strips::partition;
 pub use subband_signal::{Error, Result};
-#[doc(hidden)]
-pub use threads::{copy_in_threads, in_threads};
-pub use tools::{BandStatistics, Shrink};
-pub use transform::{Band, Bands, Transform};

@@ -2,13 +2,13 @@
 
 use std::sync::mpsc::{SendError, sync_channel};
 
-use subband::io::{self, Draft};
+use subband::io::{self, AtomicFile};
 
 use crate::progress::{self, Lines};
 
 /// What is left of one file's job. It speaks only once its results are in place.
 pub struct Ending {
-    drafts: Vec<Draft>,
+    drafts: Vec<AtomicFile>,
     lines: Lines,
     failed: bool,
 }
@@ -34,7 +34,7 @@ impl Ending {
 
     /// Waits for the disk, and gives each result its name.
     pub fn place_files(&mut self) -> subband::Result<()> {
-        let result = std::mem::take(&mut self.drafts).into_iter().try_for_each(Draft::finish);
+        let result = std::mem::take(&mut self.drafts).into_iter().try_for_each(AtomicFile::finish);
         self.muted_if(result)
     }
 

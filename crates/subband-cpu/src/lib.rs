@@ -6,43 +6,10 @@
 //! # Ok::<(), subband_backend::Error>(())
 //! ```
 
-mod buffer;
-mod cluster;
-mod connect;
-mod dense;
-mod diffuse;
-mod executable;
-mod filters;
-mod fourier;
-mod gather;
-mod hysteresis;
-mod kernel;
-mod lab;
-mod local_means;
-mod lower;
-mod map;
-mod mapping;
-mod memory;
+mod ops;
 mod pipeline;
-mod pipelines;
-mod pixels;
-mod pool;
-mod port;
-mod power;
-mod prefetch;
-mod quadrature;
-mod reduce;
-mod refold;
-mod regional;
-mod resize;
-mod reversible;
-mod rows;
+mod runtime;
 mod simd;
-mod slide;
-mod stage;
-mod sweep;
-mod transfer;
-mod window;
 
 use std::num::NonZero;
 use std::sync::Arc;
@@ -53,8 +20,9 @@ use subband_backend::{
     Backend, Buffer, DType, Device, DeviceInfo, Error, Executable, Program, Result,
 };
 
-use crate::buffer::HostBuffer;
-use crate::executable::Compiled;
+use crate::runtime::buffer::HostBuffer;
+use crate::runtime::executable::Compiled;
+use crate::runtime::pool::Pool;
 
 const MAX_THREADS: usize = 1024;
 
@@ -85,7 +53,7 @@ impl Cpu {
     /// The instruction sets that this machine can use, the widest first.
     #[doc(hidden)]
     pub fn simd_levels() -> Vec<&'static str> {
-        simd::levels().into_iter().map(|(name, _)| name).collect()
+        simd::loops::levels().into_iter().map(|(name, _)| name).collect()
     }
 
     /// Makes the device. Its threads start with the first job that is worth sharing out.
@@ -98,14 +66,14 @@ impl Cpu {
         }
         let wanted = |name: &str| self.simd.as_deref().is_none_or(|wanted| wanted == name);
         let (simd, level) =
-            simd::levels().into_iter().find(|(name, _)| wanted(name)).ok_or_else(|| {
+            simd::loops::levels().into_iter().find(|(name, _)| wanted(name)).ok_or_else(|| {
                 let (asked, choices) =
                     (self.simd.as_deref().unwrap_or_default(), Self::simd_levels().join(", "));
                 Error::Invalid(format!(
                     "this machine has no SIMD level '{asked}': choose from {choices}"
                 ))
             })?;
-        Ok(Device::new(CpuBackend { simd, level, pool: Arc::new(pool::Pool::new(threads)) }))
+        Ok(Device::new(CpuBackend { simd, level, pool: Arc::new(Pool::new(threads)) }))
     }
 }
 
@@ -116,7 +84,7 @@ fn cores() -> usize {
 struct CpuBackend {
     simd: &'static str,
     level: Level,
-    pool: Arc<pool::Pool>,
+    pool: Arc<Pool>,
 }
 
 impl Backend for CpuBackend {

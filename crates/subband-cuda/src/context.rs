@@ -12,7 +12,7 @@ use subband_schedule::FftCosts;
 use subband_schedule::gpu::Hardware;
 
 use crate::cache::Cache;
-use crate::helpers::{Helpers, lock};
+use crate::copy_pool::{CopyPool, lock};
 use crate::nvrtc::{Compiler, Version};
 use crate::transfer::Lanes;
 
@@ -118,7 +118,7 @@ pub(crate) struct Context {
     pub hardware: Hardware,
     /// All that the GPU has, free or not.
     pub memory_bytes: usize,
-    pub helpers: Helpers,
+    pub copy_pool: CopyPool,
     pub lanes: Lanes,
     compiler: Compiler,
     cache: Cache,
@@ -152,7 +152,7 @@ impl Context {
                 },
             ),
             memory_bytes: context.mem_get_info().map_err(failure)?.1,
-            helpers: Helpers::new(),
+            copy_pool: CopyPool::new(),
             lanes: Lanes::default(),
             compiler: compiler_for(index as i32)?,
             cache: Cache::for_user(),

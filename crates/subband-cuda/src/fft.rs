@@ -11,7 +11,7 @@ use subband_backend::{Error, Result};
 
 use crate::buffer::CudaBuffer;
 use crate::context::{Context, failure};
-use crate::helpers::lock;
+use crate::copy_pool::lock;
 
 /// cudarc panics on a missing library, so this comes before any other call.
 pub(crate) fn check_installed() -> Result<()> {

@@ -11,11 +11,11 @@
 mod buffer;
 mod cache;
 mod context;
+mod copy_pool;
 mod executable;
 mod fft;
 mod graph;
-mod guest;
-mod helpers;
+mod interop;
 mod nvrtc;
 mod pinned;
 mod queue;
@@ -34,7 +34,7 @@ use crate::buffer::CudaBuffer;
 use crate::context::Context;
 use crate::executable::Compiled;
 #[doc(hidden)]
-pub use crate::guest::{Borrowed, Guest};
+pub use crate::interop::{Borrowed, Interop};
 use crate::pinned::PinnedBuffer;
 use crate::shuttle::CudaShuttle;
 
@@ -137,7 +137,7 @@ impl Backend for CudaBackend {
     }
 
     fn share_out(&self, parts: usize, work: &(dyn Fn(usize) + Sync)) {
-        self.context.helpers.run(parts, work);
+        self.context.copy_pool.run(parts, work);
     }
 
     fn shuttle(&self, bytes: usize) -> Result<Box<dyn Shuttle>> {

@@ -10,10 +10,10 @@ macro_rules! files {
 }
 
 const KERNELS: &[(&str, &str)] = files!(
-    ".cu": "adopt", "analysis", "assign", "bulk", "cascade", "centres", "centroids", "columns", "dense",
+    ".cu": "connect_adopt", "analysis", "slic_assign", "reduce_bulk", "cascade", "slic_centres", "centroids", "columns", "dense",
     "diffuse", "gather", "hysteresis", "lab", "lift_strip", "lift_tile", "map", "march", "nearest",
-    "number", "pixels", "power", "quadrature", "refold", "regional", "resize", "reversible", "select", "stationary",
-    "survey", "synthesis", "tally", "tiles", "window"
+    "connect_number", "pixels", "power", "quadrature", "refold", "regional", "resize", "reversible", "reduce_select", "stationary",
+    "connect_pieces", "synthesis", "reduce_tree", "fft_tiles", "window"
 );
 const HEADERS: &[(&str, &str)] = files!(".cuh": "fold", "forest", "lattice", "pieces", "sources");
 const COMMON: &str = include_str!("../kernels/common.cuh");

@@ -11,7 +11,7 @@ use subband_backend::Result;
 use subband_schedule::ask_for_huge_pages;
 
 use crate::context::{Context, failure};
-use crate::helpers::{MOST_THREADS, lock};
+use crate::copy_pool::{MOST_THREADS, lock};
 use crate::pinned::{PinnedBuffer, is_pinned};
 
 /// A huge page.
@@ -48,7 +48,7 @@ fn deal<C>(
     chunks: impl ExactSizeIterator<Item = C> + Send,
     copy: impl Fn(&mut Lane, u64, C) -> Result<()> + Sync,
 ) -> Result<()> {
-    let lanes = chunks.len().min(context.helpers.threads);
+    let lanes = chunks.len().min(context.copy_pool.threads);
     let (chunks, outcome) = (Mutex::new((start..).step_by(CHUNK).zip(chunks)), Mutex::new(Ok(())));
     let drain = |slot: &mut Option<Lane>| {
         context.bind()?;
@@ -59,7 +59,7 @@ fn deal<C>(
         std::iter::from_fn(|| lock(&chunks).next())
             .try_for_each(|(address, chunk)| copy(lane, address, chunk))
     };
-    context.helpers.run(lanes, &|lane| {
+    context.copy_pool.run(lanes, &|lane| {
         if let failed @ Err(_) = drain(&mut lock(&context.lanes.0[lane])) {
             *lock(&outcome) = failed;
         }

@@ -13,46 +13,31 @@
 //! # Ok::<(), subband_backend::Error>(())
 //! ```
 
-mod cells;
-mod checks;
 mod coefficients;
-mod draft;
-mod file;
-mod labels;
-mod mat;
-mod meta;
-mod mosaic;
-mod npy;
-mod npz;
-mod origin;
-mod parameters;
+mod formats;
+mod fs;
 mod picture;
-mod raw;
-mod read;
 mod rows;
-mod signature;
 mod spool;
 mod table;
-mod unnamed;
-mod write;
 
-pub use coefficients::{CoefficientFile, write_coefficients};
-pub use draft::check_replaceable;
-pub use labels::{check_labels_path, write_labels};
-pub use mosaic::write_mosaic;
-pub use origin::{Channels, Origin, SampleType};
-pub use picture::Picture;
-pub use read::{read, read_gray};
+pub use coefficients::mosaic::write_mosaic;
+pub use coefficients::reader::{CoefficientFile, write_coefficients};
+pub use fs::atomic::check_replaceable;
+pub use picture::decode::Picture;
+pub use picture::labels::{check_labels_path, write_labels};
+pub use picture::origin::{Channels, Origin, SampleType};
+pub use picture::read::{read, read_gray};
+pub use picture::write::{Written, check_picture_path, write};
 #[doc(hidden)]
 pub use table::write_table;
-pub use write::{Written, check_picture_path, write};
 #[doc(hidden)]
 pub use {
-    draft::{Draft, abandon_drafts, drafting},
-    meta::{describe, described},
-    mosaic::mosaic,
-    read::is_picture,
+    coefficients::meta::{describe, described},
+    coefficients::mosaic::mosaic,
+    fs::atomic::{AtomicFile, abandon_drafts, drafting},
+    fs::signature::signature,
+    picture::read::is_picture,
     rows::RowReader,
-    signature::signature,
     spool::{Spool, between},
 };

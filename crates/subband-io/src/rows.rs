@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use subband_backend::partition::Rows;
 use subband_backend::{Band, DType, Element, Result, Shape};
 
-use crate::file::{self, Fault};
-use crate::npy::Header;
-use crate::picture::luma;
+use crate::formats::npy::Header;
+use crate::fs::file::{self, Fault};
+use crate::picture::decode::luma;
 use crate::{Channels, CoefficientFile, Origin};
 
 /// The samples that are converted at once.

@@ -8,9 +8,11 @@ use std::path::{Path, PathBuf};
 use subband_backend::partition::{Rows, Share, Sink, Source};
 use subband_backend::{Band, DType, Layout, Result, Shape};
 
-use crate::draft;
-use crate::file::{self, Fault};
-use crate::{Origin, RowReader, npy, npz};
+use crate::coefficients::npz;
+use crate::formats::npy;
+use crate::fs::atomic;
+use crate::fs::file::{self, Fault};
+use crate::{Origin, RowReader};
 
 /// The samples of each plane that are copied at once.
 const CHUNK: usize = 1 << 18;
@@ -56,7 +58,7 @@ impl Spool {
             arrays.insert(band, (end, shape));
             end += shape.dims().iter().product::<usize>();
         }
-        let file = file::about(path, || Ok(tempfile::tempfile_in(draft::folder_of(path)?)?))?;
+        let file = file::about(path, || Ok(tempfile::tempfile_in(atomic::folder_of(path)?)?))?;
         Ok(Self { path: path.to_owned(), file, dtype, arrays })
     }
 
@@ -110,7 +112,7 @@ impl Spool {
     /// Writes the picture.
     pub fn finish_picture(self, origin: &Origin) -> Result<()> {
         let (shape, size) = (self.arrays[&None].1, self.dtype.bytes());
-        draft::replace(&self.path, |writer| {
+        atomic::replace(&self.path, |writer| {
             if !origin.channels().colours(shape.batch()) {
                 return self.copy(None, writer);
             }

@@ -3,7 +3,7 @@ use std::path::Path;
 
 use subband_backend::Result;
 
-use crate::draft;
+use crate::fs::atomic;
 
 /// Writes numbers as CSV, under a line with the names of the columns.
 pub fn write_table<const N: usize>(
@@ -11,7 +11,7 @@ pub fn write_table<const N: usize>(
     columns: [&str; N],
     rows: impl IntoIterator<Item = [f64; N]>,
 ) -> Result<()> {
-    draft::replace(path.as_ref(), |writer| {
+    atomic::replace(path.as_ref(), |writer| {
         writeln!(writer, "{}", columns.join(","))?;
         for row in rows {
             writeln!(writer, "{}", row.map(|number| number.to_string()).join(","))?;

@@ -8,9 +8,9 @@ use subband::io::{self, Channels, CoefficientFile, Origin, SampleType};
 use subband::ndarray::{Array2, Array3, ArrayD};
 use subband::{Cpu, Plan};
 
-struct Desk(tempfile::TempDir);
+struct TestDir(tempfile::TempDir);
 
-impl Desk {
+impl TestDir {
     fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
     }
@@ -75,7 +75,7 @@ fn assert_near(found: ArrayD<f32>, expected: &ArrayD<f32>, tolerance: f32, what:
 
 #[test]
 fn any_number_of_ranks_gives_the_coefficients_of_one_process_and_the_picture_back() {
-    let (desk, cpu) = (Desk::new(), Cpu::new().open().unwrap());
+    let (dir, cpu) = (TestDir::new(), Cpu::new().open().unwrap());
     for (ranks, name, shape, transform, parts) in [
         (1, "a.npy", (1, 300, 9), "dwt", 1),
         (2, "b.tif", (1, 301, 33), "dwt", 2),
@@ -88,15 +88,15 @@ fn any_number_of_ranks_gives_the_coefficients_of_one_process_and_the_picture_bac
         (2, "i.npy", (1, 900, 16), "contourlet --depths 2 --directional 9-7 --method direct", 2),
         (3, "j.png", (3, 64, 64), "contourlet --boundary toolbox", 3),
     ] {
-        desk.draw(name, shape);
-        let printed = desk.run(ranks, 0, &format!("{transform} {name} -o bands.npz"));
+        dir.draw(name, shape);
+        let printed = dir.run(ranks, 0, &format!("{transform} {name} -o bands.npz"));
         assert!(
             printed.contains(&format!("as {parts} part")) && printed.lines().count() == 1,
             "{printed}"
         );
-        let picture = io::read(desk.path(name)).unwrap();
+        let picture = io::read(dir.path(name)).unwrap();
         let picture = if transform.contains("gray") { picture.into_gray() } else { picture };
-        let mut file = CoefficientFile::open(desk.path("bands.npz")).unwrap();
+        let mut file = CoefficientFile::open(dir.path("bands.npz")).unwrap();
         assert_eq!(file.origin(), picture.origin());
         let (found, picture) = (file.load::<f32>(&cpu).unwrap(), picture.into_array().unwrap());
         let alone = Plan::new(&cpu, file.layout().clone()).forward(&picture).unwrap();
@@ -109,9 +109,9 @@ fn any_number_of_ranks_gives_the_coefficients_of_one_process_and_the_picture_bac
                 transform,
             );
         }
-        desk.run(5 - ranks, 0, &format!("reconstruct bands.npz -o back-{name}"));
+        dir.run(5 - ranks, 0, &format!("reconstruct bands.npz -o back-{name}"));
         assert_near(
-            io::read(desk.path(&format!("back-{name}"))).unwrap().into_array().unwrap(),
+            io::read(dir.path(&format!("back-{name}"))).unwrap().into_array().unwrap(),
             &picture,
             2e-3,
             transform,
@@ -121,23 +121,23 @@ fn any_number_of_ranks_gives_the_coefficients_of_one_process_and_the_picture_bac
 
 #[test]
 fn a_folder_survives_a_bad_file_and_a_rerun_does_only_what_is_missing() {
-    let desk = Desk::new();
-    std::fs::create_dir(desk.path("in")).unwrap();
-    (0..7).for_each(|number| desk.draw(&format!("in/{number}.png"), (1, 20 + number, 30)));
-    std::fs::write(desk.path("in/3.png"), "no picture").unwrap();
-    let printed = desk.run(3, 1, "dwt in -o out");
+    let dir = TestDir::new();
+    std::fs::create_dir(dir.path("in")).unwrap();
+    (0..7).for_each(|number| dir.draw(&format!("in/{number}.png"), (1, 20 + number, 30)));
+    std::fs::write(dir.path("in/3.png"), "no picture").unwrap();
+    let printed = dir.run(3, 1, "dwt in -o out");
     assert!(
         printed.contains("3.png: its format is unknown")
             && printed.matches("1 of 7 files failed").count() == 1,
         "{printed}"
     );
-    assert_eq!(desk.files("out"), [0, 1, 2, 4, 5, 6].map(|number| format!("{number}.npz")));
+    assert_eq!(dir.files("out"), [0, 1, 2, 4, 5, 6].map(|number| format!("{number}.npz")));
 
-    desk.draw("in/3.png", (1, 5, 5));
-    std::fs::remove_file(desk.path("out/5.npz")).unwrap();
-    std::fs::create_dir(desk.path("other")).unwrap();
-    (0..7).for_each(|number| desk.draw(&format!("other/{number}.png"), (1, 20, 30 + number)));
-    std::fs::write(desk.path("k.txt"), "1 2").unwrap();
+    dir.draw("in/3.png", (1, 5, 5));
+    std::fs::remove_file(dir.path("out/5.npz")).unwrap();
+    std::fs::create_dir(dir.path("other")).unwrap();
+    (0..7).for_each(|number| dir.draw(&format!("other/{number}.png"), (1, 20, 30 + number)));
+    std::fs::write(dir.path("k.txt"), "1 2").unwrap();
     for (arguments, skipped) in [
         ("dwt in -o out", 5),
         ("dwt in -o out --redo", 0),
@@ -154,23 +154,23 @@ fn a_folder_survives_a_bad_file_and_a_rerun_does_only_what_is_missing() {
         ("superpixels in -o labels --preview others", 0),
         ("reconstruct out -o back", 0),
     ] {
-        let printed = desk.run(2, 0, arguments);
+        let printed = dir.run(2, 0, arguments);
         assert_eq!(
             [printed.matches("skipped").count(), printed.lines().count()],
             [skipped, 7],
             "{printed}"
         );
     }
-    std::fs::write(desk.path("k.txt"), "2 1").unwrap();
-    assert!(!desk.run(2, 0, "convolve in -o blurred --kernel k.txt").contains("skipped"));
+    std::fs::write(dir.path("k.txt"), "2 1").unwrap();
+    assert!(!dir.run(2, 0, "convolve in -o blurred --kernel k.txt").contains("skipped"));
 }
 
 #[test]
 fn an_error_on_any_rank_is_said_once_and_leaves_nothing() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let mut holed = Array2::<f32>::zeros((900, 8));
     holed[[500, 3]] = f32::INFINITY;
-    io::write(desk.path("holed.npy"), &holed, &Origin::default()).unwrap();
+    io::write(dir.path("holed.npy"), &holed, &Origin::default()).unwrap();
     for (status, arguments, cause) in [
         (1, "dwt holed.npy -o x.npz", "on rank 2: the sample at plane 0, row 500, column 3 is inf"),
         (1, "dwt missing.png -o x.npz", "missing.png: No such file"),
@@ -178,18 +178,18 @@ fn an_error_on_any_rank_is_said_once_and_leaves_nothing() {
         (2, "dwt holed.npy -o x.png", "must end in .npz"),
         (2, "dwt holed.npy --wavelength 3", "unexpected argument"),
     ] {
-        let printed = desk.run(3, status, arguments);
+        let printed = dir.run(3, status, arguments);
         assert_eq!(printed.matches(cause).count(), 1, "{printed}");
     }
-    assert_eq!(desk.files("."), ["holed.npy"]);
+    assert_eq!(dir.files("."), ["holed.npy"]);
 }
 
 #[cfg(target_os = "linux")]
 #[test]
 fn a_killed_rank_ends_the_job_with_no_output() {
-    let desk = Desk::new();
-    desk.draw("tall.npy", (1, 6000, 1000));
-    let mut command = desk.command(2, "swt tall.npy --wavelet db20 --precision f64 -o x.npz");
+    let dir = TestDir::new();
+    dir.draw("tall.npy", (1, 6000, 1000));
+    let mut command = dir.command(2, "swt tall.npy --wavelet db20 --precision f64 -o x.npz");
     let mut launcher = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     // Rank 0 has started on the output once it holds a file with no name.
     let (children, start) = (format!("/proc/{0}/task/{0}/children", launcher.id()), Instant::now());
@@ -197,7 +197,7 @@ fn a_killed_rank_ends_the_job_with_no_output() {
         let links = std::fs::read_dir(format!("/proc/{rank}/fd")).into_iter().flatten().flatten();
         links
             .filter_map(|link| link.path().read_link().ok())
-            .any(|file| file.starts_with(desk.0.path()) && !file.exists())
+            .any(|file| file.starts_with(dir.0.path()) && !file.exists())
     };
     let victim = loop {
         let ranks = std::fs::read_to_string(&children).unwrap();
@@ -211,5 +211,5 @@ fn a_killed_rank_ends_the_job_with_no_output() {
         Command::new("sh").args(["-c", &format!("kill -9 {victim}")]).status().unwrap().success()
     );
     assert_eq!(launcher.wait().unwrap().code(), Some(128 + 9));
-    assert_eq!(desk.files("."), ["tall.npy"]);
+    assert_eq!(dir.files("."), ["tall.npy"]);
 }

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use pyo3::prelude::*;
 use subband::{DeviceId, Error, Selector};
-use subband_cuda::Guest;
+use subband_cuda::Interop;
 
 use crate::error::Result;
 use crate::kernel;
@@ -27,7 +27,7 @@ fn claim_gpus() -> subband::Result<()> {
 pub struct Device {
     id: DeviceId,
     /// There until the drop.
-    opened: Option<(subband::Device, Option<Guest>)>,
+    opened: Option<(subband::Device, Option<Interop>)>,
 }
 
 #[pymethods]
@@ -43,18 +43,18 @@ impl Device {
                 (DeviceId::Auto, _) if claim_gpus().is_err() => DeviceId::Cpu,
                 _ => claim_gpus().map(|()| id)?,
             };
-            let as_guest = |index| {
-                Guest::open(index)
-                    .map(|(guest, device)| (DeviceId::Cuda(index), device, Some(guest)))
+            let with_interop = |index| {
+                Interop::open(index)
+                    .map(|(interop, device)| (DeviceId::Cuda(index), device, Some(interop)))
             };
             let selected =
                 || selector.with_device(id).open().map(|chosen| (chosen.id, chosen.device, None));
-            let (id, device, guest) = match id {
-                DeviceId::Cuda(index) => as_guest(index),
-                DeviceId::Auto => as_guest(0).or_else(|_| selected()),
+            let (id, device, interop) = match id {
+                DeviceId::Cuda(index) => with_interop(index),
+                DeviceId::Auto => with_interop(0).or_else(|_| selected()),
                 _ => selected(),
             }?;
-            Ok::<_, Error>(Self { id, opened: Some((device, guest)) })
+            Ok::<_, Error>(Self { id, opened: Some((device, interop)) })
         };
         Ok(py.detach(open)?)
     }
@@ -71,7 +71,7 @@ impl Device {
 }
 
 impl Device {
-    fn parts(&self) -> &(subband::Device, Option<Guest>) {
+    fn parts(&self) -> &(subband::Device, Option<Interop>) {
         self.opened.as_ref().expect("it is there until the drop")
     }
 
@@ -79,7 +79,7 @@ impl Device {
         self.id
     }
 
-    pub fn guest(&self) -> Option<&Guest> {
+    pub fn interop(&self) -> Option<&Interop> {
         self.parts().1.as_ref()
     }
 
@@ -94,7 +94,7 @@ impl Device {
     ) -> subband::Result<R> {
         self.check()?;
         match (self.id, &self.parts().0) {
-            (DeviceId::Cuda(_), device) => Guest::keeping_current(|| work(device)),
+            (DeviceId::Cuda(_), device) => Interop::keeping_current(|| work(device)),
             (_, device) => work(device),
         }
     }
@@ -103,7 +103,7 @@ impl Device {
     pub fn release<T>(&self, made: T) {
         match self.id {
             _ if self.check().is_err() => std::mem::forget(made),
-            DeviceId::Cuda(_) => Guest::keeping_current(|| drop(made)),
+            DeviceId::Cuda(_) => Interop::keeping_current(|| drop(made)),
             _ => drop(made),
         }
     }

@@ -7,10 +7,10 @@ use pyo3::prelude::*;
 use subband::DType;
 use subband::backend::{Operand, Program, Routine};
 
+use crate::bound::BoundBuffer;
 use crate::device::Device;
 use crate::error::{Result, invalid};
-use crate::lent::{Lent, Region};
-use crate::loan::Loan;
+use crate::exported::{ExportedArray, Region};
 
 #[pyclass(frozen, module = "subband._native")]
 pub struct Kernel {
@@ -39,10 +39,11 @@ impl Kernel {
         outputs: Vec<Bound<'_, PyAny>>,
         stream: Option<usize>,
     ) -> Result<()> {
-        let lent = inputs.iter().map(|input| Lent::take(input, false));
-        let lent = lent.chain(outputs.iter().map(|output| Lent::take(output, true)));
-        let lent = lent.collect::<Result<Vec<_>>>()?;
-        let regions = Vec::from_iter(lent.iter().map(|lent| lent.region.clone()));
+        let exported = inputs.iter().map(|input| ExportedArray::take(input, false));
+        let exported =
+            exported.chain(outputs.iter().map(|output| ExportedArray::take(output, true)));
+        let exported = exported.collect::<Result<Vec<_>>>()?;
+        let regions = Vec::from_iter(exported.iter().map(|exported| exported.region.clone()));
         self.check(&regions, inputs.len(), stream)?;
 
         let (device, mut routine, first_output) =
@@ -53,19 +54,19 @@ impl Kernel {
                     Some(routine) => routine,
                     none => none.insert(Routine::new(on, &self.program)?),
                 };
-                // SAFETY: `lent` outlives this, and its owners free nothing ahead of `stream`, their current
+                // SAFETY: `exported` outlives this, and its owners free nothing ahead of `stream`, their current
                 // one. Outputs were checked to be writable and to overlap nothing.
                 let borrow = |(n, region)| unsafe {
-                    Loan::new(device, region, stream.unwrap_or(0), n >= first_output)
+                    BoundBuffer::new(device, region, stream.unwrap_or(0), n >= first_output)
                 };
-                let mut loans =
+                let mut buffers =
                     regions.iter().enumerate().map(borrow).collect::<subband::Result<Vec<_>>>()?;
-                let (inputs, outputs) = loans.split_at_mut(first_output);
+                let (inputs, outputs) = buffers.split_at_mut(first_output);
                 routine.run(
-                    &Vec::from_iter(inputs.iter().map(|loan| loan as &dyn Operand)),
-                    &mut Vec::from_iter(outputs.iter_mut().map(|loan| loan as &mut dyn Operand)),
+                    &Vec::from_iter(inputs.iter().map(|bound| bound as &dyn Operand)),
+                    &mut Vec::from_iter(outputs.iter_mut().map(|bound| bound as &mut dyn Operand)),
                 )?;
-                outputs.iter_mut().try_for_each(Loan::settle)
+                outputs.iter_mut().try_for_each(BoundBuffer::settle)
             })
         });
         self.idle().extend(routine);

@@ -2,14 +2,14 @@
 //!
 //! The Python half arranges the arrays and allocates the results, with the caller's own library.
 
+mod bound;
 mod device;
 mod error;
+mod exported;
 mod files;
 mod host;
 mod kernel;
-mod lent;
 mod limits;
-mod loan;
 mod operators;
 mod samples;
 mod transform;

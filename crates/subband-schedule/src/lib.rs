@@ -6,33 +6,25 @@
 #![doc(hidden)]
 #![allow(missing_docs)]
 
-mod cascade;
-mod channels;
-mod compose;
-mod cover;
-mod fold;
-mod frame;
 mod fuse;
+mod geometry;
 pub mod gpu;
-mod horner;
 mod pages;
-mod phases;
 mod place;
 mod step;
-mod tiling;
 
-pub use cascade::Cascade;
-pub use channels::{Channel, channels};
-pub use cover::{Patch, cover};
-pub use fold::Fold;
-pub use frame::{Frame, Pass, coordinates, offset};
-pub use fuse::{March, Phase, Seam};
-pub use horner::Power;
+pub use fuse::cascade::Cascade;
+pub use fuse::horner::Power;
+pub use fuse::march::{March, Phase, Seam};
+pub use geometry::channels::{Channel, channels};
+pub use geometry::cover::{Patch, cover};
+pub use geometry::fold::Fold;
+pub use geometry::frame::{Frame, Pass, coordinates, offset};
+pub(crate) use geometry::phases::Phases;
+pub use geometry::tiling::{FftCosts, Tiling};
 pub use pages::ask_for_huge_pages;
-pub(crate) use phases::Phases;
 pub use place::{Operand, Placement};
-pub use step::{BINS, Parts, Step, Tally};
-pub use tiling::{FftCosts, Tiling};
+pub use step::{BINS, Parts, Reduction, Step};
 
 use subband_backend::op::Op;
 use subband_backend::{Program, Result};
@@ -64,10 +56,10 @@ pub struct Schedule {
 impl Schedule {
     pub fn new(program: &Program, policy: Policy) -> Result<Self> {
         program.check_complete()?;
-        let (steps, mut program) = (fuse::fuse(program, policy), program.clone());
+        let (steps, mut program) = (fuse::march::fuse(program, policy), program.clone());
         let lower = |step| match step {
             Step::Op(Op::Polynomial(op)) => {
-                horner::powers(&op, &mut program).into_iter().map(Step::Power).collect()
+                fuse::horner::powers(&op, &mut program).into_iter().map(Step::Power).collect()
             }
             step => vec![step.with_passes(&mut program, &policy)],
         };

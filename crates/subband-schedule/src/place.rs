@@ -17,10 +17,10 @@ pub struct Placement {
 }
 
 /// A buffer, and the values that take turns in it.
-struct Home {
+struct Slot {
     bytes: usize,
     scratch: bool,
-    tenants: Vec<Value>,
+    values: Vec<Value>,
 }
 
 impl Placement {
@@ -37,12 +37,12 @@ impl Placement {
             ((first, _), Role::Output(_)) => (first, usize::MAX),
             (life, _) => life,
         };
-        let home = |value: Value, scratch| Home {
+        let buffer = |value: Value, scratch| Slot {
             bytes: program.bytes(value),
             scratch,
-            tenants: vec![value],
+            values: vec![value],
         };
-        let mut homes: Vec<Home> = program.outputs().map(|value| home(value, false)).collect();
+        let mut buffers: Vec<Slot> = program.outputs().map(|value| buffer(value, false)).collect();
 
         // The largest choose first. Going backwards makes a chain alternate so as to end beside its output.
         let mut temporaries = program.values().to_vec();
@@ -50,29 +50,29 @@ impl Placement {
         temporaries.sort_by_key(|value| Reverse((program.bytes(*value), life(value).1)));
         for value in temporaries {
             let (bytes, (first, last)) = (program.bytes(value), life(&value));
-            let free = |home: &Home| {
-                home.tenants.iter().map(life).all(|(from, to)| from > last || to < first)
+            let free = |buffer: &Slot| {
+                buffer.values.iter().map(life).all(|(from, to)| from > last || to < first)
             };
             let fits =
-                |home: &Home| if overlap { home.bytes == bytes } else { home.bytes >= bytes };
-            match homes
+                |buffer: &Slot| if overlap { buffer.bytes == bytes } else { buffer.bytes >= bytes };
+            match buffers
                 .iter_mut()
-                .filter(|home| fits(home) && free(home))
-                .min_by_key(|home| (home.scratch, home.bytes))
+                .filter(|buffer| fits(buffer) && free(buffer))
+                .min_by_key(|buffer| (buffer.scratch, buffer.bytes))
             {
-                Some(home) => home.tenants.push(value),
-                None => homes.push(home(value, true)),
+                Some(buffer) => buffer.values.push(value),
+                None => buffers.push(buffer(value, true)),
             }
         }
 
         let (inputs, outputs) = (program.inputs().count(), program.outputs().count());
-        let homes: Vec<Home> =
-            program.inputs().map(|value| home(value, false)).chain(homes).collect();
+        let buffers: Vec<Slot> =
+            program.inputs().map(|value| buffer(value, false)).chain(buffers).collect();
         let mut slots = vec![usize::MAX; program.values().len()];
-        for (slot, home) in homes.iter().enumerate() {
-            home.tenants.iter().for_each(|value| slots[value.index] = slot);
+        for (slot, buffer) in buffers.iter().enumerate() {
+            buffer.values.iter().for_each(|value| slots[value.index] = slot);
         }
-        Self { slots, bytes: homes.iter().map(|home| home.bytes).collect(), inputs, outputs }
+        Self { slots, bytes: buffers.iter().map(|buffer| buffer.bytes).collect(), inputs, outputs }
     }
 
     /// The buffer of a value that some step reads or writes.

@@ -46,7 +46,7 @@ impl Parts {
 
 /// A statistic that is a sum or a maximum, as `last · join(sign · term(sample))`.
 #[derive(Debug, Clone, Copy)]
-pub struct Tally {
+pub struct Reduction {
     /// Whether the terms are joined by their maximum.
     pub peak: bool,
     pub squares: bool,
@@ -55,7 +55,7 @@ pub struct Tally {
     pub last: f64,
 }
 
-impl Tally {
+impl Reduction {
     /// The passes over the parts and then over their results, unless it is a selection.
     pub fn of(op: &Reduce) -> Option<[Self; 2]> {
         let sum = Self { peak: false, squares: false, magnitudes: false, sign: 1.0, last: 1.0 };

@@ -12,13 +12,13 @@ macro_rules! shaders {
 }
 
 const SHADERS: &[(&str, &str)] = shaders!(
-    "adopt",
+    "connect_adopt",
     "analysis",
-    "assign",
-    "bulk",
-    "butterflies",
+    "slic_assign",
+    "reduce_bulk",
+    "fft_butterflies",
     "cascade",
-    "centres",
+    "slic_centres",
     "centroids",
     "columns",
     "dense",
@@ -31,7 +31,7 @@ const SHADERS: &[(&str, &str)] = shaders!(
     "map",
     "march",
     "nearest",
-    "number",
+    "connect_number",
     "pixels",
     "power",
     "quadrature",
@@ -39,12 +39,12 @@ const SHADERS: &[(&str, &str)] = shaders!(
     "regional",
     "resize",
     "reversible",
-    "select",
+    "reduce_select",
     "stationary",
-    "survey",
+    "connect_pieces",
     "synthesis",
-    "tally",
-    "tiles",
+    "reduce_tree",
+    "fft_tiles",
     "window"
 );
 const HEADERS: &[(&str, &str)] = shaders!("fold", "forest", "lattice", "pieces", "sources");

@@ -22,10 +22,11 @@
 //!
 //! The features `cuda`, `wgpu` and `io` are on by default. None needs a toolkit to build.
 
+mod offers;
 mod select;
-mod survey;
 
 pub use ndarray;
+pub use offers::{Offer, devices};
 pub use select::{DeviceId, Selection, Selector, auto};
 pub use subband_apps::{
     Convolution, ConvolutionMethod, ConvolutionMode, Denoise, EdgePoint, Edges, Fusion, FusionRule,
@@ -52,7 +53,6 @@ pub use subband_transforms::{
 };
 #[cfg(feature = "wgpu")]
 pub use subband_wgpu::Wgpu;
-pub use survey::{Offer, devices};
 
 #[cfg(all(doctest, feature = "io"))]
 #[doc = include_str!("../../../README.md")]

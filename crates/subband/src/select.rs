@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
-use crate::survey::{self, Offer};
+use crate::offers::{self, Offer};
 use crate::{Cpu, DType, Device, Error, Result};
 
 /// The CPU is done with this many samples before a GPU has started.
@@ -145,11 +145,11 @@ impl Selector {
                 );
             }
             DeviceId::Auto => {
-                let offers = [survey::cuda_offers, survey::wgpu_offers]
+                let offers = [offers::cuda_offers, offers::wgpu_offers]
                     .into_iter()
                     .flat_map(|offers| self.in_turn(offers()));
                 if let Some((id, device)) =
-                    self.first_fit(offers, survey::open_gpu, &mut passed_over)
+                    self.first_fit(offers, offers::open_gpu, &mut passed_over)
                 {
                     return Ok(Selection { device, id, passed_over });
                 }
@@ -157,11 +157,11 @@ impl Selector {
             named @ (DeviceId::Cuda(index) | DeviceId::Wgpu(index)) => {
                 let offers = match named {
                     _ if self.turn == 0 => Vec::new(),
-                    DeviceId::Cuda(_) => survey::cuda_offers(),
-                    _ => survey::wgpu_offers(),
+                    DeviceId::Cuda(_) => offers::cuda_offers(),
+                    _ => offers::wgpu_offers(),
                 };
                 let id = self.in_turn(offers).get(index).map_or(named, |offer| offer.id);
-                return Ok(Selection { device: survey::open_gpu(id)?, id, passed_over });
+                return Ok(Selection { device: offers::open_gpu(id)?, id, passed_over });
             }
         }
         Ok(Selection { device: self.cpu.open()?, id: DeviceId::Cpu, passed_over })

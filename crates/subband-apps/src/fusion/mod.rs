@@ -18,7 +18,7 @@ use subband_transforms::Nsct;
 
 use self::levels::{brightness, check_room_for_planes, plane};
 use crate::bands::{self, MARGIN};
-use crate::outliers::{self, Bulk};
+use crate::statistics::outliers::{self, Bulk};
 use crate::steps::{fixed, map};
 
 /// Fuses aligned pictures, such as several focuses or modalities, by keeping the strongest details of each.

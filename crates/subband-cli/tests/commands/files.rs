@@ -2,23 +2,23 @@
 
 use std::path::Path;
 
-use crate::desk::Desk;
+use crate::dir::TestDir;
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../subband-io/tests");
 
-pub fn with(fixtures: &[&str]) -> Desk {
-    let desk = Desk::new();
+pub fn with(fixtures: &[&str]) -> TestDir {
+    let dir = TestDir::new();
     for fixture in fixtures.iter().map(Path::new) {
         let name = fixture.file_name().unwrap().to_str().unwrap();
-        std::fs::copy(Path::new(FIXTURES).join(fixture), desk.path(name)).unwrap();
+        std::fs::copy(Path::new(FIXTURES).join(fixture), dir.path(name)).unwrap();
     }
-    desk
+    dir
 }
 
 #[test]
 fn every_encoding_goes_through_one_batch() {
-    let (desk, variants) = (Desk::new(), Path::new(FIXTURES).join("variants"));
-    let output = desk.command("dwt --precision f64 -o bands").arg(&variants).output().unwrap();
+    let (dir, variants) = (TestDir::new(), Path::new(FIXTURES).join("variants"));
+    let output = dir.command("dwt --precision f64 -o bands").arg(&variants).output().unwrap();
     let printed = String::from_utf8(output.stderr).unwrap();
     assert_eq!(output.status.code(), Some(1));
 
@@ -32,10 +32,10 @@ fn every_encoding_goes_through_one_batch() {
         };
         let bands = line.split(" -> ").nth(1).and_then(|rest| rest.split(": ").next()).expect(line);
         assert!(
-            desk.command("reconstruct -o back.npy").arg(bands).output().unwrap().status.success()
+            dir.command("reconstruct -o back.npy").arg(bands).output().unwrap().status.success()
         );
         let right = subband::io::read(variants.join(format!("expected/{key}.npy"))).unwrap();
-        let error = desk.picture("back.npy") - right.into_array::<f64>().unwrap();
+        let error = dir.picture("back.npy") - right.into_array::<f64>().unwrap();
         assert!(
             error.iter().all(|error| error.abs() < expected["tolerance"].as_f64().unwrap() + 1e-9),
             "{name}"
@@ -45,51 +45,51 @@ fn every_encoding_goes_through_one_batch() {
 
 #[test]
 fn colour_frames_stay_colour_frames() {
-    let desk = with(&["variants/rle_frames.dcm"]);
-    desk.run(0, "denoise rle_frames.dcm -o clean/");
-    let clean = subband::io::read(desk.path("clean/rle_frames.tif")).unwrap();
+    let dir = with(&["variants/rle_frames.dcm"]);
+    dir.run(0, "denoise rle_frames.dcm -o clean/");
+    let clean = subband::io::read(dir.path("clean/rle_frames.tif")).unwrap();
     assert_eq!(clean.origin().channels(), subband::io::Channels::RgbStack);
     for command in ["superpixels --count 20", "segment --regions 2", "edges --gray"] {
-        desk.run(0, &format!("{command} rle_frames.dcm -o pages.npy"));
-        assert_eq!(desk.picture("pages.npy").shape(), [2, 39, 47]);
+        dir.run(0, &format!("{command} rle_frames.dcm -o pages.npy"));
+        assert_eq!(dir.picture("pages.npy").shape(), [2, 39, 47]);
     }
-    assert!(desk.run(1, "edges rle_frames.dcm -o edges.png").contains("2 pages"));
+    assert!(dir.run(1, "edges rle_frames.dcm -o edges.png").contains("2 pages"));
 }
 
 #[test]
 fn where_one_picture_is_needed_a_stack_gives_its_first_page() {
-    let desk = with(&["variants/multipage.tif", "variants/gray8.png"]);
-    assert!(desk.run(0, "fuse multipage.tif gray8.png -o same.png").contains("first page"));
-    assert_eq!(desk.picture("same.png"), desk.picture("gray8.png"));
+    let dir = with(&["variants/multipage.tif", "variants/gray8.png"]);
+    assert!(dir.run(0, "fuse multipage.tif gray8.png -o same.png").contains("first page"));
+    assert_eq!(dir.picture("same.png"), dir.picture("gray8.png"));
 }
 
 #[test]
 fn the_commands_in_the_readme_run() {
     let readme = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../README.md");
-    let (desk, readme) = (Desk::new(), std::fs::read_to_string(readme).unwrap());
+    let (dir, readme) = (TestDir::new(), std::fs::read_to_string(readme).unwrap());
     let starts = ["subband ", "cargo run --release -p subband-cli -- "];
     for command in
         readme.lines().filter_map(|line| starts.iter().find_map(|start| line.strip_prefix(start)))
     {
-        desk.run(0, &command.replace("datasets/", ""));
+        dir.run(0, &command.replace("datasets/", ""));
     }
-    assert!(desk.files("").contains(&"approximation.png".into()));
+    assert!(dir.files("").contains(&"approximation.png".into()));
 }
 
 #[test]
 fn matlab_files_go_both_ways() {
-    let desk = with(&["stored/cells_by_octave.mat", "variants/thesis_input.npy"]);
-    desk.run(0, "contourlet coffee.png -o coffee.mat");
-    desk.run(0, "reconstruct coffee.mat -o back.png");
-    assert_eq!(desk.picture("back.png"), desk.picture("coffee.png"));
+    let dir = with(&["stored/cells_by_octave.mat", "variants/thesis_input.npy"]);
+    dir.run(0, "contourlet coffee.png -o coffee.mat");
+    dir.run(0, "reconstruct coffee.mat -o back.png");
+    assert_eq!(dir.picture("back.png"), dir.picture("coffee.png"));
     assert!(
-        desk.run(1, "reconstruct coffee.mat --pyramid 5-3 -o back.png").contains("is 9-7, not 5-3")
+        dir.run(1, "reconstruct coffee.mat --pyramid 5-3 -o back.png").contains("is 9-7, not 5-3")
     );
 
-    assert!(desk.run(0, "reconstruct cells_by_octave.mat -o back.npy").contains("not named"));
-    desk.run(0, "reconstruct cells_by_octave.mat --pyramid 5-3 --directional 9-7 -o back.npy");
+    assert!(dir.run(0, "reconstruct cells_by_octave.mat -o back.npy").contains("not named"));
+    dir.run(0, "reconstruct cells_by_octave.mat --pyramid 5-3 --directional 9-7 -o back.npy");
     assert!(
-        (desk.picture("back.npy") - desk.picture("thesis_input.npy"))
+        (dir.picture("back.npy") - dir.picture("thesis_input.npy"))
             .iter()
             .all(|error| error.abs() < 1e-9)
     );
@@ -97,15 +97,15 @@ fn matlab_files_go_both_ways() {
 
 #[test]
 fn limits_refuse_and_can_be_changed() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     assert!(
-        desk.run(1, "dwt camera.png --max-pixels 1000 -o a.npz")
+        dir.run(1, "dwt camera.png --max-pixels 1000 -o a.npz")
             .contains("the limit is 1000 pixels")
     );
-    assert!(desk.run(2, "dfb camera.png --depth 7 -o a.npz").contains("max-depth"));
-    assert!(desk.run(2, "dfb camera.png --max-depth 99 -o a.npz").contains("1..=8"));
-    desk.run(0, "dfb camera.png --depth 7 --max-depth 7 -o a.npz");
-    assert!(desk.run(1, "reconstruct a.npz -o a.png").contains("max-depth"));
-    desk.run(0, "--max-depth 7 reconstruct a.npz -o a.png");
-    assert_eq!(desk.picture("a.png"), desk.picture("camera.png"));
+    assert!(dir.run(2, "dfb camera.png --depth 7 -o a.npz").contains("max-depth"));
+    assert!(dir.run(2, "dfb camera.png --max-depth 99 -o a.npz").contains("1..=8"));
+    dir.run(0, "dfb camera.png --depth 7 --max-depth 7 -o a.npz");
+    assert!(dir.run(1, "reconstruct a.npz -o a.png").contains("max-depth"));
+    dir.run(0, "--max-depth 7 reconstruct a.npz -o a.png");
+    assert_eq!(dir.picture("a.png"), dir.picture("camera.png"));
 }

@@ -1,7 +1,7 @@
 //! The binary, run as a user runs it.
 
 mod apps;
-mod desk;
+mod dir;
 mod files;
 mod lfad;
 mod nsct;

@@ -3,7 +3,7 @@
 use subband::io::{self, Origin};
 use subband::ndarray::Array2;
 
-use crate::desk::Desk;
+use crate::dir::TestDir;
 
 /// A setting is a flag and its values: `A..B` for whole numbers, or a list with `|`.
 const CONTOURLET: &str = "--pyramid 9-7|5-3|Burt|pkva --directional pkva|pkva12|pkva8|pkva6|9-7|cd|5-3|haar --boundary periodic|toolbox";
@@ -102,8 +102,8 @@ fn value(values: &str, round: usize, random: &mut fastrand::Rng) -> String {
 
 #[test]
 fn every_documented_setting_gives_a_result() {
-    let (desk, mut random) = (Desk::new(), fastrand::Rng::with_seed(1));
-    std::fs::write(desk.path("k.txt"), "1 -2 3\n0 5 1").unwrap();
+    let (dir, mut random) = (TestDir::new(), fastrand::Rng::with_seed(1));
+    std::fs::write(dir.path("k.txt"), "1 -2 3\n0 5 1").unwrap();
     for (round, (command, settings)) in
         (0..6).flat_map(|round| COMMANDS.iter().map(move |command| (round, command)))
     {
@@ -111,7 +111,7 @@ fn every_documented_setting_gives_a_result() {
             Array2::from_shape_simple_fn((random.usize(5..30), random.usize(5..30)), || {
                 f32::from(random.u8(..))
             });
-        io::write(desk.path("in.png"), &picture, &Origin::default()).unwrap();
+        io::write(dir.path("in.png"), &picture, &Origin::default()).unwrap();
         let doubles = round % 2 == 1 && !command.contains("reversible");
         let mut line = format!("{command} in.png{}", if doubles { " --precision f64" } else { "" });
         let words = Vec::from_iter(settings.iter().flat_map(|group| group.split(' ')));
@@ -120,7 +120,7 @@ fn every_documented_setting_gives_a_result() {
                 line += &format!(" {flag}={}", value(values, round, &mut random));
             }
         }
-        let output = desk.command(&line).output().unwrap();
+        let output = dir.command(&line).output().unwrap();
         let printed = String::from_utf8_lossy(&output.stderr);
         // These are the documented limits on padding and on a filter's reach.
         let at_a_limit =
@@ -133,8 +133,8 @@ fn every_documented_setting_gives_a_result() {
         if let Some(file) =
             ["a.npz", "a.mat"].iter().find(|file| output.status.success() && line.contains(*file))
         {
-            desk.run(0, &format!("reconstruct {file} -o back.npy"));
-            let error = (desk.picture("back.npy") - desk.picture("in.png"))
+            dir.run(0, &format!("reconstruct {file} -o back.npy"));
+            let error = (dir.picture("back.npy") - dir.picture("in.png"))
                 .abs()
                 .fold(0.0, |most: f64, &x| most.max(x));
             assert!(error < 0.5, "subband {line} on {:?} comes back {error} off", picture.dim());

@@ -1,15 +1,15 @@
 //! Too little memory or disk.
 #![cfg(target_os = "linux")]
 
-use crate::desk::Desk;
+use crate::dir::TestDir;
 use crate::files::with;
 
 /// What the command prints as it ends with `status`, after the shell has set `limit`.
-fn limited(desk: &Desk, status: i32, limit: &str, arguments: &str) -> String {
+fn limited(dir: &TestDir, status: i32, limit: &str, arguments: &str) -> String {
     let script =
         format!("trap '' XFSZ; ulimit {limit}; exec \"$0\" {arguments} --device cpu --threads 2");
     let mut shell = std::process::Command::new("sh");
-    shell.args(["-c", &script, env!("CARGO_BIN_EXE_subband")]).current_dir(desk.path(""));
+    shell.args(["-c", &script, env!("CARGO_BIN_EXE_subband")]).current_dir(dir.path(""));
     let output = shell.output().unwrap();
     let printed = String::from_utf8(output.stderr).unwrap();
     assert_eq!(output.status.code(), Some(status), "{arguments}: {printed}");
@@ -18,7 +18,7 @@ fn limited(desk: &Desk, status: i32, limit: &str, arguments: &str) -> String {
 
 #[test]
 fn what_is_too_large_is_refused_within_a_gibibyte() {
-    let desk = with(&["variants/bad_huge_header.png", "variants/bad_huge_header.pgm"]);
+    let dir = with(&["variants/bad_huge_header.png", "variants/bad_huge_header.pgm"]);
     for (arguments, cause) in [
         ("dwt bad_huge_header.png", "too large"),
         ("dwt bad_huge_header.png --max-pixels 1000000000000", "too large"),
@@ -26,46 +26,46 @@ fn what_is_too_large_is_refused_within_a_gibibyte() {
         ("nsct coffee.png --depths 6,6,6,6,6,6,6,6", "memory"),
         ("pyramid coffee.png --scales 16", "fewer scales"),
     ] {
-        let printed = limited(&desk, 1, "-v 1048576", &format!("{arguments} -o a.npz"));
+        let printed = limited(&dir, 1, "-v 1048576", &format!("{arguments} -o a.npz"));
         assert!(printed.contains(cause), "{printed}");
     }
 }
 
-fn with_black(rows: usize, cols: usize) -> Desk {
-    let (desk, header) = (Desk::new(), format!("P5 {cols} {rows} 255\n"));
-    std::fs::write(desk.path("black.pgm"), [header.as_bytes(), &vec![0; rows * cols]].concat())
+fn with_black(rows: usize, cols: usize) -> TestDir {
+    let (dir, header) = (TestDir::new(), format!("P5 {cols} {rows} 255\n"));
+    std::fs::write(dir.path("black.pgm"), [header.as_bytes(), &vec![0; rows * cols]].concat())
         .unwrap();
-    desk
+    dir
 }
 
 /// In one piece it needs over 2 GiB, and its thinnest strip over 256 MiB.
 #[test]
 fn a_wide_picture_is_segmented_in_strips_unasked() {
-    let desk = with_black(1400, 4000);
-    limited(&desk, 0, "-v 2097152", "segment black.pgm --regions 2 -o labels.npy");
-    assert_eq!(desk.picture("labels.npy").shape(), [1400, 4000]);
+    let dir = with_black(1400, 4000);
+    limited(&dir, 0, "-v 2097152", "segment black.pgm --regions 2 -o labels.npy");
+    assert_eq!(dir.picture("labels.npy").shape(), [1400, 4000]);
 }
 
 #[test]
 fn a_preview_that_does_not_fit_is_an_error() {
-    let desk = with_black(7000, 7000);
-    let printed = limited(&desk, 1, "-v 1048576", "dwt black.pgm --preview bands.png");
-    assert!(printed.contains("memory") && !desk.path("bands.png").exists(), "{printed}");
+    let dir = with_black(7000, 7000);
+    let printed = limited(&dir, 1, "-v 1048576", "dwt black.pgm --preview bands.png");
+    assert!(printed.contains("memory") && !dir.path("bands.png").exists(), "{printed}");
 }
 
 /// The picture fits once, as it is read, but not a second time.
 #[test]
 fn a_conversion_that_does_not_fit_is_an_error() {
-    let desk = with_black(7000, 7000);
-    desk.run(0, "dwt black.pgm --reversible --levels 1 -o whole.npz");
-    desk.run(0, "reconstruct whole.npz -o black.jpg");
-    let jpeg = std::fs::read(desk.path("black.jpg")).unwrap();
+    let dir = with_black(7000, 7000);
+    dir.run(0, "dwt black.pgm --reversible --levels 1 -o whole.npz");
+    dir.run(0, "reconstruct whole.npz -o black.jpg");
+    let jpeg = std::fs::read(dir.path("black.jpg")).unwrap();
     let quarter_turn =
         b"\xFF\xE1\0\x22Exif\0\0MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0";
-    std::fs::write(desk.path("turned.jpg"), [&jpeg[..2], quarter_turn, &jpeg[2..]].concat())
+    std::fs::write(dir.path("turned.jpg"), [&jpeg[..2], quarter_turn, &jpeg[2..]].concat())
         .unwrap();
     for arguments in ["black.pgm --precision f64", "black.pgm --reversible", "turned.jpg"] {
-        let printed = limited(&desk, 1, "-v 400000", &format!("dwt {arguments} -o a.npz"));
+        let printed = limited(&dir, 1, "-v 400000", &format!("dwt {arguments} -o a.npz"));
         let name = arguments.split(' ').next().unwrap();
         assert!(printed.contains("memory") && printed.matches(name).count() == 1, "{printed}");
     }
@@ -78,9 +78,9 @@ fn work_on_the_host_that_does_not_fit_is_an_error() {
         (1000, "-v 400000", "convolve black.pgm --kernel black.pgm --mode full -o a.npy"),
         (2000, "-v 1100000", "fuse black.ppm black.ppm --method swt --depths 0 -o a.npy"),
     ] {
-        let (desk, header) = (with_black(side, side), "P6 2000 2000 255\n".as_bytes());
-        std::fs::write(desk.path("black.ppm"), [header, &vec![0; 12_000_000]].concat()).unwrap();
-        let printed = limited(&desk, 1, limit, arguments);
+        let (dir, header) = (with_black(side, side), "P6 2000 2000 255\n".as_bytes());
+        std::fs::write(dir.path("black.ppm"), [header, &vec![0; 12_000_000]].concat()).unwrap();
+        let printed = limited(&dir, 1, limit, arguments);
         assert!(printed.contains("memory"), "{printed}");
     }
 }
@@ -88,23 +88,23 @@ fn work_on_the_host_that_does_not_fit_is_an_error() {
 /// Its 768 MiB of bytes fit, but not the decoder's own copy.
 #[test]
 fn a_header_too_large_for_its_decoder_is_an_error() {
-    let (desk, header) = (Desk::new(), b"RIFF\x34\0\0\0WEBPVP8L\x28\0\0\0\x2F\xFE\xBF\xFF\x0F");
-    std::fs::write(desk.path("huge.webp"), [&header[..], &[0; 35]].concat()).unwrap();
-    assert!(limited(&desk, 1, "-v 1048576", "dwt huge.webp -o a.npz").contains("memory"));
+    let (dir, header) = (TestDir::new(), b"RIFF\x34\0\0\0WEBPVP8L\x28\0\0\0\x2F\xFE\xBF\xFF\x0F");
+    std::fs::write(dir.path("huge.webp"), [&header[..], &[0; 35]].concat()).unwrap();
+    assert!(limited(&dir, 1, "-v 1048576", "dwt huge.webp -o a.npz").contains("memory"));
 }
 
 /// A limit on a file's size fails a write as a full disk does.
 #[test]
 fn a_write_that_runs_out_of_room_leaves_the_old_file() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     for (command, name) in
         [("dwt", "a.npz"), ("dwt", "a.mat"), ("denoise", "a.png"), ("edges", "a.tif")]
     {
-        std::fs::write(desk.path(name), "old").unwrap();
+        std::fs::write(dir.path(name), "old").unwrap();
         assert!(
-            limited(&desk, 1, "-f 20", &format!("{command} camera.png -o {name}")).contains(name)
+            limited(&dir, 1, "-f 20", &format!("{command} camera.png -o {name}")).contains(name)
         );
-        assert_eq!(std::fs::read(desk.path(name)).unwrap(), b"old");
+        assert_eq!(std::fs::read(dir.path(name)).unwrap(), b"old");
     }
-    assert_eq!(desk.files("").len(), 6);
+    assert_eq!(dir.files("").len(), 6);
 }

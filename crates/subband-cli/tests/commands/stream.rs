@@ -1,10 +1,10 @@
 use std::io::{Read, Write};
 use std::process::{Child, Stdio};
 
-use crate::desk::Desk;
+use crate::dir::TestDir;
 
-fn start(desk: &Desk, options: &str) -> Child {
-    let mut command = desk.command(&format!("stream {options} --device cpu"));
+fn start(dir: &TestDir, options: &str) -> Child {
+    let mut command = dir.command(&format!("stream {options} --device cpu"));
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
 }
 
@@ -16,14 +16,14 @@ fn finish(child: Child) -> (Option<i32>, Vec<u8>, String) {
 
 #[test]
 fn each_frame_comes_back_before_the_next_is_sent_and_equals_the_command() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let interleaved = |name| -> Vec<u8> {
-        desk.picture(name).permuted_axes(vec![1, 2, 0]).iter().map(|&sample| sample as u8).collect()
+        dir.picture(name).permuted_axes(vec![1, 2, 0]).iter().map(|&sample| sample as u8).collect()
     };
     for command in ["denoise --method atrous", "denoise --steps 3", "edges"] {
-        desk.run(0, &format!("{command} coffee.png -o out.png"));
+        dir.run(0, &format!("{command} coffee.png -o out.png"));
         let (frame, expected) = (interleaved("coffee.png"), interleaved("out.png"));
-        let mut child = start(&desk, &format!("{command} --size 600x400 --format rgb24"));
+        let mut child = start(&dir, &format!("{command} --size 600x400 --format rgb24"));
         for _ in 0..4 {
             let mut found = vec![0; frame.len()];
             child.stdin.as_mut().unwrap().write_all(&frame).unwrap();
@@ -40,9 +40,9 @@ fn each_frame_comes_back_before_the_next_is_sent_and_equals_the_command() {
 
 #[test]
 fn a_partial_last_frame_is_reported_after_every_whole_one() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     for (bytes, status, frames) in [(0, 0, 0), (7, 1, 0), (30 * 9 + 7, 0, 9)] {
-        let mut child = start(&desk, "denoise --sigma 0 --size 5x3 --format gray16le");
+        let mut child = start(&dir, "denoise --sigma 0 --size 5x3 --format gray16le");
         let video: Vec<u8> = (0..bytes).map(|n: usize| (n * 7) as u8).collect();
         child.stdin.take().unwrap().write_all(&video).unwrap();
         let (found, output, messages) = finish(child);
@@ -53,8 +53,8 @@ fn a_partial_last_frame_is_reported_after_every_whole_one() {
 
 #[test]
 fn a_closed_output_ends_it_while_the_input_is_still_open() {
-    let desk = Desk::new();
-    let mut child = start(&desk, "edges --size 8x8");
+    let dir = TestDir::new();
+    let mut child = start(&dir, "edges --size 8x8");
     drop(child.stdout.take());
     // A process that another test is starting may hold the pipe open for a moment.
     let mut input = child.stdin.take().unwrap();

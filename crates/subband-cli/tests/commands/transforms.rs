@@ -1,10 +1,10 @@
 use subband::{Band, Contourlet, DType, Layout};
 
-use crate::desk::Desk;
+use crate::dir::TestDir;
 
 #[test]
 fn a_photograph_comes_back_exactly_from_each_transform() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     for command in [
         "contourlet",
         "contourlet --depths 5,0,2 --pyramid Burt --directional cd --boundary periodic",
@@ -16,38 +16,38 @@ fn a_photograph_comes_back_exactly_from_each_transform() {
         "swt --wavelet cdf9/7 --mode symmetric --levels 2",
         "atrous --levels 5",
     ] {
-        desk.run(0, &format!("{command} coffee.png -o c.npz"));
-        desk.run(0, "reconstruct c.npz -o back.png");
-        assert_eq!(desk.picture("back.png"), desk.picture("coffee.png"), "{command}");
+        dir.run(0, &format!("{command} coffee.png -o c.npz"));
+        dir.run(0, "reconstruct c.npz -o back.png");
+        assert_eq!(dir.picture("back.png"), dir.picture("coffee.png"), "{command}");
     }
 }
 
 #[test]
 fn options_reach_the_file() {
-    let desk = Desk::new();
-    desk.run(0, "contourlet coffee.png --gray --nlevs 0,2,3 --precision f64 --threads 2 --device cpu -o c.npz");
-    let file = desk.coefficients("c.npz");
+    let dir = TestDir::new();
+    dir.run(0, "contourlet coffee.png --gray --nlevs 0,2,3 --precision f64 --threads 2 --device cpu -o c.npz");
+    let file = dir.coefficients("c.npz");
     assert_eq!(
         (file.layout(), file.precision()),
         (&Layout::new(Contourlet::new([3, 2, 0]), (400, 600)).unwrap(), DType::F64)
     );
 
     // An f64 picture stays in f64 unasked.
-    desk.run(0, "reconstruct c.npz -o gray.npy");
-    assert!(desk.run(0, "dfb gray.npy -o d.npz").contains("in f64"));
+    dir.run(0, "reconstruct c.npz -o gray.npy");
+    assert!(dir.run(0, "dfb gray.npy -o d.npz").contains("in f64"));
     assert!(
-        desk.run(0, "reconstruct d.npz --range -10,300 -o d.png")
+        dir.run(0, "reconstruct d.npz --range -10,300 -o d.png")
             .contains("shows -10.0 as black and 300.0 as white")
     );
 }
 
 #[test]
 fn keeping_more_coefficients_comes_closer() {
-    let desk = Desk::new();
-    desk.run(0, "contourlet camera.png -o c.npz");
+    let dir = TestDir::new();
+    dir.run(0, "contourlet camera.png -o c.npz");
     let errors = [0, 5000, 40000].map(|count| {
-        desk.run(0, &format!("reconstruct c.npz --keep {count} -o kept.tif"));
-        (desk.picture("kept.tif") - desk.picture("camera.png")).pow2().mean().unwrap().sqrt()
+        dir.run(0, &format!("reconstruct c.npz --keep {count} -o kept.tif"));
+        (dir.picture("kept.tif") - dir.picture("camera.png")).pow2().mean().unwrap().sqrt()
     });
     assert!(
         errors[0] > 140.0 && errors[1] < 20.0 && errors[2] < errors[1] / 2.0 && errors[2] > 1.0,
@@ -57,16 +57,16 @@ fn keeping_more_coefficients_comes_closer() {
 
 #[test]
 fn the_preview_has_the_lowpass_at_top_left() {
-    let desk = Desk::new();
-    desk.run(0, "contourlet camera.png -o c.npz --preview bands.png");
-    let lowpass = desk
+    let dir = TestDir::new();
+    dir.run(0, "contourlet camera.png -o c.npz --preview bands.png");
+    let lowpass = dir
         .coefficients("c.npz")
         .load::<f64>(&subband::Cpu::new().open().unwrap())
         .unwrap()
         .band(Band::Lowpass)
         .unwrap();
     let (least, greatest) = lowpass.fold((f64::MAX, f64::MIN), |(a, b), &x| (a.min(x), b.max(x)));
-    let mosaic = desk.picture("bands.png");
+    let mosaic = dir.picture("bands.png");
     assert!(
         lowpass
             .indexed_iter()
@@ -77,22 +77,22 @@ fn the_preview_has_the_lowpass_at_top_left() {
 
 #[test]
 fn a_batch_goes_on_after_a_bad_file() {
-    let desk = Desk::new();
-    std::fs::write(desk.path("broken.png"), "not a picture").unwrap();
-    let printed = desk.run(1, "pyramid . -o bands");
+    let dir = TestDir::new();
+    std::fs::write(dir.path("broken.png"), "not a picture").unwrap();
+    let printed = dir.run(1, "pyramid . -o bands");
     assert!(
         printed.contains("broken.png: its format is unknown")
             && printed.contains("1 of 3 files failed"),
         "{printed}"
     );
-    desk.run(0, "reconstruct bands -o back");
-    assert_eq!(desk.files("back"), ["camera.png", "coffee.png"]);
-    assert_eq!(desk.picture("back/camera.png"), desk.picture("camera.png"));
+    dir.run(0, "reconstruct bands -o back");
+    assert_eq!(dir.files("back"), ["camera.png", "coffee.png"]);
+    assert_eq!(dir.picture("back/camera.png"), dir.picture("camera.png"));
 }
 
 #[test]
 fn mistakes_are_explained_and_write_nothing() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     for (status, arguments, cause) in [
         (
             2,
@@ -131,80 +131,78 @@ fn mistakes_are_explained_and_write_nothing() {
         (1, "stream denoise --size 99999999x4 --device cpu", "too large"),
         (1, "reconstruct camera.png -o back.png", "not an .npz"),
     ] {
-        let printed = desk.run(status, arguments);
+        let printed = dir.run(status, arguments);
         assert!(printed.contains(cause), "{arguments}: {printed}");
-        assert_eq!(desk.files("."), ["camera.png", "coffee.png"], "{arguments}");
+        assert_eq!(dir.files("."), ["camera.png", "coffee.png"], "{arguments}");
     }
 }
 
 #[test]
 fn devices_explains_each_backend_and_auto() {
-    let desk = Desk::new();
-    let listing: serde_json::Value = serde_json::from_str(&desk.run(0, "devices --json")).unwrap();
+    let dir = TestDir::new();
+    let listing: serde_json::Value = serde_json::from_str(&dir.run(0, "devices --json")).unwrap();
     let devices = listing["devices"].as_array().unwrap();
     for backend in ["cuda", "wgpu", "cpu"] {
         let device = devices.iter().find(|device| device["backend"] == backend).unwrap();
         if let Some(reason) = device["reason"].as_str().filter(|_| backend == "cuda") {
-            assert!(desk.run(1, "dfb camera.png -o c.npz --device cuda").contains(reason));
+            assert!(dir.run(1, "dfb camera.png -o c.npz --device cuda").contains(reason));
         }
         assert!(device[if device["available"] == true { "name" } else { "reason" }].is_string());
     }
     let chosen = devices.iter().find(|device| device["id"] == listing["auto"]["id"]).unwrap();
     assert_eq!(chosen["software"], false);
     assert!(
-        desk.run(0, "devices").contains(&format!("auto takes {}", chosen["id"].as_str().unwrap()))
+        dir.run(0, "devices").contains(&format!("auto takes {}", chosen["id"].as_str().unwrap()))
     );
 }
 
 #[test]
 fn your_own_taps_are_used_and_stored() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let db2: subband::Wavelet = "db2".parse().unwrap();
     let line = format!("{:?}", db2.filters()[0]);
-    std::fs::write(desk.path("taps.txt"), format!("# db2\n{}\n", line.trim_matches(['[', ']'])))
+    std::fs::write(dir.path("taps.txt"), format!("# db2\n{}\n", line.trim_matches(['[', ']'])))
         .unwrap();
     let band = |options: &str| {
-        desk.run(0, &format!("dwt camera.png {options} -o c.npz"));
+        dir.run(0, &format!("dwt camera.png {options} -o c.npz"));
         let cpu = subband::Cpu::new().open().unwrap();
-        desk.coefficients("c.npz").load::<f32>(&cpu).unwrap().band(Band::Detail(1, 2)).unwrap()
+        dir.coefficients("c.npz").load::<f32>(&cpu).unwrap().band(Band::Detail(1, 2)).unwrap()
     };
     assert_eq!(band("--wavelet db2"), band("--taps taps.txt"));
-    std::fs::write(desk.path("taps.txt"), "1 2 3").unwrap();
-    desk.run(0, "reconstruct c.npz -o back.png");
-    assert_eq!(desk.picture("back.png"), desk.picture("camera.png"));
-    assert!(desk.run(0, "dwt camera.png --taps taps.txt -o c.npz").contains("do not invert"));
+    std::fs::write(dir.path("taps.txt"), "1 2 3").unwrap();
+    dir.run(0, "reconstruct c.npz -o back.png");
+    assert_eq!(dir.picture("back.png"), dir.picture("camera.png"));
+    assert!(dir.run(0, "dwt camera.png --taps taps.txt -o c.npz").contains("do not invert"));
 }
 
 #[test]
 fn a_memory_limit_gives_the_same_picture_in_strips_or_says_what_is_needed() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let limit = "--memory-limit 800KiB";
-    assert!(
-        desk.run(0, &format!("swt coffee.png --levels 2 -o c.npz {limit}")).contains(" strips")
-    );
-    assert!(desk.run(0, &format!("reconstruct c.npz -o back.png {limit}")).contains(" strips"));
-    assert_eq!(desk.picture("back.png"), desk.picture("coffee.png"));
+    assert!(dir.run(0, &format!("swt coffee.png --levels 2 -o c.npz {limit}")).contains(" strips"));
+    assert!(dir.run(0, &format!("reconstruct c.npz -o back.png {limit}")).contains(" strips"));
+    assert_eq!(dir.picture("back.png"), dir.picture("coffee.png"));
     for (job, cause) in [
         ("contourlet camera.png --boundary toolbox -o c.npz", "which the periodic one does not"),
         ("denoise camera.png -o d.png", "statistics of the whole picture"),
         ("atrous camera.png -o c.npz", "even in strips"),
     ] {
-        let printed = desk.run(1, &format!("{job} --memory-limit 50KiB"));
+        let printed = dir.run(1, &format!("{job} --memory-limit 50KiB"));
         assert!(printed.contains("the limit is 50 KiB") && printed.contains(cause), "{printed}");
     }
 }
 
 #[test]
 fn dense_fan_filters_give_the_coefficients_of_lifting() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let thesis = "contourlet coffee.png --gray --depths 3,2 --pyramid 5-3 --directional 9-7";
-    desk.run(0, &format!("{thesis} -o lifting.npz"));
-    desk.run(0, "reconstruct lifting.npz --keep 5000 -o lifting.npy");
+    dir.run(0, &format!("{thesis} -o lifting.npz"));
+    dir.run(0, "reconstruct lifting.npz --keep 5000 -o lifting.npy");
     for method in ["direct", "fft"] {
-        desk.run(0, &format!("{thesis} --method {method} -o dense.npz"));
-        desk.run(0, "reconstruct dense.npz --keep 5000 -o dense.npy");
-        let error = desk.picture("dense.npy") - desk.picture("lifting.npy");
+        dir.run(0, &format!("{thesis} --method {method} -o dense.npz"));
+        dir.run(0, "reconstruct dense.npz --keep 5000 -o dense.npy");
+        let error = dir.picture("dense.npy") - dir.picture("lifting.npy");
         assert!(error.iter().all(|error| error.abs() < 5e-3), "{method}");
     }
-    assert!(desk.run(2, "contourlet camera.png --method fft -o x.npz").contains("9-7 or 5-3"));
+    assert!(dir.run(2, "contourlet camera.png --method fft -o x.npz").contains("9-7 or 5-3"));
 }

@@ -22,8 +22,8 @@ pub(super) fn launches(op: &Connect, work: Value, target: &Target<'_>) -> Vec<La
     let samples = op.labels.samples();
     let pass = |kernel: &'static str, running: &[&str], rows: usize| {
         let flags: &[&str] = match kernel {
-            "survey" => &["ATOMIC", "STARTS", "JOINS", "ROOTS", "SUMS", "LARGEST"],
-            "number" => &["ATOMIC", "MARKS", "SCANS"],
+            "connect_pieces" => &["ATOMIC", "STARTS", "JOINS", "ROOTS", "SUMS", "LARGEST"],
+            "connect_number" => &["ATOMIC", "MARKS", "SCANS"],
             _ => &["ATOMIC", "PIXELS", "CHAINS", "LAST", "WRITES", "REAL"],
         };
         let mut launch = parts::columns(kernel, op.labels.size(), rows);
@@ -50,22 +50,27 @@ pub(super) fn launches(op: &Connect, work: Value, target: &Target<'_>) -> Vec<La
         launch
     };
     let on_labels = |running: &[&str], rows| {
-        with(pass("survey", running, rows), "labels", "labels_at", op.labels)
+        with(pass("connect_pieces", running, rows), "labels", "labels_at", op.labels)
     };
     let for_labels = |running: &[&str]| Launch {
         blocks: op.count.div_ceil(THREADS),
-        ..pass("number", running, 1)
+        ..pass("connect_number", running, 1)
     };
     let mut launches = vec![
         on_labels(&["STARTS"], SEGMENT),
         on_labels(&["ATOMIC", "JOINS"], 1),
-        pass("survey", &["ATOMIC", "ROOTS"], 4),
-        with(pass("survey", &["ATOMIC", "SUMS"], 16), "colours", "colours_at", op.colours[0]),
+        pass("connect_pieces", &["ATOMIC", "ROOTS"], 4),
+        with(
+            pass("connect_pieces", &["ATOMIC", "SUMS"], 16),
+            "colours",
+            "colours_at",
+            op.colours[0],
+        ),
         on_labels(&["ATOMIC", "LARGEST"], 8),
         for_labels(&["ATOMIC", "MARKS"]),
-        Launch { blocks: 1, shared_samples: THREADS, ..pass("number", &["SCANS"], 1) },
+        Launch { blocks: 1, shared_samples: THREADS, ..pass("connect_number", &["SCANS"], 1) },
         for_labels(&[]),
-        pass("adopt", &["ATOMIC", "PIXELS"], 4),
+        pass("connect_adopt", &["ATOMIC", "PIXELS"], 4),
     ];
 
     // In pure noise a region grows by a pixel or two in each round. One block alone would take long over that.
@@ -79,7 +84,7 @@ pub(super) fn launches(op: &Connect, work: Value, target: &Target<'_>) -> Vec<La
         } else {
             ""
         };
-        let mut launch = pass("adopt", &["ATOMIC", part], 1);
+        let mut launch = pass("connect_adopt", &["ATOMIC", part], 1);
         if last {
             launch.threads = target.hardware.threads.min(1024);
         }
@@ -90,7 +95,7 @@ pub(super) fn launches(op: &Connect, work: Value, target: &Target<'_>) -> Vec<La
     }));
     let real = if op.output.value.dtype == DType::I32 { "" } else { "REAL" };
     launches.push(with(
-        pass("adopt", &["PIXELS", "WRITES", real], 8),
+        pass("connect_adopt", &["PIXELS", "WRITES", real], 8),
         "output",
         "output_at",
         op.output,

@@ -49,7 +49,7 @@ fn complex(tiles: Value, writes: bool) -> Binding {
 fn tile_pass(op: &Dense, tiling: &Tiling, tiles: Value, running: &str) -> Launch {
     let blocks_per_pair = tiling.area().div_ceil(THREADS * SAMPLES);
     let mut launch = Launch {
-        kernel: "tiles",
+        kernel: "fft_tiles",
         constants: vec![
             ("SAMPLES", Constant::Int(SAMPLES)),
             ("TILE_COLS", Constant::Int(tiling.sides[1])),
@@ -102,7 +102,7 @@ fn butterflies(tiling: &Tiling, tiles: Value, spectrum: Table) -> Vec<Launch> {
         let mut tables = vec![Table::quads("turns", turns)];
         tables.extend((forward && back).then(|| spectrum.clone()));
         Launch {
-            kernel: "butterflies",
+            kernel: "fft_butterflies",
             constants: vec![
                 ("STAGES", Constant::Int(stages as usize)),
                 ("RADIX", Constant::Int(radix)),

@@ -56,7 +56,7 @@ pub struct Hardware {
     /// Whether it has [`Table::baked`].
     pub bakes_tables: bool,
     pub fft: FftCosts,
-    /// Whether the backend runs a [`LibraryFft`], in place of the kernel `butterflies`.
+    /// Whether the backend runs a [`LibraryFft`], in place of the kernel `fft_butterflies`.
     pub fft_library: bool,
 }
 

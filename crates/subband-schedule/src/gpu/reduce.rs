@@ -5,7 +5,7 @@ use subband_backend::{Plane, Result, Value};
 use subband_signal::robust::{GROUPS, PROBES};
 
 use super::{Binding, Constant, Field, Launch, Record, unsupported};
-use crate::{BINS, Parts, Tally};
+use crate::{BINS, Parts, Reduction};
 
 /// Up to this many blocks each add up all the counts sooner than a launch of its own would.
 const FEW_PARTS: usize = 64;
@@ -13,7 +13,7 @@ const FEW_PARTS: usize = 64;
 /// The launches, which run one after another.
 pub(super) fn launches(op: &Reduce, shared: Value) -> Result<Vec<Launch>> {
     let partial = shared.plane(0, 1, shared.samples);
-    if let Some([first, second]) = Tally::of(op) {
+    if let Some([first, second]) = Reduction::of(op) {
         return Ok(vec![tally(op.input, partial, first), tally(partial, op.output, second)]);
     }
     let rank = match op.statistic {
@@ -41,7 +41,7 @@ pub(super) fn bulk(op: &Reduce) -> Result<Launch> {
     };
     let samples = op.input.samples();
     let mut launch = Launch {
-        kernel: "bulk",
+        kernel: "reduce_bulk",
         constants: vec![("PROBES", Constant::Int(PROBES))],
         threads: GROUPS,
         blocks: 1,
@@ -74,8 +74,8 @@ fn over_parts(kernel: &'static str, input: Plane) -> Launch {
     }
 }
 
-fn tally(input: Plane, output: Plane, tally: Tally) -> Launch {
-    let mut launch = over_parts("tally", input);
+fn tally(input: Plane, output: Plane, tally: Reduction) -> Launch {
+    let mut launch = over_parts("reduce_tree", input);
     launch.bind("input", "input_at", input, false);
     launch.bind("output", "output_at", output, true);
     launch.constants = vec![
@@ -95,7 +95,7 @@ fn select(
     decides: Option<usize>,
     counts: Option<usize>,
 ) -> Launch {
-    let mut launch = over_parts("select", op.input);
+    let mut launch = over_parts("reduce_select", op.input);
     launch.shared_samples += 2;
     launch.constants = vec![
         ("DECIDES", Constant::Flag(decides.is_some())),

@@ -6,7 +6,7 @@ use subband_signal::Extension;
 use super::parts::{self, SECTOR, THREADS};
 use super::{Binding, Constant, Field, Launch, Record, Table};
 use crate::Fold;
-use crate::cascade::Alignment;
+use crate::fuse::cascade::Alignment;
 
 /// Rows of a block's result.
 const ROWS: usize = 8;

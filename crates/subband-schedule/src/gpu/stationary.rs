@@ -5,7 +5,8 @@ use subband_backend::{Error, Plane, Result, Role, Value};
 
 use super::parts::{self, SECTOR, THREADS};
 use super::{Binding, Constant, Field, Launch, Record, Table, Target};
-use crate::{Channel, Fold, channels};
+use crate::channels;
+use crate::{Channel, Fold};
 
 /// A plane that is read, with every filter that reads it along each axis.
 struct Source<'a> {

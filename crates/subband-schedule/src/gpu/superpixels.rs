@@ -66,7 +66,7 @@ fn on_grid(kernel: &'static str, op: &LocalMeans, flag: (&'static str, bool)) ->
 }
 
 fn centres(op: &LocalMeans, work: Value, seeds: bool) -> Launch {
-    let mut launch = on_grid("centres", op, ("SEEDS", seeds));
+    let mut launch = on_grid("slic_centres", op, ("SEEDS", seeds));
     launch.threads = THREADS / 4;
     launch.blocks = op.cells().div_ceil(launch.threads);
     launch.bindings.push(Binding::new("work", work, true));
@@ -77,7 +77,7 @@ fn centres(op: &LocalMeans, work: Value, seeds: bool) -> Launch {
 }
 
 fn assign(op: &LocalMeans, work: Value, labels: bool, target: &Target<'_>) -> Launch {
-    let (mut launch, threads) = (on_grid("assign", op, ("LABELS", labels)), THREADS / 2);
+    let (mut launch, threads) = (on_grid("slic_assign", op, ("LABELS", labels)), THREADS / 2);
     let ([grid_rows, _], strips) = (op.grid(), op.labels.cols.div_ceil(threads));
     // A thread's setting up costs as much as three of its rows.
     let height = op.labels.rows.div_ceil(grid_rows);

@@ -8,8 +8,9 @@ use subband_backend::op::{Direction, Node, Packing, Sampling};
 use subband_backend::{Error, Result};
 use subband_signal::Point;
 
+use crate::cover;
 use crate::gpu::{Field, Record};
-use crate::{Frame, Patch, cover, offset};
+use crate::{Frame, Patch, offset};
 
 /// The parent or the children of a node.
 struct Side {

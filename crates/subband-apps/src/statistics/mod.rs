@@ -1,0 +1,5 @@
+//! What the applications estimate from a picture: its noise, its outliers and its range.
+
+pub(crate) mod noise;
+pub(crate) mod outliers;
+pub(crate) mod range;

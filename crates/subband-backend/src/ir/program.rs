@@ -1,0 +1,258 @@
+use crate::op::Op;
+use crate::picture::shape::{MAX_SAMPLES, MAX_SIDE};
+use crate::{DType, Error, Result};
+
+/// What a [`Value`] is to its program.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Role {
+    /// The caller's input with this number. It is never written.
+    Input(usize),
+    /// The caller's output with this number.
+    Output(usize),
+    /// An intermediate result, which a backend may keep anywhere or never store.
+    Temporary,
+}
+
+/// A flat array of a program: `samples` for each picture of the batch, one picture after another.
+///
+/// It holds one or more [`Plane`]s, and one op writes all of it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Value {
+    /// Its place in [`Program::values`].
+    pub index: usize,
+    /// Its length, for one picture.
+    pub samples: usize,
+    /// The type of its samples.
+    pub dtype: DType,
+    /// Who provides it.
+    pub role: Role,
+}
+
+impl Value {
+    /// The `rows` by `cols` samples from `offset` on.
+    pub fn plane(self, offset: usize, rows: usize, cols: usize) -> Plane {
+        Plane { value: self, offset, rows, cols }
+    }
+
+    /// Planes of the given sizes, end to end from the start.
+    pub fn planes(self, sizes: &[(usize, usize)]) -> Vec<Plane> {
+        let mut end = 0;
+        let place = |&(rows, cols): &(usize, usize)| {
+            let plane = self.plane(end, rows, cols);
+            end = end.saturating_add(plane.samples());
+            plane
+        };
+        sizes.iter().map(place).collect()
+    }
+}
+
+/// A row-major 2-D array within a [`Value`], at the same place for each picture of the batch.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Plane {
+    /// The array that holds it.
+    pub value: Value,
+    /// Its first sample within one picture's share of the value.
+    pub offset: usize,
+    /// Its height.
+    pub rows: usize,
+    /// Its width.
+    pub cols: usize,
+}
+
+impl Plane {
+    /// `(rows, cols)`.
+    pub fn size(self) -> (usize, usize) {
+        (self.rows, self.cols)
+    }
+
+    /// `rows · cols`.
+    pub fn samples(self) -> usize {
+        self.rows.saturating_mul(self.cols)
+    }
+
+    /// It and the planes of its size that follow it end to end, `count` in all.
+    pub fn and_following(self, count: usize) -> Vec<Self> {
+        (0..count)
+            .map(|n| Self {
+                offset: self.offset.saturating_add(n.saturating_mul(self.samples())),
+                ..self
+            })
+            .collect()
+    }
+
+    /// Where it starts in its value, for picture `item` of the batch.
+    pub fn start(self, item: usize) -> usize {
+        item * self.value.samples + self.offset
+    }
+}
+
+/// A straight line of ops, run on each picture of a batch.
+///
+/// [`Program::push`] checks every op, so a backend can rely on this: planes lie within their
+/// values and have the sizes that the op implies, and each value is written once and whole before
+/// it is read.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Program {
+    dtype: DType,
+    batch: usize,
+    rows_left_out: usize,
+    values: Vec<Value>,
+    written: Vec<bool>,
+    ops: Vec<Op>,
+}
+
+impl Program {
+    /// A program with no ops.
+    pub fn new(dtype: DType, batch: usize) -> Self {
+        Self {
+            dtype,
+            batch,
+            rows_left_out: 0,
+            values: Vec::new(),
+            written: Vec::new(),
+            ops: Vec::new(),
+        }
+    }
+
+    /// A program with no ops, for a strip that has this many rows fewer than its picture.
+    pub(crate) fn for_strip(dtype: DType, batch: usize, rows_left_out: usize) -> Self {
+        Self { rows_left_out, ..Self::new(dtype, batch) }
+    }
+
+    /// The `(rows, cols)` of the whole picture, of which the plane `input` may be only a strip.
+    ///
+    /// A constant that depends on the picture's size must come from this.
+    pub fn whole_size(&self, input: Plane) -> (usize, usize) {
+        (input.rows + self.rows_left_out, input.cols)
+    }
+
+    /// Declares the next input.
+    pub fn input(&mut self, samples: usize) -> Value {
+        self.input_of(self.dtype, samples)
+    }
+
+    /// Declares the next output.
+    pub fn output(&mut self, samples: usize) -> Value {
+        self.output_of(self.dtype, samples)
+    }
+
+    /// Declares an intermediate result.
+    pub fn temporary(&mut self, samples: usize) -> Value {
+        self.temporary_of(self.dtype, samples)
+    }
+
+    /// Declares the next input, with a type of its own.
+    pub fn input_of(&mut self, dtype: DType, samples: usize) -> Value {
+        self.declare(dtype, samples, Role::Input(self.inputs().count()))
+    }
+
+    /// Declares the next output, with a type of its own.
+    pub fn output_of(&mut self, dtype: DType, samples: usize) -> Value {
+        self.declare(dtype, samples, Role::Output(self.outputs().count()))
+    }
+
+    /// Declares an intermediate result with a type of its own.
+    pub fn temporary_of(&mut self, dtype: DType, samples: usize) -> Value {
+        self.declare(dtype, samples, Role::Temporary)
+    }
+
+    /// Declares an intermediate result that is one plane.
+    pub fn temporary_plane(&mut self, rows: usize, cols: usize) -> Plane {
+        self.temporary(rows.saturating_mul(cols)).plane(0, rows, cols)
+    }
+
+    /// Declares intermediate planes that share one value.
+    pub fn temporary_planes(&mut self, sizes: &[(usize, usize)]) -> Vec<Plane> {
+        let samples = sizes.iter().map(|(rows, cols)| rows.saturating_mul(*cols));
+        self.temporary(samples.fold(0, usize::saturating_add)).planes(sizes)
+    }
+
+    fn declare(&mut self, dtype: DType, samples: usize, role: Role) -> Value {
+        let value = Value { index: self.values.len(), samples, dtype, role };
+        self.values.push(value);
+        self.written.push(matches!(role, Role::Input(_)));
+        value
+    }
+
+    /// Checks `op` and appends it.
+    pub fn push(&mut self, op: impl Into<Op>) -> Result<()> {
+        let op = op.into();
+        let fault =
+            |why: &str| Error::Invalid(format!("op {} ({}): {why}", self.ops.len(), op.name()));
+        let (reads, mut writes) = (op.reads(), op.writes());
+        if !reads.iter().chain(&writes).all(|plane| self.holds(*plane)) {
+            return Err(fault(
+                "a plane is empty, too large, or not within a value of this program",
+            ));
+        }
+        op.check(self.dtype).map_err(|why| fault(&why))?;
+        if reads.iter().any(|plane| !self.written[plane.value.index]) {
+            return Err(fault("it reads a value that nothing has written"));
+        }
+        writes.sort_by_key(|plane| (plane.value.index, plane.offset));
+        for planes in writes.chunk_by(|a, b| a.value == b.value) {
+            let value = planes[0].value;
+            let end = planes.iter().try_fold(0, |at, p| (p.offset == at).then(|| at + p.samples()));
+            if self.written[value.index] || end != Some(value.samples) {
+                return Err(fault("it must write each of its values whole, and be the first to"));
+            }
+        }
+        writes.iter().for_each(|plane| self.written[plane.value.index] = true);
+        self.ops.push(op);
+        Ok(())
+    }
+
+    fn holds(&self, plane: Plane) -> bool {
+        let samples = plane.value.samples.saturating_mul(self.batch);
+        self.values.get(plane.value.index) == Some(&plane.value)
+            && (1..=MAX_SAMPLES).contains(&(samples as u64))
+            && [plane.rows, plane.cols].iter().all(|side| (1..=MAX_SIDE).contains(side))
+            && plane.offset.saturating_add(plane.samples()) <= plane.value.samples
+    }
+
+    /// Checks that every value has been written, which a program needs before it is compiled.
+    pub fn check_complete(&self) -> Result<()> {
+        match self.written.iter().position(|written| !written) {
+            Some(index) => Err(Error::Invalid(format!("no op writes {:?}", self.values[index]))),
+            None => Ok(()),
+        }
+    }
+
+    /// The type of the samples, for values that have none of their own.
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    /// The number of pictures.
+    pub fn batch(&self) -> usize {
+        self.batch
+    }
+
+    /// The ops, in order.
+    pub fn ops(&self) -> &[Op] {
+        &self.ops
+    }
+
+    /// All values, in the order of their declaration.
+    pub fn values(&self) -> &[Value] {
+        &self.values
+    }
+
+    /// The inputs, in order.
+    pub fn inputs(&self) -> impl Iterator<Item = Value> + '_ {
+        self.values.iter().copied().filter(|value| matches!(value.role, Role::Input(_)))
+    }
+
+    /// The outputs, in order.
+    pub fn outputs(&self) -> impl Iterator<Item = Value> + '_ {
+        self.values.iter().copied().filter(|value| matches!(value.role, Role::Output(_)))
+    }
+
+    /// The size of `value` for the whole batch.
+    pub fn bytes(&self, value: Value) -> usize {
+        value.samples.saturating_mul(self.batch).saturating_mul(value.dtype.bytes())
+    }
+}

@@ -1,0 +1,187 @@
+//! Gives each step its kernels, and shares their jobs out among the threads.
+#![allow(unsafe_code)]
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use fearless_simd::Level;
+use rayon::prelude::*;
+use rustfft::FftNum;
+use subband_backend::op::Op;
+use subband_backend::{Buffer, Executable, Input, Output, Program, Result};
+use subband_schedule::{Placement, Policy, Schedule, Step};
+
+use crate::ops::connect::ConnectKernel;
+use crate::ops::dense::DenseKernel;
+use crate::ops::dense_fft::{self, DenseFftKernel};
+use crate::ops::diffuse::DiffuseKernel;
+use crate::ops::gather::GatherKernel;
+use crate::ops::hysteresis::HysteresisKernel;
+use crate::ops::kmeans::{CentroidsKernel, NearestKernel};
+use crate::ops::lab::LabKernel;
+use crate::ops::local_means;
+use crate::ops::map::MapKernel;
+use crate::ops::pixels::PixelsKernel;
+use crate::ops::polynomial::PolynomialKernel;
+use crate::ops::quadrature::QuadratureKernel;
+use crate::ops::reduce;
+use crate::ops::refold::RefoldKernel;
+use crate::ops::regional::RegionalKernel;
+use crate::ops::resize::ResizeKernel;
+use crate::ops::reversible::ReversibleKernel;
+use crate::ops::separable::SeparableKernel;
+use crate::ops::window::WindowKernel;
+use crate::pipeline::lower;
+use crate::pipeline::patches::PipelineKernel;
+use crate::runtime::buffer::HostBuffer;
+use crate::runtime::kernel::{Kernel, WorkItem, unsupported};
+use crate::runtime::memory::Memory;
+use crate::runtime::pool::Pool;
+use crate::simd::loops::Sample;
+use crate::simd::prefetch::CACHE_LINE;
+
+/// Waking the pool costs more than a step of this many samples takes.
+const WORTH_SHARING: usize = 1 << 15;
+
+pub(crate) struct Compiled {
+    /// In order, each with whether the threads share it.
+    kernels: Vec<(Box<dyn Kernel>, bool)>,
+    placement: Placement,
+    batch: usize,
+    sample_bytes: usize,
+    level: Level,
+    pool: Arc<Pool>,
+    /// One for each thread.
+    workspaces: Vec<HostBuffer>,
+}
+
+impl Compiled {
+    /// `T` is the type of the program's real samples.
+    pub fn new<T: Sample + FftNum>(
+        program: &Program,
+        level: Level,
+        pool: &Arc<Pool>,
+    ) -> Result<Self> {
+        let policy = Policy {
+            march_reach: [usize::MAX; 2],
+            march_halo: usize::MAX,
+            mend_seams: false,
+            fuse_levels: false,
+            overlap: false,
+            fft: dense_fft::COSTS,
+            gpu: false,
+        };
+        let (Schedule { steps, placement }, batch) =
+            (Schedule::new(program, policy)?, program.batch());
+        let mut kernels = Vec::new();
+        for step in &steps {
+            let samples =
+                step.values().concat().iter().map(|value| value.samples).max().unwrap_or(0);
+            let shared = pool.threads > 1 && samples * batch >= WORTH_SHARING;
+            let pieces = if shared { pool.threads.div_ceil(batch) } else { 1 };
+            for kernel in kernels_of::<T>(step, pieces)? {
+                let several = kernel.jobs() * batch > 1;
+                kernels.push((kernel, shared && several));
+            }
+        }
+        let bytes = kernels.iter().map(|(kernel, _)| kernel.workspace_bytes()).max().unwrap_or(0);
+        let workers = if kernels.iter().any(|(_, shared)| *shared) { pool.threads } else { 1 };
+        let workspaces =
+            (0..workers).map(|_| HostBuffer::zeros(bytes.next_multiple_of(8) + CACHE_LINE));
+        let (workspaces, sample_bytes) = (workspaces.collect::<Result<_>>()?, size_of::<T>());
+        Ok(Self { kernels, placement, batch, sample_bytes, level, pool: pool.clone(), workspaces })
+    }
+}
+
+/// `pieces` is how many threads each picture should keep busy.
+fn kernels_of<T: Sample + FftNum>(step: &Step, pieces: usize) -> Result<Vec<Box<dyn Kernel>>> {
+    let kernel: Box<dyn Kernel> = match step {
+        Step::March(march) => Box::new(PipelineKernel::<T>::new(&[lower::march(march)], pieces)),
+        Step::Op(Op::Lift(op)) => {
+            let nodes: Vec<_> = op.nodes.iter().map(|node| lower::lift(op, node)).collect();
+            Box::new(PipelineKernel::<T>::new(&nodes, pieces))
+        }
+        Step::Power(power) => Box::new(PolynomialKernel::<T>::new(power, pieces)),
+        Step::Op(Op::Refold(op)) => {
+            return Ok(op
+                .planes
+                .iter()
+                .map(|planes| Box::new(RefoldKernel::<T>::new(planes, pieces)) as _)
+                .collect());
+        }
+        Step::Op(Op::Separable(op)) => Box::new(SeparableKernel::<T>::separable(op, pieces)),
+        Step::Op(Op::Stationary(op)) => Box::new(SeparableKernel::<T>::stationary(op, pieces)),
+        Step::Op(Op::Dense(op)) => Box::new(DenseKernel::<T>::new(op, pieces)),
+        Step::Fourier(op, tiling, _) => Box::new(DenseFftKernel::<T>::new(op, tiling)),
+        Step::Op(Op::Gather(op)) => {
+            return Ok(op
+                .sheets
+                .iter()
+                .map(|sheet| Box::new(GatherKernel::<T>::new(sheet, pieces)) as _)
+                .collect());
+        }
+        Step::Op(Op::Quadrature(op)) => Box::new(QuadratureKernel::<T>::new(op, pieces)),
+        Step::Op(Op::Window(op)) => Box::new(WindowKernel::<T>::new(op, pieces)),
+        Step::Op(Op::Nearest(op)) => Box::new(NearestKernel::<T>::new(op)),
+        Step::Op(Op::Centroids(op)) => Box::new(CentroidsKernel::<T>::new(op)),
+        Step::Op(Op::Resize(op)) => Box::new(ResizeKernel::<T>::new(op)),
+        Step::Op(Op::Reversible(op)) => Box::new(ReversibleKernel::new(op, pieces)),
+        Step::Op(Op::Map(op)) => Box::new(MapKernel::<T>::new(op, pieces)?),
+        Step::Op(Op::Pixels(op)) => Box::new(PixelsKernel::<T>::new(op)),
+        Step::Passes(Op::Hysteresis(op), stack) => Box::new(HysteresisKernel::<T>::new(op, *stack)),
+        Step::Op(Op::Lab(op)) => Box::new(LabKernel::<T>::new(op, pieces)),
+        Step::Op(Op::Diffuse(op)) => Box::new(DiffuseKernel::<T>::new(op, pieces)),
+        Step::Passes(Op::LocalMeans(op), work) => return Ok(local_means::kernels(op, *work)),
+        Step::Passes(Op::Connect(op), work) => Box::new(ConnectKernel::<T>::new(op, *work)),
+        Step::Passes(Op::Regional(op), keys) => Box::new(RegionalKernel::<T>::new(op, *keys)),
+        Step::Op(Op::Reduce(op)) => Box::new(reduce::Bulk::<T>::new(op)?),
+        Step::Passes(Op::Reduce(op), shared) => return reduce::kernels::<T>(op, *shared),
+        Step::Op(op) | Step::Passes(op, _) => {
+            return Err(unsupported(format_args!("op '{}'", op.name())));
+        }
+        Step::Cascade(_) => unreachable!("the policy asks for none"),
+    };
+    Ok(vec![kernel])
+}
+
+impl Executable for Compiled {
+    fn scratch(&self) -> &[usize] {
+        self.placement.scratch()
+    }
+
+    fn run(
+        &mut self,
+        inputs: &[Input<'_>],
+        outputs: &mut [Output<'_>],
+        scratch: &mut [Box<dyn Buffer>],
+    ) -> Result<()> {
+        let memory = &Memory::new(self.sample_bytes, &self.placement, inputs, outputs, scratch)?;
+        let pool = if self.workspaces.len() > 1 { self.pool.get() } else { None };
+        let mut run_kernels = || {
+            for (kernel, shared) in &self.kernels {
+                let (taken, jobs, level) = (AtomicUsize::new(0), kernel.jobs(), self.level);
+                let work = |workspace: &mut HostBuffer| {
+                    let bytes = workspace.data_mut();
+                    let aligned = bytes.as_ptr().addr().wrapping_neg() % CACHE_LINE;
+                    let numbers = std::iter::repeat_with(|| taken.fetch_add(1, Ordering::Relaxed));
+                    for job in numbers.take_while(|&job| job < jobs * self.batch) {
+                        let (workspace, item, number) =
+                            (&mut bytes[aligned..], job / jobs, job % jobs);
+                        // SAFETY: the counter hands out each job once, and kernels run one at a time.
+                        unsafe { kernel.run(WorkItem { level, memory, workspace, item, number }) };
+                    }
+                };
+                if *shared && pool.is_some() {
+                    self.workspaces.par_iter_mut().with_max_len(1).for_each(work);
+                } else {
+                    work(&mut self.workspaces[0]);
+                }
+            }
+        };
+        match pool {
+            Some(pool) => pool.install(run_kernels),
+            None => run_kernels(),
+        }
+        Ok(())
+    }
+}

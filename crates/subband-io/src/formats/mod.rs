@@ -1,0 +1,5 @@
+//! The array formats that pictures and coefficients share.
+
+pub(crate) mod mat;
+pub(crate) mod npy;
+pub(crate) mod raw;

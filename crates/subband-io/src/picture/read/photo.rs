@@ -1,0 +1,91 @@
+//! PNG, JPEG, BMP and WebP.
+
+use std::io::{BufRead, Seek};
+
+use image::ImageDecoder;
+use image::codecs::bmp::BmpDecoder;
+use image::codecs::png::PngDecoder;
+use image::codecs::webp::WebPDecoder;
+use image::metadata::Orientation;
+use zune_jpeg::JpegDecoder;
+use zune_jpeg::zune_core::colorspace::ColorSpace;
+use zune_jpeg::zune_core::options::DecoderOptions;
+
+use crate::formats::raw::Raw;
+use crate::fs::file::{
+    Fault, check_jpeg_length, check_room_to_decode, claimed_samples, damaged, storable_samples,
+    zeros,
+};
+use crate::{Channels, Picture, SampleType};
+
+const ANIMATED: &str = "an animated picture is not supported: save its frames as a TIFF stack";
+
+pub(super) fn png(reader: impl BufRead + Seek) -> Result<Picture, Fault> {
+    let decoder = PngDecoder::new(reader).map_err(damaged)?;
+    if decoder.is_apng().map_err(damaged)? { Err(ANIMATED.into()) } else { decoded(decoder, false) }
+}
+
+pub(super) fn webp(reader: impl BufRead + Seek) -> Result<Picture, Fault> {
+    let decoder = WebPDecoder::new(reader).map_err(damaged)?;
+    if decoder.has_animation() { Err(ANIMATED.into()) } else { decoded(decoder, false) }
+}
+
+/// The format stores gray as a palette.
+pub(super) fn bmp(reader: impl BufRead + Seek) -> Result<Picture, Fault> {
+    let decoder = BmpDecoder::new(reader).map_err(damaged)?;
+    let gray = |palette: &[[u8; 3]]| palette.iter().all(|[r, g, b]| r == g && g == b);
+    let gray = decoder.get_palette().is_some_and(gray);
+    decoded(decoder, gray)
+}
+
+fn decoded(mut decoder: impl ImageDecoder, gray: bool) -> Result<Picture, Fault> {
+    let ((cols, rows), colour) = (decoder.dimensions(), decoder.color_type());
+    let dims = [rows as usize, cols as usize, colour.channel_count().into()];
+    let narrow = colour.bytes_per_pixel() == colour.channel_count();
+    let sample_type = if narrow { SampleType::Uint8 } else { SampleType::Uint16 };
+    let orientation = decoder.orientation().map_err(damaged)?;
+    let colour = colour.has_color() && !gray;
+    let mut bytes = room(dims, colour, sample_type)?;
+    decoder.read_image(&mut bytes).map_err(damaged)?;
+    interleaved(bytes, sample_type, dims, colour)?.oriented(orientation)
+}
+
+fn room(dims: [usize; 3], colour: bool, sample_type: SampleType) -> Result<Vec<u8>, Fault> {
+    let samples = claimed_samples(&[3, dims[0], dims[1]][usize::from(!colour)..])?;
+    let bytes = zeros(storable_samples(&dims)? * sample_type.bytes())?;
+    check_room_to_decode(samples).map(|()| bytes)
+}
+
+/// The `image` crate would fill a truncated JPEG with gray, so its decoder is called directly.
+pub(super) fn jpeg(reader: impl BufRead + Seek, length: u64) -> Result<Picture, Fault> {
+    let options = DecoderOptions::default()
+        .set_strict_mode(true)
+        .set_max_width(usize::MAX)
+        .set_max_height(usize::MAX);
+    let mut decoder = JpegDecoder::new_with_options(reader, options);
+    decoder.decode_headers().map_err(damaged)?;
+    let colours = if decoder.input_colorspace() == Some(ColorSpace::Luma) {
+        ColorSpace::Luma
+    } else {
+        ColorSpace::RGB
+    };
+    decoder.set_options(options.jpeg_set_out_colorspace(colours));
+    let (cols, rows) = decoder.dimensions().ok_or_else(|| damaged("it has no size"))?;
+    let (dims, colour) = ([rows, cols, colours.num_components()], colours == ColorSpace::RGB);
+    check_jpeg_length([rows, cols], length)?;
+    let mut bytes = room(dims, colour, SampleType::Uint8)?;
+    decoder.decode_into(&mut bytes).map_err(damaged)?;
+    let orientation = decoder.exif().and_then(|exif| Orientation::from_exif_chunk(exif));
+    interleaved(bytes, SampleType::Uint8, dims, colour)?
+        .oriented(orientation.unwrap_or(Orientation::NoTransforms))
+}
+
+fn interleaved(
+    bytes: Vec<u8>,
+    sample_type: SampleType,
+    [rows, cols, stored]: [usize; 3],
+    colour: bool,
+) -> Result<Picture, Fault> {
+    let axes = [(if colour { 3 } else { 1 }, 1), (rows, cols * stored), (cols, stored)];
+    Picture::new(&[Raw { bytes: &bytes, sample_type, axes }], Channels::of(colour, 1))
+}

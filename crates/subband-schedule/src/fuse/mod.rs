@@ -1,0 +1,6 @@
+//! Which ops run as one kernel, and which as several.
+
+pub(crate) mod cascade;
+pub(crate) mod compose;
+pub(crate) mod horner;
+pub(crate) mod march;

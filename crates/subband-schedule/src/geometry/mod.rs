@@ -1,0 +1,8 @@
+//! Where the samples of a kernel lie.
+
+pub(crate) mod channels;
+pub(crate) mod cover;
+pub(crate) mod fold;
+pub(crate) mod frame;
+pub(crate) mod phases;
+pub(crate) mod tiling;
