@@ -17,9 +17,13 @@ dtype
     float32 or float64. By default it is float32 if that holds the input exactly.
 device
     A `Device`, or its name. By default the work runs where the array is.
+memory_limit
+    The most bytes to work in. A larger picture goes through in strips. By default it is the memory that is free.
+out
+    A NumPy array or memory map for the result, or earlier `Coefficients` for a transform's.
 """
 
-from ._coefficients import Coefficients
+from ._coefficients import BandStatistics, Coefficients
 from ._decompose import (
     atrous,
     contourlet,
@@ -57,6 +61,7 @@ from ._transforms import (
 
 __all__ = [
     "Atrous",
+    "BandStatistics",
     "Coefficients",
     "Contourlet",
     "Device",

@@ -3,21 +3,50 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from os import PathLike
 from typing import TYPE_CHECKING, Any, NoReturn, overload
 
 import numpy as np
 
 from . import _native
+from ._interrupt import interruptible
 from ._libraries import Array, adopt, library_of
 from ._pictures import write
-from ._samples import integers, precision, whole
+from ._samples import integers, precision, refuse_gradients, whole
 from ._transforms import Transform, layout_of
 
 if TYPE_CHECKING:
     from ._plan import Plan
 
 _NOT_IN_FILES = {"bfloat16": "float32", "float96": "float64", "float128": "float64"}
+
+
+@dataclass(frozen=True)
+class BandStatistics:
+    """Each is a NumPy array with the batch's axes and any channels last, or a number for one gray picture."""
+
+    mean: Array
+    deviation: Array
+    mean_magnitude: Array
+    mean_square: Array
+    least: Array
+    greatest: Array
+
+
+def stored_layout(plan: Plan, origin: dict[str, Any]) -> _native.Layout:
+    """The layout of `plan` as a coefficient file has it, with what `origin` says about the picture."""
+    axes = plan._axes
+    batch = [axes.planes] if axes.leading else []
+    colours = "rgb" if batch == [3] else "rgb-stack"
+    meta = {
+        **origin,
+        "dtype": _NOT_IN_FILES.get(origin["dtype"], origin["dtype"]),
+        "shape": [*batch, *axes.size],
+        "channels": colours if axes.colour else "stack" if batch else "gray",
+        "axes": {"leading": axes.leading, "channel_axis": axes.channel_axis} if batch else None,
+    }
+    return layout_of(plan.transform, **meta)
 
 
 class Coefficients:
@@ -160,7 +189,41 @@ class Coefficients:
 
     def keep_largest(self, count: int) -> None:
         """Zeroes all but the `count` of largest magnitude in each plane, the lowpass included. It runs on the host."""
-        kept = _native.keep_largest(*self._stored(), whole("count", count))
+        self._replace(self._on_host(_native.keep_largest, whole("count", count)))
+
+    def threshold(self, limit: float | Sequence[float | Sequence[float]], shrink: str = "soft") -> None:
+        """Zeroes the details within `limit`, and moves the rest towards 0 by it unless `shrink` is hard. It runs on the host.
+
+        `limit` is one number, or has an entry for each scale from the finest: a number, or one for each direction.
+        """
+        refuse_gradients(*self._groups)
+        scales: Any = limit if np.iterable(limit) else [limit] * len(self)
+        if len(scales) != len(self):
+            raise ValueError(f"give one limit, or an entry for each of the {len(self)} scales")
+        limits = [np.broadcast_to(one, len(sizes)).tolist() for one, sizes in zip(scales, self._plan._sizes)]
+        self._replace(self._on_host(_native.threshold, limits, shrink))
+
+    def statistics(self) -> dict[str, BandStatistics]:
+        """Those of every band, under its name in `items`. It runs on the host."""
+        numbers = np.array(self._on_host(_native.statistics)).transpose(1, 2, 0)
+        numbers = numbers.reshape(*numbers.shape[:2], *self._plan._axes.leading)
+        return {name: BandStatistics(*band) for (name, _), band in zip(self.items(), numbers)}
+
+    def histogram(self, band: str | tuple[int, int], value_range: Sequence[float], bins: int) -> Array:
+        """The counts of one band in equal `bins`, as `[batch..., bins]` in NumPy. The end bins also take what lies beyond.
+
+        `band` is a name in `items`, or a scale and a direction. It runs on the host.
+        """
+        name = band if isinstance(band, str) else "s{}_d{}".format(*band)
+        counts = self._on_host(_native.histogram, name, tuple(value_range), whole("bins", bins))
+        return counts.reshape(*self._plan._axes.leading, -1)
+
+    def _on_host(self, function: Callable[..., Any], *settings: object) -> Any:
+        stored = self._stored()
+        return interruptible(lambda: function(*stored, *settings), 4 * self._plan._work)
+
+    def _replace(self, kept: Sequence[Array]) -> None:
+        """While gradients are recorded, it can only zero coefficients."""
         library, axes = library_of(self._groups[0]), self._plan._axes
         names = [(j, k) for j in range(len(self)) for k in range(len(self._plan._sizes[j]))]
         for number, band in enumerate(kept):
@@ -180,11 +243,11 @@ class Coefficients:
 
         The cells are named `y` only if a toolbox inverts them, which needs `boundary="toolbox"` or `tree="toolbox"`.
         """
-        _native.save(path, *self._stored())
+        self._on_host(lambda *stored: _native.save(path, *stored))
 
     def draw(self, path: str | PathLike[str] | None = None) -> Array:
         """All bands of the first picture side by side, as a NumPy picture of uint8, which `path` also gets."""
-        mosaic = np.rint(_native.mosaic(*self._stored())).astype(np.uint8)
+        mosaic = np.rint(self._on_host(_native.mosaic)).astype(np.uint8)
         mosaic = np.moveaxis(mosaic, 0, -1) if mosaic.ndim == 3 else mosaic
         if path is not None:
             write(path, mosaic)
@@ -193,20 +256,11 @@ class Coefficients:
     def _stored(self) -> tuple[_native.Layout, list[Array]]:
         axes, library = self._plan._axes, library_of(self._groups[0])
         batch = [axes.planes] if axes.leading else []
-        meta = {
-            **self._origin,
-            "dtype": _NOT_IN_FILES.get(self._origin["dtype"], self._origin["dtype"]),
-            "shape": [*batch, *axes.size],
-            "channels": ("rgb" if batch == [3] else "rgb-stack")
-            if axes.colour
-            else "stack"
-            if batch
-            else "gray",
-            "axes": {"leading": axes.leading, "channel_axis": axes.channel_axis} if batch else None,
-        }
         host = Coefficients(self._plan, [library.to_host(group) for group in self._groups], {})
         planes = (axes.to_planes(library_of(band), band) for _, band in host.items())
-        return layout_of(self.transform, **meta), [one.reshape(*batch, *one.shape[-2:]) for one in planes]
+        return stored_layout(self._plan, self._origin), [
+            one.reshape(*batch, *one.shape[-2:]) for one in planes
+        ]
 
     def __reduce__(self) -> tuple[Any, ...]:
         # They may be opened where their device is not.

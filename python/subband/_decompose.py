@@ -4,14 +4,16 @@ import json
 import warnings
 from collections.abc import Sequence
 from os import PathLike
-from typing import Any
+from typing import Any, overload
 
 from . import _native
-from ._coefficients import Coefficients
+from ._coefficients import Coefficients, stored_layout
 from ._devices import Device
+from ._interrupt import LONG, interruptible
 from ._libraries import NUMPY, Array, adopt
 from ._plan import plan_for
-from ._samples import Axes
+from ._samples import Axes, refuse_gradients, stored_type
+from ._sessions import Target, in_session
 from ._transforms import (
     Atrous,
     Contourlet,
@@ -26,6 +28,7 @@ from ._transforms import (
 )
 
 
+@overload
 def decompose(
     image: Array,
     transform: Transform,
@@ -33,16 +36,68 @@ def decompose(
     channel_axis: int | None = None,
     dtype: Any = None,
     device: Device | str | None = None,
-) -> Coefficients:
-    """The coefficients of `image` under any transform. Its plan is kept for the next call."""
+    memory_limit: int | None = None,
+    out: Coefficients | None = None,
+) -> Coefficients: ...
+@overload
+def decompose(
+    image: Array,
+    transform: Transform,
+    *,
+    channel_axis: int | None = None,
+    dtype: Any = None,
+    device: Device | str | None = None,
+    memory_limit: int | None = None,
+    out: str | PathLike[str],
+) -> None: ...
+def decompose(
+    image: Array,
+    transform: Transform,
+    *,
+    channel_axis: int | None = None,
+    dtype: Any = None,
+    device: Device | str | None = None,
+    memory_limit: int | None = None,
+    out: Coefficients | str | PathLike[str] | None = None,
+) -> Coefficients | None:
+    """The coefficients of `image` under any transform. Its plan is kept for the next call.
+
+    `out` may be the path of a coefficient file, which is then written without holding them in memory.
+    """
     library, array = adopt(image)
     plan = plan_for(transform, tuple(array.shape), channel_axis, dtype, device)
-    return plan._analyse(False, library, array, None)
+    if not isinstance(out, str | PathLike):
+        return plan._analyse(False, library, array, out, memory_limit)
+    refuse_gradients(array)
+    array = library.to_host(array)
+    layout = stored_layout(plan, {"dtype": stored_type(NUMPY, array)})
+    plan._forward_to(array, out, memory_limit, layout)
+    return None
 
 
-def reconstruct(coefficients: Coefficients) -> Array:
-    """The picture that has these coefficients, in its original shape."""
-    return coefficients.inverse()
+def reconstruct(
+    coefficients: Coefficients | str | PathLike[str], *, memory_limit: int | None = None, out: Array = None
+) -> Array:
+    """The picture that has these coefficients, in its original shape. A file of them is read a few rows at a time."""
+    if not isinstance(coefficients, str | PathLike):
+        return coefficients.plan._synthesise(False, coefficients, out, memory_limit)
+    text, assumption = _native.describe(coefficients)
+    if assumption:
+        warnings.warn(f"{coefficients}: {assumption}", stacklevel=2)
+    axes, inverse = _axes(json.loads(text)), _native.Job.inverse()
+    target = Target(lambda _: axes, out)
+    in_session(lambda session: session.run(inverse, [coefficients], target, None), LONG, None, memory_limit)
+    return target.array
+
+
+def _axes(meta: dict[str, Any]) -> Axes:
+    """Those of the picture that a coefficient file was made from."""
+    *batch, rows, cols = meta["shape"]
+    leading = [batch[0] // 3, 3] if batch and meta["channels"] == "rgb-stack" else batch
+    usual = {"leading": leading, "channel_axis": -1 if meta["channels"].startswith("rgb") else None}
+    stored = meta.get("axes", usual)
+    narrow = stored["leading"] and stored["channel_axis"] is None and cols <= 4
+    return Axes(tuple(stored["leading"]), (rows, cols), -3 if narrow else stored["channel_axis"])
 
 
 def contourlet(
@@ -55,6 +110,8 @@ def contourlet(
     channel_axis: int | None = None,
     dtype: Any = None,
     device: Device | str | None = None,
+    memory_limit: int | None = None,
+    out: Coefficients | None = None,
 ) -> Coefficients:
     """The contourlet transform, with `depths` from the finest scale. `Contourlet` has the choices."""
     return decompose(
@@ -63,6 +120,8 @@ def contourlet(
         channel_axis=channel_axis,
         dtype=dtype,
         device=device,
+        memory_limit=memory_limit,
+        out=out,
     )
 
 
@@ -76,10 +135,18 @@ def nsct(
     channel_axis: int | None = None,
     dtype: Any = None,
     device: Device | str | None = None,
+    memory_limit: int | None = None,
+    out: Coefficients | None = None,
 ) -> Coefficients:
     """The nonsubsampled contourlet transform. `Nsct` has the choices."""
     return decompose(
-        image, Nsct(depths, pyramid, directional, tree), channel_axis=channel_axis, dtype=dtype, device=device
+        image,
+        Nsct(depths, pyramid, directional, tree),
+        channel_axis=channel_axis,
+        dtype=dtype,
+        device=device,
+        memory_limit=memory_limit,
+        out=out,
     )
 
 
@@ -91,9 +158,19 @@ def pyramid(
     channel_axis: int | None = None,
     dtype: Any = None,
     device: Device | str | None = None,
+    memory_limit: int | None = None,
+    out: Coefficients | None = None,
 ) -> Coefficients:
     """The Laplacian pyramid, with one band for each scale."""
-    return decompose(image, Pyramid(scales, pyramid), channel_axis=channel_axis, dtype=dtype, device=device)
+    return decompose(
+        image,
+        Pyramid(scales, pyramid),
+        channel_axis=channel_axis,
+        dtype=dtype,
+        device=device,
+        memory_limit=memory_limit,
+        out=out,
+    )
 
 
 def dfb(
@@ -105,6 +182,8 @@ def dfb(
     channel_axis: int | None = None,
     dtype: Any = None,
     device: Device | str | None = None,
+    memory_limit: int | None = None,
+    out: Coefficients | None = None,
 ) -> Coefficients:
     """The directional filter bank, with `2**depth` bands."""
     return decompose(
@@ -113,6 +192,8 @@ def dfb(
         channel_axis=channel_axis,
         dtype=dtype,
         device=device,
+        memory_limit=memory_limit,
+        out=out,
     )
 
 
@@ -126,10 +207,18 @@ def dwt(
     channel_axis: int | None = None,
     dtype: Any = None,
     device: Device | str | None = None,
+    memory_limit: int | None = None,
+    out: Coefficients | None = None,
 ) -> Coefficients:
     """The decimated wavelet transform. `Dwt` has the choices."""
     return decompose(
-        image, Dwt(wavelet, levels, mode, scaling), channel_axis=channel_axis, dtype=dtype, device=device
+        image,
+        Dwt(wavelet, levels, mode, scaling),
+        channel_axis=channel_axis,
+        dtype=dtype,
+        device=device,
+        memory_limit=memory_limit,
+        out=out,
     )
 
 
@@ -143,10 +232,18 @@ def swt(
     channel_axis: int | None = None,
     dtype: Any = None,
     device: Device | str | None = None,
+    memory_limit: int | None = None,
+    out: Coefficients | None = None,
 ) -> Coefficients:
     """The stationary wavelet transform. `Swt` has the choices."""
     return decompose(
-        image, Swt(wavelet, levels, mode, scaling), channel_axis=channel_axis, dtype=dtype, device=device
+        image,
+        Swt(wavelet, levels, mode, scaling),
+        channel_axis=channel_axis,
+        dtype=dtype,
+        device=device,
+        memory_limit=memory_limit,
+        out=out,
     )
 
 
@@ -157,9 +254,19 @@ def atrous(
     channel_axis: int | None = None,
     dtype: Any = None,
     device: Device | str | None = None,
+    memory_limit: int | None = None,
+    out: Coefficients | None = None,
 ) -> Coefficients:
     """The à trous transform: the gradient's dx and dy at each scale."""
-    return decompose(image, Atrous(levels), channel_axis=channel_axis, dtype=dtype, device=device)
+    return decompose(
+        image,
+        Atrous(levels),
+        channel_axis=channel_axis,
+        dtype=dtype,
+        device=device,
+        memory_limit=memory_limit,
+        out=out,
+    )
 
 
 def load(
@@ -169,20 +276,11 @@ def load(
 
     The filters are for a `.mat` file that does not name them.
     """
-    text, bands, assumption = _native.load(path, pyramid, directional)
+    text, bands, assumption = interruptible(lambda: _native.load(path, pyramid, directional))
     if assumption:
         warnings.warn(f"{path}: {assumption}", stacklevel=2)
     meta = json.loads(text)
-    *batch, rows, cols = meta["shape"]
-    leading = [batch[0] // 3, 3] if batch and meta["channels"] == "rgb-stack" else batch
-    usual = {"leading": leading, "channel_axis": -1 if meta["channels"].startswith("rgb") else None}
-    stored = meta.get("axes", usual)
-    axes = Axes(tuple(stored["leading"]), (rows, cols), stored["channel_axis"])
-    axes = (
-        Axes(axes.leading, axes.size, -3)
-        if axes.leading and axes.channel_axis is None and cols <= 4
-        else axes
-    )
+    axes = _axes(meta)
     plan = plan_for(named_transform(meta["transform"]), axes.shape(axes.size), axes.channel_axis, None, None)
     shaped = (axes.from_planes(NUMPY, band.reshape(*axes.leading, *band.shape[-2:])) for band in bands)
     scales = [[next(shaped) for _ in sizes] for sizes in plan._layout.scales]

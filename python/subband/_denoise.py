@@ -1,6 +1,5 @@
 """Denoising."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,37 +7,14 @@ import numpy as np
 
 from . import _native
 from ._devices import Device
-from ._libraries import NUMPY, Array
-from ._operators import Input, host_place
-from ._samples import host_planes, like, optional_whole, refuse_gradients
-from ._samples import value_range as range_of
-from ._transforms import Atrous, Contourlet, Nsct, Transform, layout_of
-
-_DOMAINS = {
-    "atrous": Atrous(4),
-    "contourlet": Contourlet(),
-    "nsct": Nsct((4, 3, 2)),
-}
-_DIFFUSIONS = ("lfad", "lfad-blind", "lfad-oracle")
+from ._libraries import Array
+from ._operators import Input, job
+from ._samples import Axes, black_and_white, optional_whole, refuse_gradients
+from ._transforms import Transform, layout_of
 
 
-def _shrinking(domain: Transform, *settings: Any) -> _native.Operator:
-    return _native.Operator.shrinking(layout_of(domain), *settings)
-
-
-def _refuse(method: object, **settings: object) -> None:
-    for name, value in settings.items():
-        if value is not None:
-            raise ValueError(f"{name} is no setting of the method {method!r}")
-
-
-def _check_noise(given: Input, noise: str) -> None:
-    """Only a few thousand samples leave a GPU."""
-    places = np.unravel_index(_native.probes(math.prod(given.array.shape)), given.array.shape)
-    probes = given.library.to_host(
-        given.array[tuple(given.library.from_host(given.array, at) for at in places)]
-    )
-    _native.check_noise(noise, np.nan_to_num(probes.astype(np.float64), posinf=0, neginf=0))
+def _denoiser(method: str | Transform, *settings: Any) -> _native.Job:
+    return _native.Job.denoiser(method if isinstance(method, str) else layout_of(method), *settings)
 
 
 def denoise(
@@ -57,6 +33,8 @@ def denoise(
     channel_axis: int | None = None,
     dtype: Any = None,
     device: Device | str | None = None,
+    memory_limit: int | None = None,
+    out: Array = None,
 ) -> Array:
     """The picture without its noise, as floats in its own units.
 
@@ -75,38 +53,29 @@ def denoise(
         For the others: local, bayes, universal, a number of sigmas, or two for the finest scale and the rest;
         soft or hard; and the samples that are mirrored around the picture.
     """
-    given = Input(image, channel_axis, dtype)
-    if noise != "gaussian" and 0 not in given.array.shape:
-        _check_noise(given, noise)
-    if method not in _DIFFUSIONS:
-        _refuse(method, value_range=value_range, lambda_=lambda_, steps=steps, clean=clean)
-        domain = _DOMAINS.get(method) if isinstance(method, str) else method
-        if domain is None:
-            raise ValueError(f"unknown method {method!r}: choose from {', '.join([*_DIFFUSIONS, *_DOMAINS])}")
-        rule = None if threshold is None else ",".join(map(str, np.atleast_1d(threshold)))
-        recipe = _shrinking, domain, sigma, noise, rule, shrink, optional_whole("margin", margin)
-        return given.pictures(given.run(recipe, device))
-
-    _refuse(method, threshold=threshold, shrink=shrink, margin=margin)
-    settings = noise, lambda_, optional_whole("steps", steps)
-    limits = range_of(value_range, given.library, given.array)
-    if method != "lfad-oracle":
-        _refuse(method, clean=clean)
-        diffusion = _native.Operator.lfad, method == "lfad-blind", sigma, *settings, given.axes.colour, limits
-        return given.pictures(given.run(diffusion, device))
-
-    refuse_gradients(image)
-    if clean is None or tuple(np.shape(clean)) != tuple(given.array.shape):
-        raise ValueError(f"lfad-oracle needs a clean picture of shape {tuple(given.array.shape)}")
-    (axes, noisy), (_, truth) = (host_planes(one, channel_axis, given.dtype) for one in (image, clean))
-    place = host_place(image, noisy, device)
-    planes = np.stack([_native.oracle(pair, *settings, limits, place) for pair in zip(noisy, truth)])
-    return like(image, axes.from_planes(NUMPY, planes.reshape(*axes.leading, *axes.size)))
+    given = Input(image, channel_axis, dtype, device, memory_limit, out)
+    rule = None if threshold is None else ",".join(map(str, np.atleast_1d(threshold)))
+    diffusion = black_and_white(value_range), lambda_, optional_whole("steps", steps)
+    recipe = _denoiser, method, sigma, noise, *diffusion, rule, shrink, optional_whole("margin", margin)
+    if clean is not None:
+        refuse_gradients(image)
+        if tuple(np.shape(clean)) != tuple(given.array.shape):
+            raise ValueError(f"the clean picture must have the shape {tuple(given.array.shape)}")
+        return given.through_host(job(recipe), given.alike, [Input(clean, channel_axis, dtype, device)])
+    if given.stays and noise != "gaussian" and given.axes.samples:
+        _native.check_noise(noise, given.probes())
+    return given.run(recipe, squares=True)
 
 
 def noise_level(
-    image: Array, *, channel_axis: int | None = None, dtype: Any = None, device: Device | str | None = None
+    image: Array,
+    *,
+    channel_axis: int | None = None,
+    dtype: Any = None,
+    device: Device | str | None = None,
+    memory_limit: int | None = None,
 ) -> Array:
     """The estimated deviation of white noise: a number for each plane, with any channels last."""
-    given = Input(image, channel_axis, dtype)
-    return given.run((_native.Operator.noise_level,), device).reshape(given.axes.leading)[()]
+    given = Input(image, channel_axis, dtype, device, memory_limit)
+    levels = given.run((_native.Job.noise_level,), lambda _: Axes(given.axes.leading, (1, 1), None))
+    return levels.reshape(given.axes.leading)[()]

@@ -4,6 +4,7 @@ import ctypes
 import functools
 import importlib.util
 import os
+from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,28 +12,44 @@ from pathlib import Path
 from typing import ParamSpec, TypeVar, cast
 
 from . import _native
+from ._interrupt import LONG, interruptible
 from ._libraries import Array, Library
 from ._samples import optional_whole
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
-# Each holds its scratch, so only the latest are kept.
+# Plans hold their scratch, so they are bounded in bytes as well as in number.
 _KEPT = 16
-_clearers: list[Callable[[], None]] = []
+_KEPT_BYTES = 1 << 30
+_caches: list[tuple[Callable[[], None], deque[object]]] = []
 
 
 def cached(make: Callable[_P, _R]) -> Callable[_P, _R]:
-    """Keeps its latest results, until `clear_cache` or a fork."""
-    kept = functools.lru_cache(_KEPT, typed=True)(make)
-    _clearers.append(kept.cache_clear)
+    """Keeps its latest results, until `clear_cache`, a fork, or a new one that finds them too large together."""
+    latest: deque[object] = deque(maxlen=_KEPT)
+
+    def made(*arguments: _P.args, **keywords: _P.kwargs) -> _R:
+        if sum(getattr(one, "nbytes", 0) for _, held in _caches for one in list(held)) > _KEPT_BYTES:
+            _clear(plans_only=True)
+        latest.append(result := make(*arguments, **keywords))
+        return result
+
+    kept = functools.lru_cache(_KEPT, typed=True)(made)
+    _caches.append((kept.cache_clear, latest))
     return cast(Callable[_P, _R], kept)
+
+
+def _clear(*, plans_only: bool) -> None:
+    for clear, held in _caches:
+        if not plans_only or any(hasattr(one, "nbytes") for one in list(held)):
+            clear()
+            held.clear()
 
 
 def clear_cache() -> None:
     """Frees the plans and devices that the one-call functions keep."""
-    for clear in _clearers:
-        clear()
+    _clear(plans_only=False)
 
 
 if hasattr(os, "register_at_fork"):
@@ -126,6 +143,11 @@ def launch(
     gpu: int | None,
     inputs: Sequence[Array],
     outputs: Sequence[Array],
+    work: int,
 ) -> None:
-    stream = None if gpu is None else library.stream(gpu)
-    kernel.run(library.lend(inputs), library.lend(outputs), stream)
+    """`work` is as `interruptible` counts it. A GPU's is only queued, which is never long."""
+    if gpu is not None or work < LONG:
+        stream = None if gpu is None else library.stream(gpu)
+        return kernel.run(library.lend(inputs), library.lend(outputs), stream, None)
+    given, results, cancellation = library.lend(inputs), library.lend(outputs), _native.Cancellation()
+    interruptible(lambda: kernel.run(given, results, None, cancellation), work, cancellation)

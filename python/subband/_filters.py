@@ -7,12 +7,12 @@ import numpy as np
 from . import _native
 from ._devices import Device
 from ._libraries import NUMPY, Array, adopt
-from ._operators import Input, host_place
-from ._samples import host_planes, like, precision, refuse_gradients, whole
+from ._operators import Input, job
+from ._samples import Axes, precision, refuse_gradients, whole
 
 
-def _convolution(taps: bytes, rows: int, *settings: str) -> _native.Operator:
-    return _native.Operator.convolution(np.frombuffer(taps).reshape(rows, -1), *settings)
+def _convolution(taps: bytes, rows: int, *settings: str) -> _native.Job:
+    return _native.Job.convolution(np.frombuffer(taps).reshape(rows, -1), *settings)
 
 
 def convolve(
@@ -25,6 +25,8 @@ def convolve(
     channel_axis: int | None = None,
     dtype: Any = None,
     device: Device | str | None = None,
+    memory_limit: int | None = None,
+    out: Array = None,
 ) -> Array:
     """SciPy's `convolve2d` of each plane, though the default mode is same, and not full or valid.
 
@@ -38,14 +40,12 @@ def convolve(
     if taps.ndim != 2 or taps.size == 0:
         raise ValueError(f"a kernel has rows and columns of taps, not the shape {taps.shape}")
     settings = taps.astype(np.float64).tobytes(), len(taps), mode, boundary
-    given = Input(image, channel_axis, dtype)
-    # Looking at an array on a GPU would stall it.
-    if method == "auto" and given.library.gpu(given.array) is None:
-        given.array = given.library.dense(given.array, given.dtype)
-        method = _native.convolution_method(
-            _convolution(*settings, method), [given.library.to_host(given.array)]
-        )
-    return given.pictures(given.run((_convolution, *settings, method), device))
+    given = Input(image, channel_axis, dtype, device, memory_limit, out, cost=2 + taps.size // 16)
+    # A session looks for outliers itself, and looking at all of an array on a GPU would stall it.
+    if method == "auto" and given.stays and given.library.gpu(given.array) is None:
+        planes = given.axes.dense(given.library, given.array, given.dtype).reshape(-1, given.axes.size[1])
+        method = _native.convolution_method(_convolution(*settings, method), given.library.to_host(planes))
+    return given.run((_convolution, *settings, method))
 
 
 def gabor_filter(
@@ -62,10 +62,11 @@ def gabor_filter(
     channel_axis: int | None = None,
     dtype: Any = None,
     device: Device | str | None = None,
+    memory_limit: int | None = None,
 ) -> tuple[Array, Array]:
     """The real and the imaginary response, as `skimage.filters.gabor` gives them for a float picture."""
     recipe = (
-        _native.Operator.gabor_filter,
+        _native.Job.gabor_filter,
         frequency,
         theta,
         bandwidth,
@@ -75,9 +76,11 @@ def gabor_filter(
         offset,
         boundary,
     )
-    given = Input(image, channel_axis, dtype)
-    parts = given.run(recipe, device)
-    return given.pictures(parts[0::2]), given.pictures(parts[1::2])
+    given = Input(image, channel_axis, dtype, device, memory_limit)
+    axes = given.axes
+    parts = given.run(recipe, lambda _: Axes((*axes.leading, 2), axes.size, None))
+    real, imaginary = (axes.from_planes(given.library, parts[..., part, :, :]) for part in (0, 1))
+    return real, imaginary
 
 
 def edges(
@@ -89,13 +92,15 @@ def edges(
     channel_axis: int | None = None,
     dtype: Any = None,
     device: Device | str | None = None,
+    memory_limit: int | None = None,
+    out: Array = None,
 ) -> Array:
     """True at the maxima of the à trous gradient, with hysteresis. Each `level` smooths twice as widely.
 
     `low` and `high` are heights of steps, in the picture's units. By default they follow from its contrast and noise.
     """
-    given = Input(image, channel_axis, dtype)
-    return given.pictures(given.run((_native.Operator.edges, whole("level", level), low, high), device)) > 0
+    given = Input(image, channel_axis, dtype, device, memory_limit, out)
+    return given.run((_native.Job.edges, whole("level", level), low, high), squares=True, dtype="bool")
 
 
 def edge_points(
@@ -106,10 +111,11 @@ def edge_points(
     *,
     dtype: Any = None,
     device: Device | str | None = None,
+    memory_limit: int | None = None,
 ) -> Array:
     """The row, the column and the strength of each of one gray picture's `edges`, to a fraction of a pixel."""
-    axes, planes = host_planes(image, None, dtype)
-    if axes.leading:
+    given = Input(image, None, dtype, device, memory_limit)
+    if given.axes.leading:
         raise ValueError("edge_points takes one gray picture")
-    settings = _native.Operator.edges(whole("level", level), low, high)
-    return like(image, _native.edge_points(settings, [planes[0]], host_place(image, planes, device)))
+    settings, source = job((_native.Job.edges, whole("level", level), low, high)), given.source()
+    return given.like(given.in_session(lambda session: session.edge_points(settings, source, given.chosen)))

@@ -1,60 +1,137 @@
-"""Runs an application that stays on its device from start to end."""
+"""Runs an application: in a session, or on a tensor where that is."""
 
-from collections.abc import Callable
-from typing import Any, TypeAlias
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
 
 from . import _native
 from ._devices import Device, cached, launch, place
-from ._libraries import Array, Library, adopt, library_of
-from ._samples import Axes, chosen_precision, precision, refuse_gradients
+from ._libraries import NUMPY, Array, Library, adopt
+from ._samples import Axes, chosen_precision, precision, refuse_gradients, stored_type
+from ._sessions import Source, Target, in_session
+
+_R = TypeVar("_R")
 
 Recipe: TypeAlias = tuple[Any, ...]
-"""A function that makes a `_native.Operator`, and its arguments, which are hashable."""
+"""A function that makes a `_native.Job`, and its arguments, which are hashable."""
+
+Arrange: TypeAlias = Callable[[Sequence[int]], Axes]
+"""Gives the axes of a result, from its planes, rows and columns."""
 
 
-def operator(recipe: Recipe) -> _native.Operator:
-    make: Callable[..., _native.Operator] = recipe[0]
-    return make(*recipe[1:])
+def _plain(recipe: Recipe) -> Recipe:
+    if any(hasattr(setting, "shape") and setting.shape for setting in recipe):
+        raise TypeError("a setting must be one number, not an array")
+    return tuple(setting.item() if hasattr(setting, "shape") else setting for setting in recipe)
+
+
+def job(recipe: Recipe) -> _native.Job:
+    make, *settings = _plain(recipe)
+    made: _native.Job = make(*settings)
+    return made
+
+
+@dataclass(frozen=True)
+class _Prepared:
+    kernel: _native.Kernel
+    shape: list[int]
+
+    @property
+    def nbytes(self) -> int:
+        return self.kernel.nbytes
 
 
 @cached
-def _kernel(
-    recipe: Recipe, axes: Axes, dtype: str, device: _native.Device
-) -> tuple[_native.Kernel, list[int]]:
-    return operator(recipe).kernel((axes.planes, *axes.size), dtype, device)
+def _prepared(
+    recipe: Recipe, picture: tuple[tuple[int, ...], str, bool], dtype: str, device: _native.Device
+) -> _Prepared:
+    return _Prepared(*job(recipe).kernel(picture, dtype, device))
 
 
 class Input:
-    """The planes of a picture, where they are."""
+    """A picture, with the arguments that every application has. `cost` is the work on a sample, against a wavelet's."""
 
-    def __init__(self, image: Array, channel_axis: int | None, dtype: Any) -> None:
+    def __init__(
+        self,
+        image: Array,
+        channel_axis: int | None,
+        dtype: Any,
+        device: Device | str | None,
+        memory_limit: int | None = None,
+        out: Array = None,
+        cost: int = 32,
+    ) -> None:
         self.library: Library
         self.library, self.array = adopt(image)
         self.axes = Axes.of(self.array.shape, channel_axis)
-        self.dtype = precision(self.library, self.array, chosen_precision(dtype))
+        self.chosen = chosen_precision(dtype)
+        self.dtype = precision(self.library, self.array, self.chosen)
+        self._device, self._limit, self._out, self._work = device, memory_limit, out, cost * self.axes.samples
 
-    def run(self, recipe: Recipe, device: Device | str | None, *, labels: bool = False) -> Array:
-        """The result, as `[planes, rows, cols]`."""
-        library = self.library
-        if not labels:
+    @property
+    def stays(self) -> bool:
+        """Whether it is a tensor that a kernel takes where it is."""
+        return self.library is not NUMPY and self._limit is None and self._out is None
+
+    def source(self) -> Source:
+        return Source(self.library.to_host(self.array), self.axes)
+
+    def probes(self) -> Array:
+        """A few thousand of its samples, which is all that leaves a GPU."""
+        places = np.unravel_index(_native.probes(self.axes.samples), self.array.shape)
+        found = self.array[tuple(self.library.from_host(self.array, at) for at in places)]
+        return np.nan_to_num(self.library.to_host(found).astype(np.float64), posinf=0, neginf=0)
+
+    def in_session(self, call: Callable[[_native.Session], _R]) -> _R:
+        return in_session(call, self._work, self._device, self._limit, self.library.gpu(self.array))
+
+    def like(self, result: Array) -> Array:
+        """A NumPy result, in the library and on the device of the picture."""
+        return self.library.from_host(self.array, result)
+
+    def alike(self, shape: Sequence[int]) -> Axes:
+        """The axes of a result that has a plane for each of these."""
+        return Axes(self.axes.leading, (shape[1], shape[2]), self.axes.channel_axis)
+
+    def through_host(
+        self, made: _native.Job, arrange: Arrange, others: Sequence["Input"] = (), dtype: str | None = None
+    ) -> Array:
+        """The result of a job on this picture and the `others`. `dtype` is its type, unless that is the job's own."""
+        inputs = [self, *others]
+        sources = [one.source() for one in inputs]
+        on_host = [one.library.to_host(one.array) for one in inputs if one.library.gpu(one.array) is None]
+        target = Target(arrange, self._out, on_host, dtype)
+        self.in_session(lambda session: session.run(made, sources, target, self.chosen))
+        return self.like(target.array) if self._out is None else self._out
+
+    def run(
+        self,
+        recipe: Recipe,
+        arrange: Arrange | None = None,
+        *,
+        squares: bool = False,
+        dtype: str | None = None,
+    ) -> Array:
+        """The result of a job that `squares` its samples or not. `dtype` is bool or int32 for marks or labels."""
+        if dtype != "int32":
             refuse_gradients(self.array)
-        if any(hasattr(setting, "shape") and setting.shape for setting in recipe):
-            raise TypeError("a setting must be one number, not an array")
-        recipe = tuple(setting.item() if hasattr(setting, "shape") else setting for setting in recipe)
-        planes = self.axes.dense(library, self.array, self.dtype)
+        library, arrange = self.library, arrange or self.alike
+        if not self.stays:
+            return self.through_host(job(recipe), arrange, dtype="bool" if dtype == "bool" else None)
+        stored, working = stored_type(library, self.array), self.dtype
+        if squares and stored == "float32" and self.chosen is None and self.axes.samples:
+            working = _native.precision_for_squares(self.probes().astype(np.float32))
+        planes = self.axes.dense(library, self.array, working)
         gpu = library.gpu(planes)
-        kernel, shape = _kernel(recipe, self.axes, self.dtype, place(device, gpu, self.dtype))
-        [result] = library.empty(planes, [shape], "int32" if labels else self.dtype)
-        launch(kernel, library, gpu, [planes], [result])
-        if library.checks_values and not _native.all_finite(result):
-            raise OverflowError(f"the result overflowed {self.dtype}: rescale the picture")
-        return result
-
-    def pictures(self, result: Array) -> Array:
-        """A result with a plane for each of these, arranged as these were."""
-        return self.axes.from_planes(self.library, result.reshape(*self.axes.leading, *result.shape[1:]))
-
-
-def host_place(image: Array, planes: Array, device: Device | str | None) -> _native.Device:
-    """For an application that takes `image` through the host, as the NumPy array `planes`."""
-    return place(device, library_of(image).gpu(image), planes.dtype.name)
+        prepared = _prepared(
+            _plain(recipe), self.axes.describe(stored), working, place(self._device, gpu, working)
+        )
+        axes = arrange(prepared.shape)
+        [result] = library.empty(
+            planes, [(*axes.leading, *axes.size)], dtype if dtype == "int32" else working
+        )
+        launch(prepared.kernel, library, gpu, [planes], [result], self._work)
+        result = axes.from_planes(library, result)
+        return result > 0 if dtype == "bool" else result

@@ -6,9 +6,9 @@ from os import PathLike
 import numpy as np
 
 from . import _native
-from ._libraries import NUMPY, Array, adopt
-from ._samples import has_channels_last, host_planes
-from ._samples import value_range as range_of
+from ._interrupt import interruptible
+from ._libraries import Array, adopt
+from ._samples import black_and_white, has_channels_last, host_planes
 
 
 def read(path: str | PathLike[str], *, gray: bool = False) -> Array:
@@ -16,7 +16,7 @@ def read(path: str | PathLike[str], *, gray: bool = False) -> Array:
 
     It may be PNG, JPEG, TIFF, DICOM, BMP, WebP, PGM, PPM or `.npy`. With `gray`, colour becomes floats by BT.601.
     """
-    planes, stored, colour = _native.read(path, gray)
+    planes, stored, colour = interruptible(lambda: _native.read(path, gray))
     if not colour:
         return planes.astype(stored, copy=False)
     colours = planes.reshape(-1, 3, *planes.shape[1:]) if len(planes) > 3 else planes
@@ -34,7 +34,7 @@ def write(path: str | PathLike[str], image: Array, *, value_range: Sequence[floa
         raise ValueError(f"a picture is gray or has 3 channels, not {array.shape[-1]}")
     axes, planes = host_planes(array, -1 if array.ndim > 2 and array.shape[-1] == 3 else None, None)
     bits = {"uint8": 8, "uint16": 16}.get(library.type_name(array), 0)
-    limits = None if value_range is None else range_of(value_range, NUMPY, planes)
-    _native.write(
-        path, planes if axes.leading else planes[0], bits, axes.colour, len(axes.leading) > 1, limits
+    settings = bits, axes.colour, len(axes.leading) > 1, black_and_white(value_range)
+    interruptible(
+        lambda: _native.write(path, planes if axes.leading else planes[0], *settings), 8 * planes.size
     )

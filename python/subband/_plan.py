@@ -3,11 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from . import _native
 from ._coefficients import Coefficients
 from ._devices import Device, cached, launch, place
-from ._libraries import Array, Library, adopt, library_of
+from ._interrupt import LONG
+from ._libraries import NUMPY, Array, Library, adopt, library_of
 from ._samples import Axes, check_finite, chosen_precision, integers, precision
+from ._sessions import Bands, Source, Target, in_session
 from ._transforms import ReversibleDwt, Transform, layout_of
 
 
@@ -42,6 +46,7 @@ class Plan:
             for stacked, sizes, lengths in zip(self._stacked, self._sizes, self._lengths)
         ] + ([(*axes.leading, *layout.lowpass)] if layout.lowpass else [])
         self._picture_shapes = [(*axes.leading, *axes.size)]
+        self._work = axes.planes * sum(map(sum, self._lengths))
         self._kernels: dict[tuple[bool, bool, str, int | None], _native.Kernel] = {}
 
     @property
@@ -53,6 +58,11 @@ class Plan:
     def shape(self) -> tuple[int, ...]:
         """The shape of its pictures."""
         return self._shape
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that it holds for intermediate results."""
+        return sum(kernel.nbytes for kernel in list(self._kernels.values()))
 
     def forward(self, image: Array, *, out: Coefficients | None = None) -> Coefficients:
         """The coefficients of `image`."""
@@ -100,17 +110,32 @@ class Plan:
         return Coefficients(self, groups, {"dtype": dtype})
 
     def _analyse(
-        self, adjoint: bool, library: Library, array: Array, out: Coefficients | None
+        self,
+        adjoint: bool,
+        library: Library,
+        array: Array,
+        out: Coefficients | None,
+        limit: int | None = None,
     ) -> Coefficients:
         if array.shape != self._shape:
             raise ValueError(f"the array has shape {tuple(array.shape)}, but the plan is for {self._shape}")
-        planes = self._axes.dense(library, array, precision(library, array, self._dtype))
+        dtype = precision(library, array, self._dtype)
         if out is not None:
             self._check(out)
-        groups = self._apply(library, adjoint, adjoint, [planes], None if out is None else out._groups)
+        groups = None if out is None else out._groups
+        if self._needs_session(library, adjoint, limit):
+            pending = 0 if groups else self._work * np.dtype(dtype).itemsize
+            groups = self._outputs(library, array, self._group_shapes, dtype, groups)
+            if out is not None and any(np.may_share_memory(array, group) for group in groups):
+                raise ValueError("out must not share memory with the input")
+            self._forward_to(array, Bands(self._layout, self._axes, groups, pending), limit)
+        else:
+            groups = self._apply(library, adjoint, adjoint, [self._axes.dense(library, array, dtype)], groups)
         return Coefficients(self, groups, {"dtype": library.type_name(array)}) if out is None else out
 
-    def _synthesise(self, adjoint: bool, coefficients: Coefficients, out: Array) -> Array:
+    def _synthesise(
+        self, adjoint: bool, coefficients: Coefficients, out: Array, limit: int | None = None
+    ) -> Array:
         self._check(coefficients)
         library = library_of(coefficients._groups[0])
         dtype = self._dtype or library.type_name(coefficients._groups[0])
@@ -118,6 +143,18 @@ class Plan:
         if library.checks_values and not all(map(_native.all_finite, groups)):
             for name, band in coefficients.items():
                 check_finite(library.dense(band, dtype), f"band {name}")
+        if self._needs_session(library, adjoint, limit) or (
+            library is NUMPY and not adjoint and isinstance(out, np.memmap)
+        ):
+            source, target = (
+                Bands(self._layout, self._axes, groups),
+                Target(lambda _: self._axes, out, groups),
+            )
+            inverse = _native.Job.inverse()
+            in_session(
+                lambda session: session.run(inverse, [source], target, None), self._work, self._device, limit
+            )
+            return target.array
         if out is None:
             [planes] = self._apply(library, not adjoint, adjoint, groups, None)
             return self._axes.from_planes(library, planes)
@@ -125,6 +162,38 @@ class Plan:
             raise ValueError(f"out must be an array of shape {self._shape}")
         self._apply(library, not adjoint, adjoint, groups, [self._axes.to_planes(library_of(out), out)])
         return out
+
+    def _needs_session(self, library: Library, adjoint: bool, limit: int | None) -> bool:
+        """A small array or a tensor goes straight to a kernel, which takes microseconds less."""
+        if limit is not None and library is not NUMPY:
+            raise ValueError(
+                "memory_limit is for NumPy arrays and memory maps: a tensor is transformed where it is"
+            )
+        return library is NUMPY and not adjoint and (limit is not None or self._work >= LONG)
+
+    def _forward_to(
+        self, array: Array, target: object, limit: int | None, stored: _native.Layout | None = None
+    ) -> None:
+        """`stored` has the shape and the origin that a coefficient file is to have."""
+        job, source = _native.Job.forward(stored or self._layout), Source(array, self._axes, stored)
+        in_session(
+            lambda session: session.run(job, [source], target, self._dtype), self._work, self._device, limit
+        )
+
+    @staticmethod
+    def _outputs(
+        library: Library,
+        like: Array,
+        shapes: Sequence[Sequence[int]],
+        dtype: str,
+        given: Sequence[Array] | None,
+    ) -> Sequence[Array]:
+        if given is None:
+            return library.empty(like, shapes, dtype)
+        if type(library_of(given[0])) is not type(library) or library.type_name(given[0]) != dtype:
+            raise ValueError(f"out must be of the input's library, and hold {dtype}")
+        library.overwritten(given)
+        return given
 
     def _apply(
         self,
@@ -157,14 +226,9 @@ class Plan:
         if (kernel := self._kernels.get(key)) is None:
             kernel = self._layout.kernel(inverse, adjoint, dtype, place(self._device, gpu, dtype))
             self._kernels[key] = kernel
-        if outputs is None:
-            shapes = self._group_shapes if inverse == adjoint else self._picture_shapes
-            outputs = library.empty(first, shapes, dtype)
-        elif type(library_of(outputs[0])) is not type(library) or library.type_name(outputs[0]) != dtype:
-            raise ValueError(f"out must be of the input's library, and hold {dtype}")
-        else:
-            library.overwritten(outputs)
-        launch(kernel, library, gpu, inputs, outputs)
+        shapes = self._group_shapes if inverse == adjoint else self._picture_shapes
+        outputs = self._outputs(library, first, shapes, dtype, outputs)
+        launch(kernel, library, gpu, inputs, outputs, self._work)
         return outputs
 
     def _check(self, coefficients: Coefficients) -> None:

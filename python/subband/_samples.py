@@ -52,6 +52,12 @@ def precision(library: Library, array: Array, chosen: str | None = None) -> str:
     return chosen or _PRECISIONS[name]
 
 
+def stored_type(library: Library, array: Array) -> str:
+    """The name of its type, or of the nearest that the library knows."""
+    working, name = precision(library, array), library.type_name(array)
+    return working if name in ("bfloat16", "float96", "float128") else name
+
+
 def integers(library: Library, array: Array) -> Array:
     """As int32, which must hold them exactly."""
     precision(library, array)
@@ -72,10 +78,9 @@ def check_finite(array: Array, what: str = "the picture", planes: Array = None) 
     raise ValueError(f"{what} has {array[at]} at {list(at)}, which is not finite: replace it first")
 
 
-def value_range(given: Sequence[float] | None, library: Library, array: Array) -> tuple[float, float] | None:
-    """Black and white. With None, the library finds them in each picture."""
+def black_and_white(given: Sequence[float] | None) -> tuple[float, float] | None:
     if given is None:
-        return (0.0, 255.0) if library.type_name(array) == "uint8" else None
+        return None
     if len(given) != 2:
         raise ValueError(f"value_range must be black and white, not {given!r}")
     return float(given[0]), float(given[1])
@@ -123,8 +128,16 @@ class Axes:
         return math.prod(self.leading)
 
     @property
+    def samples(self) -> int:
+        return self.planes * self.size[0] * self.size[1]
+
+    @property
     def colour(self) -> bool:
         return self.channel_axis is not None and self.leading[-1] == 3
+
+    def describe(self, stored: str) -> tuple[tuple[int, ...], str, bool]:
+        """A picture of samples with this type, as the native half is told of it."""
+        return (self.planes, *self.size), stored, self.colour
 
     def shape(self, size: tuple[int, int]) -> tuple[int, ...]:
         """Of the user's arrays, for planes of `size`."""

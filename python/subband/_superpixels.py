@@ -8,10 +8,10 @@ import numpy as np
 
 from . import _native
 from ._devices import Device
+from ._interrupt import interruptible
 from ._libraries import NUMPY, Array, adopt
 from ._operators import Input
-from ._samples import host_planes, integers, like, optional_whole, whole
-from ._samples import value_range as range_of
+from ._samples import Axes, black_and_white, host_planes, integers, like, optional_whole, whole
 
 
 def superpixels(
@@ -26,6 +26,8 @@ def superpixels(
     channel_axis: int | None = None,
     dtype: Any = None,
     device: Device | str | None = None,
+    memory_limit: int | None = None,
+    out: Array = None,
 ) -> Array:
     """Each pixel's superpixel, as int32 from 0. Each is one connected piece, and every device gives the same.
 
@@ -33,22 +35,21 @@ def superpixels(
     against colour, and `smooth` helps under noise. Three channels are taken as sRGB. `value_range` is black and white:
     by default 0 to 255 for uint8, and otherwise each picture's own, without its outliers.
     """
-    given = Input(image, channel_axis, dtype)
-    axes, limits = given.axes, range_of(value_range, given.library, given.array)
+    given = Input(image, channel_axis, dtype, device, memory_limit, out)
+    axes, limits = given.axes, black_and_white(value_range)
     if channel_axis is not None and axes.leading[-1] not in (1, 3):
         raise ValueError(f"superpixels need 1 or 3 channels, not {axes.leading[-1]}")
     sizes = whole("count", count), optional_whole("step", step)
     recipe = (
-        _native.Operator.slic,
+        _native.Job.slic,
         *sizes,
         compactness,
         whole("iterations", iterations),
         bool(smooth),
-        axes.colour,
         limits,
     )
     leading = axes.leading if channel_axis is None else axes.leading[:-1]
-    return given.run(recipe, device, labels=True).reshape(*leading, *axes.size)
+    return given.run(recipe, lambda _: Axes(leading, axes.size, None), squares=True, dtype="int32")
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,8 @@ def regions(labels: Array, image: Array, *, channel_axis: int | None = None) -> 
     axes, planes = host_planes(image, channel_axis, None)
     if array.shape != axes.size:
         raise ValueError(f"the labels have shape {tuple(array.shape)}, but must have {axes.size}")
-    rows = np.array(_native.regions(integers(NUMPY, library.to_host(array)), planes)).reshape(
-        -1, 3 + axes.planes
-    )
+    numbers = integers(NUMPY, library.to_host(array))
+    rows = np.array(interruptible(lambda: _native.regions(numbers, planes), planes.size))
+    rows = rows.reshape(-1, 3 + axes.planes)
     columns = rows[:, 0].astype(np.int64), rows[:, 1:3], rows[:, 3:].reshape(len(rows), *axes.leading)
     return Regions(*(like(image, column) for column in columns))

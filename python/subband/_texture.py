@@ -3,13 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from . import _native
 from ._devices import Device
 from ._libraries import NUMPY, Array, adopt
-from ._operators import Input, Recipe, host_place, operator
-from ._samples import host_planes, integers, like, optional_whole, refuse_gradients, whole
+from ._operators import Input, Recipe, job
+from ._samples import Axes, integers, optional_whole, refuse_gradients, whole
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ class Gabor:
 def _recipe(bank: Gabor | None) -> Recipe:
     bank = bank or Gabor()
     return (
-        _native.Operator.gabor,
+        _native.Job.gabor,
         whole("scales", bank.scales),
         whole("orientations", bank.orientations),
         tuple(bank.frequencies),
@@ -54,14 +52,21 @@ def gabor(
     channel_axis: int | None = None,
     dtype: Any = None,
     device: Device | str | None = None,
+    memory_limit: int | None = None,
+    out: Array = None,
 ) -> Array:
     """Texture features, as `[batch..., channels, features, rows, cols]`.
 
     Feature `2 * (m * orientations + n)` is the local mean of the magnitudes at scale `m`, from the finest, and
     orientation `n`. The next one is their deviation.
     """
-    given = Input(image, channel_axis, dtype)
-    return given.run(_recipe(bank), device).reshape(*given.axes.leading, -1, *given.axes.size)
+    given = Input(image, channel_axis, dtype, device, memory_limit, out, cost=64)
+    axes = given.axes
+    return given.run(
+        _recipe(bank),
+        lambda shape: Axes((*axes.leading, shape[0] // axes.planes), axes.size, None),
+        squares=True,
+    )
 
 
 def gabor_descriptor(
@@ -72,20 +77,19 @@ def gabor_descriptor(
     channel_axis: int | None = None,
     dtype: Any = None,
     device: Device | str | None = None,
+    memory_limit: int | None = None,
 ) -> Array:
     """The features over each whole plane, `[batch..., features]`, or over each of its `labels`, `[batch..., labels, features]`."""
     refuse_gradients(image)
-    axes, planes = host_planes(image, channel_axis, dtype)
-    library, regions = adopt(np.zeros(axes.size, np.int32) if labels is None else labels)
-    if regions.shape != axes.size:
-        raise ValueError(f"the labels have shape {tuple(regions.shape)}, but must have {axes.size}")
-    regions, settings, place = (
-        integers(NUMPY, library.to_host(regions)),
-        operator(_recipe(bank)),
-        host_place(image, planes, device),
-    )
-    rows = np.stack([_native.describe(settings, [plane], regions, place) for plane in planes])
-    return like(image, rows.reshape(*axes.leading, *rows.shape[2 if labels is None else 1 :]))
+    given, regions = Input(image, channel_axis, dtype, device, memory_limit, cost=64), None
+    if labels is not None:
+        library, regions = adopt(labels)
+        if regions.shape != given.axes.size:
+            raise ValueError(f"the labels have shape {tuple(regions.shape)}, but must have {given.axes.size}")
+        regions = integers(NUMPY, library.to_host(regions))
+    features, source = job(_recipe(bank)), given.source()
+    rows = given.in_session(lambda session: session.describe(features, source, regions, given.chosen))
+    return given.like(rows.reshape(*given.axes.leading, *rows.shape[2 if labels is None else 1 :]))
 
 
 def segment(
@@ -97,19 +101,11 @@ def segment(
     channel_axis: int | None = None,
     dtype: Any = None,
     device: Device | str | None = None,
+    memory_limit: int | None = None,
+    out: Array = None,
 ) -> Array:
     """Each pixel's region of like texture, from 0. Colour is turned into gray. The result repeats from its seed."""
-    axes, planes = host_planes(image, channel_axis, dtype)
-    leading = axes.leading
-    if axes.colour:
-        weights = np.array([0.299, 0.587, 0.114], planes.dtype)
-        planes, leading = (
-            np.einsum("c,ncyx->nyx", weights, planes.reshape(-1, 3, *axes.size), order="C"),
-            leading[:-1],
-        )
-    settings = whole("regions", regions), whole("seed", seed), host_place(image, planes, device)
-    features = operator(_recipe(bank))
-    labels = np.stack([_native.segment(features, [plane], *settings) for plane in planes]).reshape(
-        *leading, *axes.size
-    )
-    return like(image, labels if axes.colour else axes.from_planes(NUMPY, labels))
+    given = Input(image, channel_axis, dtype, device, memory_limit, out, cost=256)
+    axes = Axes(given.axes.leading[:-1], given.axes.size, None) if given.axes.colour else given.axes
+    segmentation = job(_recipe(bank)).segmentation(whole("regions", regions), whole("seed", seed))
+    return given.through_host(segmentation, lambda _: axes)

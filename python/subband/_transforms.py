@@ -61,6 +61,18 @@ class Transform:
         for name, value in fields.items():
             fields[name] = _plain(name, value)
 
+    def halo(self) -> int:
+        """How far a sample's effect reaches through the transform and back: the `depth` for dask's `map_overlap`."""
+        return layout_of(self).halo()[0]
+
+    def period(self) -> int:
+        """Blocks give what the whole picture does if they start on multiples of this, and overlap by the `halo`."""
+        return layout_of(self).halo()[1]
+
+    def noise_gains(self) -> list[list[float]]:
+        """The deviation in each detail band of white noise of deviation 1, for an `Atrous`, a `Contourlet` or an `Nsct`."""
+        return layout_of(self).noise_gains()
+
 
 @dataclass(frozen=True)
 class Contourlet(Transform):

@@ -1,7 +1,9 @@
 use ndarray::{Array2, ArrayRef, ArrayRef2, Dimension};
 use subband_backend::op::{ConvolutionMethod, Dense};
-use subband_backend::{DType, Error, Limit, Operator, Plane, Program, Real, Result};
-use subband_signal::{Extension, named, robust};
+use subband_backend::{
+    DType, Error, Limit, Operator, Plane, Program, Real, Result, Source, Watch, survey,
+};
+use subband_signal::{Extension, named};
 
 /// No device's `auto` takes the FFT for fewer taps than this.
 const FEWEST_BY_FFT: usize = 128;
@@ -63,15 +65,25 @@ impl Convolution {
     /// The method that suits `picture`. In place of `auto` it is `direct` if an outlier is so large that the FFT's
     /// rounding would spoil its whole tile.
     pub fn method_for<T: Real, D: Dimension>(&self, picture: &ArrayRef<T, D>) -> ConvolutionMethod {
+        self.method_for_source(&picture.view().into_dyn(), T::DTYPE, &|_| Ok(()))
+            .unwrap_or(self.method)
+    }
+
+    /// [`Self::method_for`] any picture, which is to be convolved in `dtype`.
+    pub fn method_for_source(
+        &self,
+        picture: &dyn Source,
+        dtype: DType,
+        watch: Watch<'_>,
+    ) -> Result<ConvolutionMethod> {
         if self.method != ConvolutionMethod::Auto || self.kernel.len() < FEWEST_BY_FFT {
-            return self.method;
+            return Ok(self.method);
         }
-        let picture = picture.as_standard_layout();
-        let samples = picture.as_slice().unwrap_or_default();
-        let [low, high] = robust::extent(samples);
-        let limit = low.abs().max(high.abs()) * if T::DTYPE == DType::F32 { 1e3 } else { 1e11 };
-        let spoilt = samples.iter().fold(false, |any, &sample| any | (sample.into().abs() > limit));
-        if spoilt { ConvolutionMethod::Direct } else { self.method }
+        let tails = survey::tails(picture, watch)?;
+        let [peak, usual] =
+            [tails.extremes(), tails.extent()].map(|[low, high]| low.abs().max(high.abs()));
+        let spoilt = peak > usual * if dtype == DType::F32 { 1e3 } else { 1e11 };
+        Ok(if spoilt { ConvolutionMethod::Direct } else { self.method })
     }
 
     /// Whether its results are on the picture's own scale, as a blur's or a sharpening's are and a derivative's are not.

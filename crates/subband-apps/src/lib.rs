@@ -23,16 +23,19 @@ mod superpixels;
 mod texture;
 
 pub use convolution::{Convolution, ConvolutionMode};
+pub use denoise::denoiser::{DenoiseMethod, DenoiseOperator, Denoiser};
 pub use denoise::lfad::{Lfad, LfadOracle, OraclePlan};
 pub use denoise::shrinkage::Denoise;
 pub use denoise::stabilise::Noise;
 pub use denoise::threshold::Threshold;
-pub use edges::{EdgePoint, Edges};
-pub use fusion::{Fusion, FusionRule, FusionScale, FusionScores};
+pub use edges::{EdgeLocator, EdgePoint, EdgePoints, Edges};
+pub use fusion::{
+    Fusion, FusionMethod, FusionOperator, FusionPlanes, FusionRule, FusionScale, FusionScores,
+};
 pub use statistics::noise::NoiseLevel;
 pub use subband_backend::Shrink;
 pub use subband_backend::op::ConvolutionMethod;
 pub use superpixels::regions::Region;
 pub use superpixels::slic::{Slic, SlicPlan};
-pub use texture::gabor::{Gabor, GaborFilter, GaborMethod, GaborPreset};
+pub use texture::gabor::{Gabor, GaborFilter, GaborMethod, GaborPreset, Moments};
 pub use texture::segment::{Segmentation, SegmentationPlan};

@@ -29,24 +29,25 @@ pub use coefficients::transform::{Band, Bands, Transform};
 pub use device::array::{DeviceArray, Image};
 pub use device::element::{DType, Element, Real};
 pub use device::handle::Device;
-#[doc(hidden)]
-pub use device::host::{all_finite, check_room};
+pub use device::host::{all_finite, array as zeros, check_room, mapped};
+pub use device::memory::{available_memory, memory_capacity};
 pub use device::shuttle::Shuttle;
-#[doc(hidden)]
 pub use device::threads::{copy_in_threads, in_threads};
-pub use device::traits::{Backend, Buffer, DeviceInfo, Executable, Input, Output, Span};
+pub use device::traits::{Backend, Buffer, DeviceInfo, Executable, Input, Output, Span, Watch};
 pub use ir::op;
 pub use ir::program::{Plane, Program, Role, Value};
+pub use picture::in_memory::InMemory;
 pub use picture::limit::Limit;
+pub use picture::origin::{ArrayAxes, Channels, Origin, SampleType};
+pub use picture::ports::{Compute, Transfer};
+pub use picture::rows::{Description, Rows, Sink, Source, Tee, copy, read_checked, scan};
+pub use picture::samples::{Samples, SamplesMut};
 pub use picture::shape::Shape;
-#[doc(hidden)]
-pub use run::operator::program_of;
-pub use run::operator::{Operator, Prepared, SampleCheck};
+pub use picture::survey;
+pub use run::operator::{Operator, Prepared, SampleCheck, output_shape, program_of};
 pub use run::plan::Plan;
 #[doc(hidden)]
 pub use run::routine::{Analysis, Operand, Routine};
 pub use run::stream::{PixelFormat, Stream};
-pub use run::strips::Strips;
-#[doc(hidden)]
-pub use run::strips::partition;
+pub use run::strips::{Budget, InputPort, OutputPort, ReadAt, StripPlan, Strips, Workers, WriteAt};
 pub use subband_signal::{Error, Result};

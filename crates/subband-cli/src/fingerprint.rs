@@ -24,6 +24,25 @@ const PLACES: &[&str] = &[
 /// The options that name a file, whose content is the setting.
 const FILES: &[&str] = &["kernel", "taps", "clean", "labels"];
 
+/// What a cluster needs to resume a batch. A process alone has the default, which skips nothing.
+#[derive(Default)]
+pub struct Rerun {
+    pub redo: bool,
+    pub settings: Option<Settings>,
+}
+
+impl Rerun {
+    pub fn flag() -> clap::Arg {
+        let flag =
+            clap::Arg::new("redo").long("redo").global(true).action(clap::ArgAction::SetTrue);
+        flag.help("In a batch, also compute the outputs that are already complete")
+    }
+
+    pub fn of(parser: &Command, matches: &ArgMatches) -> Self {
+        Self { redo: matches.get_flag("redo"), settings: Settings::of(parser, matches) }
+    }
+}
+
 /// The release, the command and its settings.
 #[derive(Clone)]
 pub struct Settings(Sha256);

@@ -12,9 +12,10 @@ use crate::{Outcome, compare};
 pub type Check = (&'static str, fn(&Device) -> Outcome);
 
 /// Every check.
-pub const CHECKS: [Check; 13] = [
+pub const CHECKS: [Check; 14] = [
     ("pinned memory gives the same", crate::strips::pinned_memory_gives_the_same),
     ("strips equal one piece", crate::strips::strips_equal_one_piece),
+    ("applications in strips equal one piece", crate::strips::applications_equal_one_piece),
     ("streams equal plans", crate::apps::streams_equal_plans),
     ("too much memory is an error", too_much_memory_is_an_error),
     ("long batches are split", long_batches_are_split),

@@ -1,12 +1,15 @@
 //! Strips against one piece.
 
 use ndarray::{Array3, ArrayD};
+use subband_apps::{DenoiseMethod, Denoiser, Edges, Fusion, FusionMethod, Noise, Threshold};
 use subband_backend::{
-    Backend, Buffer, Coefficients, Device, DeviceInfo, Element, Error, Executable, Layout, Plan,
-    Program, Shuttle, Strips,
+    Backend, Buffer, Coefficients, DType, Device, DeviceInfo, Element, Error, Executable, InMemory,
+    Layout, Operator, Origin, Plan, Program, Shuttle, Strips,
 };
 use subband_signal::{Boundary, DirectionalFilter, Extension, PyramidFilter};
-use subband_transforms::{Atrous, Contourlet, ContourletMethod, Dwt, Pyramid, ReversibleDwt, Swt};
+use subband_transforms::{
+    Atrous, Contourlet, ContourletMethod, Dwt, Nsct, Pyramid, ReversibleDwt, Swt,
+};
 
 use crate::{Failure, Outcome, compare};
 
@@ -130,4 +133,63 @@ pub(crate) fn strips_equal_one_piece(device: &Device) -> Outcome {
         }
         other => Err(format!("a job that cannot be split gave {other:?}").into()),
     }
+}
+
+/// The largest difference between the result in at least so many `strips` and that in one piece.
+fn difference(
+    device: &Device,
+    operator: &dyn Operator,
+    picture: &Array3<f32>,
+    strips: usize,
+) -> Result<f32, Failure> {
+    let run = |limit: usize| -> Result<_, Error> {
+        let (mut runner, mut result) = (Strips::new(device).with_limit(limit), InMemory::default());
+        runner.apply_rows(operator, picture, DType::F32, &mut result)?;
+        Ok((result.into_array::<f32>()?, runner.count(), runner.device_bytes()))
+    };
+    let (whole, 1, bytes) = run(usize::MAX)? else { return Err("it is not in one piece".into()) };
+    let (cut, count, _) = run(bytes / strips)?;
+    if count < strips {
+        return Err(format!("{count} strips are too few to show anything").into());
+    }
+    Ok((cut - whole).iter().fold(0.0, |most: f32, error| most.max(error.abs())))
+}
+
+/// The noise grows down the picture, and only one strip has the outlier, so no strip has the whole one's statistics.
+pub(crate) fn applications_equal_one_piece(device: &Device) -> Outcome {
+    let mut random = fastrand::Rng::with_seed(3);
+    let mut picture = |planes: usize| {
+        let mut picture = Array3::from_shape_fn((planes, 3001, 21), |(n, r, c)| {
+            let step = ((r + 9 * n) / 37 + c / 11) % 3;
+            40.0 + 60.0 * step as f32 + random.f32() * (5.0 + r as f32 / 80.0)
+        });
+        picture[[0, 2500, 7]] = 3000.0;
+        picture
+    };
+    let (gray, pair) = (picture(1), picture(2));
+    let denoiser = |method, change: fn(&mut Denoiser)| {
+        let mut denoiser = Denoiser::new(method);
+        change(&mut denoiser);
+        denoiser.operator(&Origin::default())
+    };
+    let atrous = DenoiseMethod::Atrous(Atrous::new(3));
+    let cases: [(&str, &dyn Operator, _); 9] = [
+        ("lfad", &denoiser(DenoiseMethod::Lfad, |_| ())?, &gray),
+        ("lfad-blind", &denoiser(DenoiseMethod::LfadBlind, |_| ())?, &gray),
+        ("bayes", &denoiser(atrous.clone(), |it| it.threshold = Some(Threshold::Bayes))?, &gray),
+        ("poisson", &denoiser(atrous.clone(), |it| it.noise = Noise::Poisson)?, &gray),
+        ("speckle", &denoiser(atrous, |it| it.noise = Noise::Speckle)?, &gray),
+        ("contourlet", &denoiser(DenoiseMethod::Contourlet(Contourlet::new([2])), |_| ())?, &gray),
+        ("nsct", &denoiser(DenoiseMethod::Nsct(Nsct::new([1])), |_| ())?, &gray),
+        ("edges", &Edges::new(), &gray),
+        ("fusion", &Fusion::named(FusionMethod::Swt, &[0, 0])?.of_planes(2), &pair),
+    ];
+    for (name, operator, picture) in cases {
+        let error =
+            difference(device, operator, picture, 4).map_err(|why| format!("{name}: {why}"))?;
+        if error.is_nan() || error > 0.01 {
+            return Err(format!("{name} in strips is off by {error}").into());
+        }
+    }
+    Ok(())
 }

@@ -17,27 +17,20 @@ mod coefficients;
 mod formats;
 mod fs;
 mod picture;
-mod rows;
-mod spool;
-mod table;
+mod sink;
 
-pub use coefficients::mosaic::write_mosaic;
-pub use coefficients::reader::{CoefficientFile, write_coefficients};
-pub use fs::atomic::check_replaceable;
-pub use picture::decode::Picture;
-pub use picture::labels::{check_labels_path, write_labels};
-pub use picture::origin::{Channels, Origin, SampleType};
-pub use picture::read::{read, read_gray};
-pub use picture::write::{Written, check_picture_path, write};
+pub use coefficients::file::CoefficientFile;
 #[doc(hidden)]
-pub use table::write_table;
-#[doc(hidden)]
-pub use {
-    coefficients::meta::{describe, described},
-    coefficients::mosaic::mosaic,
-    fs::atomic::{AtomicFile, abandon_drafts, drafting},
-    fs::signature::signature,
-    picture::read::is_picture,
-    rows::RowReader,
-    spool::{Spool, between},
+pub use coefficients::meta::{describe, described};
+pub use coefficients::mosaic::mosaic;
+pub use fs::atomic::{AtomicFile, abandon_unfinished_files, check_replaceable};
+pub use fs::signature::signature;
+pub use picture::decoded::Picture;
+pub use picture::file::{PictureFile, open};
+pub use picture::photo::Written;
+pub use picture::read::{is_picture, read, read_gray};
+pub use sink::{
+    FileSink, check_labels_path, check_picture_path, create, create_labels, create_mosaic, write,
+    write_coefficients, write_labels, write_mosaic,
 };
+pub use subband_backend::{Channels, Origin, SampleType};

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use ndarray::{Array, ArrayD, array};
 use serde::Deserialize;
-use subband_io::{Channels, Origin, SampleType, read, read_gray, write};
+use subband_backend::{Rows, read_checked};
+use subband_io::{Channels, Origin, SampleType, open, read, read_gray, write};
 
 fn variants() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/variants")
@@ -43,6 +44,36 @@ fn every_encoding_gives_the_picture_or_names_its_fault() {
                 assert!(error.split(" or ").any(|words| cause.contains(words)), "{message}");
             }
             (other, _) => panic!("{name}: {:?}", other.map(|picture| picture.origin())),
+        }
+    }
+}
+
+/// The rows come from the last to the first, three at a time, so that no reader can count on their order.
+#[test]
+fn rows_are_those_of_the_whole_picture() {
+    let by_rows = |path: &Path, gray: bool| -> subband_backend::Result<Vec<f64>> {
+        let file = if gray { open(path)?.into_gray() } else { open(path)? };
+        let (rows, cols) = (file.shape().rows(), file.shape().cols());
+        let mut samples = vec![0.0; file.shape().samples()];
+        for (plane, samples) in samples.chunks_mut(rows * cols).enumerate().rev() {
+            for (number, piece) in samples.chunks_mut(3 * cols).enumerate().rev() {
+                let rows = Rows::new(None, plane, 3 * number..rows.min(3 * number + 3));
+                read_checked(&file, &rows, piece.into())?;
+            }
+        }
+        Ok(samples)
+    };
+    let table: BTreeMap<String, Expected> =
+        serde_json::from_str(include_str!("variants/expected.json")).unwrap();
+    for (name, gray) in table.keys().flat_map(|name| [(name, false), (name, true)]) {
+        let path = variants().join(name);
+        let whole = read(&path).map(|picture| if gray { picture.into_gray() } else { picture });
+        match (whole, by_rows(&path, gray)) {
+            (Ok(whole), Ok(found)) => {
+                assert!(whole.into_array::<f64>().unwrap().iter().eq(&found), "{name}");
+            }
+            (Err(_), Err(_)) => {}
+            (whole, found) => panic!("{name}: {:?}, but {:?}", whole.err(), found.err()),
         }
     }
 }

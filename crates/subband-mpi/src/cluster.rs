@@ -1,40 +1,32 @@
 use std::fmt::{self, Debug};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::time::Duration;
+use std::path::Path;
 
 use mpi::topology::Color;
 use mpi::traits::Communicator;
-use subband::backend::op::Direction;
-use subband::backend::partition::{Partition, Share, Sink, Source, zeros};
+use subband::io::{self, CoefficientFile};
 use subband::ndarray::{ArrayD, ArrayRef, Dimension};
-use subband::{Coefficients, Cpu, Device, Element, Error, Layout, Result, Selector};
+use subband::{
+    Coefficients, Cpu, DType, Device, Element, Error, InMemory, Inverse, Job, Layout, Result,
+    Selector, Session, Sink, Source, Summary, Transform, Workers,
+};
 
-use crate::dealer;
-use crate::rounds::{Bench, Rounds};
-use crate::team::Team;
+use crate::messages::Ranks;
+use crate::work_queue;
+use crate::workers::{Part, Times, Worker};
 
 /// The ranks of a communicator. Drop it before MPI is finalised.
 ///
 /// Unless it says otherwise, every rank must make each call. Rank 0 *leads*: it gives the data and gets the
 /// result, and the others give `None`. If one rank fails, all return its error, and the cluster can be used again.
 pub struct Cluster {
-    pub(crate) team: Team,
+    pub(crate) ranks: Ranks,
     selector: Selector,
-    limit: usize,
-    bench: Option<Bench>,
+    limit: Option<usize>,
+    /// The session that computes on the last device that it was given.
+    kept: Option<(Device, Session)>,
+    part: Part,
     times: Times,
-}
-
-/// Where the last transform's time went. Each phase lasts until all ranks have finished it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
-#[non_exhaustive]
-pub struct Times {
-    /// Sending or reading the strips.
-    pub scatter: Duration,
-    /// Transforming them, with any copies to and from a GPU.
-    pub compute: Duration,
-    /// Collecting the results on rank 0.
-    pub gather: Duration,
 }
 
 impl Cluster {
@@ -53,22 +45,23 @@ impl Cluster {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let threads = (cores / sharers.map_or(1, |ranks| ranks.size() as usize)).max(1);
         Self {
-            team: Team(communicator.duplicate()),
+            ranks: Ranks(communicator.duplicate()),
             selector: Selector::new().with_threads(threads).with_turn(node.rank() as usize),
-            limit: usize::MAX,
-            bench: None,
+            limit: None,
+            kept: None,
+            part: Part::default(),
             times: Times::default(),
         }
     }
 
     /// Bounds the bytes that this rank allocates on its device.
     pub fn with_limit(self, limit: usize) -> Self {
-        Self { limit, bench: None, ..self }
+        Self { limit: Some(limit), kept: None, ..self }
     }
 
     /// Whether this is rank 0. Any rank may ask alone, as it may for the next two.
     pub fn leads(&self) -> bool {
-        self.team.rank() == 0
+        self.ranks.rank() == 0
     }
 
     /// What opens this rank's device: a GPU by its rank within its node, or its share of the node's cores.
@@ -76,21 +69,84 @@ impl Cluster {
         self.selector.clone()
     }
 
-    /// Of the last transform.
+    /// The times of the last job.
     pub fn times(&self) -> Times {
         self.times
     }
 
     /// Returns `own`, unless any rank has an error. Use it after a step that some ranks alone can fail.
     pub fn agree<T>(&self, own: Result<T>) -> Result<T> {
-        self.team.agree(own)
+        self.ranks.agree(own)
     }
 
     /// Runs `job` once for each number below `count`, on whichever rank is free, until one fails.
     ///
     /// A job must not call MPI. Rank 0 takes jobs too if MPI was initialised with `Threading::Serialized` or more.
     pub fn share(&self, count: usize, mut job: impl FnMut(usize) -> Result<()>) -> Result<()> {
-        dealer::deal(&self.team, count, &mut job)
+        work_queue::deal(&self.ranks, count, &mut job)
+    }
+
+    /// Runs `lead` on rank 0, with every rank as one of its [`Workers`], such as for [`Session::run_on`].
+    ///
+    /// Each rank computes in its own `session`, which must not be the one that `lead` uses. The others get `None`.
+    pub fn cooperate<R>(
+        &mut self,
+        session: &mut Session,
+        lead: impl FnOnce(&mut dyn Workers) -> Result<R>,
+    ) -> Result<Option<R>> {
+        let (ranks, part) = (&self.ranks, &mut self.part);
+        let mut worker = Worker { ranks, session, part, times: Times::default(), work: 0 };
+        let result = if ranks.rank() == 0 {
+            let result = lead(&mut worker);
+            worker.dismiss();
+            result.map(Some)
+        } else {
+            worker.follow();
+            Ok(None)
+        };
+        self.times = worker.times;
+        ranks.agree(result)
+    }
+
+    /// Runs any job across the ranks, each on its own `device`. Rank 0 gives the source and the sink, and does all the
+    /// reading and writing.
+    pub fn run(
+        &mut self,
+        device: &Device,
+        job: &dyn Job,
+        ends: Option<(&dyn Source, &mut dyn Sink)>,
+    ) -> Result<Option<Summary>> {
+        self.run_in(device, None, job, ends)
+    }
+
+    fn run_in(
+        &mut self,
+        device: &Device,
+        precision: Option<DType>,
+        job: &dyn Job,
+        ends: Option<(&dyn Source, &mut dyn Sink)>,
+    ) -> Result<Option<Summary>> {
+        let new_session = |precision: Option<DType>| {
+            let mut session = Session::new().with_device(device);
+            if let Some(limit) = self.limit {
+                session = session.with_memory_limit(limit);
+            }
+            if let Some(precision) = precision {
+                session = session.with_precision(precision);
+            }
+            session
+        };
+        let kept =
+            self.kept.take().filter(|kept| std::ptr::addr_eq(kept.0.backend(), device.backend()));
+        let mut own = kept.map_or_else(|| new_session(None), |kept| kept.1);
+        let mut leading = new_session(precision);
+        let result = self.cooperate(&mut own, |workers| {
+            let (source, sink) =
+                ends.ok_or_else(|| Error::Invalid("rank 0 must give the data".into()))?;
+            leading.run_on(workers, job, source, sink)
+        });
+        self.kept = Some((device.clone(), own));
+        result
     }
 
     /// The coefficients of `image`, on a CPU device. Each rank works on its own `device`.
@@ -106,102 +162,83 @@ impl Cluster {
         Ok(coefficients)
     }
 
-    /// Overwrites coefficients, which are in host memory, with those of a picture.
+    /// Overwrites coefficients with those of a picture.
     pub fn forward_into<T: Element, D: Dimension>(
         &mut self,
         device: &Device,
         layout: &Layout,
         data: Option<(&ArrayRef<T, D>, &mut Coefficients<T>)>,
     ) -> Result<()> {
+        self.ranks.check_same(&format!("the transform {layout:?} in {}", T::DTYPE))?;
         let (image, coefficients) =
-            data.map(|(image, to)| (image.as_standard_layout(), to)).unzip();
-        let ends = image.as_ref().zip(coefficients).map(|(image, coefficients)| {
-            check_layout(coefficients, layout)?;
-            Ok((Source::picture(image, layout.shape())?, Sink::coefficients(coefficients)?))
-        });
-        self.run(share::<T>(device, layout, Direction::Split, ends)).map(drop)
+            data.map(|(image, to)| (image.view(), to as &mut dyn Sink)).unzip();
+        let ends = image.as_ref().map(|image| image as &dyn Source).zip(coefficients);
+        self.run_in(device, Some(T::DTYPE), layout, ends).map(drop)
     }
 
-    /// The picture of `coefficients`, which are in host memory.
+    /// The picture of `coefficients`.
     pub fn inverse<T: Element>(
         &mut self,
         device: &Device,
         layout: &Layout,
         coefficients: Option<&Coefficients<T>>,
     ) -> Result<Option<ArrayD<T>>> {
-        let mut image = self.agree(self.leads().then(|| zeros(layout.shape())).transpose())?;
-        let ends = coefficients.zip(image.as_mut()).map(|(coefficients, image)| {
-            check_layout(coefficients, layout)?;
-            Ok((Source::coefficients(coefficients)?, Sink::picture(image, layout.shape())?))
-        });
-        self.run(share::<T>(device, layout, Direction::Merge, ends))?;
-        Ok(image)
+        self.ranks.check_same(&format!("the inverse of {layout:?} in {}", T::DTYPE))?;
+        let other = coefficients.map(Coefficients::layout).filter(|own| *own != layout);
+        self.agree(other.map_or(Ok(()), |own| {
+            Err(Error::Invalid(format!("the coefficients are of {own:?}, not of {layout:?}")))
+        }))?;
+        let mut image = InMemory::default();
+        let ends = coefficients.map(|source| (source as &dyn Source, &mut image as &mut dyn Sink));
+        let summary = self.run(device, &Inverse::new(), ends)?;
+        summary.map(|_| image.into_array()).transpose()
     }
 
-    /// One transform. Returns the least and the greatest sample of a stored source, and what was shared out.
-    #[doc(hidden)]
-    pub fn run(&mut self, share: Result<Share<'_, '_>>) -> Result<([f64; 2], Partition)> {
-        let prepared =
-            share.and_then(|share| self.prepare(&share).map(|partition| (share, partition)));
-        let (share, partition) = self.agree(prepared)?;
-        self.team.check_same(&format!(
-            "{:?} of {:?} in {}",
-            share.direction, share.layout, share.dtype
-        ))?;
-        self.times = Times::default();
-        let bench = self.bench.as_mut().expect("it was just prepared");
-        let extent = Rounds::new(&self.team, &partition, share.source, share.sink)
-            .run(bench, &mut self.times)?;
-        Ok((extent, partition))
+    /// Transforms a picture file into a coefficient file, in `T`.
+    pub fn forward_file<T: Element>(
+        &mut self,
+        device: &Device,
+        transform: impl Transform,
+        input: impl AsRef<Path>,
+        output: impl AsRef<Path>,
+    ) -> Result<()> {
+        let open = || {
+            let picture = io::open(input)?;
+            Ok((Layout::new(transform, picture.shape())?, picture, io::create(output)?))
+        };
+        match &mut self.agree(self.leads().then(open).transpose())? {
+            Some((layout, picture, file)) => {
+                self.run_in(device, Some(T::DTYPE), layout, Some((picture, file)))
+            }
+            // Only rank 0 needs to know the job.
+            None => self.run(device, &Inverse::new(), None),
+        }
+        .map(drop)
     }
 
-    fn prepare(&mut self, share: &Share<'_, '_>) -> Result<Partition> {
-        if self.leads() && (share.source.is_none() || share.sink.is_none()) {
-            return Err(Error::Invalid("rank 0 must give the data".into()));
-        }
-        let partition =
-            Partition::new(&share.layout, share.direction, share.dtype, self.team.size())?;
-        self.bench
-            .take_if(|bench| !std::ptr::addr_eq(bench.device.backend(), share.device.backend()));
-        let bench = self
-            .bench
-            .get_or_insert_with(|| Bench::new(&share.device, share.limit.unwrap_or(self.limit)));
-        if self.team.rank() < partition.count() {
-            bench.fit(&partition)?;
-        }
-        Ok(partition)
+    /// Turns a coefficient file into a picture file, in `T`.
+    pub fn inverse_file<T: Element>(
+        &mut self,
+        device: &Device,
+        input: impl AsRef<Path>,
+        output: impl AsRef<Path>,
+    ) -> Result<()> {
+        let open = || Ok((CoefficientFile::open(input)?, io::create(output)?));
+        let mut files = self.agree(self.leads().then(open).transpose())?;
+        let ends =
+            files.as_mut().map(|(source, sink)| (&*source as &dyn Source, sink as &mut dyn Sink));
+        self.run_in(device, Some(T::DTYPE), &Inverse::new(), ends).map(drop)
     }
 
     /// Waits for rank 0 without keeping a core busy, and returns its text.
-    #[doc(hidden)]
-    pub fn announce(&self, text: &str) -> String {
-        self.team.rest();
-        self.team.broadcast(0, text)
+    pub fn broadcast(&self, text: &str) -> String {
+        self.ranks.barrier();
+        self.ranks.broadcast(0, text)
     }
-}
-
-fn share<'a, 'b, T: Element>(
-    device: &Device,
-    layout: &Layout,
-    direction: Direction,
-    ends: Option<Result<(Source<'a>, Sink<'b>)>>,
-) -> Result<Share<'a, 'b>> {
-    let (source, sink) = ends.transpose()?.unzip();
-    Ok(Share { source, sink, ..Share::new(device, layout, direction, T::DTYPE) })
-}
-
-fn check_layout<T: Element>(coefficients: &Coefficients<T>, layout: &Layout) -> Result<()> {
-    if coefficients.layout() == layout {
-        return Ok(());
-    }
-    Err(Error::Invalid(format!(
-        "the coefficients are of {:?}, not of {layout:?}",
-        coefficients.layout()
-    )))
 }
 
 impl Debug for Cluster {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Cluster(rank {} of {})", self.team.rank(), self.team.size())
+        write!(f, "Cluster(rank {} of {})", self.ranks.rank(), self.ranks.size())
     }
 }

@@ -20,12 +20,12 @@
 //! ```
 
 mod cluster;
-mod dealer;
-mod files;
-mod rounds;
-mod team;
+mod messages;
 #[cfg(test)]
 mod tests;
+mod work_queue;
+mod workers;
 
-pub use cluster::{Cluster, Times};
+pub use cluster::Cluster;
 pub use mpi;
+pub use workers::Times;

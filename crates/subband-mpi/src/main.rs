@@ -2,15 +2,12 @@
 
 use std::cell::RefCell;
 use std::process::ExitCode;
-use std::rc::Rc;
 
 use mpi::Threading;
 use mpi::collective::SystemOperation;
 use mpi::topology::SimpleCommunicator;
-use mpi::traits::{Communicator, CommunicatorCollectives};
-use subband::backend::partition::{Partition, Share};
-use subband::{Result, Selector};
-use subband_cli::Crew;
+use mpi::traits::CommunicatorCollectives;
+use subband::{Result, Selector, Session, Workers};
 use subband_mpi::Cluster;
 
 struct Ranks {
@@ -18,12 +15,8 @@ struct Ranks {
     world: SimpleCommunicator,
 }
 
-impl Crew for Ranks {
-    fn size(&self) -> usize {
-        self.world.size() as usize
-    }
-
-    fn leads(&self) -> bool {
+impl subband_cli::Communicator for Ranks {
+    fn is_root(&self) -> bool {
         self.cluster.borrow().leads()
     }
 
@@ -41,16 +34,20 @@ impl Crew for Ranks {
         sum as usize
     }
 
-    fn announce(&self, text: &str) -> String {
-        self.cluster.borrow().announce(text)
+    fn broadcast(&self, text: &str) -> String {
+        self.cluster.borrow().broadcast(text)
     }
 
     fn share(&self, count: usize, job: &mut dyn FnMut(usize) -> Result<()>) -> Result<()> {
         self.cluster.borrow().share(count, job)
     }
 
-    fn transform(&self, share: Result<Share<'_, '_>>) -> Result<([f64; 2], Partition)> {
-        self.cluster.borrow_mut().run(share)
+    fn cooperate(
+        &self,
+        session: &mut Session,
+        lead: &mut dyn FnMut(&mut dyn Workers) -> Result<()>,
+    ) -> Result<()> {
+        self.cluster.borrow_mut().cooperate(session, lead).map(drop)
     }
 }
 
@@ -65,5 +62,5 @@ fn main() -> ExitCode {
         mpi::initialize_with_threading(Threading::Serialized).expect("nothing else starts MPI");
     let world = universe.world();
     let ranks = Ranks { cluster: Cluster::new(&world).into(), world };
-    subband_cli::main_on(Rc::new(ranks))
+    subband_cli::main_on(&ranks)
 }

@@ -78,17 +78,24 @@ impl Operand for BoundBuffer {
 }
 
 impl HostBytes {
+    /// # Safety
+    /// The bytes at these addresses stay allocated as long as it lives. If they are to be written, they are writable and
+    /// nothing else that a job uses overlaps them.
+    pub unsafe fn new(addresses: Range<usize>) -> Self {
+        Self(addresses)
+    }
+
     fn start(&self) -> *mut u8 {
         std::ptr::with_exposed_provenance_mut(self.0.start)
     }
 
-    fn data(&self) -> &[u8] {
-        // SAFETY: `BoundBuffer::new` was promised that they are allocated.
+    pub fn data(&self) -> &[u8] {
+        // SAFETY: its maker promised that they are allocated.
         unsafe { std::slice::from_raw_parts(self.start(), self.0.len()) }
     }
 
-    fn data_mut(&mut self) -> &mut [u8] {
-        // SAFETY: only results are written, and `BoundBuffer::new` was promised that those are exclusive.
+    pub fn data_mut(&mut self) -> &mut [u8] {
+        // SAFETY: only results are written, and its maker promised that those are exclusive.
         unsafe { std::slice::from_raw_parts_mut(self.start(), self.0.len()) }
     }
 }

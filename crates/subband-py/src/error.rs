@@ -1,5 +1,5 @@
 use pyo3::PyErr;
-use pyo3::exceptions::{PyMemoryError, PyOSError, PyRuntimeError, PyValueError};
+use pyo3::exceptions::{PyMemoryError, PyOSError, PyOverflowError, PyRuntimeError, PyValueError};
 use subband::Error;
 
 /// An ordinary Python exception, from either side's error.
@@ -11,6 +11,9 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let message = error.to_string();
         Self(match error {
+            Error::NotFinite(why) if why.contains(" overflowed ") => {
+                PyOverflowError::new_err(message)
+            }
             Error::Invalid(_) | Error::NotFinite(_) => PyValueError::new_err(message),
             Error::OutOfMemory(_) => PyMemoryError::new_err(message),
             Error::File { kind: Some(kind), .. } => std::io::Error::new(kind, message).into(),

@@ -32,7 +32,7 @@ macro_rules! coefficients_of {
                 }
                 $body
             })+
-            None => return Err($crate::error::invalid("there are no bands").into()),
+            _ => return Err($crate::error::invalid("this takes bands of floats").into()),
         }
     };
 }
@@ -60,6 +60,13 @@ pub fn mosaic(py: Python<'_>, layout: &Layout, bands: Vec<Samples<'_>>) -> Resul
         py.detach(|| io::mosaic(&coefficients, &layout.origin))?
     });
     Ok(mosaic.into_pyarray(py).into_any().unbind())
+}
+
+/// The file's `meta`, and what was assumed about it.
+#[pyfunction]
+pub fn describe(py: Python<'_>, path: PathBuf) -> Result<(String, Option<String>)> {
+    let file = py.detach(|| CoefficientFile::open(path))?;
+    Ok((io::describe(file.layout(), &file.origin())?, file.assumption().map(Into::into)))
 }
 
 /// The file's `meta`, its bands, and what was assumed about it.

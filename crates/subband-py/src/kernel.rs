@@ -11,6 +11,7 @@ use crate::bound::BoundBuffer;
 use crate::device::Device;
 use crate::error::{Result, invalid};
 use crate::exported::{ExportedArray, Region};
+use crate::session::Cancellation;
 
 #[pyclass(frozen, module = "subband._native")]
 pub struct Kernel {
@@ -31,6 +32,12 @@ pub fn dtype(name: &str) -> subband::Result<DType> {
 
 #[pymethods]
 impl Kernel {
+    /// The memory that it holds while no thread uses it.
+    #[getter]
+    fn nbytes(&self) -> usize {
+        self.idle().iter().map(Routine::bytes).sum()
+    }
+
     /// Each array is NumPy's, or a DLPack capsule. Those on a GPU come with their `stream`.
     fn run(
         &self,
@@ -38,6 +45,7 @@ impl Kernel {
         inputs: Vec<Bound<'_, PyAny>>,
         outputs: Vec<Bound<'_, PyAny>>,
         stream: Option<usize>,
+        cancellation: Option<&Cancellation>,
     ) -> Result<()> {
         let exported = inputs.iter().map(|input| ExportedArray::take(input, false));
         let exported =
@@ -62,9 +70,10 @@ impl Kernel {
                 let mut buffers =
                     regions.iter().enumerate().map(borrow).collect::<subband::Result<Vec<_>>>()?;
                 let (inputs, outputs) = buffers.split_at_mut(first_output);
-                routine.run(
+                routine.run_watched(
                     &Vec::from_iter(inputs.iter().map(|bound| bound as &dyn Operand)),
                     &mut Vec::from_iter(outputs.iter_mut().map(|bound| bound as &mut dyn Operand)),
+                    &|_| cancellation.map_or(Ok(()), |cancellation| cancellation.0.check()),
                 )?;
                 outputs.iter_mut().try_for_each(BoundBuffer::settle)
             })

@@ -1,37 +1,41 @@
-//! `subband._native`: programs that run on the caller's arrays, and what only the host does.
+//! `subband._native`: the library's sessions, programs that run on the caller's tensors, and what only the host does.
 //!
 //! The Python half arranges the arrays and allocates the results, with the caller's own library.
 
+mod arrays;
+mod bands;
 mod bound;
 mod device;
 mod error;
 mod exported;
 mod files;
 mod host;
+mod jobs;
 mod kernel;
 mod limits;
-mod operators;
 mod samples;
+mod session;
 mod transform;
 
 /// Its stubs are in `python/subband/_native.pyi`.
 #[pyo3::pymodule(name = "_native", gil_used = true)]
 mod native {
     #[pymodule_export]
+    use crate::bands::{histogram, keep_largest, statistics, threshold};
+    #[pymodule_export]
     use crate::device::{Device, devices};
     #[pymodule_export]
-    use crate::files::{load, mosaic, read, save, write};
+    use crate::files::{describe, load, mosaic, read, save, write};
     #[pymodule_export]
-    use crate::host::{
-        all_finite, check_noise, convolution_method, describe, edge_points, fuse, fusion_scores,
-        keep_largest, oracle, probes, regions, segment,
-    };
+    use crate::host::{all_finite, check_noise, convolution_method, probes, regions};
+    #[pymodule_export]
+    use crate::jobs::Job;
     #[pymodule_export]
     use crate::kernel::Kernel;
     #[pymodule_export]
     use crate::limits::limits;
     #[pymodule_export]
-    use crate::operators::Operator;
+    use crate::session::{Cancellation, Session, precision_for_squares};
     #[pymodule_export]
     use crate::transform::{Layout, wavelet_filters, wavelet_names};
 

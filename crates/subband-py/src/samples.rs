@@ -10,17 +10,17 @@ pub enum Samples<'py> {
     I32(PyReadonlyArrayDyn<'py, i32>),
 }
 
-/// Several arrays of one real type.
+/// An array of either real type.
 #[derive(FromPyObject)]
 pub enum Reals<'py> {
-    F32(Vec<PyReadonlyArrayDyn<'py, f32>>),
-    F64(Vec<PyReadonlyArrayDyn<'py, f64>>),
+    F32(PyReadonlyArrayDyn<'py, f32>),
+    F64(PyReadonlyArrayDyn<'py, f64>),
 }
 
 /// Evaluates `$body` with a view of [`Samples`], whatever its type.
 macro_rules! with_samples {
     ($samples:expr, |$view:ident| $body:expr) => {
-        with_samples!($samples, |$view| $body, F32 F64 I32)
+        $crate::samples::with_samples!($samples, |$view| $body, F32 F64 I32)
     };
     ($samples:expr, |$view:ident| $body:expr, $($variant:ident)+) => {
         match &$samples {
@@ -32,15 +32,15 @@ macro_rules! with_samples {
     };
 }
 
-/// Evaluates `$body` with views of [`Reals`], whatever their type.
+/// Evaluates `$body` with a view of [`Reals`], whatever its type.
 macro_rules! with_reals {
-    ($reals:expr, |$views:ident| $body:expr) => {
-        with_reals!($reals, |$views| $body, F32 F64)
+    ($reals:expr, |$view:ident| $body:expr) => {
+        with_reals!($reals, |$view| $body, F32 F64)
     };
-    ($reals:expr, |$views:ident| $body:expr, $($variant:ident)+) => {
+    ($reals:expr, |$view:ident| $body:expr, $($variant:ident)+) => {
         match &$reals {
-            $($crate::samples::Reals::$variant(arrays) => {
-                let $views = Vec::from_iter(arrays.iter().map(|array| array.as_array()));
+            $($crate::samples::Reals::$variant(array) => {
+                let $view = array.as_array();
                 $body
             })+
         }

@@ -6,10 +6,10 @@ use pyo3::prelude::*;
 use subband::backend::op::Direction;
 use subband::backend::{Plane, Program};
 use subband::io::{self, Origin};
-use subband::{Bands, Transform, Wavelet};
+use subband::{Atrous, Bands, Contourlet, Nsct, Transform, Wavelet};
 
 use crate::device::Device;
-use crate::error::Result;
+use crate::error::{Result, invalid};
 use crate::kernel::{self, Kernel};
 
 type Size = (usize, usize);
@@ -45,6 +45,19 @@ impl Layout {
     #[getter]
     fn margin(&self) -> usize {
         self.layout.transform().margin()
+    }
+
+    fn halo(&self) -> Result<(usize, usize)> {
+        Ok(self.layout.halo()?)
+    }
+
+    /// One for each detail band.
+    fn noise_gains(&self) -> Result<Vec<Vec<f64>>> {
+        let gains = (self.transform().as_ref().map(Atrous::noise_gains))
+            .or_else(|| self.transform().as_ref().map(Contourlet::noise_gains))
+            .or_else(|| self.transform().as_ref().map(Nsct::noise_gains))
+            .ok_or_else(|| invalid("only an Atrous, a Contourlet and an Nsct have noise gains"))?;
+        Ok(gains?.scales)
     }
 
     /// Its bands are in an array for each scale, and then one for the lowpass.

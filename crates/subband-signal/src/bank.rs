@@ -1,15 +1,32 @@
 use std::f64::consts::{FRAC_1_SQRT_2, SQRT_2};
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Error, Result};
 
 /// One or two 1-D filters on a common support, for sampling by two.
 ///
 /// Analysis computes `y[i] = Σ taps[t] · x[2i + first + t]` with each filter. Synthesis is the
 /// transpose: `y[i] · taps[t]` is added to `x[2i + first + t]`.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "(Vec<Vec<f64>>, i32)", into = "(Vec<Vec<f64>>, i32)")]
 pub struct Bank {
     filters: Vec<Vec<f64>>,
     first: i32,
+}
+
+impl TryFrom<(Vec<Vec<f64>>, i32)> for Bank {
+    type Error = Error;
+
+    fn try_from((filters, first): (Vec<Vec<f64>>, i32)) -> Result<Self> {
+        Self::new(filters, first)
+    }
+}
+
+impl From<Bank> for (Vec<Vec<f64>>, i32) {
+    fn from(bank: Bank) -> Self {
+        (bank.filters, bank.first)
+    }
 }
 
 impl Bank {

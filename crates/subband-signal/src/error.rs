@@ -27,6 +27,9 @@ pub enum Error {
     /// The device or its driver failed.
     #[error("{0}")]
     Device(String),
+    /// The caller stopped the job.
+    #[error("the job was cancelled")]
+    Cancelled,
     /// A file could not be read or written, and why.
     #[error("{}: {reason}", path.display())]
     #[non_exhaustive]

@@ -1,10 +1,12 @@
+use serde::{Deserialize, Serialize};
+
 use crate::named;
 
 /// How a signal continues past its ends. These are PyWavelets' modes, under its names.
 ///
 /// Each rule repeats as far as it is needed. A single sample that has no neighbour to reflect or to
 /// take a slope from continues as a constant.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Extension {
     /// `0 0 | a b c`

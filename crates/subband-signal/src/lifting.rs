@@ -1,5 +1,7 @@
+use serde::{Deserialize, Serialize};
+
 /// One of the two interleaved sets of samples that a lifting scheme works on.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Coset {
     /// The samples on the sampling lattice.
     Even = 0,
@@ -18,7 +20,7 @@ pub enum Coset {
 /// ```
 ///
 /// where the divisions round down. After the last step each coset is multiplied by its gain.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Lifting {
     /// The stencil's taps along each of its two axes.

@@ -73,8 +73,7 @@ pub fn quantiles<T: Copy + Into<f64>, const N: usize>(samples: &[T], shares: [f6
 /// It grows from the [`bulk`] outwards. A lone sample is taken in if it is within a quarter of the range so far, and
 /// one whose neighbour also lies out, as in a star or a small object, from much further.
 pub fn extent<T: Copy + Into<f64>>(samples: &[T]) -> [f64; 2] {
-    let (bulk, tails) = tails(samples);
-    grown(bulk, &tails)
+    Tails::of(samples).extent()
 }
 
 fn grown(mut ends: [f64; 2], tails: &[Vec<Tail>; 2]) -> [f64; 2] {
@@ -96,26 +95,11 @@ fn grown(mut ends: [f64; 2], tails: &[Vec<Tail>; 2]) -> [f64; 2] {
 /// It shrinks from the extremes inwards, and drops a lone value only if the gap before it is wider than all the rest. So
 /// peaks of several heights all stay, even if each is one sample, unless they would leave the rest under a 128th of the range.
 pub fn wide_extent<T: Copy + Into<f64>>(samples: &[T]) -> [f64; 2] {
-    let (bulk, mut tails) = tails(samples);
-    let narrow = grown(bulk, &tails);
-    let width = narrow[1] - narrow[0];
-    [0, 1].map(|side| {
-        while let Some(tail) = tails[side].pop() {
-            let next = tails[side].last().map_or(bulk[side], |next| next.value);
-            let rest = (next - narrow[1 - side]).abs();
-            if rest == 0.0 || (tail.value - next).abs() <= tail.greatest_gap(1.0) * rest {
-                let blinding = !tail.in_a_patch
-                    && width > 0.0
-                    && (tail.value - narrow[side]).abs() > 128.0 * width;
-                return if blinding { narrow[side] } else { tail.value };
-            }
-        }
-        bulk[side]
-    })
+    Tails::of(samples).wide_extent()
 }
 
 /// A value outside the bulk.
-#[derive(Clone, Copy)]
+#[derive(Debug, Clone, Copy)]
 struct Tail {
     value: f64,
     /// Whether a neighbour in the row also lies out. One of another value is a slope, which no marker has.
@@ -134,42 +118,111 @@ impl Tail {
     }
 }
 
-/// The bulk, and the distinct values below and above it from the nearest.
-fn tails<T: Copy + Into<f64>>(samples: &[T]) -> ([f64; 2], [Vec<Tail>; 2]) {
-    const CHUNK: usize = 32;
-    let mut tails = [Vec::new(), Vec::new()];
-    if samples.is_empty() {
-        return ([0.0; 2], tails);
+/// A picture's bulk and the values outside it, gathered a piece at a time.
+#[derive(Debug, Clone)]
+pub struct Tails {
+    bulk: [f64; 2],
+    /// Those below the bulk, and those above it.
+    sides: [Vec<Tail>; 2],
+}
+
+impl Tails {
+    /// A side that has grown to this many values is thinned, so that memory does not follow the picture's size.
+    const MOST: usize = 1 << 18;
+
+    /// For a picture with these samples, or just with these values at its [`probes`].
+    pub fn new<T: Copy + Into<f64>>(samples: &[T]) -> Self {
+        let found = (!samples.is_empty()).then(|| bulk(samples, rank(samples.len(), TAIL)));
+        Self { bulk: found.unwrap_or_default(), sides: Default::default() }
     }
-    let ends @ [low, high] = bulk(samples, rank(samples.len(), TAIL));
-    let outside = |sample: T| (sample.into() < low) | (sample.into() > high);
-    // The first test has no branches, so it vectorises.
-    let chunks = samples
-        .chunks(CHUNK)
-        .enumerate()
-        .filter(|(_, chunk)| chunk.iter().fold(false, |any, &x| any | outside(x)));
-    let places = chunks.flat_map(|(number, chunk)| number * CHUNK..number * CHUNK + chunk.len());
-    for at in places.filter(|&at| outside(samples[at])) {
-        let value: f64 = samples[at].into();
-        let side = usize::from(value > high);
-        let beside = [at.wrapping_sub(1), at + 1]
-            .into_iter()
-            .filter_map(|at| Some((*samples.get(at)?).into()));
-        let supporting =
-            beside.filter(|other: &f64| (other - ends[side]) / (value - ends[side]) >= SUPPORT);
-        let on_a_slope = supporting.clone().any(|other| other != value);
-        tails[side].push(Tail { value, on_a_slope, in_a_patch: supporting.count() > 0 });
+
+    fn of<T: Copy + Into<f64>>(samples: &[T]) -> Self {
+        let mut tails = Self::new(samples);
+        tails.take(samples);
+        tails
     }
-    for (tail, end) in tails.iter_mut().zip(ends) {
-        tail.sort_by(|a, b| (a.value - end).abs().total_cmp(&(b.value - end).abs()));
-        tail.dedup_by(|next, kept| {
-            let same = next.value == kept.value;
-            kept.on_a_slope |= same && next.on_a_slope;
-            kept.in_a_patch |= same && next.in_a_patch;
+
+    /// Takes in some whole rows.
+    pub fn take<T: Copy + Into<f64>>(&mut self, samples: &[T]) {
+        const CHUNK: usize = 32;
+        let ends @ [low, high] = self.bulk;
+        let outside = |sample: T| (sample.into() < low) | (sample.into() > high);
+        // The first test has no branches, so it vectorises.
+        let chunks = samples
+            .chunks(CHUNK)
+            .enumerate()
+            .filter(|(_, chunk)| chunk.iter().fold(false, |any, &x| any | outside(x)));
+        let places =
+            chunks.flat_map(|(number, chunk)| number * CHUNK..number * CHUNK + chunk.len());
+        for at in places.filter(|&at| outside(samples[at])) {
+            let value: f64 = samples[at].into();
+            let side = usize::from(value > high);
+            let beside = [at.wrapping_sub(1), at + 1]
+                .into_iter()
+                .filter_map(|at| Some((*samples.get(at)?).into()));
+            let supporting =
+                beside.filter(|other: &f64| (other - ends[side]) / (value - ends[side]) >= SUPPORT);
+            let on_a_slope = supporting.clone().any(|other| other != value);
+            self.sides[side].push(Tail { value, on_a_slope, in_a_patch: supporting.count() > 0 });
+            if self.sides[side].len() == Self::MOST {
+                // Distances that agree in their exponent and 6 more bits are far nearer than any gap that counts.
+                self.merge(side, 46);
+            }
+        }
+    }
+
+    /// Sorts a side from the nearest, and keeps the farthest of those whose distances differ only in their last `bits`.
+    fn merge(&mut self, side: usize, bits: u32) {
+        let end = self.bulk[side];
+        let distance = |tail: &Tail| (tail.value - end).abs().to_bits();
+        self.sides[side].sort_by_key(distance);
+        self.sides[side].dedup_by(|next, kept| {
+            let same = distance(next) >> bits == distance(kept) >> bits;
+            if same {
+                kept.value = next.value;
+                kept.on_a_slope |= next.on_a_slope;
+                kept.in_a_patch |= next.in_a_patch;
+            }
             same
         });
     }
-    (ends, tails)
+
+    fn sorted(mut self) -> Self {
+        (0..2).for_each(|side| self.merge(side, 0));
+        self
+    }
+
+    /// The least and the greatest sample.
+    pub fn extremes(&self) -> [f64; 2] {
+        let values = |side: usize| self.sides[side].iter().map(|tail| tail.value);
+        [values(0).fold(self.bulk[0], f64::min), values(1).fold(self.bulk[1], f64::max)]
+    }
+
+    /// The picture's [`extent`].
+    pub fn extent(self) -> [f64; 2] {
+        let Self { bulk, sides } = self.sorted();
+        grown(bulk, &sides)
+    }
+
+    /// The picture's [`wide_extent`].
+    pub fn wide_extent(self) -> [f64; 2] {
+        let Self { bulk, mut sides } = self.sorted();
+        let narrow = grown(bulk, &sides);
+        let width = narrow[1] - narrow[0];
+        [0, 1].map(|side| {
+            while let Some(tail) = sides[side].pop() {
+                let next = sides[side].last().map_or(bulk[side], |next| next.value);
+                let rest = (next - narrow[1 - side]).abs();
+                if rest == 0.0 || (tail.value - next).abs() <= tail.greatest_gap(1.0) * rest {
+                    let blinding = !tail.in_a_patch
+                        && width > 0.0
+                        && (tail.value - narrow[side]).abs() > 128.0 * width;
+                    return if blinding { narrow[side] } else { tail.value };
+                }
+            }
+            bulk[side]
+        })
+    }
 }
 
 #[cfg(test)]
@@ -199,6 +252,19 @@ mod tests {
             (samples[3], samples[len - 1]) = (outlier, -outlier);
             assert_eq!([extent(&samples), wide_extent(&samples)], [[100.0, 200.0]; 2]);
         }
+    }
+
+    #[test]
+    fn long_tails_are_thinned_without_moving_the_ends() {
+        let mut tails = Tails::new(&ramp(4096));
+        tails.take(&Vec::from_iter((0..1_000_000).map(|n| 200.0 + f64::from(n) / 4000.0)));
+        tails.take(&[150.0, 1e9, 150.0]);
+        assert!(tails.sides[1].len() < Tails::MOST);
+        let ends = [100.0, 200.0 + 999_999.0 / 4000.0];
+        assert_eq!(
+            [tails.extremes(), tails.clone().extent(), tails.wide_extent()],
+            [[100.0, 1e9], ends, ends]
+        );
     }
 
     #[test]

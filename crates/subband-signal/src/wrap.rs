@@ -1,8 +1,10 @@
+use serde::{Deserialize, Serialize};
+
 /// A position or an offset, as `[row, column]`.
 pub type Point = [i64; 2];
 
 /// An axis of a picture.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Axis {
     /// The row index.
     Row = 0,
@@ -18,7 +20,7 @@ pub enum Axis {
 /// ```text
 /// u = x - shear·y      y' = (y + twist·floor(u / X)) mod Y      x' = (u + shear·y') mod X
 /// ```
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Wrap {
     /// The axis of `x`.

@@ -17,6 +17,8 @@
 //! # Ok::<(), subband::Error>(())
 //! ```
 //!
+//! A [`Session`] runs a whole job, from an array or a file of any size to another. It chooses the device and the precision.
+//!
 //! Convolution, denoising and edge detection are [`Operator`]s: [`Device::prepare`] runs one on pictures, and a
 //! [`Stream`] on video.
 //!
@@ -24,21 +26,26 @@
 
 mod offers;
 mod select;
+mod session;
 
 pub use ndarray;
 pub use offers::{Offer, devices};
 pub use select::{DeviceId, Selection, Selector, auto};
+pub use session::jobs::{Apply, Forward, Fuse, Inverse, Oracle};
+pub use session::{Cancellation, Job, Phase, Progress, Run, Session, Summary};
 pub use subband_apps::{
-    Convolution, ConvolutionMethod, ConvolutionMode, Denoise, EdgePoint, Edges, Fusion, FusionRule,
-    FusionScale, FusionScores, Gabor, GaborFilter, GaborMethod, GaborPreset, Lfad, LfadOracle,
-    Noise, NoiseLevel, OraclePlan, Region, Segmentation, SegmentationPlan, Shrink, Slic, SlicPlan,
-    Threshold,
+    Convolution, ConvolutionMethod, ConvolutionMode, Denoise, DenoiseMethod, DenoiseOperator,
+    Denoiser, EdgeLocator, EdgePoint, EdgePoints, Edges, Fusion, FusionMethod, FusionOperator,
+    FusionPlanes, FusionRule, FusionScale, FusionScores, Gabor, GaborFilter, GaborMethod,
+    GaborPreset, Lfad, LfadOracle, Moments, Noise, NoiseLevel, OraclePlan, Region, Segmentation,
+    SegmentationPlan, Shrink, Slic, SlicPlan, Threshold,
 };
 pub use subband_backend as backend;
 pub use subband_backend::{
-    Band, BandStatistics, Bands, Coefficients, DType, Device, DeviceArray, DeviceInfo, Element,
-    Error, Image, Layout, Limit, Operator, PixelFormat, Plan, Prepared, Real, Result, Shape,
-    Stream, Strips, Transform,
+    Band, BandStatistics, Bands, Channels, Coefficients, DType, Description, Device, DeviceArray,
+    DeviceInfo, Element, Error, Image, InMemory, Layout, Limit, Operator, Origin, PixelFormat,
+    Plan, Prepared, Real, Result, Rows, SampleType, Samples, SamplesMut, Shape, Sink, Source,
+    Stream, Strips, Tee, Transform, Workers, copy, read_checked, scan, zeros,
 };
 pub use subband_cpu::Cpu;
 #[cfg(feature = "cuda")]
@@ -57,6 +64,7 @@ pub use subband_wgpu::Wgpu;
 #[cfg(all(doctest, feature = "io"))]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/devices.md")]
+#[doc = include_str!("../../../docs/large.md")]
 #[doc = include_str!("../../../docs/wavelets.md")]
 #[doc = include_str!("../../../docs/applications.md")]
 #[doc = include_str!("../../../docs/texture.md")]

@@ -120,7 +120,6 @@ impl Selector {
 
     /// Takes the GPU that comes this many after the one it would take, round and round. Processes on one
     /// machine that each give their own number then spread over its GPUs.
-    #[doc(hidden)]
     pub fn with_turn(self, turn: usize) -> Self {
         Self { turn, ..self }
     }

@@ -1,5 +1,6 @@
 //! Denoising, by shrinkage and by diffusion.
 
+pub(crate) mod denoiser;
 pub(crate) mod lfad;
 pub(crate) mod shrinkage;
 pub(crate) mod stabilise;

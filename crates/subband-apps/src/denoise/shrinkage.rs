@@ -13,13 +13,14 @@ use crate::denoise::threshold;
 use crate::denoise::threshold::Place;
 use crate::statistics::noise;
 use crate::steps::{Size, map, planes};
-use crate::{Noise, Shrink, Threshold};
+use crate::{DenoiseMethod, Noise, Shrink, Threshold};
 
 /// A contourlet's bands are small, so launches bound its time on a GPU. One formula can read this many bands' energies.
 const BANDS_AT_ONCE: usize = 4;
 
 /// Removes white noise by shrinking a transform's details. Nothing leaves the device on the way.
 ///
+/// The thresholds are Donoho and Johnstone's (1994), and Chang, Yu and Vetterli's BayesShrink (2000).
 /// Each plane has its own noise level. Where that is 0, the picture comes back bit for bit.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Denoise {
@@ -45,7 +46,7 @@ impl Denoise {
         let (threshold, shrink, noise) = Default::default();
         Self {
             domain: Domain::Atrous,
-            levels: 4,
+            levels: DenoiseMethod::LEVELS,
             margin: MARGIN,
             noise,
             sigma: None,
@@ -100,28 +101,23 @@ impl Denoise {
         &self,
         program: &mut Program,
         ports @ Ports { noisy: input, base, output }: Ports,
-        sigma: Option<Expr>,
+        sigma: &Expr,
     ) -> Result<()> {
-        let sigma = match sigma {
-            Some(sigma) => sigma,
-            // A median ignores outliers, so it need not wait until they are set aside.
-            None => noise::estimate(program, base)?,
-        };
         let noise = match &self.domain {
-            Domain::Atrous => return self.by_atrous(program, ports, &sigma),
+            Domain::Atrous => return self.by_atrous(program, ports, sigma),
             Domain::Nsct(nsct) => {
-                let (sizes, gains) = (self.band_sizes(program, nsct, input)?, nsct.noise_gains()?);
+                let (sizes, gains) = (self.band_sizes(nsct, input)?, nsct.noise_gains()?);
                 let framed = bands::framed(program, input, self.margin)?;
                 nsct.through_bands(program, framed, &|program, band, plane| {
-                    let formula = self.removed(program, (band, plane), (&sizes, &gains), &sigma)?;
+                    let formula = self.removed(program, (band, plane), (&sizes, &gains), sigma)?;
                     map(program, plane.size(), formula)
                 })?
             }
             Domain::Contourlet(contourlet) => {
-                let sizes = self.band_sizes(program, contourlet, input)?;
+                let sizes = self.band_sizes(contourlet, input)?;
                 let gains = contourlet.noise_gains()?;
                 let framed = bands::framed(program, input, self.margin)?;
-                self.in_contourlet(program, contourlet, framed, (&sizes, &gains), &sigma)?
+                self.in_contourlet(program, contourlet, framed, (&sizes, &gains), sigma)?
             }
         };
         program.push(Map::new([(output, Expr::from(base) - bands::unframed(noise, self.margin))]))
@@ -158,14 +154,9 @@ impl Denoise {
         })
     }
 
-    /// Those of the whole picture with its margin, even if `input` is a strip.
-    fn band_sizes(
-        &self,
-        program: &Program,
-        transform: &dyn Transform,
-        input: Plane,
-    ) -> Result<Bands<Size>> {
-        let (rows, cols) = program.whole_size(input);
+    /// The sizes of the bands of `input` with its margin.
+    fn band_sizes(&self, transform: &dyn Transform, input: Plane) -> Result<Bands<Size>> {
+        let (rows, cols) = input.size();
         transform.band_sizes(rows + 2 * self.margin, cols + 2 * self.margin)
     }
 
@@ -214,7 +205,7 @@ impl Denoise {
             fine = coarse.unwrap_or(fine);
 
             let (noise, change) = (sigma * gain, planes::<2>(program, size));
-            let place = Place { scale, spacing: 1, size: program.whole_size(input) };
+            let place = Place { scale, spacing: 1, size };
             let mut removed = |band| {
                 threshold::removed(program, band, place, &noise, self.threshold, self.shrink)
             };
@@ -240,12 +231,27 @@ impl Denoise {
     }
 }
 
-impl Operator for Denoise {
-    fn apply(&self, program: &mut Program, input: Plane, output: Plane) -> Result<()> {
+impl Denoise {
+    /// Appends its ops, and returns the deviation of the white noise that they remove.
+    pub(super) fn push(
+        &self,
+        program: &mut Program,
+        input: Plane,
+        output: Plane,
+    ) -> Result<Vec<Expr>> {
         self.output_size(input.rows, input.cols)?;
         self.noise.around(program, self.sigma, [input, output], 1, |program, ports, sigma| {
-            self.white(program, ports, sigma)
+            // A median ignores outliers, so it need not wait until they are set aside.
+            let sigma = sigma.map_or_else(|| noise::estimate(program, ports.base), Ok)?;
+            self.white(program, ports, &sigma)?;
+            Ok(vec![sigma])
         })
+    }
+}
+
+impl Operator for Denoise {
+    fn apply(&self, program: &mut Program, input: Plane, output: Plane) -> Result<()> {
+        self.push(program, input, output).map(drop)
     }
 
     fn sample_check(&self) -> Option<SampleCheck> {

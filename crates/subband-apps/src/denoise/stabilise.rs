@@ -143,15 +143,15 @@ impl Noise {
     }
 
     /// Has `denoise` work on the white form of `count` planes without their outliers, given that noise's deviation
-    /// if it is known.
+    /// if it is known. It returns the deviations that it took, and so does this.
     pub(crate) fn around(
         self,
         program: &mut Program,
         sigma: Option<f64>,
         [original, output]: [Plane; 2],
         count: usize,
-        denoise: impl FnOnce(&mut Program, Ports, Option<Expr>) -> Result<()>,
-    ) -> Result<()> {
+        denoise: impl FnOnce(&mut Program, Ports, Option<Expr>) -> Result<Vec<Expr>>,
+    ) -> Result<Vec<Expr>> {
         let input = outliers::set_aside(program, original, count, (self, sigma))?;
         if self == Self::Gaussian {
             let ports = Ports { noisy: input, base: original, output };
@@ -178,7 +178,7 @@ impl Noise {
         }
         let sigma = map(program, (1, 1), sum / count as f64)?;
         let ports = Ports { noisy: white[0], base: white[0], output: denoised[0] };
-        denoise(program, ports, Some(sigma.into()))?;
+        let sigmas = denoise(program, ports, Some(sigma.into()))?;
         let restore = |n: usize| {
             let restored = stabilisers[n].inverse(program, denoised[n])?;
             let planes = [original.and_following(count)[n], noisy[n]];
@@ -187,6 +187,7 @@ impl Noise {
         let restored = (0..count).map(restore).collect::<Result<Vec<_>>>()?;
         program.push(Map::new(
             output.and_following(count).into_iter().zip(restored.into_iter().map(Expr::from)),
-        ))
+        ))?;
+        Ok(sigmas)
     }
 }

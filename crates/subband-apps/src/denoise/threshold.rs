@@ -34,7 +34,6 @@ pub(crate) struct Place {
     pub scale: usize,
     /// How far apart the samples of a local window are.
     pub spacing: usize,
-    /// The band's size for the whole picture, which is more than a strip's.
     pub size: Size,
 }
 

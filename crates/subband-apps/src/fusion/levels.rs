@@ -1,7 +1,12 @@
 //! Pictures on one scale, as brightness and colour.
 
-use ndarray::{Array2, ArrayD, ArrayView2, ArrayViewD, Axis, Zip};
-use subband_backend::{DType, Error, Real, Result, Shape, check_room};
+use std::ops::Range;
+
+use ndarray::ArrayViewD;
+use subband_backend::{
+    Channels, DType, Description, Error, Origin, Real, Result, Rows, SampleType, SamplesMut,
+    Source, Watch, read_checked, zeros,
+};
 use subband_signal::named;
 
 use super::modality::{Spread, modalities};
@@ -26,47 +31,114 @@ named!(FusionScale, "scale", {
     Normalise => "normalise" | "normalize",
 });
 
-impl FusionScale {
-    /// Checks the pictures, and returns them on one scale.
-    pub(super) fn apply<T: Real>(self, pictures: &[ArrayViewD<'_, T>]) -> Result<Vec<ArrayD<f64>>> {
-        if !(2..=64).contains(&pictures.len()) {
-            return Err(Error::Invalid(format!(
-                "fusion takes 2 to 64 pictures, not {}",
-                pictures.len()
-            )));
-        }
-        let size = |picture: &ArrayViewD<'_, T>| match *picture.shape() {
-            [rows, cols] | [3, rows, cols] if rows * cols > 0 => Ok((rows, cols)),
+/// The first page of a source: one plane, or three in colour.
+#[derive(Clone, Copy)]
+pub(super) struct Page<'a> {
+    source: &'a dyn Source,
+    pub colour: bool,
+    pub size: (usize, usize),
+}
+
+impl<'a> Page<'a> {
+    pub fn of(source: &'a dyn Source) -> Result<Self> {
+        let Description { shape, origin, .. } = source.description()?;
+        Ok(Self {
+            source,
+            colour: origin.channels().is_colour(),
+            size: (shape.rows(), shape.cols()),
+        })
+    }
+
+    pub fn of_array<T: Real>(array: &'a ArrayViewD<'_, T>) -> Result<Self> {
+        match *array.shape() {
+            [rows, cols] | [3, rows, cols] if rows * cols > 0 => {
+                Ok(Self { source: array, colour: array.ndim() == 3, size: (rows, cols) })
+            }
             _ => Err(Error::Invalid(format!(
                 "a picture to fuse is [rows, cols] or [3, rows, cols], not {:?}",
-                picture.shape()
+                array.shape()
             ))),
-        };
-        for (picture, number) in pictures.iter().zip(1..) {
-            let ((rows, cols), first) = (size(picture)?, size(&pictures[0])?);
-            if (rows, cols) != first {
+        }
+    }
+}
+
+impl Source for Page<'_> {
+    fn description(&self) -> Result<Description> {
+        let (rows, cols) = self.size;
+        let shape = if self.colour { (3, rows, cols).into() } else { self.size.into() };
+        let sample_type = self.source.description()?.origin.sample_type();
+        Ok(Description::picture(shape, Origin::new(sample_type, Channels::of(self.colour, 1))))
+    }
+
+    fn read(&self, rows: &Rows, samples: SamplesMut<'_>) -> Result<()> {
+        self.source.read(rows, samples)
+    }
+}
+
+/// The planes that are fused, on one scale: each picture's brightness, then red less the brightness for each that has
+/// colour, and then blue likewise.
+pub struct FusionPlanes<'a> {
+    /// Each comes with the range that it is mapped from, unless it keeps its values.
+    pub(super) pages: Vec<(Page<'a>, Option<[f64; 2]>)>,
+    /// What those ranges become.
+    range: [f64; 2],
+    /// An outlier may be stretched past what the precision holds.
+    most: f64,
+}
+
+/// Names the picture that is not finite.
+fn of_picture(number: usize) -> impl Fn(Error) -> Error {
+    move |error| match error {
+        Error::NotFinite(why) => {
+            Error::NotFinite(format!("picture {} holds NaN or infinity: {why}", number + 1))
+        }
+        other => other,
+    }
+}
+
+impl<'a> FusionPlanes<'a> {
+    pub(super) fn new(
+        scale: FusionScale,
+        pages: Vec<Page<'a>>,
+        dtype: DType,
+        watch: Watch<'_>,
+    ) -> Result<Self> {
+        if !(2..=64).contains(&pages.len()) {
+            return Err(Error::Invalid(format!(
+                "fusion takes 2 to 64 pictures, not {}",
+                pages.len()
+            )));
+        }
+        let mut bytes = true;
+        for (page, number) in pages.iter().zip(1..) {
+            let ((rows, cols), first) = (page.size, pages[0].size);
+            if page.size != first {
                 return Err(Error::Invalid(format!(
                     "picture {number} is {rows}x{cols}, but the first is {}x{}: align them to one size",
                     first.0, first.1
                 )));
             }
-            Shape::from_dims(picture.shape())?.check_input()?;
-            if !picture.iter().all(|sample| sample.is_finite()) {
-                return Err(Error::NotFinite(format!(
-                    "picture {number} holds NaN or infinity: replace or mask it first"
-                )));
-            }
+            let Description { shape, origin, .. } = page.description()?;
+            shape.check_input()?;
+            bytes &= origin.sample_type() == SampleType::Uint8;
         }
-        let copies = pictures.iter().map(|picture| if picture.ndim() == 3 { 10 } else { 4 }).sum();
-        check_room_for_planes(copies, size(&pictures[0])?)?;
-        let mut pictures = Vec::from_iter(pictures.iter().map(|picture| picture.mapv(Into::into)));
-        if self == Self::Keep {
-            return Ok(pictures);
+        let most = if dtype == DType::F32 { f32::MAX.into() } else { f64::MAX };
+        // Pictures of 8 bits have one scale already.
+        if scale == FusionScale::Keep || (scale == FusionScale::Auto && bytes) {
+            return Ok(Self {
+                pages: pages.into_iter().map(|page| (page, None)).collect(),
+                range: [0.0; 2],
+                most,
+            });
         }
-        let spreads = Vec::from_iter(pictures.iter().map(Spread::of));
-        let groups = match self {
-            Self::Auto => modalities(&spreads),
-            _ => Vec::from_iter(0..pictures.len()),
+        let spread = |(number, page): (usize, &Page<'_>)| {
+            Spread::of(page, &|done| watch((number as f64 + done) / pages.len() as f64))
+                .map_err(of_picture(number))
+        };
+        let spreads = pages.iter().enumerate().map(spread).collect::<Result<Vec<_>>>()?;
+        let groups = match scale {
+            FusionScale::Auto => modalities(&spreads),
+            _ => Vec::from_iter(0..pages.len()),
         };
         // A modality is mapped as one, so that its pictures stay comparable.
         let ends = |group: usize| {
@@ -75,36 +147,70 @@ impl FusionScale {
                 [low.min(spread.ends[0]), high.max(spread.ends[1])]
             })
         };
-        let [black, white] = ends(0);
-        for (picture, &group) in pictures.iter_mut().zip(&groups).filter(|pair| *pair.1 != 0) {
-            let [low, high] = ends(group);
-            if low < high && black < white {
-                // An outlier may be stretched past what the precision holds.
-                let most = if T::DTYPE == DType::F32 { f32::MAX.into() } else { f64::MAX };
-                let mapped = |x: f64| black + (x - low) / (high - low) * (white - black);
-                picture.mapv_inplace(|x| mapped(x).clamp(-most, most));
+        let range @ [black, white] = ends(0);
+        let from = |&group: &usize| {
+            Some(ends(group)).filter(|[low, high]| group != 0 && low < high && black < white)
+        };
+        Ok(Self { pages: pages.into_iter().zip(groups.iter().map(from)).collect(), range, most })
+    }
+
+    /// The numbers of the pictures that have colour.
+    pub(super) fn coloured(&self) -> Vec<usize> {
+        (0..self.pages.len()).filter(|&number| self.pages[number].0.colour).collect()
+    }
+
+    /// Some rows of each plane of one picture, end to end and on the common scale.
+    pub(super) fn scaled(&self, number: usize, rows: Range<usize>) -> Result<Vec<f64>> {
+        let (page, from) = &self.pages[number];
+        let planes = if page.colour { 3 } else { 1 };
+        let mut samples =
+            zeros::<f64>((planes, rows.len(), page.size.1).into())?.into_raw_vec_and_offset().0;
+        for (plane, room) in samples.chunks_mut(rows.len() * page.size.1).enumerate() {
+            read_checked(page, &Rows::new(None, plane, rows.clone()), room.into())
+                .map_err(of_picture(number))?;
+        }
+        if let (Some([low, high]), [black, white]) = (from, self.range) {
+            for sample in &mut samples {
+                *sample = (black + (*sample - low) / (high - low) * (white - black))
+                    .clamp(-self.most, self.most);
             }
         }
-        Ok(pictures)
+        Ok(samples)
     }
 }
 
-/// ndarray aborts if memory runs out, so each stage first tries the room for all its copies.
-pub(super) fn check_room_for_planes(count: usize, (rows, cols): (usize, usize)) -> Result<()> {
-    check_room(count.saturating_mul(rows * cols * size_of::<f64>()))
+/// The brightness of a pixel, among `count` of gray or colour. It has the BT.601 weights, in a form that keeps gray exact.
+pub(super) fn brightness(planes: &[f64], count: usize, at: usize) -> f64 {
+    if planes.len() == count {
+        return planes[at];
+    }
+    let [red, green, blue] = [0, 1, 2].map(|plane| planes[plane * count + at]);
+    green + 0.299 * (red - green) + 0.114 * (blue - green)
 }
 
-pub(super) fn plane(picture: &ArrayD<f64>, number: usize) -> ArrayView2<'_, f64> {
-    let plane =
-        if picture.ndim() == 2 { picture.view() } else { picture.index_axis(Axis(0), number) };
-    plane.into_dimensionality().expect("the picture was checked")
-}
+impl Source for FusionPlanes<'_> {
+    fn description(&self) -> Result<Description> {
+        let ((rows, cols), planes) =
+            (self.pages[0].0.size, self.pages.len() + 2 * self.coloured().len());
+        Ok(Description::picture(
+            (planes, rows, cols).into(),
+            Origin::new(SampleType::Float64, Channels::Stack),
+        ))
+    }
 
-/// With the BT.601 weights.
-pub(super) fn brightness(picture: &ArrayD<f64>) -> Array2<f64> {
-    let [red, green, blue] = [0, 1, 2].map(|number| plane(picture, number));
-    Zip::from(red)
-        .and(green)
-        .and(blue)
-        .map_collect(|red, green, blue| green + 0.299 * (red - green) + 0.114 * (blue - green))
+    fn read(&self, rows: &Rows, samples: SamplesMut<'_>) -> Result<()> {
+        let (count, coloured) = (samples.as_samples().len(), self.coloured());
+        match rows.plane.checked_sub(self.pages.len()) {
+            None => {
+                let planes = self.scaled(rows.plane, rows.rows.clone())?;
+                samples.fill_with(|at| brightness(&planes, count, at));
+            }
+            Some(tint) => {
+                let planes = self.scaled(coloured[tint % coloured.len()], rows.rows.clone())?;
+                let channel = &planes[2 * (tint / coloured.len()) * count..];
+                samples.fill_with(|at| channel[at] - brightness(&planes, count, at));
+            }
+        }
+        Ok(())
+    }
 }

@@ -7,19 +7,41 @@ mod scores;
 
 use std::sync::Arc;
 
-pub use levels::FusionScale;
-use ndarray::{Array2, Array3, ArrayD, ArrayViewD, Axis};
+pub use levels::{FusionPlanes, FusionScale};
+use ndarray::{Array2, ArrayD, ArrayViewD, Axis};
 pub use rules::FusionRule;
 pub use scores::FusionScores;
 use subband_backend::op::{Expr, Map};
-use subband_backend::{Band, Error, Operator, Plane, Program, Real, Result, Strips, Transform};
-use subband_signal::robust;
-use subband_transforms::Nsct;
+use subband_backend::{
+    Band, DType, Error, InMemory, Operator, Plane, Program, Real, Result, Source, Strips,
+    Transform, Watch, check_room,
+};
+use subband_signal::{Extension, named, robust};
+use subband_transforms::{Contourlet, Nsct, Swt};
 
-use self::levels::{brightness, check_room_for_planes, plane};
+use self::levels::{Page, brightness};
 use crate::bands::{self, MARGIN};
 use crate::statistics::outliers::{self, Bulk};
-use crate::steps::{fixed, map};
+use crate::steps::map;
+
+/// The transforms that fusion has a name for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
+#[non_exhaustive]
+pub enum FusionMethod {
+    /// `nsct` is the nonsubsampled contourlet.
+    #[default]
+    Nsct,
+    /// `contourlet` is the fastest, but it rings at edges.
+    Contourlet,
+    /// `swt` is the stationary transform by `bior2.2`, with a level for each depth.
+    Swt,
+}
+
+named!(FusionMethod, "method", {
+    Nsct => "nsct",
+    Contourlet => "contourlet",
+    Swt => "swt",
+});
 
 /// Fuses aligned pictures, such as several focuses or modalities, by keeping the strongest details of each.
 #[derive(Debug, Clone)]
@@ -28,6 +50,15 @@ pub struct Fusion {
     lowpass: FusionRule,
     details: FusionRule,
     scale: FusionScale,
+}
+
+/// A transform's `Debug` form shows all its parameters.
+impl PartialEq for Fusion {
+    fn eq(&self, other: &Self) -> bool {
+        let facts =
+            |one: &Self| (format!("{:?}", one.transform), one.lowpass, one.details, one.scale);
+        facts(self) == facts(other)
+    }
 }
 
 impl Default for Fusion {
@@ -39,17 +70,34 @@ impl Default for Fusion {
 
 impl Fusion {
     /// Depths that suit it: many scales, since blur reaches even the coarse ones.
-    #[doc(hidden)]
     pub const DEPTHS: &[usize] = &[2, 2, 1, 1, 0];
+    /// The default rule for the details.
+    pub const DETAILS: FusionRule = FusionRule::Activity;
+    /// The default rule for the lowpass.
+    pub const LOWPASS: FusionRule = FusionRule::Mean;
 
     /// In the bands of `transform`, with mirrored borders. Details go by activity, and the lowpass is the mean.
     pub fn new(transform: impl Transform) -> Self {
         Self {
             transform: Arc::new(transform),
-            lowpass: FusionRule::Mean,
-            details: FusionRule::Activity,
+            lowpass: Self::LOWPASS,
+            details: Self::DETAILS,
             scale: FusionScale::Auto,
         }
+    }
+
+    /// In the bands of a named transform with these depths, such as [`Self::DEPTHS`].
+    pub fn named(method: FusionMethod, depths: &[usize]) -> Result<Self> {
+        let fusion = match method {
+            FusionMethod::Nsct => Self::new(Nsct::new(depths)),
+            FusionMethod::Contourlet => Self::new(Contourlet::new(depths)),
+            FusionMethod::Swt => Self::new(
+                Swt::new("bior2.2".parse()?, depths.len()).with_mode(Extension::Symmetric),
+            ),
+        };
+        // Every valid transform admits this size.
+        fusion.transform.band_sizes(1 << 22, 1 << 22)?;
+        Ok(fusion)
     }
 
     /// Chooses the rule for the lowpass.
@@ -69,7 +117,7 @@ impl Fusion {
 
     /// What fuses each `count` planes of a batch into one, as they are, and without leaving the device.
     pub fn of_planes(&self, count: usize) -> impl Operator + use<> {
-        Planes(self.clone(), count)
+        FusionOperator { fusion: self.clone(), pictures: count, coloured: 0 }
     }
 
     /// Fuses 2 to 64 pictures of one size, each `[rows, cols]` or `[3, rows, cols]`, on the device of `strips`.
@@ -80,39 +128,32 @@ impl Fusion {
         strips: &mut Strips,
         pictures: &[ArrayViewD<'_, T>],
     ) -> Result<ArrayD<T>> {
-        let pictures = self.scale.apply(pictures)?;
-        let coloured = Vec::from_iter(pictures.iter().filter(|picture| picture.ndim() == 3));
-        let copies = if coloured.is_empty() { 2 } else { (2 * coloured.len() + 3).max(10) };
-        let mut fuse = |planes: Vec<Array2<f64>>| -> Result<Array2<f64>> {
-            let (rows, cols) = planes[0].dim();
-            let stack = Array3::from_shape_fn((planes.len(), rows, cols), |(n, r, c)| {
-                T::from_f64(planes[n][[r, c]])
-            });
-            let fused = strips.apply(self.of_planes(planes.len()), &stack)?;
-            // The plan may have taken what was free before.
-            check_room_for_planes(copies, (rows, cols))?;
-            Ok(fixed(
-                fused
-                    .mapv(Into::into)
-                    .into_shape_with_order(vec![rows, cols])
-                    .expect("it makes one plane"),
-            ))
-        };
-        let gray = fuse(pictures.iter().map(brightness).collect())?;
-        if coloured.is_empty() {
-            return Ok(gray.mapv(T::from_f64).into_dyn());
+        let pages = pictures.iter().map(Page::of_array).collect::<Result<_>>()?;
+        let planes = FusionPlanes::new(self.scale, pages, T::DTYPE, &|_| Ok(()))?;
+        let mut fused = InMemory::default();
+        strips.apply_rows(&self.operator(&planes), &planes, T::DTYPE, &mut fused)?;
+        let fused = fused.into_array()?;
+        Ok(if planes.coloured().is_empty() { fused.remove_axis(Axis(0)) } else { fused })
+    }
+
+    /// The first page of each of `pictures` on one scale, for fusing in `dtype`. Finding the scales may read them all.
+    pub fn planes<'a>(
+        &self,
+        pictures: &[&'a dyn Source],
+        dtype: DType,
+        watch: Watch<'_>,
+    ) -> Result<FusionPlanes<'a>> {
+        let pages = pictures.iter().map(|&picture| Page::of(picture)).collect::<Result<_>>()?;
+        FusionPlanes::new(self.scale, pages, dtype, watch)
+    }
+
+    /// What makes the fused picture of `planes`: one plane, or three if any picture has colour.
+    pub fn operator(&self, planes: &FusionPlanes<'_>) -> FusionOperator {
+        FusionOperator {
+            fusion: self.clone(),
+            pictures: planes.pages.len(),
+            coloured: planes.coloured().len(),
         }
-        let mut tint = |channel: usize| {
-            let mut planes = Vec::from_iter(
-                coloured.iter().map(|picture| &plane(picture, channel) - brightness(picture)),
-            );
-            if planes.len() == 1 { Ok(planes.remove(0)) } else { fuse(planes) }
-        };
-        let (red, blue) = (tint(0)?, tint(2)?);
-        let green = (0.299 * &red + 0.114 * &blue) / -0.587;
-        let tints = ndarray::stack(Axis(0), &[red.view(), green.view(), blue.view()])
-            .expect("they have one size");
-        Ok((tints + gray).mapv(T::from_f64).into_dyn())
     }
 
     /// Scores what [`Self::run`] made of `pictures`. Brightness goes on 256 levels over their range without outliers, unless they have 8 bits.
@@ -121,28 +162,53 @@ impl Fusion {
         pictures: &[ArrayViewD<'_, T>],
         fused: &ArrayViewD<'_, T>,
     ) -> Result<FusionScores> {
-        let sources = self.scale.apply(pictures)?;
-        let fused = FusionScale::Keep.apply(&[pictures[0].view(), fused.view()]);
-        let fused = fused.map_err(|error| match error {
-            Error::OutOfMemory(_) => error,
-            _ => {
-                Error::Invalid("the fused picture must be finite, and of its sources' size".into())
-            }
-        })?;
-        check_room_for_planes(sources.len() + 14, plane(&fused[1], 0).dim())?;
-        let extents = sources
-            .iter()
-            .map(|source| robust::extent(source.as_slice_memory_order().unwrap_or_default()));
+        let pages = pictures.iter().map(Page::of_array).collect::<Result<_>>()?;
+        self.score(pages, Page::of_array(fused), T::DTYPE)
+    }
+
+    /// [`Self::scores`] for any sources, which it holds in memory.
+    pub fn scores_of(&self, pictures: &[&dyn Source], fused: &dyn Source) -> Result<FusionScores> {
+        let pages = pictures.iter().map(|&picture| Page::of(picture)).collect::<Result<_>>()?;
+        self.score(pages, Page::of(fused), fused.description()?.dtype)
+    }
+
+    fn score(
+        &self,
+        pages: Vec<Page<'_>>,
+        fused: Result<Page<'_>>,
+        dtype: DType,
+    ) -> Result<FusionScores> {
+        let planes = FusionPlanes::new(self.scale, pages, dtype, &|_| Ok(()))?;
+        let (first, count) = (planes.pages[0].0, planes.pages.len());
+        let (rows, cols) = first.size;
+        let sources =
+            (0..count).map(|number| planes.scaled(number, 0..rows)).collect::<Result<Vec<_>>>()?;
+        let fused = fused.and_then(|fused| {
+            FusionPlanes::new(FusionScale::Keep, vec![first, fused], dtype, &|_| Ok(()))
+        });
+        let fused =
+            fused.and_then(|pair| pair.scaled(1, 0..rows)).map_err(|error| match error {
+                Error::OutOfMemory(_) => error,
+                _ => Error::Invalid(
+                    "the fused picture must be finite, and of its sources' size".into(),
+                ),
+            })?;
+        // ndarray aborts if memory runs out, so the room for all the copies is tried first.
+        check_room((count + 14).saturating_mul(rows * cols * size_of::<f64>()))?;
+        let extents = sources.iter().map(|source| robust::extent(source));
         let [low, high] = extents.reduce(|[a, b], [c, d]| [a.min(c), b.max(d)]).unwrap_or_default();
         let bytes =
             low >= 0.0 && high <= 255.0 && sources.iter().flatten().all(|x| x.fract() == 0.0);
         let [black, white] = if bytes { [0.0, 255.0] } else { [low, high] };
         // Flat sources have no range, and the result's rounding must not become one.
         let width = if white > black { white - black } else { black.abs().max(1.0) };
-        let levels = |picture| {
-            brightness(picture).mapv(|x| ((x - black) / width * 255.0).round().clamp(0.0, 255.0))
+        let levels = |picture: &Vec<f64>| {
+            Array2::from_shape_fn((rows, cols), |(row, col)| {
+                let level = brightness(picture, rows * cols, row * cols + col);
+                ((level - black) / width * 255.0).round().clamp(0.0, 255.0)
+            })
         };
-        Ok(FusionScores::of(&Vec::from_iter(sources.iter().map(levels)), &levels(&fused[1])))
+        Ok(FusionScores::of(&Vec::from_iter(sources.iter().map(levels)), &levels(&fused)))
     }
 }
 
@@ -171,22 +237,18 @@ fn without_outliers(program: &mut Program, pictures: &[Plane]) -> Result<Vec<Pla
     pictures.iter().zip(bulks).map(inliers).collect()
 }
 
-#[derive(Debug)]
-struct Planes(Fusion, usize);
-
-impl Operator for Planes {
-    fn apply(&self, program: &mut Program, input: Plane, output: Plane) -> Result<()> {
-        self.output_size(input.rows, input.cols)?;
-        let (Self(fusion, count), mut all) = (self, Vec::new());
-        let originals = input.and_following(*count);
-        let inliers = without_outliers(program, &originals)?;
+impl Fusion {
+    /// The formula for the plane that `originals` are fused to.
+    fn fuse(&self, program: &mut Program, originals: &[Plane]) -> Result<Expr> {
+        let (input, mut all) = (originals[0], Vec::new());
+        let inliers = without_outliers(program, originals)?;
         for &picture in &inliers {
             let framed = bands::framed(program, picture, MARGIN)?;
-            all.push(bands::forward(program, &*fusion.transform, framed)?);
+            all.push(bands::forward(program, &*self.transform, framed)?);
         }
         let size = (input.rows + 2 * MARGIN, input.cols + 2 * MARGIN);
-        let fused = bands::inverse(program, &*fusion.transform, size, |program, band| {
-            let rule = if band == Band::Lowpass { fusion.lowpass } else { fusion.details };
+        let fused = bands::inverse(program, &*self.transform, size, |program, band| {
+            let rule = if band == Band::Lowpass { self.lowpass } else { self.details };
             rule.fuse(
                 program,
                 &Vec::from_iter(all.iter().filter_map(|bands| bands.get(band).copied())),
@@ -200,15 +262,47 @@ impl Operator for Planes {
             }
             result = (Expr::from(original) - inliers).choose(original, result);
         }
-        program.push(Map::new([(output, result)]))
+        Ok(result)
+    }
+}
+
+/// A [`Fusion`] of so many pictures, as [`FusionPlanes`] has them.
+#[derive(Debug, Clone, PartialEq)]
+pub struct FusionOperator {
+    fusion: Fusion,
+    pictures: usize,
+    coloured: usize,
+}
+
+impl Operator for FusionOperator {
+    fn apply(&self, program: &mut Program, input: Plane, output: Plane) -> Result<()> {
+        self.output_size(input.rows, input.cols)?;
+        let planes = input.and_following(self.planes().0);
+        let (brightnesses, tints) = planes.split_at(self.pictures);
+        let gray = self.fusion.fuse(program, brightnesses)?;
+        if tints.is_empty() {
+            return program.push(Map::new([(output, gray)]));
+        }
+        let gray = map(program, input.size(), gray)?;
+        let mut tint = |planes: &[Plane]| -> Result<Expr> {
+            if let [only] = *planes {
+                return Ok(only.into());
+            }
+            let fused = self.fusion.fuse(program, planes)?;
+            Ok(map(program, input.size(), fused)?.into())
+        };
+        let (red, blue) = (tint(&tints[..self.coloured])?, tint(&tints[self.coloured..])?);
+        let green = (&red * 0.299 + &blue * 0.114) / -0.587;
+        let colours = [red, green, blue].map(|tint| tint + gray);
+        program.push(Map::new(output.and_following(3).into_iter().zip(colours)))
     }
 
     fn output_size(&self, rows: usize, cols: usize) -> Result<(usize, usize)> {
-        crate::checks::check_range("the number of planes to fuse", self.1, 1..=64)
-            .map(|()| (rows, cols))
+        crate::checks::check_range("the number of planes to fuse", self.pictures, 1..=64)?;
+        Ok((rows, cols))
     }
 
     fn planes(&self) -> (usize, usize) {
-        (self.1.max(1), 1)
+        (self.pictures.max(1) + 2 * self.coloured, if self.coloured > 0 { 3 } else { 1 })
     }
 }

@@ -3,7 +3,8 @@
 //! Blur changes a picture's range and deviation without limit, as in a focus stack of beads. It changes neither
 //! the mean nor the background, so those are the evidence.
 
-use ndarray::{ArrayD, ArrayView1};
+use ndarray::ArrayView1;
+use subband_backend::{DType, Result, Samples, Source, Watch, scan, survey};
 use subband_signal::robust;
 
 /// A picture's values, without its outliers.
@@ -43,38 +44,47 @@ fn within(factor: f64, one: f64, other: f64) -> bool {
 }
 
 impl Spread {
-    pub fn of(picture: &ArrayD<f64>) -> Self {
-        let picture = picture.as_standard_layout();
-        let samples = picture.as_slice().unwrap_or_default();
-        let ends @ [low, high] = robust::wide_extent(samples);
-        let mean_of = |term: &dyn Fn(f64) -> f64| {
-            samples.iter().map(|&x| term(x)).sum::<f64>() / samples.len() as f64
-        };
-        let mean = mean_of(&|x| x.clamp(low, high));
-        let &[.., rows, cols] = picture.shape() else { unreachable!("the picture was checked") };
-        let (side, mut blocks) = (
-            [rows, cols].map(|side| side.min(BLOCKS)),
-            vec![0.0; rows.min(BLOCKS) * cols.min(BLOCKS)],
-        );
-        for (row, line) in samples.chunks(cols).enumerate() {
-            for column in 0..side[1] {
-                let part = &line[column * cols / side[1]..(column + 1) * cols / side[1]];
-                blocks[row % rows * side[0] / rows * side[1] + column] +=
-                    part.iter().map(|x| x.clamp(low, high) - mean).sum::<f64>();
+    pub fn of(picture: &dyn Source, watch: Watch<'_>) -> Result<Self> {
+        let probes = survey::probes(picture, &|_| watch(0.0))?;
+        let ends @ [low, high] = survey::tails(picture, &|done| watch(done / 2.0))?.wide_extent();
+        let shape = picture.description()?.shape;
+        let (rows, cols, count) = (shape.rows(), shape.cols(), shape.samples() as f64);
+        let side = [rows, cols].map(|side| side.min(BLOCKS));
+        // Sums of differences from a value near the mean need only one pass, and lose no digits.
+        let pivot = probes.iter().map(|x| x.clamp(low, high)).sum::<f64>() / probes.len() as f64;
+        let mut blocks = vec![[0.0; 2]; side[0] * side[1]];
+        let [mut whole, mut squares, mut done] = [0.0; 3];
+        scan(picture, DType::F64, &mut |piece, samples| {
+            let Samples::F64(samples) = samples else { unreachable!("they were asked for so") };
+            for (row, line) in piece.rows.clone().zip(samples.chunks(cols)) {
+                for column in 0..side[1] {
+                    let [sum, size] = &mut blocks[row * side[0] / rows * side[1] + column];
+                    for &sample in &line[column * cols / side[1]..(column + 1) * cols / side[1]] {
+                        let difference = sample.clamp(low, high) - pivot;
+                        *sum += difference;
+                        *size += 1.0;
+                        squares += difference * difference;
+                        whole += sample;
+                    }
+                }
             }
-        }
-        let deviation = mean_of(&|x| (x.clamp(low, high) - mean).powi(2)).sqrt();
+            done += samples.len() as f64;
+            watch(0.5 + 0.5 * done / count)
+        })?;
+        let shift = blocks.iter().map(|[sum, _]| sum).sum::<f64>() / count;
+        let blocks = Vec::from_iter(blocks.iter().map(|[sum, size]| sum - size * shift));
+        let deviation = (squares / count - shift * shift).max(0.0).sqrt();
         // For white noise, the blocks' sums hold as much energy as the samples.
-        let energy = blocks.iter().map(|sum| sum * sum).sum::<f64>() / samples.len() as f64;
-        Self {
+        let energy = blocks.iter().map(|sum| sum * sum).sum::<f64>() / count;
+        Ok(Self {
             ends,
-            empty: samples.len() >= 16 * blocks.len() && energy <= 4.0 * deviation * deviation,
-            sparse: robust::quantiles(samples, [0.9])[0] - low <= 0.25 * (high - low),
+            empty: shape.samples() >= 16 * blocks.len() && energy <= 4.0 * deviation * deviation,
+            sparse: robust::quantiles(&probes, [0.9])[0] - low <= 0.25 * (high - low),
             blocks,
-            background: robust::quantiles(samples, [0.05, 0.5]),
-            means: [mean, mean_of(&|x| x)],
+            background: robust::quantiles(&probes, [0.05, 0.5]),
+            means: [pivot + shift, whole / count],
             deviation,
-        }
+        })
     }
 
     fn is_like(&self, other: &Self) -> bool {

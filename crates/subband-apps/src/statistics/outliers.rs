@@ -100,7 +100,7 @@ pub(crate) fn set_aside(
     (noise, sigma): (Noise, Option<f64>),
 ) -> Result<Plane> {
     let height = match (noise, sigma) {
-        // This needs no statistic, so the picture can still go in strips.
+        // This needs no statistic, which saves a pass over a picture in strips.
         (Noise::Gaussian, Some(sigma)) => Expr::from(sigma) * DEVIATIONS,
         (Noise::Gaussian, None) => Bulk::of(program, first, count)?.width() * WIDTHS,
         _ => {

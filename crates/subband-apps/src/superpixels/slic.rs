@@ -1,10 +1,10 @@
-//! SLIC superpixels.
+//! Superpixels, as in Achanta et al., "SLIC superpixels compared to state-of-the-art superpixel methods" (2012).
 
 use std::fmt::{self, Debug};
 
 use subband_backend::op::{Connect, Expr, Lab, LocalMeans};
 use subband_backend::{
-    Analysis, DType, Device, DeviceArray, Error, Image, Plane, Program, Real, Result, Shape,
+    Analysis, DType, Device, DeviceArray, Error, Image, Origin, Plane, Program, Real, Result, Shape,
 };
 
 use crate::checks::{check_limit, check_range};
@@ -81,6 +81,12 @@ impl Slic {
         Self { limit: Some(limit), ..self }
     }
 
+    /// The same for pictures that are stored as `origin` says: with their colours, and their fixed range unless it has one.
+    pub fn suited_to(&self, origin: &Origin) -> Self {
+        let range = Range(self.range.0.or(origin.fixed_range()));
+        Self { colour: self.colour || origin.channels().is_colour(), range, ..self.clone() }
+    }
+
     /// Checks the settings, and returns the step for pictures of `(rows, cols)`.
     pub fn step_for(&self, (rows, cols): (usize, usize)) -> Result<usize> {
         check_range("the compactness", self.compactness, 1.0..=100.0)?;
@@ -107,7 +113,6 @@ impl Slic {
     }
 
     /// From pictures of `shape` to their labels, and the shape of those.
-    #[doc(hidden)]
     pub fn program(&self, dtype: DType, shape: Shape) -> Result<(Program, Shape)> {
         let channels = self.channels();
         let size @ (rows, cols) = (shape.rows(), shape.cols());

@@ -4,7 +4,6 @@ use std::marker::PhantomData;
 use ndarray::{ArrayD, ArrayRef, Dimension, Slice};
 
 use crate::device::host;
-use crate::partition::zeros;
 use crate::{
     Band, Bands, Buffer, Device, DeviceArray, Element, Layout, Plan, Plane, Program, Result, Shape,
     Span,
@@ -65,7 +64,7 @@ impl<T: Element> Coefficients<T> {
                 if each.axis.index() + 2 < whole.ndim() { 0 } else { margin.min(each.len / 2) };
             Slice::from(cut..each.len - cut)
         });
-        let mut cropped = zeros(Shape::from_dims(inner.shape())?)?;
+        let mut cropped = host::array(Shape::from_dims(inner.shape())?)?;
         cropped.assign(&inner);
         Ok(cropped)
     }
@@ -76,6 +75,17 @@ impl<T: Element> Coefficients<T> {
         host::check_shape(format_args!("band {band}"), Shape::from_dims(array.shape())?, shape)?;
         let samples = host::checked_samples(array, &self.device)?;
         self.buffers[buffer].write(span, bytemuck::cast_slice(&samples))
+    }
+
+    /// The bytes of each scale and then of the lowpass, as a [program](Layout::forward_program) has them, if they are
+    /// in host memory.
+    pub fn memory(&self) -> Option<Vec<&[u8]>> {
+        self.buffers.iter().map(|buffer| buffer.on_host()).collect()
+    }
+
+    /// [`Self::memory`], to be changed.
+    pub fn memory_mut(&mut self) -> Option<Vec<&mut [u8]>> {
+        self.buffers.iter_mut().map(|buffer| buffer.on_host_mut()).collect()
     }
 
     fn find(&self, band: Band) -> Result<(usize, Span, Shape)> {

@@ -2,6 +2,7 @@ use std::any::Any;
 use std::fmt::{self, Debug};
 use std::sync::Arc;
 
+use crate::ir::geometry::Geometry;
 use crate::op::Direction;
 use crate::{Band, Bands, DType, Error, Plane, Program, Result, Shape, Transform, Value};
 
@@ -22,11 +23,6 @@ impl Layout {
         let shape = shape.into();
         shape.check_input()?;
         Self::shared(Arc::new(transform), shape)
-    }
-
-    /// The same transform for one picture of `rows`.
-    pub(crate) fn strip(&self, rows: usize) -> Result<Self> {
-        Self::shared(self.0.transform.clone(), (rows, self.shape().cols()).into())
     }
 
     fn shared(transform: Arc<dyn Transform>, shape: Shape) -> Result<Self> {
@@ -90,7 +86,6 @@ impl Layout {
     }
 
     /// The adjoint of the forward transform's program, or of the inverse's.
-    #[doc(hidden)]
     pub fn adjoint_program(&self, of: Direction, dtype: DType) -> Result<Program> {
         let plain = self
             .transform()
@@ -99,7 +94,22 @@ impl Layout {
         plain.program(of, dtype)?.adjoint()
     }
 
-    pub(crate) fn program(&self, direction: Direction, dtype: DType) -> Result<Program> {
+    /// How far a sample's effect reaches through the transform and back, and the step of the shifts that keep its
+    /// lattices. So a block that starts on a multiple of the second, with the first as its overlap, gives what the
+    /// whole picture does. Neither depends on the picture's size.
+    pub fn halo(&self) -> Result<(usize, usize)> {
+        let large = Self::shared(self.0.transform.clone(), (1 << 16, 1 << 16).into())?;
+        let lossless = large.forward_program(DType::I32).is_ok();
+        let dtype = if lossless { DType::I32 } else { DType::F64 };
+        let reach = |direction| {
+            Geometry::of(&large.program(direction, dtype)?)
+                .map_err(|why| Error::Invalid(format!("this transform has no halo, since {why}")))
+        };
+        let (forward, inverse) = (reach(Direction::Split)?, reach(Direction::Merge)?);
+        Ok((forward.halo + inverse.halo, forward.period))
+    }
+
+    fn program(&self, direction: Direction, dtype: DType) -> Result<Program> {
         match direction {
             Direction::Split => self.forward_program(dtype),
             Direction::Merge => self.inverse_program(dtype),

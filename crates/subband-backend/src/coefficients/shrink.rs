@@ -23,7 +23,6 @@ named!(Shrink, "shrinking rule", {
 
 impl Shrink {
     /// What it takes from `sample`.
-    #[doc(hidden)]
     pub fn removed(self, sample: Expr, threshold: Expr) -> Expr {
         match self {
             Self::Soft => sample.min(&threshold).max(threshold * -1.0),

@@ -23,7 +23,6 @@ pub trait Transform: Any + Debug + Send + Sync {
     }
 
     /// The same transform by ops that have adjoints, if its own have none.
-    #[doc(hidden)]
     fn transposable(&self) -> Option<Arc<dyn Transform>> {
         None
     }

@@ -1,7 +1,9 @@
 use std::fmt::{self, Debug, Display};
 
+use serde::{Deserialize, Serialize};
+
 /// The type of the samples in a buffer.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum DType {
     /// Single precision, on every device.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use bytemuck::cast_slice_mut;
-use ndarray::{ArrayD, ArrayRef, ArrayViewMut, Axis, Dimension};
+use ndarray::{ArrayD, ArrayRef, ArrayViewMut, Axis, Dimension, IxDyn};
 
 use crate::device::threads::{copy_on, share};
 use crate::{Buffer, Device, Element, Error, Result, Shape, Span};
@@ -72,34 +72,56 @@ pub(crate) fn check_finite<T: Element>(
     )))
 }
 
-/// Whether no sample is NaN or infinite. It is for subband's own crates.
+/// Whether no sample is NaN or infinite.
 pub fn all_finite<T: Element>(samples: &[T]) -> bool {
     // With no early exit inside a chunk, the check vectorises.
     samples.chunks(4096).all(|chunk| chunk.iter().fold(true, |all, one| all & one.is_finite()))
 }
 
-pub(crate) fn zeros<T: Element>(samples: usize) -> Result<Vec<T>> {
+pub(crate) fn zeros<T: bytemuck::Zeroable>(samples: usize) -> Result<Vec<T>> {
+    check_available(samples.saturating_mul(size_of::<T>()))?;
     bytemuck::try_zeroed_vec(samples).map_err(|()| {
         Error::OutOfMemory(format!("the host has too little memory for {samples} samples"))
     })
 }
 
-/// Tries the room for work that would abort if it were refused. It is for subband's own crates.
+/// Tries the room for work that would abort if it were refused.
 pub fn check_room(bytes: usize) -> Result<()> {
+    check_available(bytes)?;
     let mut room = Vec::<u8>::new();
     let tried = room.try_reserve_exact(bytes);
     // Without this, the allocation may be left out.
     std::hint::black_box(room);
-    tried.map_err(|_| {
-        let more = bytes.div_ceil(1 << 20);
-        Error::OutOfMemory(format!("the host has too little memory for {more} MiB more"))
-    })
+    tried.map_err(|_| too_little(bytes))
 }
 
-/// Room for a picture, or an error in place of an abort.
+/// Linux grants more than it has, and kills the process that fills it. Asking costs too much for small amounts.
+fn check_available(bytes: usize) -> Result<()> {
+    if bytes >= 64 << 20 && bytes > crate::available_memory() {
+        return Err(too_little(bytes));
+    }
+    Ok(())
+}
+
+fn too_little(bytes: usize) -> Error {
+    let more = bytes.div_ceil(1 << 20);
+    Error::OutOfMemory(format!("the host has too little memory for {more} MiB more"))
+}
+
+/// A picture of zeros, or an error in place of an abort.
 pub fn array<T: Element>(shape: Shape) -> Result<ArrayD<T>> {
     ArrayD::from_shape_vec(shape.dims(), zeros(shape.samples())?)
         .map_err(|error| Error::Invalid(error.to_string()))
+}
+
+/// `mapv` of a picture into row-major order, or an error in place of an abort.
+pub fn mapped<A: Copy, T: Element>(
+    picture: &ArrayRef<A, IxDyn>,
+    map: impl Fn(A) -> T,
+) -> Result<ArrayD<T>> {
+    let mut mapped = array(Shape::from_dims(picture.shape())?)?;
+    mapped.zip_mut_with(picture, |to, &from| *to = map(from));
+    Ok(mapped)
 }
 
 /// A new array for a result of `device`.

@@ -21,23 +21,24 @@ pub trait Shuttle: Send {
 
     /// [`Self::fetch`], for [`Self::receive_into`] with parts of `destination`. A backend that can
     /// copy straight to that memory leaves the copy until then.
-    #[doc(hidden)]
     fn fetch_for(&mut self, destination: &[u8]) -> Result<()> {
         let _ = destination;
         self.fetch()
     }
 
     /// Fills each run from its offset in the buffer, after a fetch.
-    #[doc(hidden)]
     fn receive_into(&mut self, runs: &mut [(usize, &mut [u8])]) -> Result<()> {
-        let received = self.receive()?;
-        for (offset, data) in runs {
-            for (own, _) in Span::at(*offset, data.len()).runs(received.len(), data.len())? {
-                crate::device::threads::copy_in_threads(data, &received[own]);
-            }
-        }
-        Ok(())
+        copy_runs(self.receive()?, runs)
     }
+}
+
+fn copy_runs(received: &[u8], runs: &mut [(usize, &mut [u8])]) -> Result<()> {
+    for (offset, data) in runs {
+        for (own, _) in Span::at(*offset, data.len()).runs(received.len(), data.len())? {
+            crate::device::threads::copy_in_threads(data, &received[own]);
+        }
+    }
+    Ok(())
 }
 
 /// A shuttle that overlaps nothing, which any backend can have.
@@ -77,5 +78,15 @@ impl Shuttle for Plain {
         let data = &mut bytemuck::cast_slice_mut(&mut self.received)[..self.buffer.bytes()];
         self.buffer.read(Span::whole(data.len()), data)?;
         Ok(data)
+    }
+
+    fn receive_into(&mut self, runs: &mut [(usize, &mut [u8])]) -> Result<()> {
+        match runs {
+            // Each read from a GPU waits for it, so only a single run goes without the copy on the host.
+            [(offset, data)] if self.buffer.on_host().is_none() => {
+                self.buffer.read(Span::at(*offset, data.len()), data)
+            }
+            _ => copy_runs(self.receive()?, runs),
+        }
     }
 }

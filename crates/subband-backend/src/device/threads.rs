@@ -17,7 +17,7 @@ pub(crate) fn copy_on(device: &Device, to: &mut [u8], from: &[u8]) {
     });
 }
 
-/// `copy_from_slice` for subband's own backends. One thread cannot keep up with a GPU's bus.
+/// `copy_from_slice` on several threads, since one cannot keep up with a GPU's bus.
 pub fn copy_in_threads(to: &mut [u8], from: &[u8]) {
     let share = share::<u8>(from.len());
     in_threads(to.chunks_mut(share).zip(from.chunks(share)), |(to, from)| to.copy_from_slice(from));
@@ -39,7 +39,7 @@ pub(crate) fn share<T>(len: usize) -> usize {
     len.div_ceil(8).max((4 << 20) / size_of::<T>())
 }
 
-/// Gives each part a thread. It is for subband's own backends.
+/// Gives each part a thread.
 pub fn in_threads<P>(parts: impl ExactSizeIterator<Item = P> + Send, work: impl Fn(P) + Sync) {
     if parts.len() < 2 {
         return parts.for_each(work);

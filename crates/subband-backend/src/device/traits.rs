@@ -37,13 +37,11 @@ pub trait Backend: Send + Sync {
     }
 
     /// Calls `work` with each number below `parts`, on the host's threads that this device may use.
-    #[doc(hidden)]
     fn share_out(&self, parts: usize, work: &(dyn Fn(usize) + Sync)) {
         (0..parts).for_each(work);
     }
 
     /// A hint that a result is about to fill this new host memory.
-    #[doc(hidden)]
     fn expect_to_fill(&self, _fresh: &mut [u8]) {}
 }
 
@@ -98,7 +96,22 @@ pub trait Executable: Send {
         outputs: &mut [Output<'_>],
         scratch: &mut [Box<dyn Buffer>],
     ) -> Result<()>;
+
+    /// [`Self::run`], which calls `watch` now and then if it is long, and stops with its error.
+    fn run_watched(
+        &mut self,
+        inputs: &[Input<'_>],
+        outputs: &mut [Output<'_>],
+        scratch: &mut [Box<dyn Buffer>],
+        watch: Watch<'_>,
+    ) -> Result<()> {
+        watch(0.0)?;
+        self.run(inputs, outputs, scratch)
+    }
 }
+
+/// Is told which share of some work is done, from 0 to 1 and on any thread. Its error stops the work.
+pub type Watch<'a> = &'a (dyn Fn(f64) -> Result<()> + Sync);
 
 /// Memory that a run reads.
 #[derive(Clone, Copy)]
@@ -167,7 +180,6 @@ impl Span {
     }
 
     /// [`Buffer::write`] for a `buffer` in host memory.
-    #[doc(hidden)]
     pub fn scatter(self, data: &[u8], buffer: &mut [u8]) -> Result<()> {
         self.runs(buffer.len(), data.len())?
             .for_each(|(own, host)| buffer[own].copy_from_slice(&data[host]));
@@ -175,7 +187,6 @@ impl Span {
     }
 
     /// [`Buffer::read`] for a `buffer` in host memory.
-    #[doc(hidden)]
     pub fn gather(self, buffer: &[u8], data: &mut [u8]) -> Result<()> {
         self.runs(buffer.len(), data.len())?
             .for_each(|(own, host)| data[host].copy_from_slice(&buffer[own]));

@@ -1,9 +1,11 @@
+use serde::{Deserialize, Serialize};
+
 use crate::op::Op;
 use crate::picture::shape::{MAX_SAMPLES, MAX_SIDE};
 use crate::{DType, Error, Result};
 
 /// What a [`Value`] is to its program.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Role {
     /// The caller's input with this number. It is never written.
@@ -17,7 +19,7 @@ pub enum Role {
 /// A flat array of a program: `samples` for each picture of the batch, one picture after another.
 ///
 /// It holds one or more [`Plane`]s, and one op writes all of it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Value {
     /// Its place in [`Program::values`].
@@ -49,7 +51,7 @@ impl Value {
 }
 
 /// A row-major 2-D array within a [`Value`], at the same place for each picture of the batch.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Plane {
     /// The array that holds it.
@@ -94,39 +96,43 @@ impl Plane {
 /// [`Program::push`] checks every op, so a backend can rely on this: planes lie within their
 /// values and have the sizes that the op implies, and each value is written once and whole before
 /// it is read.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Unchecked")]
 pub struct Program {
     dtype: DType,
     batch: usize,
-    rows_left_out: usize,
     values: Vec<Value>,
+    #[serde(skip)]
     written: Vec<bool>,
     ops: Vec<Op>,
+}
+
+/// A program as it arrives from another process, whose ops are checked again.
+#[derive(Deserialize)]
+struct Unchecked {
+    dtype: DType,
+    batch: usize,
+    values: Vec<Value>,
+    ops: Vec<Op>,
+}
+
+impl TryFrom<Unchecked> for Program {
+    type Error = Error;
+
+    fn try_from(parts: Unchecked) -> Result<Self> {
+        let mut program = Self::new(parts.dtype, parts.batch);
+        for value in parts.values {
+            program.declare_like(value.role, value.dtype, value.samples);
+        }
+        parts.ops.into_iter().try_for_each(|op| program.push(op))?;
+        Ok(program)
+    }
 }
 
 impl Program {
     /// A program with no ops.
     pub fn new(dtype: DType, batch: usize) -> Self {
-        Self {
-            dtype,
-            batch,
-            rows_left_out: 0,
-            values: Vec::new(),
-            written: Vec::new(),
-            ops: Vec::new(),
-        }
-    }
-
-    /// A program with no ops, for a strip that has this many rows fewer than its picture.
-    pub(crate) fn for_strip(dtype: DType, batch: usize, rows_left_out: usize) -> Self {
-        Self { rows_left_out, ..Self::new(dtype, batch) }
-    }
-
-    /// The `(rows, cols)` of the whole picture, of which the plane `input` may be only a strip.
-    ///
-    /// A constant that depends on the picture's size must come from this.
-    pub fn whole_size(&self, input: Plane) -> (usize, usize) {
-        (input.rows + self.rows_left_out, input.cols)
+        Self { dtype, batch, values: Vec::new(), written: Vec::new(), ops: Vec::new() }
     }
 
     /// Declares the next input.
@@ -168,6 +174,20 @@ impl Program {
     pub fn temporary_planes(&mut self, sizes: &[(usize, usize)]) -> Vec<Plane> {
         let samples = sizes.iter().map(|(rows, cols)| rows.saturating_mul(*cols));
         self.temporary(samples.fold(0, usize::saturating_add)).planes(sizes)
+    }
+
+    /// Declares the next value of the same kind as `role`, whatever its number there.
+    pub(crate) fn declare_like(&mut self, role: Role, dtype: DType, samples: usize) -> Value {
+        match role {
+            Role::Input(_) => self.input_of(dtype, samples),
+            Role::Output(_) => self.output_of(dtype, samples),
+            Role::Temporary => self.temporary_of(dtype, samples),
+        }
+    }
+
+    /// The same ops for a smaller batch.
+    pub(crate) fn with_batch(&self, batch: usize) -> Self {
+        Self { batch: batch.min(self.batch), ..self.clone() }
     }
 
     fn declare(&mut self, dtype: DType, samples: usize, role: Role) -> Value {
@@ -213,8 +233,12 @@ impl Program {
             && plane.offset.saturating_add(plane.samples()) <= plane.value.samples
     }
 
-    /// Checks that every value has been written, which a program needs before it is compiled.
+    /// Checks what a program needs before it is compiled: every value has been written, and no op has more samples to
+    /// count than 32 bits hold. Strips take a program that fails only the second.
     pub fn check_complete(&self) -> Result<()> {
+        for plane in self.ops.iter().filter_map(|op| op.definition().counted()) {
+            crate::op::check_countable(plane).map_err(Error::Unsupported)?;
+        }
         match self.written.iter().position(|written| !written) {
             Some(index) => Err(Error::Invalid(format!("no op writes {:?}", self.values[index]))),
             None => Ok(()),

@@ -64,7 +64,6 @@ impl Limit {
     }
 
     /// Refuses `what`, which has `count`, if that is over the limit.
-    #[doc(hidden)]
     pub fn check(self, count: u64, what: impl Display) -> Result<()> {
         if count <= self.get() {
             return Ok(());
@@ -77,7 +76,6 @@ impl Limit {
     }
 
     /// The end of a refusal of `count`, if a higher limit would admit it.
-    #[doc(hidden)]
     pub fn advice(self, count: u64) -> String {
         let raisable = (self.get() + 1..=self.ceiling()).contains(&count);
         if raisable { format!(" (the limit max-{self} can be raised)") } else { String::new() }

@@ -1,4 +1,10 @@
-//! What a picture is, apart from where its samples are.
+//! Pictures: their shapes, how they were stored, and where their rows come from and go to.
 
+pub(crate) mod in_memory;
 pub(crate) mod limit;
+pub(crate) mod origin;
+pub(crate) mod ports;
+pub(crate) mod rows;
+pub(crate) mod samples;
 pub(crate) mod shape;
+pub mod survey;

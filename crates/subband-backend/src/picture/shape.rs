@@ -53,12 +53,12 @@ impl Shape {
         Self { rows, cols, ..self }
     }
 
-    pub(crate) fn samples(self) -> usize {
+    /// The number of samples, over all its planes.
+    pub fn samples(self) -> usize {
         self.batch().saturating_mul(self.rows).saturating_mul(self.cols)
     }
 
-    /// Whether it can be the input of any work. It is for subband's own crates.
-    #[doc(hidden)]
+    /// Whether it can be the input of any work.
     pub fn check_input(self) -> Result<()> {
         Limit::Pixels.check(self.samples() as u64, self).and_then(|()| self.check())
     }

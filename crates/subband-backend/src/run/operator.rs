@@ -76,7 +76,8 @@ impl Device {
     }
 }
 
-pub(crate) fn output_shape(operator: &dyn Operator, shape: Shape) -> Result<Shape> {
+/// The shape of what `operator` makes of pictures of `shape`.
+pub fn output_shape(operator: &dyn Operator, shape: Shape) -> Result<Shape> {
     shape.check_input()?;
     let (rows, cols) = operator.output_size(shape.rows(), shape.cols())?;
     let (taken, made) = operator.planes();
@@ -95,20 +96,9 @@ pub(crate) fn output_shape(operator: &dyn Operator, shape: Shape) -> Result<Shap
 
 /// The program that runs `operator`, and the shape of its output.
 pub fn program_of(operator: &dyn Operator, dtype: DType, shape: Shape) -> Result<(Program, Shape)> {
-    strip_program(operator, dtype, shape, shape.rows())
-}
-
-/// [`program_of`] for a strip of `shape`, which is cut from a picture of `whole_rows`.
-pub(crate) fn strip_program(
-    operator: &dyn Operator,
-    dtype: DType,
-    shape: Shape,
-    whole_rows: usize,
-) -> Result<(Program, Shape)> {
     let (output, (taken, made)) = (output_shape(operator, shape)?, operator.planes());
     let (rows, cols) = (output.rows(), output.cols());
-    let mut program =
-        Program::for_strip(dtype, shape.batch() / taken, whole_rows.saturating_sub(shape.rows()));
+    let mut program = Program::new(dtype, shape.batch() / taken);
     let source =
         program.input(taken * shape.rows() * shape.cols()).plane(0, shape.rows(), shape.cols());
     let sink = program.output(made * rows * cols).plane(0, rows, cols);

@@ -6,10 +6,10 @@ use crate::device::host;
 use crate::run::runner::{Runner, Scratch};
 use crate::{
     Buffer, Device, DeviceArray, Element, Executable, Image, Input, Output, Program, Result,
-    SampleCheck, Shape,
+    SampleCheck, Shape, Watch,
 };
 
-/// A compiled program with its scratch. It is for subband's own crates.
+/// A compiled program with its scratch.
 pub struct Routine {
     executable: Box<dyn Executable>,
     scratch: Scratch,
@@ -48,15 +48,25 @@ impl Routine {
 
     /// Queues one run. An array may be larger than its value, and have any shape.
     pub fn run(&mut self, inputs: &[&dyn Operand], outputs: &mut [&mut dyn Operand]) -> Result<()> {
+        self.run_watched(inputs, outputs, &|_| Ok(()))
+    }
+
+    /// [`Self::run`], which `watch` may stop.
+    pub fn run_watched(
+        &mut self,
+        inputs: &[&dyn Operand],
+        outputs: &mut [&mut dyn Operand],
+        watch: Watch<'_>,
+    ) -> Result<()> {
         let inputs: SmallVec<[_; 8]> =
             inputs.iter().map(|input| Input::Buffer(input.buffer())).collect();
         let mut outputs: SmallVec<[_; 8]> =
             outputs.iter_mut().map(|output| Output::Buffer(output.buffer_mut())).collect();
-        self.executable.run(&inputs, &mut outputs, &mut self.scratch.0)
+        self.executable.run_watched(&inputs, &mut outputs, &mut self.scratch.0, watch)
     }
 }
 
-/// A compiled program from a picture to one array of any type. It is for subband's own crates.
+/// A compiled program from a picture to one array of any type.
 pub struct Analysis<T: Element> {
     runner: Runner<T>,
     executable: Box<dyn Executable>,

@@ -6,7 +6,7 @@ use std::path::Path;
 use subband::ndarray::Array2;
 
 use super::typed;
-use crate::pictures;
+use crate::files;
 
 pub type Fault = Box<dyn std::error::Error + Send + Sync>;
 
@@ -30,7 +30,7 @@ pub fn rows(path: &str) -> Result<Vec<Vec<f64>>, Fault> {
 
 /// A gray picture, or the [`rows`] of any other file.
 pub fn matrix(path: &str) -> Result<Array2<f64>, Fault> {
-    if (pictures::KIND.admits)(Path::new(path)) {
+    if (files::PICTURES.admits)(Path::new(path)) {
         let array = subband::io::read(path)?.into_array::<f64>()?;
         return Ok(array.into_dimensionality().map_err(|_| "a kernel has one plane")?);
     }

@@ -1,34 +1,13 @@
 //! The options that say what is read and written, and where the work runs.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
-use subband::io::Origin;
-use subband::{DType, DeviceId, Selector};
+use subband::io::{self, PictureFile};
+use subband::{DType, DeviceId, Origin, Selector, Session};
 
-use super::numbers;
-use crate::batch::has_extension;
-
-#[derive(Args)]
-pub struct ReconstructArgs {
-    /// Coefficient files (.npz or .mat), or folders of them
-    #[arg(value_name = "COEFFICIENTS", required = true)]
-    pub inputs: Vec<PathBuf>,
-    /// The picture (.png, .jpg, .tif or .npy), or a folder for a batch
-    #[arg(short, long, value_name = "PATH")]
-    pub output: PathBuf,
-    /// Keep only the N largest coefficients of each plane
-    #[arg(long, value_name = "N")]
-    pub keep: Option<usize>,
-    /// The pyramid filter of a .mat file that does not name it [default: 9-7, or maxflat for an NSCT]
-    #[arg(long, value_name = "FILTER")]
-    pub pyramid: Option<String>,
-    /// Its directional filter [default: pkva, or dmaxflat7 for an NSCT]
-    #[arg(long, value_name = "FILTER")]
-    pub directional: Option<String>,
-    #[command(flatten)]
-    pub shared: Shared,
-}
+use super::{given, numbers};
+use crate::files::has_extension;
 
 /// What a command that makes coefficients reads and writes.
 #[derive(Args)]
@@ -37,19 +16,6 @@ pub struct Pictures {
     #[arg(short, long, value_name = "PATH", required_unless_present = "preview")]
     pub output: Option<PathBuf>,
     /// Also draw the bands as one picture; a folder for a batch
-    #[arg(long, value_name = "PNG")]
-    pub preview: Option<PathBuf>,
-    #[command(flatten)]
-    pub inputs: Inputs,
-}
-
-/// What a command that labels pixels reads and writes.
-#[derive(Args)]
-pub struct Labels {
-    /// The labels, from 0 (.png, .tif or .npy), or a folder for a batch
-    #[arg(short, long, value_name = "PATH", required_unless_present = "preview")]
-    pub output: Option<PathBuf>,
-    /// Also draw them on the picture; a folder for a batch
     #[arg(long, value_name = "PNG")]
     pub preview: Option<PathBuf>,
     #[command(flatten)]
@@ -76,7 +42,7 @@ pub struct Shared {
     /// Black and white, for superpixels, LFAD, PSNR, and PNG and JPEG output
     #[arg(long, value_name = "LO,HI", value_parser = range, allow_hyphen_values = true)]
     pub range: Option<[f64; 2]>,
-    /// The most device memory to use, such as 512MiB. A larger picture goes through in strips
+    /// The most memory to work in, such as 512MiB. A larger picture goes through in strips [default: what is free]
     #[arg(long, value_name = "SIZE", value_parser = bytes)]
     pub memory_limit: Option<usize>,
     /// Let a batch replace files that subband did not write
@@ -124,21 +90,33 @@ impl Pictures {
     }
 }
 
+impl Inputs {
+    /// A picture, with `--gray` and `--range`.
+    pub fn open(&self, path: &Path) -> subband::Result<PictureFile> {
+        let picture = io::open(path)?;
+        let picture = if self.gray { picture.into_gray() } else { picture };
+        match self.shared.range {
+            Some([black, white]) => picture.with_range(black, white),
+            None => Ok(picture),
+        }
+    }
+}
+
 impl Shared {
-    /// `origin`, with `--range` if that was given.
-    pub fn ranged(&self, origin: Origin) -> subband::Result<Origin> {
-        self.range
-            .into_iter()
-            .try_fold(origin, |origin, [black, white]| origin.with_range(black, white))
+    /// `selector` is the one for this process, before the options.
+    pub fn session(&self, selector: Selector) -> Session {
+        let session = Session::new().with_selector(self.hardware.apply(selector));
+        let session = given(session, self.precision, Session::with_precision);
+        given(session, self.memory_limit, Session::with_memory_limit)
     }
 }
 
 impl Hardware {
-    pub fn selector(&self) -> Selector {
-        let selector = crate::crew::current().map_or_else(Selector::new, |crew| crew.selector());
-        let selector = selector.with_device(self.device);
-        self.threads
-            .into_iter()
-            .fold(selector, |selector, threads| selector.with_threads(threads.into()))
+    pub fn apply(&self, selector: Selector) -> Selector {
+        given(
+            selector.with_device(self.device),
+            self.threads.map(usize::from),
+            Selector::with_threads,
+        )
     }
 }

@@ -1,6 +1,8 @@
 //! Too little memory or disk.
 #![cfg(target_os = "linux")]
 
+use subband::ndarray::Array2;
+
 use crate::dir::TestDir;
 use crate::files::with;
 
@@ -23,7 +25,7 @@ fn what_is_too_large_is_refused_within_a_gibibyte() {
         ("dwt bad_huge_header.png", "too large"),
         ("dwt bad_huge_header.png --max-pixels 1000000000000", "too large"),
         ("dwt bad_huge_header.pgm", "too large"),
-        ("nsct coffee.png --depths 6,6,6,6,6,6,6,6", "memory"),
+        ("nsct coffee.png --depths 6,6,6,6,6,6,6,6 --precision f64", "memory"),
         ("pyramid coffee.png --scales 16", "fewer scales"),
     ] {
         let printed = limited(&dir, 1, "-v 1048576", &format!("{arguments} -o a.npz"));
@@ -55,7 +57,7 @@ fn a_preview_that_does_not_fit_is_an_error() {
 
 /// The picture fits once, as it is read, but not a second time.
 #[test]
-fn a_conversion_that_does_not_fit_is_an_error() {
+fn a_conversion_that_does_not_fit_goes_by_rows_or_is_an_error() {
     let dir = with_black(7000, 7000);
     dir.run(0, "dwt black.pgm --reversible --levels 1 -o whole.npz");
     dir.run(0, "reconstruct whole.npz -o black.jpg");
@@ -64,11 +66,29 @@ fn a_conversion_that_does_not_fit_is_an_error() {
         b"\xFF\xE1\0\x22Exif\0\0MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0";
     std::fs::write(dir.path("turned.jpg"), [&jpeg[..2], quarter_turn, &jpeg[2..]].concat())
         .unwrap();
-    for arguments in ["black.pgm --precision f64", "black.pgm --reversible", "turned.jpg"] {
-        let printed = limited(&dir, 1, "-v 400000", &format!("dwt {arguments} -o a.npz"));
-        let name = arguments.split(' ').next().unwrap();
-        assert!(printed.contains("memory") && printed.matches(name).count() == 1, "{printed}");
+    for arguments in ["--precision f64", "--reversible"] {
+        let printed = limited(&dir, 0, "-v 400000", &format!("dwt black.pgm {arguments} -o a.npz"));
+        assert!(printed.contains("strips"), "{printed}");
     }
+    let printed = limited(&dir, 1, "-v 400000", "dwt turned.jpg -o a.npz");
+    assert!(printed.contains("memory") && printed.matches("turned.jpg").count() == 1, "{printed}");
+}
+
+/// The picture is 256 MiB as floats, and the limit also covers the program and its threads.
+#[test]
+fn files_larger_than_the_memory_go_through_unasked() {
+    let (dir, dims) = (TestDir::new(), (65536, 1024));
+    let ramp = Array2::from_shape_fn(dims, |(r, c)| ((r / 7 + c * c) % 251) as f32);
+    subband::io::write(dir.path("big.tif"), &ramp, &Default::default()).unwrap();
+    for arguments in [
+        "dwt big.tif -o big.npz",
+        "reconstruct big.npz -o back.npy",
+        "denoise back.npy --method atrous --levels 1 -o clean.tif",
+    ] {
+        assert!(limited(&dir, 0, "-d 200000", arguments).contains("strips"));
+    }
+    let back = subband::io::read_gray::<f32>(dir.path("back.npy")).unwrap();
+    assert!((back - ramp).iter().all(|error| error.abs() < 1e-3));
 }
 
 #[test]
@@ -76,11 +96,8 @@ fn work_on_the_host_that_does_not_fit_is_an_error() {
     for (side, limit, arguments) in [
         (7000, "-v 400000", "gabor black.pgm --descriptor a.csv"),
         (1000, "-v 400000", "convolve black.pgm --kernel black.pgm --mode full -o a.npy"),
-        (2000, "-v 1100000", "fuse black.ppm black.ppm --method swt --depths 0 -o a.npy"),
     ] {
-        let (dir, header) = (with_black(side, side), "P6 2000 2000 255\n".as_bytes());
-        std::fs::write(dir.path("black.ppm"), [header, &vec![0; 12_000_000]].concat()).unwrap();
-        let printed = limited(&dir, 1, limit, arguments);
+        let printed = limited(&with_black(side, side), 1, limit, arguments);
         assert!(printed.contains("memory"), "{printed}");
     }
 }

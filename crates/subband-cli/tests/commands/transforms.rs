@@ -184,7 +184,7 @@ fn a_memory_limit_gives_the_same_picture_in_strips_or_says_what_is_needed() {
     assert_eq!(dir.picture("back.png"), dir.picture("coffee.png"));
     for (job, cause) in [
         ("contourlet camera.png --boundary toolbox -o c.npz", "which the periodic one does not"),
-        ("denoise camera.png -o d.png", "statistics of the whole picture"),
+        ("denoise camera.png -o d.png", "even in strips"),
         ("atrous camera.png -o c.npz", "even in strips"),
     ] {
         let printed = dir.run(1, &format!("{job} --memory-limit 50KiB"));

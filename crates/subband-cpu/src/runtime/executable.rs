@@ -8,7 +8,7 @@ use fearless_simd::Level;
 use rayon::prelude::*;
 use rustfft::FftNum;
 use subband_backend::op::Op;
-use subband_backend::{Buffer, Executable, Input, Output, Program, Result};
+use subband_backend::{Buffer, Executable, Input, Output, Program, Result, Watch};
 use subband_schedule::{Placement, Policy, Schedule, Step};
 
 use crate::ops::connect::ConnectKernel;
@@ -155,33 +155,46 @@ impl Executable for Compiled {
         outputs: &mut [Output<'_>],
         scratch: &mut [Box<dyn Buffer>],
     ) -> Result<()> {
+        self.run_watched(inputs, outputs, scratch, &|_| Ok(()))
+    }
+
+    fn run_watched(
+        &mut self,
+        inputs: &[Input<'_>],
+        outputs: &mut [Output<'_>],
+        scratch: &mut [Box<dyn Buffer>],
+        watch: Watch<'_>,
+    ) -> Result<()> {
         let memory = &Memory::new(self.sample_bytes, &self.placement, inputs, outputs, scratch)?;
         let pool = if self.workspaces.len() > 1 { self.pool.get() } else { None };
         let mut run_kernels = || {
-            for (kernel, shared) in &self.kernels {
+            let count = self.kernels.len() as f64;
+            for (done, (kernel, shared)) in self.kernels.iter().enumerate() {
                 let (taken, jobs, level) = (AtomicUsize::new(0), kernel.jobs(), self.level);
                 let work = |workspace: &mut HostBuffer| {
                     let bytes = workspace.data_mut();
                     let aligned = bytes.as_ptr().addr().wrapping_neg() % CACHE_LINE;
                     let numbers = std::iter::repeat_with(|| taken.fetch_add(1, Ordering::Relaxed));
                     for job in numbers.take_while(|&job| job < jobs * self.batch) {
+                        watch((done as f64 + job as f64 / (jobs * self.batch) as f64) / count)?;
                         let (workspace, item, number) =
                             (&mut bytes[aligned..], job / jobs, job % jobs);
                         // SAFETY: the counter hands out each job once, and kernels run one at a time.
                         unsafe { kernel.run(WorkItem { level, memory, workspace, item, number }) };
                     }
+                    Ok(())
                 };
                 if *shared && pool.is_some() {
-                    self.workspaces.par_iter_mut().with_max_len(1).for_each(work);
+                    self.workspaces.par_iter_mut().with_max_len(1).try_for_each(work)?;
                 } else {
-                    work(&mut self.workspaces[0]);
+                    work(&mut self.workspaces[0])?;
                 }
             }
+            Ok(())
         };
         match pool {
             Some(pool) => pool.install(run_kernels),
             None => run_kernels(),
         }
-        Ok(())
     }
 }

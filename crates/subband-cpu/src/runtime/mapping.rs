@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use memmap2::MmapMut;
+use subband_backend::memory_capacity;
 
 /// The bytes in all live mappings.
 static HELD: AtomicUsize = AtomicUsize::new(0);
@@ -16,7 +17,8 @@ impl Mapping {
         // Only a hint: the memory works without it.
         #[cfg(target_os = "linux")]
         let _ = mapping.0.advise(memmap2::Advice::HugePage);
-        (HELD.fetch_add(bytes, Ordering::Relaxed) + bytes <= capacity()).then_some(mapping)
+        // Linux grants each array that would fit alone, and kills the process when it fills too many.
+        (HELD.fetch_add(bytes, Ordering::Relaxed) + bytes <= memory_capacity()).then_some(mapping)
     }
 
     pub fn data(&self) -> &[u8] {
@@ -34,18 +36,6 @@ impl Drop for Mapping {
     }
 }
 
-/// Linux grants each array that would fit alone, and kills the process when it fills too many.
-#[cfg(target_os = "linux")]
-fn capacity() -> usize {
-    let system = rustix::system::sysinfo();
-    (system.totalram as usize + system.totalswap as usize).saturating_mul(system.mem_unit as usize)
-}
-
-#[cfg(not(target_os = "linux"))]
-fn capacity() -> usize {
-    usize::MAX
-}
-
 #[cfg(all(test, target_os = "linux"))]
 mod tests {
     use super::*;
@@ -53,7 +43,7 @@ mod tests {
     /// No page is touched, so this costs no memory.
     #[test]
     fn arrays_that_fit_only_alone_are_granted_one_at_a_time() {
-        let over_half = capacity() / 2 + 1;
+        let over_half = memory_capacity() / 2 + 1;
         let first = Mapping::zeros(over_half).expect("one fits");
         assert!(Mapping::zeros(over_half).is_none());
         drop(first);

@@ -4,8 +4,7 @@ use std::any::Any;
 use std::collections::HashMap;
 use std::io::{BufRead, Write};
 
-use ndarray::ArrayD;
-use subband_backend::{Band, Element, Layout, Shape};
+use subband_backend::{Band, Layout, Rows, SamplesMut, Shape, Source};
 use subband_transforms::{
     Boundary, Contourlet, DirectionalBank, DirectionalFilter, Nsct, NsctDirectional, NsctPyramid,
     NsctTree, PyramidFilter,
@@ -25,18 +24,25 @@ pub(crate) fn matrix_dims(dims: &[usize]) -> Vec<usize> {
     }
 }
 
-pub(crate) fn write<T: Element>(
+pub(crate) fn write(
     writer: &mut impl Write,
     layout: &Layout,
     origin: &Origin,
-    fetch: &dyn Fn(Band) -> Result<ArrayD<T>, Fault>,
+    bands: &dyn Source,
 ) -> Result<(), Fault> {
     let node = |band: Band| -> Result<_, Fault> {
         let shape = layout.band_shape(band)?;
         let columns = move |emit: &mut dyn FnMut(f64) -> Result<(), Fault>| {
-            let planes = (shape.batch(), shape.rows(), shape.cols());
-            let array = fetch(band)?.into_shape_with_order(planes)?.permuted_axes([0, 2, 1]);
-            array.iter().try_for_each(|&sample| emit(sample.into()))
+            let (rows, cols) = (shape.rows(), shape.cols());
+            let mut samples = crate::fs::file::zeros(rows * cols)?;
+            for plane in 0..shape.batch() {
+                bands
+                    .read(&Rows::new(Some(band), plane, 0..rows), SamplesMut::F64(&mut samples))?;
+                (0..cols).try_for_each(|col| {
+                    samples[col..].iter().step_by(cols).try_for_each(|&x| emit(x))
+                })?;
+            }
+            Ok(())
         };
         Ok(Node::Doubles(matrix_dims(&shape.dims()), Box::new(columns)))
     };

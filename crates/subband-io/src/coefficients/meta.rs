@@ -1,7 +1,7 @@
 //! The JSON in a coefficient file. These types are the format, so they change only with its version.
 
 use serde::{Deserialize, Serialize};
-use subband_backend::{Error, Layout, Shape};
+use subband_backend::{ArrayAxes, Error, Layout, Shape};
 
 use crate::coefficients::parameters::Parameters;
 use crate::fs::file::Fault;
@@ -18,9 +18,7 @@ struct Meta {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     margin: Option<usize>,
     shape: Vec<usize>,
-    #[serde(with = "NumpyName")]
     dtype: SampleType,
-    #[serde(with = "ChannelsName")]
     channels: Channels,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     extent: Option<[f64; 2]>,
@@ -29,43 +27,10 @@ struct Meta {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     range: Option<[f64; 2]>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    axes: Option<Axes>,
+    axes: Option<ArrayAxes>,
 }
 
-/// How the planes were arranged in a Python array.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Axes {
-    leading: Vec<usize>,
-    channel_axis: Option<i64>,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "SampleType", rename_all = "lowercase")]
-enum NumpyName {
-    Bool,
-    Uint8,
-    Uint16,
-    Uint32,
-    Uint64,
-    Int8,
-    Int16,
-    Int32,
-    Int64,
-    Float16,
-    Float32,
-    Float64,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Channels", rename_all = "kebab-case")]
-enum ChannelsName {
-    Gray,
-    Rgb,
-    Stack,
-    RgbStack,
-}
-
-/// The `meta` of a coefficient file. It is for subband's own crates.
+/// The `meta` of a coefficient file.
 pub fn describe(layout: &Layout, origin: &Origin) -> subband_backend::Result<String> {
     let json = to_json(layout, origin).and_then(|json| Ok(String::from_utf8(json)?));
     json.map_err(|fault| Error::Unsupported(fault.to_string()))
@@ -87,7 +52,7 @@ pub(crate) fn to_json(layout: &Layout, origin: &Origin) -> Result<Vec<u8>, Fault
         extent: origin.extent(),
         inliers: origin.inliers().filter(|&ends| Some(ends) != origin.extent()),
         range: origin.chosen_range(),
-        axes: origin.axes.clone(),
+        axes: origin.axes().cloned(),
     })?)
 }
 
@@ -106,7 +71,7 @@ pub(crate) fn from_json(json: &[u8]) -> Result<(Layout, Origin), Fault> {
     let mut origin =
         meta.extent.into_iter().fold(Origin::new(meta.dtype, meta.channels), Origin::with_extent);
     origin = meta.inliers.into_iter().fold(origin, Origin::with_inliers);
-    origin.axes = meta.axes;
+    origin = origin.with_axes(meta.axes);
     Ok((
         layout,
         meta.range

@@ -1,8 +1,9 @@
 //! Coefficient files, and pictures of coefficients.
 
 pub(crate) mod cells;
+pub(crate) mod file;
 pub(crate) mod meta;
 pub(crate) mod mosaic;
 pub(crate) mod npz;
+pub(crate) mod npz_writer;
 pub(crate) mod parameters;
-pub(crate) mod reader;

@@ -1,13 +1,10 @@
 //! All bands in one picture.
 
-use std::path::Path;
-
 use ndarray::{ArrayD, Axis, Slice};
-use subband_backend::partition::zeros;
-use subband_backend::{Band, Coefficients, Element, Result};
+use subband_backend::{Band, Error, Layout, Result, Rows, Source, mapped, zeros};
 use subband_signal::robust;
 
-use crate::{Channels, Origin, SampleType};
+use crate::Origin;
 
 /// `[planes, rows, cols]`, from 0 to 255.
 type Tile = ArrayD<f32>;
@@ -19,23 +16,14 @@ const WHITE: f32 = 8.0;
 const DOWN: Axis = Axis(1);
 const ACROSS: Axis = Axis(2);
 
-/// Draws the bands side by side as an 8-bit picture: the lowpass at top left, the finest scale at
-/// right. Details show their magnitude, scaled for each scale. Of a stack, the first page is drawn.
-pub fn write_mosaic<T: Element>(
-    path: impl AsRef<Path>,
-    coefficients: &Coefficients<T>,
-    origin: &Origin,
-) -> Result<()> {
-    let mosaic = mosaic(coefficients, origin)?;
-    let channels = if mosaic.ndim() == 3 { Channels::Rgb } else { Channels::Gray };
-    crate::write(path, &mosaic, &Origin::new(SampleType::Uint8, channels)).map(drop)
-}
-
-/// What [`write_mosaic`] draws, from 0 to 255: `[rows, cols]` or `[3, rows, cols]`.
-pub fn mosaic<T: Element>(coefficients: &Coefficients<T>, origin: &Origin) -> Result<ArrayD<f32>> {
-    let layout = coefficients.layout();
+/// What [`write_mosaic`](crate::write_mosaic) draws, from 0 to 255: `[rows, cols]` or `[3, rows, cols]`.
+pub fn mosaic(coefficients: &dyn Source, origin: &Origin) -> Result<ArrayD<f32>> {
+    let layout = &coefficients
+        .description()?
+        .layout
+        .ok_or_else(|| Error::Invalid("a picture has no bands to draw".into()))?;
     let colour = origin.channels().colours(layout.shape().batch());
-    let fetch = |band: Band| tile(&coefficients.cropped_band(band)?, if colour { 3 } else { 1 });
+    let fetch = |band: Band| tile(coefficients, layout, band, if colour { 3 } else { 1 });
     let undecimated = layout.sizes().scales.len() > 1
         && layout.sizes().iter().all(|(_, &size)| Some(size) == layout.sizes().lowpass);
     let lowpass = layout.sizes().lowpass.map(|_| fetch(Band::Lowpass)).transpose()?;
@@ -62,11 +50,21 @@ pub fn mosaic<T: Element>(coefficients: &Coefficients<T>, origin: &Origin) -> Re
     Ok(if colour { mosaic } else { mosaic.index_axis_move(Axis(0), 0) })
 }
 
-fn tile<T: Element>(band: &ArrayD<T>, planes: usize) -> Result<Tile> {
-    let (rows, cols) = (band.shape()[band.ndim() - 2], band.shape()[band.ndim() - 1]);
-    let mut tile = zeros((planes, rows, cols).into())?;
-    tile.iter_mut().zip(band).for_each(|(level, &sample)| *level = sample.into() as f32);
-    Ok(tile)
+/// The first planes of a band, without the transform's margin.
+fn tile(coefficients: &dyn Source, layout: &Layout, band: Band, planes: usize) -> Result<Tile> {
+    let shape = layout.band_shape(band)?;
+    let [top, left] =
+        [shape.rows(), shape.cols()].map(|side| layout.transform().margin().min(side / 2));
+    let mut tile = zeros::<f32>((planes, shape.rows() - 2 * top, shape.cols()).into())?;
+    for (plane, mut samples) in tile.outer_iter_mut().enumerate() {
+        let samples = samples.as_slice_mut().expect("a tile is made in row-major order");
+        coefficients
+            .read(&Rows::new(Some(band), plane, top..shape.rows() - top), samples.into())?;
+    }
+    if left == 0 {
+        return Ok(tile);
+    }
+    mapped(&tile.slice_axis(ACROSS, Slice::from(left..shape.cols() - left)), |sample| sample)
 }
 
 /// The lowpass's least and greatest sample. Filters spread an outlier over many samples, so each end goes out from the

@@ -2,4 +2,5 @@
 
 pub(crate) mod mat;
 pub(crate) mod npy;
+pub(crate) mod npy_rows;
 pub(crate) mod raw;

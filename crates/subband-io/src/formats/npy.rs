@@ -2,9 +2,8 @@
 
 use std::io::{Read, Write};
 
-use ndarray::{ArrayRef, IxDyn};
 use npyz::{Endianness, TypeChar};
-use subband_backend::{DType, Element};
+use subband_backend::DType;
 
 use crate::formats::raw::Raw;
 use crate::fs::file::{Fault, room_for, storable_samples};
@@ -88,20 +87,25 @@ impl Header {
         }
     }
 
+    /// Checks that its data is within the `available` bytes.
+    pub fn check_length(&self, available: u64) -> Result<(), Fault> {
+        let (bytes, dims) = (self.bytes()?, &self.dims);
+        if bytes > available {
+            return Err(format!(
+                "the file is truncated: an array of shape {dims:?} needs {bytes} bytes"
+            )
+            .into());
+        }
+        Ok(())
+    }
+
     /// The data that follows, in the machine's byte order. No more than `available` bytes do.
     pub fn read_data(&self, reader: impl Read, available: u64) -> Result<Vec<u8>, Fault> {
+        self.check_length(available)?;
         let bytes = self.bytes()?;
-        let truncated = || {
-            format!("the file is truncated: an array of shape {:?} needs {bytes} bytes", self.dims)
-        };
-        if bytes > available {
-            return Err(truncated().into());
-        }
         let mut data = room_for(usize::try_from(bytes)?)?;
         // Asking for one byte more reaches the end of a zip entry, where its checksum is tested.
-        if (reader.take(bytes + 1).read_to_end(&mut data)? as u64) < bytes {
-            return Err(truncated().into());
-        }
+        self.check_length(reader.take(bytes + 1).read_to_end(&mut data)? as u64)?;
         self.to_native(&mut data);
         Ok(data)
     }
@@ -180,16 +184,4 @@ pub(crate) fn write_header(
     let length = (text.len() + 11).next_multiple_of(64) - 10;
     writer.write_all(&[MAGIC, &[1, 0], &(length as u16).to_le_bytes()].concat())?;
     Ok(writeln!(writer, "{text:0$}", length - 1)?)
-}
-
-pub(crate) fn write<T: Element>(
-    mut writer: impl Write,
-    array: &ArrayRef<T, IxDyn>,
-) -> Result<(), Fault> {
-    write_header(&mut writer, kind(T::DTYPE), array.shape())?;
-    match array.as_slice() {
-        Some(samples) => writer.write_all(bytemuck::cast_slice(samples))?,
-        None => array.iter().try_for_each(|sample| writer.write_all(bytemuck::bytes_of(sample)))?,
-    }
-    Ok(())
 }

@@ -1,6 +1,8 @@
 //! Samples as a decoder leaves them.
 
-use subband_backend::Element;
+use std::ops::Range;
+
+use subband_backend::{Element, Rows, SamplesMut, with_samples};
 
 use crate::SampleType;
 use crate::fs::file::Fault;
@@ -14,12 +16,20 @@ pub(crate) struct Raw<'a> {
 }
 
 impl Raw<'_> {
-    pub fn samples(&self) -> usize {
-        self.axes.iter().map(|(len, _)| len).product()
+    /// Some rows of one of its planes.
+    pub fn part(&self, plane: usize, rows: Range<usize>) -> Self {
+        let [planes, (_, down), cols] = self.axes;
+        let start = (plane * planes.1 + rows.start * down) * self.sample_type.bytes();
+        let bytes = self.bytes.get(start..).unwrap_or_default();
+        Self { bytes, sample_type: self.sample_type, axes: [(1, 0), (rows.len(), down), cols] }
     }
 
-    /// Appends the samples in row-major order.
-    pub fn unpack<T: Element>(&self, samples: &mut Vec<T>) -> Result<(), Fault> {
+    /// Fills `samples`, which are as many, in row-major order.
+    pub fn unpack(&self, samples: SamplesMut<'_>) -> Result<(), Fault> {
+        with_samples!(mut samples, |samples| self.unpack_as(samples))
+    }
+
+    fn unpack_as<T: Element>(&self, samples: &mut [T]) -> Result<(), Fault> {
         let last: usize = self.axes.iter().map(|(len, stride)| (len - 1) * stride).sum();
         if last >= self.bytes.len() / self.sample_type.bytes() {
             return Err("the file is truncated".into());
@@ -39,20 +49,69 @@ impl Raw<'_> {
             }
             SampleType::Float32 => self.convert(samples, |bytes| f32::from_ne_bytes(bytes).into()),
             SampleType::Float64 => self.convert(samples, f64::from_ne_bytes),
+            other => return Err(format!("samples of {other} are not supported").into()),
         }
         Ok(())
     }
 
     fn convert<T: Element, const N: usize>(
         &self,
-        samples: &mut Vec<T>,
+        samples: &mut [T],
         value: impl Fn([u8; N]) -> f64,
     ) {
         let (stored, [planes, rows, cols]) = (self.bytes.as_chunks::<N>().0, self.axes);
-        for start in (0..planes.0)
-            .flat_map(|plane| (0..rows.0).map(move |row| plane * planes.1 + row * rows.1))
-        {
-            samples.extend((0..cols.0).map(|col| T::from_f64(value(stored[start + col * cols.1]))));
+        for (number, line) in samples.chunks_exact_mut(cols.0).enumerate() {
+            let stored = &stored[number / rows.0 * planes.1 + number % rows.0 * rows.1..];
+            // Only the first loop vectorises.
+            if cols.1 == 1 {
+                line.iter_mut().zip(stored).for_each(|(to, &from)| *to = T::from_f64(value(from)));
+            } else {
+                for (col, to) in line.iter_mut().enumerate() {
+                    *to = T::from_f64(value(stored[col * cols.1]));
+                }
+            }
         }
+    }
+}
+
+/// Decoded rows of some planes, which are kept until others are wanted.
+pub(crate) struct Block {
+    /// The plane and the row at which it starts.
+    pub first: [usize; 2],
+    pub bytes: Vec<u8>,
+    pub sample_type: SampleType,
+    /// As in [`Raw`].
+    pub axes: [(usize, usize); 3],
+}
+
+impl Block {
+    pub fn raw(&self) -> Raw<'_> {
+        Raw { bytes: &self.bytes, sample_type: self.sample_type, axes: self.axes }
+    }
+
+    fn holds(&self, place: [usize; 2]) -> bool {
+        (0..2).all(|axis| place[axis].wrapping_sub(self.first[axis]) < self.axes[axis].0)
+    }
+
+    /// Fills `samples` with `rows`. `decode` makes the block that holds a plane's row, unless `kept` does.
+    pub fn read(
+        kept: &mut Option<Self>,
+        Rows { plane, rows, .. }: &Rows,
+        mut samples: SamplesMut<'_>,
+        decode: &mut dyn FnMut(usize, usize) -> Result<Self, Fault>,
+    ) -> Result<(), Fault> {
+        let mut row = rows.start;
+        while row < rows.end {
+            let block = match kept.take().filter(|block| block.holds([*plane, row])) {
+                Some(block) => kept.insert(block),
+                None => kept.insert(decode(*plane, row)?),
+            };
+            let ([first_plane, top], cols) = (block.first, block.axes[2].0);
+            let end = rows.end.min(top + block.axes[1].0);
+            let room = samples.slice((row - rows.start) * cols..(end - rows.start) * cols);
+            block.raw().part(plane - first_plane, row - top..end - top).unpack(room)?;
+            row = end;
+        }
+        Ok(())
     }
 }

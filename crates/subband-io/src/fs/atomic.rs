@@ -1,6 +1,5 @@
 //! All-or-nothing writes: a file takes its name only once it is whole and on the disk.
 
-use std::cell::RefCell;
 use std::fs::File;
 use std::io::{BufWriter, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -12,12 +11,8 @@ use crate::fs::file::{Fault, about};
 use crate::fs::signature;
 use crate::fs::unnamed;
 
-thread_local! {
-    /// There while [`drafting`] runs.
-    static HELD: RefCell<Option<Vec<AtomicFile>>> = const { RefCell::new(None) };
-}
-
-/// A file beside its place. Dropping it leaves nothing behind.
+/// A file that takes its name only when it is [committed](Self::commit). Dropping it leaves nothing behind.
+#[derive(Debug)]
 pub struct AtomicFile {
     /// As the caller gave it, for errors.
     shown: PathBuf,
@@ -35,13 +30,14 @@ fn temporaries() -> MutexGuard<'static, Vec<PathBuf>> {
 }
 
 /// Removes every unfinished file, and calls `end` before another can be made. It is for a handler of Ctrl-C.
-pub fn abandon_drafts(end: impl FnOnce()) {
+pub fn abandon_unfinished_files(end: impl FnOnce()) {
     let mut names = temporaries();
     names.drain(..).for_each(|name| drop(std::fs::remove_file(name)));
     end();
 }
 
 /// A hidden name in an output's folder. Dropping it removes what still has that name.
+#[derive(Debug)]
 struct Temporary(PathBuf);
 
 impl Temporary {
@@ -89,36 +85,29 @@ fn replaceable(path: &Path) -> Result<(), Fault> {
     Ok(())
 }
 
-/// Runs `job`, and returns the files that it wrote as drafts, so that another thread can wait for the disk.
-pub fn drafting<R>(job: impl FnOnce() -> R) -> (R, Vec<AtomicFile>) {
-    let outer = HELD.replace(Some(Vec::new()));
-    let result = job();
-    (result, HELD.replace(outer).unwrap_or_default())
-}
+impl AtomicFile {
+    /// Starts a file that is to replace `path`.
+    pub fn create(path: impl AsRef<Path>) -> Result<Self> {
+        about(path.as_ref(), || Self::beside(path.as_ref()))
+    }
 
-/// Writes beside `path`, and moves the result there only once it is complete.
-pub(crate) fn replace<T>(
-    path: &Path,
-    write: impl FnOnce(&mut BufWriter<&File>) -> Result<T, Fault>,
-) -> Result<T> {
-    let (draft, result) = about(path, || {
-        let draft = AtomicFile::create(path)?;
-        let mut writer = BufWriter::with_capacity(1 << 16, &draft.file);
+    /// The open file.
+    pub fn as_file(&self) -> &File {
+        &self.file
+    }
+
+    /// Has `write` write to it through a buffer.
+    pub(crate) fn buffered<T>(
+        &self,
+        write: impl FnOnce(&mut BufWriter<&File>) -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
+        let mut writer = BufWriter::with_capacity(1 << 16, &self.file);
         let result = write(&mut writer)?;
         writer.into_inner().map_err(|error| error.into_error())?;
-        Ok((draft, result))
-    })?;
-    HELD.with_borrow_mut(|held| match held {
-        Some(held) => {
-            held.push(draft);
-            Ok(result)
-        }
-        None => draft.finish().map(|()| result),
-    })
-}
+        Ok(result)
+    }
 
-impl AtomicFile {
-    fn create(shown: &Path) -> Result<Self, Fault> {
+    fn beside(shown: &Path) -> Result<Self, Fault> {
         // A link keeps pointing at its file.
         let path = shown.canonicalize().unwrap_or_else(|_| shown.to_owned());
         replaceable(&path)?;
@@ -143,7 +132,7 @@ impl AtomicFile {
     }
 
     /// Waits for the disk, and moves the file to its place.
-    pub fn finish(self) -> Result<()> {
+    pub fn commit(self) -> Result<()> {
         let Self { shown, path, file, name } = self;
         about(&shown, || {
             file.sync_all()?;
@@ -156,7 +145,7 @@ impl AtomicFile {
     }
 }
 
-pub(crate) fn folder_of(path: &Path) -> Result<&Path, Fault> {
+fn folder_of(path: &Path) -> Result<&Path, Fault> {
     match path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new(".")) {
         folder if folder.is_dir() => Ok(folder),
         folder => Err(format!("there is no folder {}", folder.display()).into()),
@@ -170,25 +159,25 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_draft_changes_nothing_until_it_is_finished() {
+    fn a_file_changes_nothing_until_it_is_committed() {
         let folder = tempfile::tempdir().unwrap();
         let paths = ["kept", "dropped", "blocked"].map(|name| folder.path().join(name));
-        let write = |path: &PathBuf, text: &[u8]| replace(path, |to| Ok(to.write_all(text)?));
-        write(&paths[0], b"old").unwrap();
-        let (result, drafts) = drafting(|| paths.iter().try_for_each(|path| write(path, b"new")));
-        assert_eq!((result, std::fs::read(&paths[0]).unwrap()), (Ok(()), b"old".into()));
+        std::fs::write(&paths[0], b"old").unwrap();
+        let [kept, dropped, blocked] =
+            paths.each_ref().map(|path| AtomicFile::create(path).unwrap());
+        kept.as_file().write_all(b"new").unwrap();
+        assert_eq!(std::fs::read(&paths[0]).unwrap(), b"old");
 
-        let Ok([kept, dropped, blocked]) = <[AtomicFile; 3]>::try_from(drafts) else { panic!() };
-        kept.finish().unwrap();
+        kept.commit().unwrap();
         drop(dropped);
         std::fs::create_dir(&paths[2]).unwrap();
-        assert!(blocked.finish().unwrap_err().to_string().contains("blocked"));
+        assert!(blocked.commit().unwrap_err().to_string().contains("blocked"));
         assert_eq!(std::fs::read(&paths[0]).unwrap(), b"new");
         assert_eq!(folder.path().read_dir().unwrap().count(), 2);
 
-        // As on a file system that has no unnamed files. This shares a test, since it abandons all of a process's drafts.
+        // As on a file system that has no unnamed files. This shares a test, since it abandons all of a process's files.
         let (_, name) = Temporary::make(folder.path(), |path| File::create_new(path)).unwrap();
         assert!(name.0.exists());
-        abandon_drafts(|| assert_eq!(folder.path().read_dir().unwrap().count(), 2));
+        abandon_unfinished_files(|| assert_eq!(folder.path().read_dir().unwrap().count(), 2));
     }
 }

@@ -14,7 +14,12 @@ pub(crate) type Fault = Box<dyn std::error::Error>;
 pub(crate) fn about<T>(path: &Path, action: impl FnOnce() -> Result<T, Fault>) -> Result<T> {
     action().map_err(|fault| match fault.downcast_ref::<Error>() {
         Some(Error::OutOfMemory(why)) => Error::OutOfMemory(format!("{}: {why}", path.display())),
-        Some(error @ (Error::Device(_) | Error::Unsupported(_))) => error.clone(),
+        Some(
+            error @ (Error::Device(_)
+            | Error::Unsupported(_)
+            | Error::Cancelled
+            | Error::File { .. }),
+        ) => error.clone(),
         _ => Error::file(path, fault),
     })
 }
@@ -74,6 +79,7 @@ pub(crate) fn guarded<T>(decode: impl FnOnce() -> Result<T, Fault>) -> Result<T,
 
 /// An empty vector with room for `len`, or an error in place of an abort.
 pub(crate) fn room_for<T>(len: usize) -> Result<Vec<T>, Fault> {
+    check_room(len.saturating_mul(size_of::<T>())).map_err(|_| too_large(len))?;
     let mut vector = Vec::new();
     vector.try_reserve_exact(len).map_err(|_| too_large(len))?;
     Ok(vector)
@@ -86,6 +92,7 @@ pub(crate) fn check_room_to_decode(samples: usize) -> Result<(), Fault> {
 }
 
 pub(crate) fn zeros<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>, Fault> {
+    check_room(len.saturating_mul(size_of::<T>())).map_err(|_| too_large(len))?;
     bytemuck::try_zeroed_vec(len).map_err(|()| too_large(len))
 }
 

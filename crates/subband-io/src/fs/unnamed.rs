@@ -19,7 +19,7 @@ mod system {
 
     /// None on a file system that has no such files.
     pub fn create(folder: &Path) -> Option<File> {
-        let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
+        let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;
         let file = rustix::fs::open(folder, flags, Mode::from_raw_mode(0o666)).ok()?.into();
         Path::new(&entry(&file)).exists().then_some(file)
     }

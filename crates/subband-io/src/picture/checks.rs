@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use ndarray::ArrayD;
 use subband_backend::Element;
-use subband_backend::partition::mapped;
+use subband_backend::mapped;
 
 use crate::fs::file::Fault;
 

@@ -1,8 +1,8 @@
 //! Picture files.
 
 pub(crate) mod checks;
-pub(crate) mod decode;
-pub(crate) mod labels;
-pub(crate) mod origin;
+pub(crate) mod decoded;
+pub(crate) mod file;
+pub(crate) mod photo;
 pub(crate) mod read;
-pub(crate) mod write;
+pub(crate) mod row_writer;

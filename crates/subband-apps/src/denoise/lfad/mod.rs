@@ -147,7 +147,7 @@ impl Lfad {
         program: &mut Program,
         Ports { noisy: input, base, output }: Ports,
         sigma: Option<Expr>,
-    ) -> Result<()> {
+    ) -> Result<Vec<Expr>> {
         let (size, count) = (input.size(), self.planes().0);
         let [black, level] = self.range.under(self.noise).levels(program, input, count)?;
         let mut results = Vec::from_iter(base.and_following(count).into_iter().map(Expr::from));
@@ -161,6 +161,7 @@ impl Lfad {
             }
             (sigma, _) => sigma.map_or(Vec::new(), |sigma| vec![sigma; count]),
         };
+        let mut sigmas = Vec::new();
         for (number, ((noisy, length), weights)) in mixtures.into_iter().enumerate() {
             let sigma = match given.get(number) {
                 Some(sigma) => sigma * length,
@@ -168,6 +169,7 @@ impl Lfad {
             };
             let least = &level * (LEAST_SIGMA * length);
             let [sigma, quiet] = maps(program, (1, 1), [sigma.max(&least), sigma.less(&least)])?;
+            sigmas.push(Expr::from(quiet).choose(0.0, Expr::from(sigma) / length));
             let mut change =
                 Expr::from(quiet).choose(0.0, self.change(program, noisy, sigma, &level)?);
             // One formula can read only so many arrays.
@@ -178,12 +180,17 @@ impl Lfad {
                 *result = &*result + &change * (weight / (length * length));
             }
         }
-        program.push(Map::new(output.and_following(count).into_iter().zip(results)))
+        program.push(Map::new(output.and_following(count).into_iter().zip(results)))?;
+        Ok(sigmas)
     }
-}
 
-impl Operator for Lfad {
-    fn apply(&self, program: &mut Program, input: Plane, output: Plane) -> Result<()> {
+    /// Appends its ops, and returns the deviation of the white noise that they remove from each plane.
+    pub(super) fn push(
+        &self,
+        program: &mut Program,
+        input: Plane,
+        output: Plane,
+    ) -> Result<Vec<Expr>> {
         self.output_size(input.rows, input.cols)?;
         self.noise.around(
             program,
@@ -192,6 +199,12 @@ impl Operator for Lfad {
             self.planes().0,
             |program, ports, sigma| self.white(program, ports, sigma),
         )
+    }
+}
+
+impl Operator for Lfad {
+    fn apply(&self, program: &mut Program, input: Plane, output: Plane) -> Result<()> {
+        self.push(program, input, output).map(drop)
     }
 
     fn output_size(&self, rows: usize, cols: usize) -> Result<(usize, usize)> {

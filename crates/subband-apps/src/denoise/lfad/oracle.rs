@@ -87,13 +87,11 @@ impl LfadOracle {
     }
 
     /// What makes the feature that slows diffusion down: 0 where the picture is smoothest, and 1 where it is busiest.
-    #[doc(hidden)]
     pub fn feature(&self) -> impl Operator + use<> {
         Roughness(self.range)
     }
 
     /// Checks the settings.
-    #[doc(hidden)]
     pub fn check(&self) -> Result<()> {
         check_range("the number of merges", self.merges, 0..=1000)?;
         self.settings.check().and(self.range.check())

@@ -6,6 +6,7 @@ mod separable;
 
 use std::f64::consts::{LN_2, PI, TAU};
 
+pub use describe::Moments;
 pub use filter::GaborFilter;
 use subband_backend::op::{ConvolutionMethod, Expr, Quadrature, Surface, Window};
 use subband_backend::{Error, Operator, Plane, Program, Result};

@@ -7,10 +7,10 @@ use std::convert::identity;
 use std::fmt::{self, Debug};
 
 use ndarray::{Array2, Array3, ArrayRef2, Axis, CowArray, Ix2, s};
-use subband_backend::partition::{mapped, zeros};
 use subband_backend::{
     Device, DeviceArray, Error, Operator, Prepared, Real, Result, Shape, Strips,
 };
+use subband_backend::{mapped, zeros};
 use subband_signal::robust;
 
 use self::kmeans::{Assigner, KMeans};
@@ -57,7 +57,6 @@ impl Segmentation {
     }
 
     /// Checks the settings, for pictures of `(rows, cols)`.
-    #[doc(hidden)]
     pub fn check(&self, (rows, cols): (usize, usize)) -> Result<()> {
         check_range("the number of regions", self.regions, 1..=1024)?;
         if self.regions > rows.saturating_mul(cols) {
@@ -215,6 +214,12 @@ impl<T: Real> Resident<T> {
 }
 
 impl<T: Real> SegmentationPlan<T> {
+    /// About the device memory that it holds, nearly all of which is for the features.
+    pub fn scratch_bytes(&self) -> usize {
+        let features = self.settings.planes() * self.size.0 * self.size.1 * size_of::<T>();
+        self.resident.as_ref().map_or(0, |resident| resident.gabor.scratch_bytes() + features)
+    }
+
     /// Each pixel's region, from 0. A region may be empty, or in several pieces.
     pub fn run(&mut self, picture: &ArrayRef2<T>) -> Result<Array2<i32>> {
         if picture.dim() != self.size {

@@ -1,10 +1,12 @@
+use serde::{Deserialize, Serialize};
 use subband_signal::{Extension, Point, named};
 
 use crate::Plane;
+use crate::ir::definition::{Definition, Reach};
 use crate::picture::shape::MAX_SIDE;
 
 /// How the sums of a convolution are computed. The results differ only by rounding.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum ConvolutionMethod {
     /// Whichever is faster on the device.
@@ -25,7 +27,7 @@ named!(ConvolutionMethod, "method", {
 /// A filter with any taps: `output[r, c] = Σ taps[i, j] · input[r + first[0] + i, c + first[1] + j]`.
 ///
 /// The output may have any size.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Dense {
     /// What is read.
@@ -75,8 +77,30 @@ impl Dense {
     pub fn height(&self) -> usize {
         self.taps.len().checked_div(self.width).unwrap_or(0)
     }
+}
 
-    pub(super) fn check(&self) -> Result<(), String> {
+impl Definition for Dense {
+    fn name(&self) -> &'static str {
+        "dense"
+    }
+
+    fn reads(&self) -> Vec<Plane> {
+        vec![self.input]
+    }
+
+    fn writes(&self) -> Vec<Plane> {
+        vec![self.output]
+    }
+
+    fn planes_mut(&mut self) -> Vec<&mut Plane> {
+        vec![&mut self.input, &mut self.output]
+    }
+
+    fn numbers(&self) -> Vec<f64> {
+        self.taps.clone()
+    }
+
+    fn check(&self) -> Result<(), String> {
         let count = self.taps.len();
         if !(1..=Self::MAX_TAPS).contains(&count)
             || self.height() * self.width != count
@@ -92,5 +116,10 @@ impl Dense {
             ));
         }
         Ok(())
+    }
+
+    fn reach(&self) -> Reach {
+        let last = self.first[0] + self.height() as i64 - 1;
+        Reach::within(self, self.first[0].abs().max(last) as usize)
     }
 }

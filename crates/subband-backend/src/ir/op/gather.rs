@@ -1,11 +1,13 @@
+use serde::{Deserialize, Serialize};
 use subband_signal::{Axis, Point, Wrap};
 
 use super::{Sampling, share_a_value};
 use crate::Plane;
+use crate::ir::definition::{Definition, Reach, Tie};
 use crate::picture::shape::MAX_SIDE;
 
 /// Copies samples from sheared and twisted tori, so that ordinary filters can work on them.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Gather {
     /// Their outputs share a value.
@@ -16,7 +18,7 @@ pub struct Gather {
 ///
 /// The sample at a point of the output's grid is found from `[u, y]`, which is that point plus
 /// `first` [along the wrap's axis](Wrap::along_axis). It is the input's at `[u + shear·y, y]`, by `wrap`.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Sheet {
     /// What the even and the odd points of the output's grid read. They have one size.
@@ -85,13 +87,34 @@ impl Gather {
         )
     }
 
-    pub(super) fn side(&self, written: bool) -> Vec<Plane> {
+    fn side(&self, written: bool) -> Vec<Plane> {
         let planes =
             |sheet: &Sheet| if written { vec![sheet.output] } else { sheet.inputs.to_vec() };
         self.sheets.iter().flat_map(planes).collect()
     }
+}
 
-    pub(super) fn check(&self) -> Result<(), String> {
+impl Definition for Gather {
+    fn name(&self) -> &'static str {
+        "gather"
+    }
+
+    fn reads(&self) -> Vec<Plane> {
+        self.side(false)
+    }
+
+    fn writes(&self) -> Vec<Plane> {
+        self.side(true)
+    }
+
+    fn planes_mut(&mut self) -> Vec<&mut Plane> {
+        self.sheets
+            .iter_mut()
+            .flat_map(|sheet| sheet.inputs.iter_mut().chain([&mut sheet.output]))
+            .collect()
+    }
+
+    fn check(&self) -> Result<(), String> {
         let alike = |sheet: &Sheet| sheet.inputs[0].size() == sheet.inputs[1].size();
         if self.sheets.is_empty()
             || !share_a_value(&self.side(true))
@@ -108,5 +131,18 @@ impl Gather {
             );
         }
         Ok(())
+    }
+
+    fn reach(&self) -> Reach {
+        if self.sheets.iter().any(|sheet| sheet.wrap != Wrap::PLAIN) {
+            return Reach::TWISTED;
+        }
+        let tie = |sheet: &Sheet| {
+            Tie::level(
+                sheet.inputs.into_iter().chain([sheet.output]),
+                sheet.first[0].unsigned_abs() as usize,
+            )
+        };
+        Reach::Local(self.sheets.iter().map(tie).collect())
     }
 }

@@ -1,13 +1,16 @@
-use subband_signal::{Axis, Lifting, Point, Wrap};
+use serde::{Deserialize, Serialize};
+use subband_signal::{Axis, Coset, Lifting, Point, Wrap};
 
 use super::{Direction, share_a_value};
 use crate::Plane;
+use crate::ir::adjoint::Reverse;
+use crate::ir::definition::{Definition, Reach, Tie};
 use crate::picture::shape::MAX_SIDE;
 
 /// Runs one [`Lifting`] scheme on each of several independent nodes.
 ///
 /// A split lifts each parent and stores its cosets as the children. A merge is the exact inverse.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Lift {
     /// Whether the parents are read or written.
@@ -23,7 +26,7 @@ pub struct Lift {
 /// In the terms of [`Lifting`], `even[a, b]` is the sample at `n = a(p + q) + b(p - q)` and
 /// `odd[a, b]` is the one at `n + p`, both found by `wrap`. Both children are indexed by where `n`
 /// is found.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Node {
     /// The array that is split.
@@ -45,7 +48,7 @@ pub struct Node {
 }
 
 /// The even samples `[r, c]` of a node's grid.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Sampling {
     /// `r` is even.
@@ -62,7 +65,7 @@ pub enum Sampling {
 }
 
 /// Where an array keeps sample `[r, c]` of a grid: at `[r >> shifts[0], c >> shifts[1]]`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Packing {
     /// 1 for an axis that is halved, and 0 otherwise.
@@ -73,7 +76,6 @@ pub struct Packing {
 
 impl Packing {
     /// The index of `[r, c]`, which lies within a grid of `size`.
-    #[doc(hidden)]
     pub fn index(self, [r, c]: Point, [rows, cols]: Point) -> usize {
         let r = if self.zigzag { (r + c % 2) % rows } else { r };
         ((r >> self.shifts[0]) * (cols >> self.shifts[1]) + (c >> self.shifts[1])) as usize
@@ -178,15 +180,36 @@ impl Lift {
         Self { direction, lifting, nodes }
     }
 
-    pub(super) fn side(&self, children: bool) -> Vec<Plane> {
+    fn side(&self, children: bool) -> Vec<Plane> {
         if children {
             self.nodes.iter().flat_map(|node| node.children).collect()
         } else {
             self.nodes.iter().map(|node| node.parent).collect()
         }
     }
+}
 
-    pub(super) fn check(&self) -> Result<(), String> {
+impl Definition for Lift {
+    fn name(&self) -> &'static str {
+        "lift"
+    }
+
+    fn reads(&self) -> Vec<Plane> {
+        self.side(self.direction == Direction::Merge)
+    }
+
+    fn writes(&self) -> Vec<Plane> {
+        self.side(self.direction == Direction::Split)
+    }
+
+    fn planes_mut(&mut self) -> Vec<&mut Plane> {
+        self.nodes
+            .iter_mut()
+            .flat_map(|node| node.children.iter_mut().chain([&mut node.parent]))
+            .collect()
+    }
+
+    fn check(&self) -> Result<(), String> {
         let Lifting { taps, steps, gains, .. } = &self.lifting;
         let alternate = steps.windows(2).all(|pair| pair[0].0 != pair[1].0);
         let finite = taps.iter().chain(steps.iter().map(|step| &step.1)).all(|n| n.is_finite());
@@ -206,5 +229,46 @@ impl Lift {
             return Err("it needs nodes, whose parents share a value and whose children do".into());
         }
         self.nodes.iter().try_for_each(Node::check)
+    }
+
+    fn reach(&self) -> Reach {
+        if self.nodes.iter().any(|node| node.wrap != Wrap::PLAIN) {
+            return Reach::TWISTED;
+        }
+        let taps = self.lifting.taps.len();
+        let tie = |node: &Node| {
+            let partner = node.p[0].unsigned_abs() as usize;
+            let halved = node.sampling.child().shifts[0] as i32;
+            let span: usize =
+                node.axes().iter().map(|axis| (taps - 1) * axis[0].unsigned_abs() as usize).sum();
+            // A stencil of odd length is centred on the partner. A child keeps a sample at its even partner's row.
+            let reach =
+                self.lifting.steps.len() * (span.div_ceil(2) + taps % 2 * partner) + partner + 2;
+            Tie {
+                planes: vec![
+                    (node.parent, 0),
+                    (node.children[0], halved),
+                    (node.children[1], halved),
+                ],
+                reach,
+            }
+        };
+        Reach::Local(self.nodes.iter().map(tie).collect())
+    }
+
+    /// Each step goes the other way between the cosets.
+    fn push_adjoint(&self, reverse: &mut Reverse) -> crate::Result<()> {
+        let mut op = Self { direction: self.direction.reversed(), ..self.clone() };
+        op.lifting.taps.reverse();
+        op.lifting.gains = op.lifting.gains.map(f64::recip);
+        for (target, factor) in &mut op.lifting.steps {
+            (*target, *factor) =
+                (if *target == Coset::Even { Coset::Odd } else { Coset::Even }, -*factor);
+        }
+        for node in &mut op.nodes {
+            (node.parent, node.children) =
+                (reverse.mirror(node.parent), node.children.map(|child| reverse.mirror(child)));
+        }
+        reverse.program.push(op)
     }
 }

@@ -1,12 +1,14 @@
+use serde::{Deserialize, Serialize};
 use subband_signal::Axis;
 
 use super::{Expr, share_a_value};
+use crate::ir::definition::{Definition, Reach};
 use crate::{Plane, Value};
 
 pub(super) const MAX_TERMS: usize = 128;
 
 /// A function of one number.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 #[allow(missing_docs)]
 pub enum Unary {
@@ -20,7 +22,7 @@ pub enum Unary {
 }
 
 /// A function of two numbers.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 #[allow(missing_docs)]
 pub enum Binary {
@@ -35,7 +37,7 @@ pub enum Binary {
 }
 
 /// One step of a [`Map`]'s formula. Its operands are earlier terms, by number.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Term {
     /// A finite number.
@@ -70,7 +72,7 @@ impl Term {
 }
 
 /// A formula for each sample of one or more planes of one size, which share a value.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Map {
     /// The formula: at most 128 terms, with 24 samples from 6 values.
@@ -87,8 +89,25 @@ impl Map {
         Self { terms, outputs: planes.into_iter().zip(results).collect() }
     }
 
+    /// The same formula for some of its outputs, which then reads only what those need.
+    pub(crate) fn only(&self, outputs: &[(Plane, usize)]) -> Self {
+        let mut needed = vec![false; self.terms.len()];
+        outputs.iter().for_each(|output| needed[output.1] = true);
+        let mut terms = self.terms.clone();
+        for (at, term) in terms.iter_mut().enumerate().rev() {
+            match *term {
+                _ if !needed[at] => *term = Term::Constant(0.0),
+                Term::Unary(_, a) => needed[a] = true,
+                Term::Binary(_, a, b) | Term::At(_, a, b) => [needed[a], needed[b]] = [true; 2],
+                Term::Choose(a, b, c) => [needed[a], needed[b], needed[c]] = [true; 3],
+                _ => {}
+            }
+        }
+        Self { terms, outputs: outputs.to_vec() }
+    }
+
     /// The planes that it samples, once for each term.
-    pub(super) fn sampled(&self) -> Vec<Plane> {
+    fn sampled(&self) -> Vec<Plane> {
         let plane = |term: &Term| {
             if let Term::Sample(plane, _) | Term::At(plane, ..) = *term {
                 Some(plane)
@@ -99,26 +118,45 @@ impl Map {
         self.terms.iter().filter_map(plane).collect()
     }
 
-    /// How many rows away it reads, if it treats every place alike and reads only planes of its own size.
-    pub(crate) fn reach(&self) -> Option<usize> {
-        self.terms.iter().try_fold(0, |most: usize, term| match *term {
-            Term::Sample(plane, [down, _]) => (plane.size() == self.outputs[0].0.size())
-                .then(|| most.max(down.unsigned_abs() as usize)),
-            Term::Index(_) | Term::At(..) | Term::Coin => None,
-            _ => Some(most),
-        })
-    }
-
     /// The values that it samples, once each.
-    #[doc(hidden)]
     pub fn sources(&self) -> Vec<Value> {
         let mut values: Vec<Value> = self.sampled().iter().map(|plane| plane.value).collect();
         values.sort_by_key(|value| value.index);
         values.dedup();
         values
     }
+}
 
-    pub(super) fn check(&self) -> Result<(), String> {
+impl Definition for Map {
+    fn name(&self) -> &'static str {
+        "map"
+    }
+
+    fn reads(&self) -> Vec<Plane> {
+        self.sampled()
+    }
+
+    fn writes(&self) -> Vec<Plane> {
+        self.outputs.iter().map(|output| output.0).collect()
+    }
+
+    fn planes_mut(&mut self) -> Vec<&mut Plane> {
+        let sampled = self.terms.iter_mut().filter_map(|term| match term {
+            Term::Sample(plane, _) | Term::At(plane, ..) => Some(plane),
+            _ => None,
+        });
+        sampled.chain(self.outputs.iter_mut().map(|output| &mut output.0)).collect()
+    }
+
+    fn numbers(&self) -> Vec<f64> {
+        let constant = |term: &Term| match *term {
+            Term::Constant(value) => Some(value),
+            _ => None,
+        };
+        self.terms.iter().filter_map(constant).collect()
+    }
+
+    fn check(&self) -> Result<(), String> {
         let sound = |(at, term): (usize, &Term)| match *term {
             Term::Constant(value) => value.is_finite(),
             Term::Sample(_, offset) => offset.iter().all(|by| by.unsigned_abs() <= 1 << 24),
@@ -144,5 +182,19 @@ impl Map {
             return Err("it writes 1 to 8 planes of one size and one value".into());
         }
         Ok(())
+    }
+
+    fn reach(&self) -> Reach {
+        let mut rows = 0;
+        for term in &self.terms {
+            match *term {
+                Term::Sample(_, [down, _]) => rows = rows.max(down.unsigned_abs() as usize),
+                Term::At(..) => {
+                    return Reach::Global("it looks samples up anywhere in the picture");
+                }
+                _ => {}
+            }
+        }
+        Reach::within(self, rows)
     }
 }

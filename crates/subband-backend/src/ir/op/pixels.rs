@@ -1,11 +1,14 @@
+use serde::{Deserialize, Serialize};
+
 use super::Direction;
+use crate::ir::definition::{Definition, Reach};
 use crate::{DType, Plane};
 
 /// Converts between planes and unsigned, little-endian pixels whose channels are interleaved.
 ///
 /// The pixels lie end to end in `i32` words, with no gap between rows. A merge rounds halves up,
 /// clips, and fills the rest of the words with zeros.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Pixels {
     /// Whether `words` is read or written.
@@ -24,11 +27,33 @@ impl Pixels {
         Self { direction, bytes, words, channels }
     }
 
-    pub(super) fn side(&self, channels: bool) -> Vec<Plane> {
+    fn side(&self, channels: bool) -> Vec<Plane> {
         if channels { self.channels.clone() } else { vec![self.words] }
     }
+}
 
-    pub(super) fn check(&self) -> Result<(), String> {
+impl Definition for Pixels {
+    fn name(&self) -> &'static str {
+        "pixels"
+    }
+
+    fn reads(&self) -> Vec<Plane> {
+        self.side(self.direction == Direction::Merge)
+    }
+
+    fn writes(&self) -> Vec<Plane> {
+        self.side(self.direction == Direction::Split)
+    }
+
+    fn planes_mut(&mut self) -> Vec<&mut Plane> {
+        self.channels.iter_mut().chain([&mut self.words]).collect()
+    }
+
+    fn integers(&self) -> Vec<Plane> {
+        vec![self.words]
+    }
+
+    fn check(&self) -> Result<(), String> {
         let sound = match self.channels[..] {
             [_] => true,
             [r, g, b] => [(r, g), (g, b), (b, r)]
@@ -46,5 +71,9 @@ impl Pixels {
             return Err(format!("its words must hold {needed} bytes, and fewer than 2^31"));
         }
         Ok(())
+    }
+
+    fn reach(&self) -> Reach {
+        Reach::Global("its packed pixels are not in rows")
     }
 }

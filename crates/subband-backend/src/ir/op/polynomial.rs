@@ -1,13 +1,16 @@
+use serde::{Deserialize, Serialize};
 use subband_signal::{Extension, Point};
 
 use super::{Direction, share_a_value};
 use crate::Plane;
+use crate::ir::adjoint::Reverse;
+use crate::ir::definition::{Definition, Reach, Tie};
 
 /// Two filters with no sampling, both polynomials in one stencil `Y`, on each of several branches.
 ///
 /// `Y[x](n) = Σ quadrant[|a|][|b|] · x(n + a·p + b·q)`. A split writes child `k` as `Pₖ(Y)` of the parent,
 /// and a merge writes the parent as the sum of `Pₖ(Y)` of child `k`.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Polynomial {
     /// Whether the parents are read or written.
@@ -23,7 +26,7 @@ pub struct Polynomial {
 }
 
 /// One array of a [`Polynomial`], and its two children.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Branch {
     /// What is split.
@@ -66,13 +69,34 @@ impl Polynomial {
         self.polynomials[0].len().max(self.polynomials[1].len()).saturating_sub(1)
     }
 
-    pub(super) fn side(&self, children: bool) -> Vec<Plane> {
+    fn side(&self, children: bool) -> Vec<Plane> {
         let planes =
             |branch: &Branch| if children { branch.children.to_vec() } else { vec![branch.parent] };
         self.branches.iter().flat_map(planes).collect()
     }
+}
 
-    pub(super) fn check(&self) -> Result<(), String> {
+impl Definition for Polynomial {
+    fn name(&self) -> &'static str {
+        "polynomial"
+    }
+
+    fn reads(&self) -> Vec<Plane> {
+        self.side(self.direction == Direction::Merge)
+    }
+
+    fn writes(&self) -> Vec<Plane> {
+        self.side(self.direction == Direction::Split)
+    }
+
+    fn planes_mut(&mut self) -> Vec<&mut Plane> {
+        self.branches
+            .iter_mut()
+            .flat_map(|branch| branch.children.iter_mut().chain([&mut branch.parent]))
+            .collect()
+    }
+
+    fn check(&self) -> Result<(), String> {
         let (side, mut numbers) =
             (self.quadrant.len(), self.quadrant.iter().chain(&self.polynomials).flatten());
         if !(1..=16).contains(&side)
@@ -104,5 +128,22 @@ impl Polynomial {
             return Err("p must go down, p and q must be within 2^16, and only upright ones can be symmetric".into());
         }
         Ok(())
+    }
+
+    fn reach(&self) -> Reach {
+        let tie = |branch: &Branch| {
+            let step = (branch.p[0] + branch.q[0].abs()) as usize;
+            let planes = [branch.parent].into_iter().chain(branch.children);
+            Tie::level(planes, self.degree() * (self.quadrant.len() - 1) * step)
+        };
+        Reach::Local(self.branches.iter().map(tie).collect())
+    }
+
+    fn push_adjoint(&self, reverse: &mut Reverse) -> crate::Result<()> {
+        let mut op = Self { direction: self.direction.reversed(), ..self.clone() };
+        for plane in op.planes_mut() {
+            *plane = reverse.mirror(*plane);
+        }
+        reverse.program.push(op)
     }
 }

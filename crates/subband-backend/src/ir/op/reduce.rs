@@ -1,9 +1,11 @@
+use serde::{Deserialize, Serialize};
 use subband_signal::robust;
 
 use crate::Plane;
+use crate::ir::definition::{Definition, Reach};
 
 /// What a [`Reduce`] finds.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Statistic {
     /// The mean of the squares, summed in a fixed order.
@@ -27,7 +29,7 @@ pub enum Statistic {
 }
 
 /// One number from a whole plane, or two for its bulk.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Reduce {
     /// What is found.
@@ -43,8 +45,34 @@ impl Reduce {
     pub fn new(statistic: Statistic, input: Plane, output: Plane) -> Self {
         Self { statistic, input, output }
     }
+}
 
-    pub(super) fn check(&self) -> Result<(), String> {
+impl Definition for Reduce {
+    fn name(&self) -> &'static str {
+        "reduce"
+    }
+
+    fn reads(&self) -> Vec<Plane> {
+        vec![self.input]
+    }
+
+    fn writes(&self) -> Vec<Plane> {
+        vec![self.output]
+    }
+
+    fn planes_mut(&mut self) -> Vec<&mut Plane> {
+        vec![&mut self.input, &mut self.output]
+    }
+
+    fn counted(&self) -> Option<Plane> {
+        let ranks = matches!(
+            self.statistic,
+            Statistic::Ranked(_) | Statistic::Median | Statistic::UpperMedian | Statistic::Bulk(_)
+        );
+        ranks.then_some(self.input)
+    }
+
+    fn check(&self) -> Result<(), String> {
         match self.statistic {
             Statistic::Bulk(rank) => {
                 if self.output.samples() != 2 || rank >= self.input.samples().min(robust::GROUPS) {
@@ -52,16 +80,17 @@ impl Reduce {
                         "a bulk needs an output of two samples, and a rank among its groups".into(),
                     );
                 }
-                super::check_countable(self.input)
+                Ok(())
             }
             _ if self.output.samples() != 1 => Err("its output must be one sample".into()),
             Statistic::Ranked(rank) if rank >= self.input.samples() => {
                 Err(format!("{} samples have no rank {rank}", self.input.samples()))
             }
-            Statistic::Ranked(_) | Statistic::Median | Statistic::UpperMedian => {
-                super::check_countable(self.input)
-            }
             _ => Ok(()),
         }
+    }
+
+    fn reach(&self) -> Reach {
+        Reach::Reduction
     }
 }

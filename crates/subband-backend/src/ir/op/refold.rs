@@ -1,10 +1,12 @@
+use serde::{Deserialize, Serialize};
 use subband_signal::Extension;
 
 use crate::Plane;
+use crate::ir::definition::{Definition, Reach};
 use crate::picture::shape::MAX_SIDE;
 
 /// The transpose of extending an array: each sample past a border is added back to those that it would be made from.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Refold {
     /// Each input, its output, and how its rows and its columns lie on the output's.
@@ -12,7 +14,7 @@ pub struct Refold {
 }
 
 /// Sample `n` of an input's axis stands for sample `first + n` of the extended output.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Overlay {
     /// Where the input starts.
@@ -46,8 +48,26 @@ impl Refold {
     pub fn new(planes: Vec<(Plane, Plane, [Overlay; 2])>) -> Self {
         Self { planes }
     }
+}
 
-    pub(super) fn check(&self) -> Result<(), String> {
+impl Definition for Refold {
+    fn name(&self) -> &'static str {
+        "refold"
+    }
+
+    fn reads(&self) -> Vec<Plane> {
+        self.planes.iter().map(|planes| planes.0).collect()
+    }
+
+    fn writes(&self) -> Vec<Plane> {
+        self.planes.iter().map(|planes| planes.1).collect()
+    }
+
+    fn planes_mut(&mut self) -> Vec<&mut Plane> {
+        self.planes.iter_mut().flat_map(|planes| [&mut planes.0, &mut planes.1]).collect()
+    }
+
+    fn check(&self) -> Result<(), String> {
         let mut overlays = self.planes.iter().flat_map(|planes| planes.2);
         if self.planes.is_empty()
             || overlays.any(|overlay| overlay.first.unsigned_abs() > 2 * MAX_SIDE as u64)
@@ -55,5 +75,9 @@ impl Refold {
             return Err(format!("it needs planes, which start within {} samples", 2 * MAX_SIDE));
         }
         Ok(())
+    }
+
+    fn reach(&self) -> Reach {
+        Reach::Global("it is an adjoint, which folds its borders back")
     }
 }

@@ -1,7 +1,10 @@
+use serde::{Deserialize, Serialize};
+
 use crate::Plane;
+use crate::ir::definition::{Definition, Reach};
 
 /// What a [`Regional`] finds.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Summary {
     /// The sum of the samples, each rounded down to a multiple of [`Regional::UNIT`], so that their order
@@ -12,7 +15,7 @@ pub enum Summary {
 }
 
 /// One number for each label, from the samples that have it.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Regional {
     /// What is found.
@@ -35,11 +38,33 @@ impl Regional {
     pub fn new(summary: Summary, input: Plane, labels: Plane, output: Plane) -> Self {
         Self { summary, input, labels, output }
     }
+}
 
-    pub(super) fn check(&self) -> Result<(), String> {
+impl Definition for Regional {
+    fn name(&self) -> &'static str {
+        "regional"
+    }
+
+    fn reads(&self) -> Vec<Plane> {
+        vec![self.input, self.labels]
+    }
+
+    fn writes(&self) -> Vec<Plane> {
+        vec![self.output]
+    }
+
+    fn planes_mut(&mut self) -> Vec<&mut Plane> {
+        vec![&mut self.input, &mut self.labels, &mut self.output]
+    }
+
+    fn check(&self) -> Result<(), String> {
         if self.input.size() != self.labels.size() || self.output.rows != 1 {
             return Err("it needs a label for each sample, and one row of results".into());
         }
         super::check_countable(self.input)
+    }
+
+    fn reach(&self) -> Reach {
+        Reach::Global("a region may span the whole picture")
     }
 }

@@ -1,5 +1,8 @@
+use serde::{Deserialize, Serialize};
+
 use super::{Direction, check_level};
 use crate::Plane;
+use crate::ir::definition::{Definition, Reach, Tie};
 
 /// One level of JPEG 2000's reversible 5/3 transform, on `i32` with wrapping sums.
 ///
@@ -10,7 +13,7 @@ use crate::Plane;
 /// ```
 ///
 /// A side of 1 counts as 2, with its sample repeated, so that no band is empty.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Reversible {
     /// Whether `image` is read or written.
@@ -34,15 +37,42 @@ impl Reversible {
         [0, 1, 2, 3].map(|k| (half(rows, k % 2), half(cols, k / 2)))
     }
 
-    pub(super) fn side(&self, bands: bool) -> Vec<Plane> {
+    fn side(&self, bands: bool) -> Vec<Plane> {
         if bands { self.bands.to_vec() } else { vec![self.image] }
     }
+}
 
-    pub(super) fn check(&self) -> Result<(), String> {
+impl Definition for Reversible {
+    fn name(&self) -> &'static str {
+        "reversible"
+    }
+
+    fn reads(&self) -> Vec<Plane> {
+        self.side(self.direction == Direction::Merge)
+    }
+
+    fn writes(&self) -> Vec<Plane> {
+        self.side(self.direction == Direction::Split)
+    }
+
+    fn planes_mut(&mut self) -> Vec<&mut Plane> {
+        self.bands.iter_mut().chain([&mut self.image]).collect()
+    }
+
+    fn integers(&self) -> Vec<Plane> {
+        [self.reads(), self.writes()].concat()
+    }
+
+    fn check(&self) -> Result<(), String> {
         let sizes = Self::band_sizes(self.image.size());
         if self.bands.map(Plane::size) != sizes {
             return Err(format!("its bands must be {sizes:?}"));
         }
         check_level(&self.bands)
+    }
+
+    fn reach(&self) -> Reach {
+        let planes = self.bands.iter().map(|&band| (band, 1)).chain([(self.image, 0)]).collect();
+        Reach::Local(vec![Tie { planes, reach: 3 }])
     }
 }

@@ -1,11 +1,14 @@
+use serde::{Deserialize, Serialize};
 use subband_signal::{Bank, Extension};
 
-use super::Direction;
+use super::{Direction, Overlay, Refold};
 use crate::Plane;
+use crate::ir::adjoint::{Reverse, no_adjoint, sides};
+use crate::ir::definition::{Definition, Reach};
 use crate::picture::shape::MAX_SIDE;
 
 /// A filter along one axis: `y[n] = Σ taps[t] · x[n + first + t·step]`.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Stencil {
     /// The weights.
@@ -51,7 +54,7 @@ impl Stencil {
 ///
 /// A split writes each band by filtering `image`. A merge writes `image` as the sum of the filtered
 /// bands. What is written may have any size.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Stationary {
     /// Whether `image` is read or written.
@@ -78,11 +81,37 @@ impl Stationary {
         Self { squared: true, ..self }
     }
 
-    pub(super) fn side(&self, bands: bool) -> Vec<Plane> {
+    fn side(&self, bands: bool) -> Vec<Plane> {
         if bands { self.bands.iter().map(|band| band.0).collect() } else { vec![self.image] }
     }
+}
 
-    pub(super) fn check(&self) -> Result<(), String> {
+impl Definition for Stationary {
+    fn name(&self) -> &'static str {
+        "stationary"
+    }
+
+    fn reads(&self) -> Vec<Plane> {
+        self.side(self.direction == Direction::Merge)
+    }
+
+    fn writes(&self) -> Vec<Plane> {
+        self.side(self.direction == Direction::Split)
+    }
+
+    fn planes_mut(&mut self) -> Vec<&mut Plane> {
+        self.bands.iter_mut().map(|band| &mut band.0).chain([&mut self.image]).collect()
+    }
+
+    fn numbers(&self) -> Vec<f64> {
+        self.bands
+            .iter()
+            .flat_map(|band| &band.1)
+            .flat_map(|stencil| stencil.taps.clone())
+            .collect()
+    }
+
+    fn check(&self) -> Result<(), String> {
         let split = self.direction == Direction::Split;
         if !(1..=4).contains(&self.bands.len()) {
             return Err("it needs 1 to 4 bands".into());
@@ -107,5 +136,78 @@ impl Stationary {
             );
         }
         Ok(())
+    }
+
+    fn reach(&self) -> Reach {
+        let offsets = self.bands.iter().flat_map(|(_, [down, _])| down.terms());
+        Reach::within(
+            self,
+            offsets.map(|(offset, _)| offset.unsigned_abs() as usize).max().unwrap_or(0),
+        )
+    }
+
+    fn push_adjoint(&self, reverse: &mut Reverse) -> crate::Result<()> {
+        if self.squared {
+            return Err(no_adjoint(self.name()));
+        }
+        let (image, splits) = (reverse.mirror(self.image), self.direction == Direction::Split);
+        let stencils = |axis: usize| self.bands.iter().map(move |band| &band.1[axis]);
+        let last =
+            |stencil: &Stencil| stencil.first + ((stencil.taps.len() - 1) * stencil.step) as i64;
+        let wraps = self.bands.iter().all(|(band, stencils)| {
+            band.size() == image.size()
+                && stencils
+                    .iter()
+                    .all(|one| (one.extension, one.ignored) == (Extension::Periodic, 0))
+        });
+        let starts = [0, 1]
+            .map(|axis| stencils(axis).map(|one| one.first).min().filter(|_| !wraps).unwrap_or(0));
+        let reversed = |pair: &[Stencil; 2]| {
+            [0, 1].map(|axis| {
+                let (taps, extension) = (
+                    pair[axis].taps.iter().rev().copied(),
+                    if wraps { Extension::Periodic } else { Extension::Zero },
+                );
+                Stencil::new(
+                    Vec::from_iter(taps),
+                    starts[axis] - last(&pair[axis]),
+                    pair[axis].step,
+                    extension,
+                )
+            })
+        };
+        let mut bands = Vec::from_iter(
+            self.bands.iter().map(|(band, pair)| (reverse.mirror(*band), reversed(pair))),
+        );
+        if wraps {
+            return reverse.program.push(Self::new(self.direction.reversed(), image, bands));
+        }
+
+        let result = sides(if splits { bands[0].0 } else { image });
+        let [rows, cols] = [0, 1].map(|axis| {
+            result[axis] + (stencils(axis).map(last).max().unwrap_or(0) - starts[axis]) as usize
+        });
+        let narrow = if splits { vec![image] } else { bands.iter().map(|band| band.0).collect() };
+        let wide = reverse.program.temporary_planes(&vec![(rows, cols); narrow.len()]);
+        if !splits {
+            bands.iter_mut().zip(&wide).for_each(|(band, wide)| band.0 = *wide);
+        }
+        reverse.program.push(Self::new(
+            self.direction.reversed(),
+            if splits { wide[0] } else { image },
+            bands,
+        ))?;
+        let overlays = |pair: &[Stencil; 2]| {
+            [0, 1].map(|axis| Overlay {
+                ignored: pair[axis].ignored,
+                ..Overlay::new(starts[axis], pair[axis].extension)
+            })
+        };
+        let planes = wide
+            .into_iter()
+            .zip(narrow)
+            .zip(&self.bands)
+            .map(|((wide, narrow), band)| (wide, narrow, overlays(&band.1)));
+        reverse.program.push(Refold::new(planes.collect()))
     }
 }

@@ -5,122 +5,122 @@
 
 use std::ops::Range;
 
-use super::reach::Reach;
-use crate::{Plane, Program, Role};
-
-/// Builds the job's program for one picture with this many rows.
-pub(super) type Build<'a> = &'a dyn Fn(usize) -> crate::Result<Program>;
+use crate::ir::geometry::{Geometry, TOO_FAR};
+use crate::{Plane, Program, Result, Role, Value};
 
 /// The heights that a picture's strips may have.
 pub(super) struct Heights {
-    reach: Reach,
-    rows: usize,
+    geometry: Geometry,
+    /// It needs a strip of its own for each end.
     pub least: usize,
+    /// The least at which one strip does both ends, and about half of each strip is kept.
+    pub roomy: usize,
 }
 
 impl Heights {
-    /// Or why there are none.
-    pub fn of(whole: &Program, rows: usize, build: Build<'_>) -> Result<Self, String> {
-        let reach = Reach::of(whole)?;
-        let end =
-            (2 * reach.halo + reach.overhang(rows)).next_multiple_of(reach.period) + reach.period;
-        let heights = Self { least: 2 * end + rows % reach.period, rows, reach };
-        if heights.least >= rows {
-            return Err("its filters reach too far for strips, which fewer levels or shorter filters would not".into());
+    /// The error says why there are none.
+    pub fn of(whole: &Program) -> Result<Self, &'static str> {
+        let geometry = Geometry::of(whole)?;
+        let Geometry { halo, period, rows, .. } = geometry;
+        let slack = geometry.overhang().next_multiple_of(period) + period;
+        let least = 3 * halo + slack + rows % period;
+        if least >= rows {
+            return Err(TOO_FAR);
         }
-        heights.cut(
-            whole,
-            &build(heights.least).map_err(|error| error.to_string())?,
-            heights.least,
-        )?;
-        Ok(heights)
+        Ok(Self { least, roomy: least + halo + slack, geometry })
+    }
+
+    pub fn rows(&self) -> usize {
+        self.geometry.rows
     }
 
     /// The tallest up to `most`, or else the least.
     pub fn up_to(&self, most: usize) -> usize {
-        self.least
-            + most.min(self.rows - 1).saturating_sub(self.least) / self.reach.period
-                * self.reach.period
+        let period = self.geometry.period;
+        self.least + most.min(self.rows() - 1).saturating_sub(self.least) / period * period
     }
 
     /// The least that makes at most `count` strips. None if only the whole picture does.
     pub fn for_count(&self, count: usize) -> Option<usize> {
-        let covered = |height: usize| {
-            let halo = self.reach.halo;
-            height - 2 * halo + (count - 1) * (self.inner(height) - halo)
-        };
-        (self.least..self.rows)
-            .step_by(self.reach.period)
-            .find(|&height| covered(height) >= self.rows)
+        let Geometry { halo, period, rows, .. } = self.geometry;
+        let covered = |height| height - 2 * halo + (count - 1) * (self.inner(height) - halo);
+        (self.roomy..rows).step_by(period).find(|&height| covered(height) >= rows)
     }
 
     /// Where the good rows of a strip that lies inside the picture end.
     fn inner(&self, height: usize) -> usize {
-        let Reach { halo, period, .. } = self.reach;
-        (height - self.reach.overhang(self.rows)) / period * period - halo
+        let Geometry { halo, period, .. } = self.geometry;
+        (height - self.geometry.overhang()) / period * period - halo
     }
 
-    /// The strips of `height`, whose program is `strip`.
-    pub fn cut(
-        &self,
-        whole: &Program,
-        strip: &Program,
-        height: usize,
-    ) -> Result<Vec<Strip>, String> {
-        let (Reach { halo, period, .. }, missing) = (&self.reach, self.rows - height);
-        let pairs = ports(whole, strip);
-        let fits = |&[big, small]: &[Plane; 2]| {
-            big.cols == small.cols && big.rows == small.rows + missing / self.reach.pitch(big)
-        };
-        if Reach::of(strip)?.halo != *halo
-            || whole.ops().len() != strip.ops().len()
-            || !pairs.iter().all(fits)
-        {
-            return Err("its ops change with the picture's height".into());
-        }
+    /// The strips of `height`, with their program.
+    pub fn cut(&self, whole: &Program, height: usize) -> Result<Cut> {
+        let Geometry { halo, period, rows, .. } = self.geometry;
+        let (program, planes) = self.geometry.shrink(whole, height)?;
         // The rows `from` of each plane that is read or written, as the strip's rows from `to` on.
         let moves = |reads: bool, from: Range<usize>, to: usize| -> Vec<Move> {
-            let ports =
-                pairs.iter().filter(|[big, _]| matches!(big.value.role, Role::Input(_)) == reads);
-            let one = |&[big, small]: &[Plane; 2]| {
+            let is_port = |role| match role {
+                Role::Input(_) => reads,
+                Role::Output(_) => !reads,
+                Role::Temporary => false,
+            };
+            let pairs = self.geometry.planes.iter().zip(&planes);
+            let one = |(&(big, pitch), &small): (&(Plane, usize), &Plane)| {
                 let [start, end, to] =
-                    [from.start, from.end, to].map(|at| (at / self.reach.pitch(big)).min(big.rows));
+                    [from.start, from.end, to].map(|at| (at / pitch).min(big.rows));
                 Move::of(big, start..end.min(start + small.rows - to), small, to)
             };
-            ports.map(one).collect()
+            pairs.filter(|(_, small)| is_port(small.value.role)).map(one).collect()
         };
-        let (top, all) = (height / (2 * period) * period, usize::MAX);
-        let (bottom, mut done) = (top + missing, top - halo);
-        let mut strips = vec![Strip {
-            reads: [moves(true, 0..top, 0), moves(true, bottom..all, top)].concat(),
-            writes: [moves(false, 0..done, 0), moves(false, bottom + halo..all, top + halo)]
-                .concat(),
-        }];
-        let inner = self.inner(height);
-        while done < bottom + halo {
+        let (missing, inner, all) = (rows - height, self.inner(height), usize::MAX);
+        let ends = |seam: usize, top: bool, bottom: bool| {
+            let mut writes = if top { moves(false, 0..seam - halo, 0) } else { Vec::new() };
+            if bottom {
+                writes.extend(moves(false, seam + missing + halo..all, seam + halo));
+            }
+            let reads = [moves(true, 0..seam, 0), moves(true, seam + missing..all, seam)].concat();
+            Strip { reads, writes }
+        };
+        let middle = height / (2 * period) * period;
+        let [first, last] =
+            if height < self.roomy { [2 * halo, inner - halo] } else { [middle; 2] };
+        let mut strips = vec![ends(first, true, first == last)];
+        let (mut done, bottom) = (first - halo, last + missing + halo);
+        while done < bottom {
             let start = (done - halo).min(missing);
-            let end = (start + inner).min(bottom + halo);
-            strips.push(Strip {
-                reads: moves(true, start..all, 0),
-                writes: moves(false, done..end, done - start),
-            });
+            let end = (start + inner).min(bottom);
+            let writes = moves(false, done..end, done - start);
+            strips.push(Strip { reads: moves(true, start..all, 0), writes });
             done = end;
         }
-        Ok(strips)
+        strips.extend((first != last).then(|| ends(last, false, true)));
+
+        let is_number = |value: &Value| planes.iter().all(|plane| plane.value.index != value.index);
+        let numbers = |value: Value| is_number(&value).then(|| Move::whole(value, 1));
+        strips[0].writes.extend(whole.outputs().filter_map(numbers));
+        for strip in &mut strips {
+            strip.reads.extend(whole.inputs().filter_map(numbers));
+            strip.reads.retain(|one| !one.strip.is_empty());
+            strip.writes.retain(|one| !one.strip.is_empty());
+        }
+        Ok(Cut { program, strips })
     }
 }
 
-/// Each plane of an input or an output, with the one in its place in `strip`.
-fn ports(whole: &Program, strip: &Program) -> Vec<[Plane; 2]> {
-    let planes = |program: &Program| -> Vec<Plane> {
-        program.ops().iter().flat_map(|op| [op.reads(), op.writes()].concat()).collect()
-    };
-    let mut pairs: Vec<[Plane; 2]> =
-        planes(whole).into_iter().zip(planes(strip)).map(Into::into).collect();
-    pairs.retain(|[big, _]| big.value.role != Role::Temporary);
-    pairs.sort_by_key(|[big, _]| (big.value.index, big.offset));
-    pairs.dedup();
-    pairs
+/// A program, and the runs of it that make one group of pictures.
+pub(super) struct Cut {
+    pub program: Program,
+    pub strips: Vec<Strip>,
+}
+
+impl Cut {
+    /// The program's pictures in one piece.
+    pub fn whole(program: Program) -> Self {
+        let all = |value| Move::whole(value, program.batch());
+        let (reads, writes) =
+            (program.inputs().map(all).collect(), program.outputs().map(all).collect());
+        Self { program, strips: vec![Strip { reads, writes }] }
+    }
 }
 
 /// What one run takes from the picture's inputs, and gives to its outputs.
@@ -129,27 +129,13 @@ pub(super) struct Strip {
     pub writes: Vec<Move>,
 }
 
-impl Strip {
-    /// The picture in one piece.
-    pub fn whole(program: &Program) -> Self {
-        let all = |value: crate::Value| {
-            let plane = value.plane(0, 1, value.samples);
-            Move::of(plane, 0..1, plane, 0)
-        };
-        Self {
-            reads: program.inputs().map(all).collect(),
-            writes: program.outputs().map(all).collect(),
-        }
-    }
-}
-
 /// Bytes that the picture and a strip have in common.
 #[derive(Debug, Clone)]
 pub(super) struct Move {
     /// The number of the input or the output.
     pub port: usize,
     picture: Range<usize>,
-    /// Between the pictures of a batch.
+    /// The bytes from one group of pictures to the next.
     stride: usize,
     pub strip: Range<usize>,
 }
@@ -161,20 +147,23 @@ impl Move {
             let start = size * (plane.offset + row * plane.cols);
             start..start + size * rows.len() * plane.cols
         };
-        let port = match big.value.role {
-            Role::Input(port) | Role::Output(port) => port,
-            Role::Temporary => unreachable!("only inputs and outputs move"),
-        };
         Self {
-            port,
             picture: bytes(big, rows.start),
-            stride: size * big.value.samples,
             strip: bytes(small, to),
+            ..Self::whole(big.value, 1)
         }
     }
 
-    /// Where they are for picture `item` of a batch.
-    pub fn in_picture(&self, item: usize) -> Range<usize> {
-        self.picture.start + item * self.stride..self.picture.end + item * self.stride
+    fn whole(value: Value, pictures: usize) -> Self {
+        let (Role::Input(port) | Role::Output(port)) = value.role else {
+            unreachable!("only inputs and outputs move")
+        };
+        let bytes = pictures * value.samples * value.dtype.bytes();
+        Self { port, picture: 0..bytes, stride: bytes, strip: 0..bytes }
+    }
+
+    /// Where they are for the group of pictures with this number.
+    pub fn in_picture(&self, group: usize) -> Range<usize> {
+        self.picture.start + group * self.stride..self.picture.end + group * self.stride
     }
 }

@@ -1,35 +1,41 @@
+//! Programs on pictures of any size, with bounded memory.
+
 mod cut;
 mod fit;
-pub mod partition;
-mod reach;
-mod relay;
-mod share;
+mod hysteresis;
+mod pipeline;
+mod plan;
+mod port;
+mod reduction;
+mod staged;
+mod workers;
 
 use std::fmt::{self, Debug};
 
 use bytemuck::{cast_slice, cast_slice_mut};
+pub use fit::Budget;
 use ndarray::{ArrayD, ArrayRef, Dimension};
+pub use plan::StripPlan;
+pub use port::{InputPort, OutputPort, ReadAt, WriteAt};
+pub use workers::Workers;
 
-use self::cut::Build;
-use self::fit::Job;
-use self::relay::Relay;
 use crate::device::host;
-use crate::run::operator::{check_samples, output_shape, strip_program};
-use crate::{Coefficients, Device, Element, Error, Operator, Program, Result, Shape};
-
-/// Of one strip's inputs and outputs. More would only delay the overlap, and pin more host memory.
-const AMPLE_BYTES: usize = 128 << 20;
+use crate::run::operator::check_samples;
+use crate::{
+    Coefficients, DType, Description, Device, Element, Error, Operator, Program, Result, Shape,
+    Sink, Source, Transfer, program_of,
+};
 
 /// Works on pictures in host memory, with a bounded amount of a device's memory.
 ///
 /// A large picture goes through in horizontal strips, whose copies overlap the work, and a batch goes
-/// picture by picture. Results equal a [`Plan`](crate::Plan)'s to rounding. Coefficients are on a CPU
+/// a few pictures at a time. Results equal a [`Plan`](crate::Plan)'s to rounding. Coefficients are on a CPU
 /// device, or [pinned](Device::pinned), which is faster for pictures too.
 /// What it prepared for the last job is used again for an equal one.
 pub struct Strips {
     device: Device,
     limit: usize,
-    last: Option<(Program, Relay)>,
+    last: Option<StripPlan>,
 }
 
 impl Strips {
@@ -45,12 +51,12 @@ impl Strips {
 
     /// The bytes that it holds on the device for the last job.
     pub fn device_bytes(&self) -> usize {
-        self.last.as_ref().map_or(0, |(_, relay)| relay.bytes)
+        self.last.as_ref().map_or(0, StripPlan::device_bytes)
     }
 
     /// The number of strips of each picture in the last job.
     pub fn count(&self) -> usize {
-        self.last.as_ref().map_or(0, |(_, relay)| relay.strips())
+        self.last.as_ref().map_or(0, StripPlan::strips)
     }
 
     /// Overwrites `coefficients` with their transform of `image`.
@@ -61,15 +67,9 @@ impl Strips {
     ) -> Result<()> {
         let layout = coefficients.layout().clone();
         host::check_shape("the picture", Shape::from_dims(image.shape())?, layout.shape())?;
-        let outputs = coefficients.buffers.iter_mut().map(|buffer| buffer.on_host_mut());
-        let mut outputs = outputs.collect::<Option<Vec<_>>>().ok_or_else(not_on_the_host)?;
-        let build = |rows| layout.strip(rows)?.forward_program(T::DTYPE);
-        self.run(
-            layout.shape(),
-            &build,
-            &[cast_slice(&host::checked_samples(image, &self.device)?)],
-            &mut outputs,
-        )
+        let samples = host::checked_samples(image, &self.device)?;
+        let outputs = coefficients.memory_mut().ok_or_else(not_on_the_host)?;
+        self.run_in_memory(&layout.forward_program(T::DTYPE)?, vec![cast_slice(&samples)], outputs)
     }
 
     /// Reconstructs the picture.
@@ -100,11 +100,9 @@ impl Strips {
         coefficients: &Coefficients<T>,
         samples: &mut [T],
     ) -> Result<()> {
-        let (layout, inputs) =
-            (coefficients.layout(), coefficients.buffers.iter().map(|buffer| buffer.on_host()));
-        let inputs = inputs.collect::<Option<Vec<_>>>().ok_or_else(not_on_the_host)?;
-        let build = |rows| layout.strip(rows)?.inverse_program(T::DTYPE);
-        self.run(layout.shape(), &build, &inputs, &mut [cast_slice_mut(samples)])
+        let inputs = coefficients.memory().ok_or_else(not_on_the_host)?;
+        let program = coefficients.layout().inverse_program(T::DTYPE)?;
+        self.run_in_memory(&program, inputs, vec![cast_slice_mut(samples)])
     }
 
     /// The result of `operator` for `image`.
@@ -113,36 +111,57 @@ impl Strips {
         operator: impl Operator,
         image: &ArrayRef<T, D>,
     ) -> Result<ArrayD<T>> {
-        let shape = Shape::from_dims(image.shape())?;
-        let output = output_shape(&operator, shape)?;
+        let (program, output) = program_of(&operator, T::DTYPE, Shape::from_dims(image.shape())?)?;
         let input = host::checked_samples(image, &self.device)?;
         check_samples(operator.sample_check(), &input)?;
-        let build = |rows| {
-            let strip = (operator.planes().0, rows, shape.cols()).into();
-            Ok(strip_program(&operator, T::DTYPE, strip, shape.rows())?.0)
-        };
-        let shape = (shape.batch() / operator.planes().0, shape.rows(), shape.cols()).into();
         host::filled(&self.device.clone(), output, |samples| {
-            self.run(shape, &build, &[cast_slice(&input)], &mut [cast_slice_mut(samples)])
+            self.run_in_memory(&program, vec![cast_slice(&input)], vec![cast_slice_mut(samples)])
         })
     }
 
-    fn run(
+    /// The result of `operator` in `dtype`, from any source to any sink.
+    pub fn apply_rows(
         &mut self,
-        shape: Shape,
-        build: Build<'_>,
-        inputs: &[&[u8]],
-        outputs: &mut [&mut [u8]],
+        operator: &dyn Operator,
+        source: &dyn Source,
+        dtype: DType,
+        sink: &mut dyn Sink,
     ) -> Result<()> {
-        let whole = build(shape.rows())?;
-        // The last job's memory is freed first, and a relay that fails midway is not kept.
-        let mut relay = match self.last.take().filter(|(program, _)| *program == whole) {
-            Some((_, relay)) => relay,
-            None => Job { device: &self.device, whole: &whole, rows: shape.rows(), build }
-                .fit(self.limit)?,
+        let (program, shape) = program_of(operator, dtype, source.description()?.shape)?;
+        let (device, result) = (&self.device.clone(), &Description::plain(shape, dtype));
+        let transfer = Transfer { device, source, dtype, result, check: &|| Ok(()) };
+        transfer.run(sink, &mut |inputs, mut outputs, _| self.run(&program, inputs, &mut outputs))
+    }
+
+    fn run_in_memory(
+        &mut self,
+        program: &Program,
+        inputs: Vec<&[u8]>,
+        outputs: Vec<&mut [u8]>,
+    ) -> Result<()> {
+        let inputs = Vec::from_iter(inputs.into_iter().map(InputPort::Memory));
+        self.run(program, &inputs, &mut Vec::from_iter(outputs.into_iter().map(OutputPort::Memory)))
+    }
+
+    /// Runs any program, and checks none of its samples.
+    pub fn run(
+        &mut self,
+        program: &Program,
+        inputs: &[InputPort<'_>],
+        outputs: &mut [OutputPort<'_>],
+    ) -> Result<()> {
+        // The last job's memory is freed first, and a plan that fails midway is not kept.
+        let last = self
+            .last
+            .take()
+            .filter(|plan| plan.program() == program && plan.takes(inputs, outputs));
+        let budget = Budget::on_device(self.limit);
+        let mut plan = match last {
+            Some(plan) => plan,
+            None => StripPlan::new(&self.device, program, (inputs, outputs), budget)?,
         };
-        relay.run(shape.batch(), inputs, outputs)?;
-        self.last = Some((whole, relay));
+        plan.run(inputs, outputs, None, &|_| Ok(()))?;
+        self.last = Some(plan);
         Ok(())
     }
 }

@@ -3,7 +3,7 @@
 mod dicom;
 mod photo;
 mod pnm;
-mod tiff;
+pub(crate) mod tiff;
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
@@ -31,14 +31,19 @@ pub fn read(path: impl AsRef<Path>) -> Result<Picture> {
     })
 }
 
-/// Whether the file starts as a picture does. It is for subband's own crates.
+/// Whether the file starts as a picture does.
 pub fn is_picture(path: &Path) -> bool {
     file::open(path).and_then(|(mut reader, _)| decoder(reader.fill_buf()?)).is_ok()
 }
 
+/// Whether a file that starts so is a TIFF. A DICOM file's preamble may be a TIFF header.
+pub(crate) fn is_tiff(start: &[u8]) -> bool {
+    !dicom::starts(start)
+        && matches!(start, [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..])
+}
+
 fn decoder(start: &[u8]) -> Result<Decoder, Fault> {
     Ok(match start {
-        // A DICOM file's preamble may be a TIFF header.
         _ if dicom::starts(start) => |_, reader, length| dicom::read(reader, length),
         [0x89, b'P', b'N', b'G', ..] => |_, reader, _| photo::png(reader),
         [0xFF, 0xD8, ..] => |_, reader, length| photo::jpeg(reader, length),
@@ -46,8 +51,8 @@ fn decoder(start: &[u8]) -> Result<Decoder, Fault> {
         [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => {
             |_, reader, _| photo::webp(reader)
         }
-        [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..] => {
-            |path, reader, _| tiff::read(reader, file::open(path)?.0)
+        _ if is_tiff(start) => {
+            |path, reader, _| tiff::Tiff::open(reader, file::open(path)?.0)?.read()
         }
         [b'P', b'1'..=b'6', b'\t'..=b'\r' | b' ' | b'#', ..] => {
             |_, reader, length| pnm::read(reader, length)

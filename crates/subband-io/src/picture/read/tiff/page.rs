@@ -1,20 +1,21 @@
 //! What one page's samples mean.
 
-use std::io::{Read, Seek};
+use std::io::{Read, Seek, SeekFrom};
+use std::sync::Arc;
 
 use tiff::TiffResult;
 use tiff::decoder::Decoder;
-use tiff::tags::Tag;
+use tiff::tags::{ByteOrder, Tag};
 
 use super::retagged::Retagged;
 use crate::SampleType;
-use crate::formats::raw::Raw;
+use crate::formats::raw::Block;
 use crate::fs::file::{
     Fault, check_jpeg_length, check_room_to_decode, damaged, room_for, storable_samples, zeros,
 };
 use crate::picture::read::{rgb_of, widened};
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 enum Meaning {
     /// Gray, or several bands.
     Levels,
@@ -22,9 +23,13 @@ enum Meaning {
     Rgb,
     YCbCr,
     /// All the reds, then the greens, then the blues.
-    Palette(Vec<u16>),
+    Palette(Arc<[u16]>),
 }
 
+/// About this many bytes of a page that is not compressed are read at once.
+const BLOCK_BYTES: usize = 1 << 18;
+
+#[derive(Clone)]
 pub(super) struct Form {
     rows: usize,
     cols: usize,
@@ -37,18 +42,8 @@ pub(super) struct Form {
     bits: usize,
     sample_type: SampleType,
     meaning: Meaning,
-}
-
-pub(super) struct Page {
-    bytes: Vec<u8>,
-    sample_type: SampleType,
-    axes: [(usize, usize); 3],
-}
-
-impl Page {
-    pub fn raw(&self) -> Raw<'_> {
-        Raw { bytes: &self.bytes, sample_type: self.sample_type, axes: self.axes }
-    }
+    /// Where each strip starts, if its samples lie there as they are.
+    plain_strips: Option<Arc<[u64]>>,
 }
 
 impl Form {
@@ -122,7 +117,21 @@ impl Form {
         samples.set(directory.ok_or("it has no page")?.0, &values)?;
         let [rows, cols, height, bits] = [rows, cols, height, bits].map(|number| number as usize);
         storable_samples(&[height, cols, stored])?;
-        Ok(Self { rows, cols, height, stored, kept, planar, bits, sample_type, meaning })
+        let plain = first(Tag::Compression)? == 1 && first(Tag::Predictor)? == 1;
+        let strips = tags.find_tag_unsigned_vec::<u64>(Tag::StripOffsets)?;
+        let plain_strips = strips.filter(|_| plain).map(Arc::from);
+        Ok(Self {
+            rows,
+            cols,
+            height,
+            stored,
+            kept,
+            planar,
+            bits,
+            sample_type,
+            meaning,
+            plain_strips,
+        })
     }
 
     /// Whether it has colours, and its planes, rows and columns.
@@ -133,10 +142,60 @@ impl Form {
         )
     }
 
-    pub fn decode(&self, decoder: &mut Decoder<impl Read + Seek>) -> Result<Page, Fault> {
+    /// The type of the samples that it is decoded to. A palette's colours are stored in 16 bits, though most have only 8.
+    pub fn result_type(&self) -> SampleType {
+        let Meaning::Palette(map) = &self.meaning else { return self.sample_type };
+        let narrow = map.iter().all(|&level| level < 256)
+            || map.iter().all(|level| level % 257 == 0 || level % 256 == 0);
+        if narrow { SampleType::Uint8 } else { SampleType::Uint16 }
+    }
+
+    pub fn decode(&self, decoder: &mut Decoder<impl Read + Seek>) -> Result<Block, Fault> {
         let mut bytes = zeros(decoder.image_buffer_layout()?.complete_len)?;
         check_room_to_decode(self.kept * self.rows * self.cols)?;
         decoder.read_image_bytes(&mut bytes)?;
+        self.interpret(bytes)
+    }
+
+    /// The strip or the row of tiles that holds a plane's row, or a few rows of a strip that is not compressed.
+    pub fn decode_block(
+        &self,
+        decoder: &mut Decoder<impl Read + Seek>,
+        plane: usize,
+        row: usize,
+    ) -> Result<Block, Fault> {
+        // Planes that lie apart are read alone, unless each colour needs them all.
+        let alone = self.planar && !matches!(self.meaning, Meaning::YCbCr | Meaning::Palette(_));
+        let planes =
+            if alone { plane..plane + 1 } else { 0..if self.planar { self.stored } else { 1 } };
+        let line = (self.cols * if self.planar { 1 } else { self.stored } * self.bits).div_ceil(8);
+        let tall = (decoder.chunk_dimensions().1 as usize).clamp(1, self.height);
+        let (band, bands) = (row / tall, self.height.div_ceil(tall));
+        let step = if self.plain_strips.is_some() { BLOCK_BYTES.div_ceil(line) } else { tall };
+        let skipped = row % tall / step * step;
+        let top = band * tall + skipped;
+        let height = step.min(tall - skipped).min(self.height - top);
+
+        let mut bytes = zeros(planes.len() * height * line)?;
+        for (plane, room) in planes.clone().zip(bytes.chunks_exact_mut(height * line)) {
+            let number = plane * bands + band;
+            let Some(strips) = &self.plain_strips else {
+                read_chunks(decoder, number, line, room)?;
+                continue;
+            };
+            let start = strips.get(number).ok_or_else(|| damaged("a strip is missing"))?;
+            decoder.inner().seek(SeekFrom::Start(start.saturating_add((skipped * line) as u64)))?;
+            decoder.inner().read_exact(room)?;
+            if self.bits.is_multiple_of(8) && decoder.byte_order() != ByteOrder::native() {
+                room.chunks_exact_mut(self.bits / 8).for_each(<[u8]>::reverse);
+            }
+        }
+        let (stored, kept) = if alone { (1, 1) } else { (self.stored, self.kept) };
+        let part = Self { rows: height.min(self.rows - top), height, stored, kept, ..self.clone() };
+        Ok(Block { first: [planes.start, top], ..part.interpret(bytes)? })
+    }
+
+    fn interpret(&self, mut bytes: Vec<u8>) -> Result<Block, Fault> {
         if self.meaning == Meaning::Inverted {
             bytes.iter_mut().for_each(|byte| *byte = !*byte);
         }
@@ -159,7 +218,8 @@ impl Form {
             }
             _ => {}
         }
-        Ok(Page {
+        Ok(Block {
+            first: [0, 0],
             bytes,
             sample_type,
             axes: [(self.kept, plane), (rows, cols * pixel), (cols, pixel)],
@@ -191,11 +251,10 @@ impl Form {
         Ok(bytes)
     }
 
-    /// Colours are stored in 16 bits, though most have only 8.
-    fn looked_up(&self, indices: &[u8], step: usize, map: &[u16]) -> Result<Page, Fault> {
+    fn looked_up(&self, indices: &[u8], step: usize, map: &[u16]) -> Result<Block, Fault> {
         let low = map.iter().all(|&level| level < 256);
-        let narrow = low || map.iter().all(|level| level % 257 == 0 || level % 256 == 0);
-        let sample_type = if narrow { SampleType::Uint8 } else { SampleType::Uint16 };
+        let sample_type = self.result_type();
+        let narrow = sample_type == SampleType::Uint8;
         let pixels = self.rows * self.cols;
         let mut bytes = room_for(3 * pixels * sample_type.bytes())?;
         for levels in map.chunks(map.len() / 3) {
@@ -211,8 +270,40 @@ impl Form {
                 }
             }
         }
-        Ok(Page { bytes, sample_type, axes: [(3, pixels), (self.rows, self.cols), (self.cols, 1)] })
+        Ok(Block {
+            first: [0, 0],
+            bytes,
+            sample_type,
+            axes: [(3, pixels), (self.rows, self.cols), (self.cols, 1)],
+        })
     }
+}
+
+/// Fills `room`, whose rows have `line` bytes, with the strip or the row of tiles that has this number.
+fn read_chunks(
+    decoder: &mut Decoder<impl Read + Seek>,
+    number: usize,
+    line: usize,
+    room: &mut [u8],
+) -> Result<(), Fault> {
+    let across = decoder.dimensions()?.0.div_ceil(decoder.chunk_dimensions().0.max(1)) as usize;
+    let (mut left, mut chunk) = (0, Vec::new());
+    for index in number * across..(number + 1) * across {
+        let layout = decoder.image_chunk_buffer_layout(index.try_into()?)?;
+        let width = layout.row_stride.map_or(line, usize::from);
+        if left + width > line || layout.len / width < room.len() / line {
+            return Err(damaged("a strip or a tile does not fit its place"));
+        }
+        if chunk.len() != layout.len {
+            chunk = zeros(layout.len)?;
+        }
+        decoder.read_chunk_bytes(index.try_into()?, &mut chunk)?;
+        for (to, from) in room.chunks_exact_mut(line).zip(chunk.chunks_exact(width)) {
+            to[left..left + width].copy_from_slice(from);
+        }
+        left += width;
+    }
+    Ok(())
 }
 
 /// What the crate would misread, or refuse without a name.

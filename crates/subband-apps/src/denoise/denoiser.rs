@@ -1,0 +1,238 @@
+//! Every denoising method by name, with the defaults that all front ends share.
+
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+use subband_backend::op::Map;
+use subband_backend::{Error, Operator, Origin, Plane, Program, Result, SampleCheck};
+use subband_transforms::{Atrous, Contourlet, Nsct};
+
+use crate::{Denoise, Lfad, LfadOracle, Noise, Shrink, Threshold};
+
+/// How a [`Denoiser`] works. Its name parses to the method with its default transform.
+#[derive(Debug, Clone, PartialEq, Default)]
+#[non_exhaustive]
+pub enum DenoiseMethod {
+    /// `lfad` is [`Lfad::plus`].
+    #[default]
+    Lfad,
+    /// `lfad-blind` is [`Lfad::blind`].
+    LfadBlind,
+    /// `lfad-oracle` is [`LfadOracle`], which needs the clean picture.
+    LfadOracle,
+    /// `atrous` shrinks the details of this transform.
+    Atrous(Atrous),
+    /// `contourlet` does likewise.
+    Contourlet(Contourlet),
+    /// `nsct` does likewise.
+    Nsct(Nsct),
+}
+
+impl DenoiseMethod {
+    /// The default depths of both contourlets.
+    pub const DEPTHS: [usize; 3] = [4, 3, 2];
+    /// The default levels of the à trous transform.
+    pub const LEVELS: usize = 4;
+
+    /// Every method, with its defaults.
+    pub fn all() -> [Self; 6] {
+        [
+            Self::Lfad,
+            Self::LfadBlind,
+            Self::LfadOracle,
+            Self::Atrous(Atrous::new(Self::LEVELS)),
+            Self::Contourlet(Contourlet::new(Self::DEPTHS)),
+            Self::Nsct(Nsct::new(Self::DEPTHS)),
+        ]
+    }
+}
+
+impl Display for DenoiseMethod {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Lfad => "lfad",
+            Self::LfadBlind => "lfad-blind",
+            Self::LfadOracle => "lfad-oracle",
+            Self::Atrous(_) => "atrous",
+            Self::Contourlet(_) => "contourlet",
+            Self::Nsct(_) => "nsct",
+        })
+    }
+}
+
+impl FromStr for DenoiseMethod {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let found =
+            Self::all().into_iter().find(|method| method.to_string().eq_ignore_ascii_case(text));
+        found.ok_or_else(|| {
+            let names = Self::all().map(|method| method.to_string()).join(", ");
+            Error::Invalid(format!("unknown method '{text}': choose from {names}"))
+        })
+    }
+}
+
+/// A denoising method with its settings. One that is `None` keeps the method's default.
+#[derive(Debug, Clone, PartialEq, Default)]
+#[non_exhaustive]
+pub struct Denoiser {
+    /// The method.
+    pub method: DenoiseMethod,
+    /// The kind of noise.
+    pub noise: Noise,
+    /// The noise's deviation, in the picture's units. By default it is estimated for each plane.
+    pub sigma: Option<f64>,
+    /// LFAD's black and white. By default they are the picture's [fixed range](Origin::fixed_range), or else its own.
+    pub range: Option<[f64; 2]>,
+    /// The roughness that stops LFAD's diffusion.
+    pub lambda: Option<f64>,
+    /// LFAD's number of steps.
+    pub steps: Option<usize>,
+    /// The threshold of a method that shrinks.
+    pub threshold: Option<Threshold>,
+    /// Whether it shrinks softly.
+    pub shrink: Option<Shrink>,
+    /// The samples that it mirrors around the picture.
+    pub margin: Option<usize>,
+}
+
+/// `settings`, with `value` set if there is one.
+fn given<S, V>(settings: S, value: Option<V>, set: impl FnOnce(S, V) -> S) -> S {
+    match value {
+        Some(value) => set(settings, value),
+        None => settings,
+    }
+}
+
+impl Denoiser {
+    /// `method`, with its defaults.
+    pub fn new(method: DenoiseMethod) -> Self {
+        Self { method, ..Self::default() }
+    }
+
+    /// Refuses a setting that is out of range, or that the method does not have.
+    pub fn check(&self) -> Result<()> {
+        self.blind(&Origin::default())?.output_size(1, 1).map(drop)
+    }
+
+    /// What denoises pictures that are stored as `origin` says. The oracle is no operator: see [`Self::oracle`].
+    pub fn operator(&self, origin: &Origin) -> Result<DenoiseOperator> {
+        if self.method == DenoiseMethod::LfadOracle {
+            return Err(Error::Invalid("lfad-oracle needs the clean picture".into()));
+        }
+        self.blind(origin)
+    }
+
+    /// The oracle with these settings, for pictures that are stored as `origin` says.
+    pub fn oracle(&self, origin: &Origin) -> LfadOracle {
+        let oracle =
+            given(LfadOracle::new().with_noise(self.noise), self.lambda, LfadOracle::with_lambda);
+        let oracle = given(oracle, self.steps, LfadOracle::with_steps);
+        given(oracle, self.range.or(origin.fixed_range()), |oracle, [black, white]| {
+            oracle.with_range(black, white)
+        })
+    }
+
+    fn blind(&self, origin: &Origin) -> Result<DenoiseOperator> {
+        let of_diffusion = [
+            ("the range", self.range.is_some()),
+            ("lambda", self.lambda.is_some()),
+            ("steps", self.steps.is_some()),
+        ];
+        let of_shrinkage = [
+            ("threshold", self.threshold.is_some()),
+            ("shrink", self.shrink.is_some()),
+            ("margin", self.margin.is_some()),
+        ];
+        let diffusion = |lfad: Lfad| {
+            let lfad = lfad.with_noise(self.noise).with_colour(origin.channels().is_colour());
+            let lfad = given(lfad, self.sigma, Lfad::with_sigma);
+            let lfad = given(lfad, self.lambda, Lfad::with_lambda);
+            let lfad = given(lfad, self.steps, Lfad::with_steps);
+            let range = self.range.or(origin.fixed_range());
+            (
+                Kind::Diffusion(given(lfad, range, |lfad, [black, white]| {
+                    lfad.with_range(black, white)
+                })),
+                of_shrinkage,
+            )
+        };
+        let shrinkage = |denoise: Denoise| {
+            let denoise = given(denoise.with_noise(self.noise), self.sigma, Denoise::with_sigma);
+            let denoise = given(denoise, self.threshold, Denoise::with_threshold);
+            let denoise = given(denoise, self.shrink, Denoise::with_shrink);
+            (Kind::Shrinkage(given(denoise, self.margin, Denoise::with_margin)), of_diffusion)
+        };
+        let (kind, foreign) = match &self.method {
+            DenoiseMethod::Lfad => diffusion(Lfad::plus()),
+            DenoiseMethod::LfadBlind | DenoiseMethod::LfadOracle => diffusion(Lfad::blind()),
+            DenoiseMethod::Atrous(atrous) => {
+                shrinkage(Denoise::atrous().with_levels(atrous.levels()))
+            }
+            DenoiseMethod::Contourlet(contourlet) => {
+                shrinkage(Denoise::contourlet(contourlet.clone()))
+            }
+            DenoiseMethod::Nsct(nsct) => shrinkage(Denoise::nsct(nsct.clone())),
+        };
+        match foreign.into_iter().find(|setting| setting.1) {
+            Some((name, _)) => {
+                Err(Error::Invalid(format!("{name} is no setting of the method '{}'", self.method)))
+            }
+            None => Ok(DenoiseOperator { kind, reports: false }),
+        }
+    }
+}
+
+/// A [`Denoiser`] for one kind of picture.
+#[derive(Debug, Clone, PartialEq)]
+pub struct DenoiseOperator {
+    kind: Kind,
+    reports: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+enum Kind {
+    Diffusion(Lfad),
+    Shrinkage(Denoise),
+}
+
+impl DenoiseOperator {
+    /// Gives its program a second output, with the deviation of the noise in each plane. Only a session runs that.
+    pub fn reporting(self) -> Self {
+        Self { reports: true, ..self }
+    }
+
+    fn inner(&self) -> &dyn Operator {
+        match &self.kind {
+            Kind::Diffusion(lfad) => lfad,
+            Kind::Shrinkage(denoise) => denoise,
+        }
+    }
+}
+
+impl Operator for DenoiseOperator {
+    fn apply(&self, program: &mut Program, input: Plane, output: Plane) -> Result<()> {
+        let sigmas = match &self.kind {
+            Kind::Diffusion(lfad) => lfad.push(program, input, output),
+            Kind::Shrinkage(denoise) => denoise.push(program, input, output),
+        }?;
+        if self.reports {
+            let numbers = program.output(sigmas.len()).plane(0, 1, 1).and_following(sigmas.len());
+            program.push(Map::new(numbers.into_iter().zip(sigmas)))?;
+        }
+        Ok(())
+    }
+
+    fn output_size(&self, rows: usize, cols: usize) -> Result<(usize, usize)> {
+        self.inner().output_size(rows, cols)
+    }
+
+    fn planes(&self) -> (usize, usize) {
+        self.inner().planes()
+    }
+
+    fn sample_check(&self) -> Option<SampleCheck> {
+        self.inner().sample_check()
+    }
+}

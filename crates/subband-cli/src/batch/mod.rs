@@ -1,0 +1,264 @@
+//! Which files a command reads, what it calls their results, and going on after a bad one.
+
+mod listing;
+mod outputs;
+mod task;
+mod write_behind;
+
+use std::collections::HashSet;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use indicatif::ProgressBar;
+use subband::{Error, Session, Workers, io};
+pub use task::Task;
+
+use self::listing::{list, stems};
+use self::outputs::Outputs;
+use self::write_behind::Outcome;
+use crate::args::Shared;
+use crate::context::{Communicator, Context};
+use crate::files::Kind;
+use crate::report::{self, Failure};
+
+pub struct Batch<'a> {
+    context: &'a Context<'a>,
+    options: &'a Shared,
+    items: Vec<Item>,
+    /// Whether outputs name folders.
+    several: bool,
+    outputs: Outputs,
+}
+
+struct Item {
+    input: PathBuf,
+    /// It is distinct within the batch.
+    stem: OsString,
+}
+
+/// What a command does with each file.
+type Work<'a> = &'a mut dyn FnMut(&mut Task<'_>) -> subband::Result<()>;
+
+impl Item {
+    fn all(files: Vec<PathBuf>) -> Vec<Self> {
+        let stems = stems(&files).into_iter();
+        stems.zip(files).map(|(stem, input)| Self { input, stem }).collect()
+    }
+}
+
+impl<'a> Batch<'a> {
+    /// A folder stands for those of its files that are of this `kind`.
+    pub fn new(
+        context: &'a Context<'a>,
+        arguments: &[PathBuf],
+        kind: Kind,
+        options: &'a Shared,
+    ) -> Result<Self, Failure> {
+        let mut files = Vec::new();
+        for argument in arguments {
+            if !argument.exists() && argument.to_string_lossy().parse::<u8>().is_ok() {
+                return Err(Failure::Usage(format!(
+                    "there is no file {}: a list of numbers takes commas, as in 4,3,2",
+                    argument.display()
+                )));
+            }
+            files.extend(if argument.is_dir() {
+                list(context, argument, kind)?
+            } else {
+                vec![argument.clone()]
+            });
+        }
+        let mut outputs = Outputs::new(options.overwrite);
+        files.iter().for_each(|file| outputs.spare(file));
+        let several = arguments.len() > 1 || arguments.iter().any(|argument| argument.is_dir());
+        Ok(Self { context, options, items: Item::all(files), several, outputs })
+    }
+
+    /// Also keeps outputs from replacing `file`.
+    pub fn sparing(mut self, file: Option<&Path>) -> Self {
+        if let Some(file) = file {
+            self.outputs.spare(file);
+        }
+        self
+    }
+
+    /// As one job on all its files, which are returned too.
+    pub fn joined(mut self) -> (Self, Vec<PathBuf>) {
+        let inputs = self.items.iter().map(|item| item.input.clone()).collect();
+        self.items.truncate(1);
+        (Self { several: false, ..self }, inputs)
+    }
+
+    /// Makes sure that `output` can take the results, before any is computed. `check` judges the
+    /// name of a single file.
+    pub fn prepare(
+        &mut self,
+        output: Option<&Path>,
+        check: fn(&Path) -> subband::Result<()>,
+    ) -> Result<(), Failure> {
+        let Some(output) = output else { return Ok(()) };
+        if !self.is_folder(output) {
+            check(output).map_err(Failure::usage)?;
+            return match output
+                .parent()
+                .filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir())
+            {
+                Some(folder) => {
+                    Err(Error::file(output, format!("there is no folder {}", folder.display()))
+                        .into())
+                }
+                None => Ok(()),
+            };
+        }
+        if !output.is_dir() && check(output).is_ok() {
+            return Err(Failure::Usage(format!(
+                "{}: a batch needs a folder for its output, not a file",
+                output.display()
+            )));
+        }
+        std::fs::create_dir_all(output).map_err(|error| Error::file(output, error))?;
+        self.leave_out_results(output);
+        Ok(())
+    }
+
+    /// A batch that writes beside its inputs finds its last run's results among them, under their inputs' stems.
+    fn leave_out_results(&mut self, folder: &Path) {
+        let is_there = |file: &&PathBuf| {
+            file.parent().is_some_and(|own| {
+                same_file::is_same_file(Path::new(".").join(own), folder).unwrap_or(false)
+            })
+        };
+        let mut files = Vec::from_iter(self.items.iter().map(|item| item.input.clone()));
+        let (signed, originals): (Vec<_>, Vec<_>) =
+            files.iter().filter(is_there).cloned().partition(|file| io::signature(file).is_some());
+        let taken: HashSet<_> = stems(&originals).into_iter().collect();
+        let results: HashSet<_> = signed
+            .into_iter()
+            .filter(|file| file.file_stem().is_some_and(|stem| taken.contains(stem)))
+            .collect();
+        if !results.is_empty() {
+            results.iter().for_each(|file| self.outputs.release(file));
+            files.retain(|file| !results.contains(file));
+            self.items = Item::all(files);
+        }
+    }
+
+    fn is_folder(&self, output: &Path) -> bool {
+        self.several
+            || output.is_dir()
+            || output.to_string_lossy().ends_with(std::path::is_separator)
+    }
+
+    /// Where `item`'s result goes. `extension` is used if `output` is a folder.
+    fn target(&self, item: &Item, output: &Path, extension: &str) -> subband::Result<PathBuf> {
+        let name = [&item.stem, OsStr::new(extension)].join(OsStr::new("."));
+        let path = if self.is_folder(output) { output.join(name) } else { output.to_owned() };
+        self.outputs.claim(&item.input, &path, !self.is_folder(output))?;
+        Ok(path)
+    }
+
+    /// Runs `work` on each file. One that fails is reported, and the rest still run.
+    pub fn run(&self, work: Work<'_>) -> Result<(), Failure> {
+        self.context.barrier(Ok(()))?;
+        let session = || self.options.session(self.context.selector()).expecting(self.items.len());
+        match (&self.items[..], self.context.communicator) {
+            ([item], Some(communicator)) if !self.several => {
+                let result = communicator.cooperate(&mut session(), &mut |workers| {
+                    self.run_one(item, session(), Some(workers), work)
+                });
+                result.map_err(|error| Failure::Job(named(item, error)))
+            }
+            ([item], None) if !self.several => self
+                .run_one(item, session(), None, work)
+                .map_err(|error| Failure::Job(named(item, error))),
+            _ => self.run_each(session(), work),
+        }
+    }
+
+    fn run_one(
+        &self,
+        item: &Item,
+        session: Session,
+        workers: Option<&mut dyn Workers>,
+        work: Work<'_>,
+    ) -> subband::Result<()> {
+        let (bar, update) = report::job_bar();
+        let mut session = session.with_progress(update);
+        let mut task =
+            Task::new(self, item, &mut session, workers.map(|workers| workers as _), None);
+        let result = work(&mut task);
+        let mut outcome = task.outcome;
+        let result = result.and_then(|()| outcome.sign("")).and_then(|()| outcome.commit());
+        bar.finish_and_clear();
+        outcome.speak();
+        result
+    }
+
+    fn run_each(&self, mut session: Session, work: Work<'_>) -> Result<(), Failure> {
+        let (count, communicator) = (self.items.len(), self.context.communicator);
+        if let Some(communicator) = communicator {
+            self.check_same(communicator)?;
+        }
+        let bar =
+            if communicator.is_some() { ProgressBar::hidden() } else { report::batch_bar(count) };
+        let (result, failed) = write_behind::behind(&bar, |hand_over| {
+            let mut attempt = |number: usize| {
+                let (result, outcome) = self.attempt(&self.items[number], &mut session, work);
+                hand_over(outcome);
+                result
+            };
+            match communicator {
+                Some(communicator) => communicator.share(count, &mut attempt),
+                None => (0..count).try_for_each(attempt),
+            }
+        });
+        bar.finish_and_clear();
+        result?;
+        match communicator.map_or(failed, |communicator| communicator.sum(failed)) {
+            0 => Ok(()),
+            failed => Err(Failure::Job(format!("{failed} of {count} files failed"))),
+        }
+    }
+
+    /// The error is one that ends the batch.
+    fn attempt(
+        &self,
+        item: &Item,
+        session: &mut Session,
+        work: Work<'_>,
+    ) -> (subband::Result<()>, Outcome) {
+        // Only a cluster asks for it, since it reads the input once more. It is taken before the job reads that.
+        let settings = self.context.rerun.settings.as_ref();
+        let fingerprint = settings.and_then(|settings| settings.fingerprint(&item.input));
+        let mut task = Task::new(self, item, session, None, fingerprint.as_deref());
+        let result = work(&mut task);
+        let mut outcome = task.outcome;
+        match result.and_then(|()| outcome.sign(fingerprint.as_deref().unwrap_or_default())) {
+            // A broken device would fail every file, and be the first to ask for the next.
+            Err(error @ (Error::Unavailable(_) | Error::Device(_))) => {
+                return (Err(error), Outcome::default());
+            }
+            Err(error) => outcome.fail(named(item, error)),
+            Ok(()) => {}
+        }
+        (Ok(()), outcome)
+    }
+
+    fn check_same(&self, communicator: &dyn Communicator) -> subband::Result<()> {
+        let own = format!("{:?}", Vec::from_iter(self.items.iter().map(|item| &item.input)));
+        let differs = || {
+            Error::Invalid("it sees other files than rank 0: a batch needs a shared folder".into())
+        };
+        communicator.agree((communicator.broadcast(&own) == own).then_some(()).ok_or_else(differs))
+    }
+}
+
+/// The error's message, which names a file once.
+fn named(item: &Item, error: Error) -> String {
+    let name = format!("{}: ", item.input.display());
+    match error {
+        Error::File { .. } | Error::Unavailable(_) => error.to_string(),
+        Error::OutOfMemory(why) if why.starts_with(&name) => why,
+        _ => format!("{name}{error}"),
+    }
+}

@@ -1,0 +1,180 @@
+//! One file's turn in a batch.
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use subband::io::{self, AtomicFile, FileSink, PictureFile};
+use subband::{Channels, Job, Result, Session, Sink, Source, Summary, Workers};
+
+use super::write_behind::Outcome;
+use super::{Batch, Item};
+use crate::args::Inputs;
+
+pub struct Task<'a> {
+    batch: &'a Batch<'a>,
+    item: &'a Item,
+    session: &'a mut Session,
+    workers: Option<&'a mut dyn Workers>,
+    fingerprint: Option<&'a str>,
+    pub(super) outcome: Outcome,
+    /// Where and how its last job ran, for its summary.
+    pub place: String,
+}
+
+impl<'a> Task<'a> {
+    pub(super) fn new(
+        batch: &'a Batch<'a>,
+        item: &'a Item,
+        session: &'a mut Session,
+        workers: Option<&'a mut dyn Workers>,
+        fingerprint: Option<&'a str>,
+    ) -> Self {
+        Self {
+            batch,
+            item,
+            session,
+            workers,
+            fingerprint,
+            outcome: Outcome::default(),
+            place: String::new(),
+        }
+    }
+
+    pub fn input(&self) -> &'a Path {
+        &self.item.input
+    }
+
+    /// Adds a line for standard error.
+    pub fn say(&mut self, line: impl Display) {
+        self.outcome.lines.push(line.to_string());
+    }
+
+    /// Adds a line for standard output.
+    pub fn answer(&mut self, line: impl Display) {
+        self.outcome.answers.push(line.to_string());
+    }
+
+    /// Says the usual summary, with `what` after the outputs.
+    pub fn summarise(&mut self, picture: &PictureFile, outputs: impl Display, what: impl Display) {
+        let line = format!(
+            "{} ({}) -> {outputs}{what} {}",
+            self.input().display(),
+            picture.shape(),
+            self.place
+        );
+        self.say(line);
+    }
+
+    /// Opens a picture, with a note if it may be misread.
+    pub fn open(&mut self, path: &Path, inputs: &Inputs) -> Result<PictureFile> {
+        let picture = inputs.open(path)?;
+        if let [pages, rows, cols @ (1 | 2 | 4)] = picture.shape().dims()[..]
+            && picture.origin().channels() == Channels::Stack
+        {
+            self.say(format_args!(
+                "note: {} is read as {pages} pages of {rows}x{cols}; a colour array has exactly 3 channels",
+                path.display()
+            ));
+        }
+        Ok(picture)
+    }
+
+    /// Where its result goes. `extension` is used if `output` is a folder.
+    pub fn target(&self, output: &Path, extension: &str) -> Result<PathBuf> {
+        self.batch.target(self.item, output, extension)
+    }
+
+    /// [`Self::target`], if `output` was asked for.
+    pub fn optional_target(
+        &self,
+        output: &Option<PathBuf>,
+        extension: &str,
+    ) -> Result<Option<PathBuf>> {
+        output.as_ref().map(|output| self.target(output, extension)).transpose()
+    }
+
+    /// Whether a cluster may skip it, because an earlier run made all of `outputs` from this input and these settings.
+    pub fn is_done<'b>(&mut self, outputs: impl IntoIterator<Item = &'b PathBuf>) -> bool {
+        let signed =
+            |own| outputs.into_iter().all(|path| io::signature(path).as_deref() == Some(own));
+        let done = !self.batch.context.rerun.redo && self.fingerprint.is_some_and(signed);
+        if done {
+            let input = self.input().display();
+            self.say(format_args!(
+                "{input}: skipped, since its output is complete; --redo computes it again"
+            ));
+        }
+        done
+    }
+
+    pub fn run(
+        &mut self,
+        job: &dyn Job,
+        source: &dyn Source,
+        sink: &mut dyn Sink,
+    ) -> Result<Summary> {
+        let summary = match &mut self.workers {
+            Some(workers) => self.session.run_on(*workers, job, source, sink),
+            None => self.session.run(job, source, sink),
+        }?;
+        let place = summary.place.as_ref().map(|(device, dtype)| format!("in {dtype} on {device}"));
+        self.place = place.unwrap_or_default();
+        match (self.workers.as_ref().map(|workers| workers.count()), summary.parts) {
+            (Some(ranks), parts @ 1..) => {
+                self.place +=
+                    &format!(", as {parts} part(s) on {} of {ranks} rank(s)", parts.min(ranks));
+                self.place.extend(
+                    summary.uncut.map(|why| format!("; it is not cut into strips, since {why}")),
+                );
+            }
+            _ if summary.strips > 1 => self.place += &format!(", in {} strips", summary.strips),
+            _ => {}
+        }
+        Ok(summary)
+    }
+
+    /// Runs a job whose result goes to the file `path`, and perhaps `also` to another sink.
+    pub fn run_to(
+        &mut self,
+        job: &dyn Job,
+        source: &dyn Source,
+        path: &Path,
+        also: Option<&mut dyn Sink>,
+    ) -> Result<Summary> {
+        let mut file = io::create(path)?.uncommitted();
+        let summary = self.run_to_both(job, source, Some(&mut file), also)?;
+        self.keep(path, file);
+        Ok(summary)
+    }
+
+    /// Runs a job whose result goes to each of two sinks that is there.
+    pub fn run_to_both(
+        &mut self,
+        job: &dyn Job,
+        source: &dyn Source,
+        first: Option<&mut dyn Sink>,
+        second: Option<&mut dyn Sink>,
+    ) -> Result<Summary> {
+        match (first, second) {
+            (Some(first), Some(second)) => self.run(job, source, &mut subband::Tee(first, second)),
+            (Some(only), None) => self.run(job, source, only),
+            (None, Some(only)) => self.run(job, source, only),
+            (None, None) => Ok(Summary::default()),
+        }
+    }
+
+    /// Has a finished file take its name with the others, once they are all there.
+    pub fn keep(&mut self, path: &Path, sink: FileSink) {
+        if let Some([black, white]) = sink.written().rescaled {
+            self.say(format_args!(
+                "note: {} shows {black:?} as black and {white:?} as white; .tif and .npy keep the values",
+                path.display()
+            ));
+        }
+        self.outcome.files.extend(sink.into_file());
+    }
+
+    pub fn keep_table(&mut self, table: AtomicFile) {
+        self.outcome.files.push(table);
+    }
+}

@@ -1,0 +1,79 @@
+//! The peak signal-to-noise ratio against the picture without noise, a few rows at a time.
+
+use std::path::Path;
+
+use subband::io::PictureFile;
+use subband::{
+    DType, Description, Error, Result, Rows, Samples, Session, Sink, Source, read_checked,
+};
+
+use crate::args::Inputs;
+
+pub struct Reference {
+    pub picture: PictureFile,
+    range: [f64; 2],
+}
+
+impl Reference {
+    pub fn open(path: &Path, inputs: &Inputs) -> Result<Self> {
+        let picture = inputs.open(path)?;
+        let origin = Session::new().measure(&picture).map_err(|error| match error {
+            Error::NotFinite(why) => Error::file(path, why),
+            other => other,
+        })?;
+        let flat = || Error::file(path, "a flat picture has no peak for the PSNR: give --range");
+        Ok(Self {
+            picture,
+            range: origin.range().filter(|[black, white]| black < white).ok_or_else(flat)?,
+        })
+    }
+
+    /// A sink that clips both pictures to the range first, as a viewer would.
+    pub fn clipping(&self) -> Psnr<'_> {
+        Psnr { reference: self, limits: self.range, squares: 0.0 }
+    }
+
+    pub fn psnr_of(&self, picture: &PictureFile) -> Result<f64> {
+        let mut psnr = Psnr { limits: [f64::MIN, f64::MAX], ..self.clipping() };
+        subband::copy(picture, &picture.description()?.with_dtype(DType::F64), &mut psnr)?;
+        Ok(psnr.decibels())
+    }
+}
+
+pub struct Psnr<'a> {
+    reference: &'a Reference,
+    limits: [f64; 2],
+    /// The sum of the squared errors, in peaks.
+    squares: f64,
+}
+
+impl Psnr<'_> {
+    pub fn peak(&self) -> f64 {
+        self.reference.range[1] - self.reference.range[0]
+    }
+
+    pub fn decibels(&self) -> f64 {
+        -10.0 * (self.squares / self.reference.picture.shape().samples() as f64).log10()
+    }
+}
+
+impl Sink for Psnr<'_> {
+    fn begin(&mut self, description: &Description) -> Result<()> {
+        let [own, clean] =
+            [description.shape, self.reference.picture.shape()].map(|shape| shape.dims());
+        if own == clean {
+            return Ok(());
+        }
+        Err(Error::Invalid(format!("its shape is {own:?}, but that of --clean is {clean:?}")))
+    }
+
+    fn write(&mut self, rows: &Rows, samples: Samples<'_>) -> Result<()> {
+        let (mut clean, [least, greatest]) = (vec![0.0; samples.len()], self.limits);
+        read_checked(&self.reference.picture, rows, (&mut clean[..]).into())?;
+        for (at, clean) in clean.into_iter().enumerate() {
+            let error = samples.get(at).clamp(least, greatest) - f64::clamp(clean, least, greatest);
+            self.squares += (error / self.peak()).powi(2);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,186 @@
+//! Coefficient files, in either format.
+
+use std::any::Any;
+use std::fmt::{self, Debug};
+use std::io::BufRead;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use subband_backend::{
+    Band, Coefficients, DType, Description, Device, Element, Error, Layout, Result, Rows,
+    SamplesMut, Source,
+};
+use subband_transforms::ReversibleDwt;
+
+use super::cells::{self, Cells};
+use super::npz::Archive;
+use super::parameters::Parameters;
+use crate::Origin;
+use crate::formats::mat;
+use crate::fs::file::{self, Fault};
+
+/// A coefficient file whose bands are all there and of the right shapes.
+pub struct CoefficientFile {
+    path: PathBuf,
+    store: Mutex<Store>,
+    assumption: Option<String>,
+    layout: Layout,
+    origin: Origin,
+    precision: DType,
+}
+
+enum Store {
+    Numpy(Box<Archive>),
+    Matlab(Cells),
+}
+
+impl CoefficientFile {
+    /// Recognises the file by its content. Of an `.npz`, only `meta` and the header of each band are read.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::open_with_filters(path, None, None)
+    }
+
+    /// For a `.mat` file that does not name its filters. One that names others is refused.
+    pub fn open_with_filters(
+        path: impl AsRef<Path>,
+        pyramid: Option<&str>,
+        directional: Option<&str>,
+    ) -> Result<Self> {
+        let (path, filters) = (path.as_ref(), [pyramid, directional]);
+        file::about(path, || {
+            let mut reader = file::open(path)?.0;
+            let (mut store, layout, origin) = if mat::starts(reader.fill_buf()?) {
+                let (cells, layout, origin) = Cells::read(reader, filters)?;
+                (Store::Matlab(cells), layout, origin)
+            } else {
+                let (archive, layout, origin) =
+                    Archive::open(reader, file::open(path)?.0.into_inner())?;
+                (Store::Numpy(Box::new(archive)), layout, origin)
+            };
+            check_filters(&layout, filters)?;
+            let mut precision = DType::F32;
+            for band in layout.bands() {
+                if store.precision(band, &layout.band_shape(band)?.dims())? == DType::F64 {
+                    precision = DType::F64;
+                }
+            }
+            if (layout.transform() as &dyn Any).is::<ReversibleDwt>() {
+                precision = DType::I32;
+            }
+            let assumption =
+                if let Store::Matlab(cells) = &store { cells.assumption.clone() } else { None };
+            Ok(Self {
+                path: path.to_owned(),
+                store: store.into(),
+                assumption,
+                layout,
+                origin,
+                precision,
+            })
+        })
+    }
+
+    /// The transform, and the shape of the picture.
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// How the picture was stored.
+    pub fn origin(&self) -> Origin {
+        self.origin.clone()
+    }
+
+    /// The precision that holds every band exactly, or `i32` for the reversible transform.
+    pub fn precision(&self) -> DType {
+        self.precision
+    }
+
+    /// A note for the user, if default filters stand in for those that nobody named.
+    pub fn assumption(&self) -> Option<&str> {
+        self.assumption.as_deref()
+    }
+
+    /// Sets black and white, as [`Origin::with_range`] does.
+    pub fn with_range(self, black: f64, white: f64) -> Result<Self> {
+        Ok(Self { origin: self.origin.with_range(black, white)?, ..self })
+    }
+
+    /// Reads the bands onto `device`. NaN and infinity are refused, and so are fractions in `i32`.
+    pub fn load<T: Element>(&mut self, device: &Device) -> Result<Coefficients<T>> {
+        let mut coefficients = Coefficients::zeros(device, &self.layout)?;
+        let description = self.description()?.with_dtype(T::DTYPE);
+        file::about(&self.path, || {
+            Ok(subband_backend::copy(self, &description, &mut coefficients)?)
+        })?;
+        Ok(coefficients)
+    }
+}
+
+/// An `.npz` is read a few rows at a time. A `.mat` file is in memory already.
+impl Source for CoefficientFile {
+    fn description(&self) -> Result<Description> {
+        Ok(Description::coefficients(self.layout.clone(), self.precision, self.origin()))
+    }
+
+    fn read(&self, rows: &Rows, samples: SamplesMut<'_>) -> Result<()> {
+        let band = rows
+            .band
+            .ok_or_else(|| Error::file(&self.path, "it holds coefficients, and no picture"))?;
+        file::about(&self.path, || {
+            match &mut *self.store.lock().unwrap_or_else(PoisonError::into_inner) {
+                Store::Numpy(archive) => archive
+                    .read(band, rows, samples)
+                    .map_err(|fault| format!("array '{band}': {fault}").into()),
+                Store::Matlab(cells) => cells.band(band, |matrix| {
+                    matrix
+                        .header
+                        .raw(&matrix.data, true)
+                        .part(rows.plane, rows.rows.clone())
+                        .unpack(samples)
+                }),
+            }
+        })
+    }
+}
+
+impl Store {
+    /// It also checks that the band has `dims`.
+    fn precision(&mut self, band: Band, dims: &[usize]) -> Result<DType, Fault> {
+        match self {
+            Self::Numpy(archive) => archive.entry(band, |header, _, bytes| {
+                check_dims(&header.dims, dims)
+                    .and_then(|()| header.check_length(bytes))
+                    .map(|()| header.sample_type.precision())
+            }),
+            Self::Matlab(cells) => cells.band(band, |matrix| {
+                check_dims(&matrix.header.dims, &cells::matrix_dims(dims))
+                    .map(|()| matrix.precision)
+            }),
+        }
+    }
+}
+
+fn check_dims(found: &[usize], needed: &[usize]) -> Result<(), Fault> {
+    if found == needed {
+        return Ok(());
+    }
+    Err(format!("its shape is {found:?}, but must be {needed:?}").into())
+}
+
+fn check_filters(layout: &Layout, asked: [Option<&str>; 2]) -> Result<(), Fault> {
+    let parameters = Parameters::of(layout.transform())?;
+    for (kind, (asked, own)) in asked.into_iter().zip(parameters.filters()).enumerate() {
+        let Some(asked) = asked else { continue };
+        if !own.is_some_and(|own| cells::same_filter(own, asked)) {
+            let (kind, own) = (["pyramid", "directional"][kind], own.unwrap_or("none"));
+            return Err(format!("its own {kind} filter is {own}, not {asked}").into());
+        }
+    }
+    Ok(())
+}
+
+impl Debug for CoefficientFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "CoefficientFile({}: {:?})", self.path.display(), self.layout)
+    }
+}

@@ -1,0 +1,76 @@
+//! Work on coefficients, which goes through the host. Bands come and go as in `files.rs`.
+
+use numpy::IntoPyArray;
+use pyo3::prelude::*;
+use subband::Band;
+
+use crate::error::{Result, invalid};
+use crate::files::{Arrays, bands_of, coefficients_of};
+use crate::samples::Samples;
+use crate::transform::Layout;
+
+#[pyfunction]
+pub fn keep_largest<'py>(
+    py: Python<'py>,
+    layout: &Layout,
+    bands: Vec<Samples<'py>>,
+    count: usize,
+) -> Result<Arrays<'py>> {
+    Ok(coefficients_of!(py, layout, bands, |coefficients| {
+        py.detach(|| coefficients.keep_largest(count))?;
+        bands_of(py, &coefficients)?
+    }))
+}
+
+/// `limits` has one for each detail band. The lowpass stays as it is.
+#[pyfunction]
+pub fn threshold<'py>(
+    py: Python<'py>,
+    layout: &Layout,
+    bands: Vec<Samples<'py>>,
+    limits: Vec<Vec<f64>>,
+    shrink: &str,
+) -> Result<Arrays<'py>> {
+    let limit = |band| match band {
+        Band::Detail(scale, k) => {
+            limits.get(scale).and_then(|limits| limits.get(k)).copied().unwrap_or(f64::NAN)
+        }
+        _ => 0.0,
+    };
+    Ok(coefficients_of!(py, layout, bands, |coefficients| {
+        let shrink = shrink.parse()?;
+py.detach(|| coefficients.threshold(shrink, limit))?;
+        bands_of(py, &coefficients)?
+    }, F32 F64))
+}
+
+/// For each plane and each band: the mean, the deviation, the mean magnitude, the mean square, the minimum and the maximum.
+#[pyfunction]
+pub fn statistics(
+    py: Python<'_>,
+    layout: &Layout,
+    bands: Vec<Samples<'_>>,
+) -> Result<Vec<Vec<[f64; 6]>>> {
+    let planes = coefficients_of!(py, layout, bands, |coefficients| py.detach(|| coefficients.statistics())?, F32 F64);
+    let row = |(_, one): (Band, &subband::BandStatistics)| {
+        [one.mean, one.deviation, one.mean_magnitude, one.mean_square, one.least, one.greatest]
+    };
+    Ok(planes.iter().map(|bands| bands.iter().map(row).collect()).collect())
+}
+
+#[pyfunction]
+pub fn histogram(
+    py: Python<'_>,
+    layout: &Layout,
+    bands: Vec<Samples<'_>>,
+    name: &str,
+    range: [f64; 2],
+    bins: usize,
+) -> Result<Py<PyAny>> {
+    let band = layout.layout.bands().find(|band| band.to_string() == name);
+    let band = band.ok_or_else(|| invalid(format_args!("there is no band {name}")))?;
+    let counts = coefficients_of!(py, layout, bands, |coefficients| {
+        py.detach(|| coefficients.histogram(band, range[0]..range[1], bins))?
+    }, F32 F64);
+    Ok(counts.mapv(|count| count as i64).into_pyarray(py).into_any().unbind())
+}

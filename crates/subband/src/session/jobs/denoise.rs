@@ -1,0 +1,99 @@
+//! Denoising, by any method.
+
+use super::plane;
+use crate::session::input::Squares;
+use crate::session::run::Needs;
+use crate::{
+    DType, DenoiseMethod, Denoiser, Description, Device, Error, Job, LfadOracle, Noise, OraclePlan,
+    Origin, Phase, Real, Result, Rows, Run, Sink, Source,
+};
+
+fn cost(method: &DenoiseMethod) -> usize {
+    match method {
+        DenoiseMethod::Atrous(_) | DenoiseMethod::Contourlet(_) => 1,
+        DenoiseMethod::Nsct(_) => 60,
+        _ => 20,
+    }
+}
+
+impl Job for Denoiser {
+    fn run(&self, run: &mut Run<'_>, source: &dyn Source, sink: &mut dyn Sink) -> Result<()> {
+        let mut input = run.open(source, 1)?;
+        let mut operator = self.operator(input.origin())?;
+        let mut numbers = 0;
+        if self.noise != Noise::Gaussian {
+            // The summary then tells of negative samples, which count as 0.
+            run.measure(&mut input)?;
+        } else if self.sigma.is_none() {
+            operator = operator.reporting();
+            numbers = input.description.shape.batch();
+        }
+        let needs = Needs { squares: Squares::Inliers, cost: cost(&self.method) };
+        run.summary.noise_levels =
+            run.operate((&operator, needs), input, (&Origin::clone, numbers), sink)?;
+        Ok(())
+    }
+}
+
+/// The job of the method `lfad-oracle`. Each plane must fit in memory.
+#[derive(Clone, Copy)]
+pub struct Oracle<'a> {
+    /// Its settings.
+    pub denoiser: &'a Denoiser,
+    /// The picture without noise.
+    pub clean: &'a dyn Source,
+}
+
+impl Job for Oracle<'_> {
+    fn run(&self, run: &mut Run<'_>, source: &dyn Source, sink: &mut dyn Sink) -> Result<()> {
+        self.denoiser.check()?;
+        let mut input = run.open(source, 2)?;
+        let (shape, clean) = (input.description.shape, self.clean.description()?.shape);
+        if shape != clean {
+            return Err(Error::Invalid(format!("it is {shape}, but the clean picture is {clean}")));
+        }
+        run.measure(&mut input)?;
+        self.denoiser.noise.check(&ndarray::Array1::from(run.probes(&input)?))?;
+        let dtype = run.precision(&mut input, Squares::Inliers)?;
+        let mut oracle = self.denoiser.oracle(input.origin());
+        if let Some(limit) = run.session.limit {
+            oracle = oracle.with_limit(limit);
+        }
+        let result = Description::picture(shape, input.origin().clone()).with_dtype(dtype);
+        let consult = if dtype == DType::F32 { consult::<f32> } else { consult::<f64> };
+        consult(run, oracle, [&input, self.clean], &result, sink)
+    }
+}
+
+fn consult<T: Real>(
+    run: &mut Run<'_>,
+    oracle: LfadOracle,
+    [noisy, clean]: [&dyn Source; 2],
+    result: &Description,
+    sink: &mut dyn Sink,
+) -> Result<()> {
+    let (shape, cancellation) = (result.shape, run.session.cancellation());
+    let device =
+        run.device(T::DTYPE, shape.samples().saturating_mul(cost(&DenoiseMethod::LfadOracle)))?;
+    let device = device.watched(move || cancellation.check());
+    let key = (oracle, (shape.rows(), shape.cols()));
+    let make = || Ok((device.clone(), key.0.plan(&device, key.1)?));
+    let (device, mut plan): (Device, OraclePlan<T>) = run.kept_or(&key, |_| true, make)?;
+    let watch = run.session.monitor.watch(Phase::Computing);
+    sink.begin(result)?;
+    for number in 0..shape.batch() {
+        watch(number as f64 / shape.batch() as f64)?;
+        let upload = |picture| device.upload(&plane::<T>(picture, number)?);
+        let denoised = plan.run(&upload(noisy)?, &upload(clean)?)?.to_ndarray()?;
+        let samples = crate::Samples::from(denoised.as_slice().expect("it is in row-major order"));
+        if !samples.all_finite() {
+            return Err(Error::NotFinite(format!(
+                "the result overflowed {}: rescale the picture",
+                T::DTYPE
+            )));
+        }
+        sink.write(&Rows::new(None, number, 0..shape.rows()), samples)?;
+    }
+    run.keep(key, plan.scratch_bytes(), (device, plan));
+    sink.finish()
+}

@@ -1,0 +1,133 @@
+"""Runs a job on host arrays of any size in the library's session, which chooses the precision and the strips."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from . import _native
+from ._devices import Device, cached, place
+from ._interrupt import interruptible
+from ._libraries import NUMPY, Array
+from ._samples import Axes, optional_whole, stored_type
+
+_R = TypeVar("_R")
+
+_WORKING = ("float32", "float64", "int32")
+
+
+def _is_dense(array: Array) -> bool:
+    return bool(array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative)
+
+
+class Source:
+    """A NumPy array as a session reads it: where it is, or else a few converted rows at a time."""
+
+    bands = False
+
+    def __init__(self, array: Array, axes: Axes, layout: _native.Layout | None = None) -> None:
+        self.layout = layout
+        self._planes = planes = axes.to_planes(NUMPY, array)
+        self.picture = axes.describe(stored_type(NUMPY, array))
+        self.memory = [planes] if NUMPY.type_name(planes) in _WORKING and _is_dense(planes) else None
+
+    def read(self, plane: int, first: int, end: int, dtype: str) -> Array:
+        return NUMPY.dense(self._planes[np.unravel_index(plane, self._planes.shape[:-2])][first:end], dtype)
+
+
+class Bands:
+    """The dense arrays of some coefficients, as a session's source or its target."""
+
+    bands = True
+
+    def __init__(self, layout: _native.Layout, axes: Axes, groups: Sequence[Array], pending: int = 0) -> None:
+        self.layout, self.memory, self.pending = layout, groups, pending
+        self.picture = axes.describe(NUMPY.type_name(groups[0]))
+
+    def begin(self, shape: Sequence[int], dtype: str) -> Sequence[Array]:
+        return self.memory
+
+
+def _share_memory(one: Array, other: Array) -> bool:
+    def file(array: Any) -> object:
+        while array is not None and not isinstance(array, np.memmap):
+            array = getattr(array, "base", None)
+        return array is not None and array.filename
+
+    return np.may_share_memory(one, other) or bool(file(one) and file(one) == file(other))
+
+
+class Target:
+    """Takes a session's result, in `out` or in a new array.
+
+    `arrange` says what the axes of the result are, from its planes, rows and columns. `dtype` is that of a new
+    array, unless it is the job's own.
+    """
+
+    def __init__(
+        self,
+        arrange: Callable[[Sequence[int]], Axes],
+        out: Array = None,
+        inputs: Sequence[Array] = (),
+        dtype: str | None = None,
+    ) -> None:
+        if out is not None:
+            if not isinstance(out, np.ndarray) or not out.flags.writeable:
+                raise ValueError("out must be a writable NumPy array or memory map")
+            if any(_share_memory(out, one) for one in inputs):
+                raise ValueError("out must not share memory or a file with the input")
+        self._arrange, self._dtype = arrange, dtype
+        self.array = out
+        #: The bytes of a new array, which the job has yet to fill.
+        self.pending = 0
+
+    def begin(self, shape: Sequence[int], dtype: str) -> list[Array] | None:
+        axes, kind = self._arrange(shape), self._dtype or dtype
+        if self.array is None:
+            self.array = axes.from_planes(NUMPY, np.empty((*axes.leading, *axes.size), kind))
+            self.pending = self.array.nbytes
+        elif self.array.shape != axes.shape(axes.size):
+            raise ValueError(f"out must be an array of shape {axes.shape(axes.size)}")
+        # Floats may be rounded to a narrower float, but nothing may wrap round or be cut to a whole number.
+        elif not np.can_cast(kind, self.array.dtype, "same_kind" if "float" in kind else "safe"):
+            raise ValueError(f"out must be able to hold {kind}, which {self.array.dtype} is not")
+        self._planes = planes = axes.to_planes(NUMPY, self.array)
+        return [planes] if self._dtype is None and planes.dtype == dtype and _is_dense(planes) else None
+
+    def write(self, plane: int, first: int, end: int, samples: Array) -> None:
+        rows = self._planes[np.unravel_index(plane, self._planes.shape[:-2])][first:end]
+        with np.errstate(over="raise", under="ignore"):
+            rows[...] = samples.reshape(rows.shape)
+
+
+class _Idle(list[_native.Session]):
+    """The sessions that no thread is using."""
+
+    @property
+    def nbytes(self) -> int:
+        return sum(session.nbytes for session in self)
+
+
+@cached
+def _idle(device: _native.Device, limit: int | None) -> _Idle:
+    return _Idle()
+
+
+def in_session(
+    call: Callable[[_native.Session], _R],
+    work: int,
+    device: Device | str | None,
+    memory_limit: int | None,
+    gpu: int | None = None,
+) -> _R:
+    """`work` is as `interruptible` counts it. `gpu` is the CUDA device that the caller's array came from."""
+    limit, narrow = optional_whole("memory_limit", memory_limit), place(device, gpu, "float32")
+    idle = _idle(narrow, limit)
+    try:
+        session = idle.pop()
+    except IndexError:
+        session = _native.Session(narrow, place(device, gpu, "float64"), limit)
+    # One that was interrupted may still be at work, so only one that has ended well is kept.
+    result = interruptible(lambda: call(session), work, session.cancellation)
+    idle.append(session)
+    return result
