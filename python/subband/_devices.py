@@ -29,6 +29,7 @@ def cached(make: Callable[_P, _R]) -> Callable[_P, _R]:
     """Keeps its latest results, until `clear_cache`, a fork, or a new one that finds them too large together."""
     latest: deque[object] = deque(maxlen=_KEPT)
 
+    @functools.wraps(make)
     def made(*arguments: _P.args, **keywords: _P.kwargs) -> _R:
         if sum(getattr(one, "nbytes", 0) for _, held in _caches for one in list(held)) > _KEPT_BYTES:
             _clear(plans_only=True)

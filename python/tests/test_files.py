@@ -206,7 +206,7 @@ def test_every_transform_comes_back_from_a_mat_file(transform, tmp_path):
         (lambda y: y[2].pop(), "band s0_d7 is missing"),
         (lambda y: y[1].__setitem__(1, y[1][1][1:]), r"band s1_d1, y\{2\}\{2\}: its shape is \[7, 12\]"),
         (lambda y: y[1].__setitem__(0, y[1][0] * 1j), "real numbers"),
-        (lambda y: y[0].fill(np.nan), "band lowpass.*NaN"),
+        (lambda y: y[0].fill(np.nan), "lowpass.*NaN"),
         (lambda y: y.pop(0), "first cell"),
     ],
 )

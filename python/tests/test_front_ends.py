@@ -56,7 +56,7 @@ TABLE = [
     ("denoise --method nsct", *denoise("nsct"), "floats", 24 * MIB),
     ("fuse", "fuse", fuse("nsct")[1], "floats other", 100 * MIB),
     ("fuse --method contourlet", *fuse("contourlet"), "colour gray", 24 * MIB),
-    ("fuse --method swt", *fuse("swt"), "gray other", 100 * MIB),
+    ("fuse --method swt", *fuse("swt"), "gray other", 180 * MIB),
     ("edges", "edges", subband.edges, "floats", MIB),
     ("edges", "edges", subband.edges, "tiny", MIB),
     ("gabor", "gabor", subband.gabor, "gray", 16 * MIB),

@@ -1,60 +1,24 @@
 //! Other libraries' DWT beside ours, on one CPU thread.
 
-use std::sync::Arc;
-
-use osclet::{BiorthogonalFamily, BorderMode, DwtExecutor, Osclet};
-use subband::{Cpu, Device, Extension};
+use subband::{Cpu, Extension};
 
 use super::{Comparison, Options};
 use crate::Result;
 use crate::cases::{Work, dwt};
-use crate::workload::{Problem, Timing, Workload, rotation, time, time_copy};
+use crate::workload::{Problem, Workload, rotation, time, time_copy};
 
 const CASE: &str = "dwt-bior4.4-forward";
-const SIDE: usize = 2048;
-const LEVELS: usize = 3;
+pub(super) const SIDE: usize = 2048;
+pub(super) const LEVELS: usize = 3;
 
 pub(super) fn compare(options: &Options) -> Result<Comparison> {
     let (device, size) = (Cpu::new().with_threads(1).open()?, (SIDE, SIDE));
     let problem = Problem::new(dwt("bior4.4", Extension::Periodization, size)?)?;
     let (floor_seconds, mut workload) =
         (time_copy(&device, problem.picture())?, Workload::new(&device, &problem)?);
-    let filters =
-        Osclet::make_biorthogonal_f32(BiorthogonalFamily::Biorthogonal4_4, BorderMode::Wrap);
-    let mut times = vec![
-        ("subband".into(), time(&device, || workload.call(Work::Forward))?),
-        ("osclet 0.4.3, filters".into(), time_osclet(&device, &problem, filters)?),
-        ("osclet 0.4.3, lifting".into(), time_osclet(&device, &problem, Osclet::make_cdf97_f32())?),
-    ];
+    let mut times = vec![("subband".into(), time(&device, || workload.call(Work::Forward))?)];
+    #[cfg(feature = "osclet")]
+    times.extend(super::osclet::times(&device, &problem)?);
     times.extend(options.python("dwt", [SIDE, LEVELS, rotation(4 * SIDE * SIDE)])?);
     Ok(Comparison { case: CASE.into(), device: "1 thread".into(), size, floor_seconds, times })
-}
-
-fn time_osclet(
-    device: &Device,
-    problem: &Problem,
-    filter: Arc<dyn DwtExecutor<f32> + Send + Sync>,
-) -> Result<Timing> {
-    let sides: Vec<usize> =
-        std::iter::successors(Some(SIDE), |&side| Some(filter.dwt_size(side).approx_length))
-            .take(LEVELS + 1)
-            .collect();
-    let transform = Osclet::make_2d_dwt_f32(filter);
-    let bands: Vec<[Vec<f32>; 4]> =
-        sides[1..].iter().map(|side| [(); 4].map(|()| vec![0.0; side * side])).collect();
-    let mut sets = vec![
-        (problem.picture().iter().copied().collect::<Vec<_>>(), bands);
-        rotation(4 * SIDE * SIDE)
-    ];
-    let (mut scratch, mut turns) =
-        (vec![0.0; transform.required_scratch_size(SIDE, SIDE)], (0..sets.len()).cycle());
-    time(device, || {
-        let (picture, bands) = &mut sets[turns.next().unwrap_or(0)];
-        let mut source = &picture[..];
-        for ([ll, lh, hl, hh], &side) in bands.iter_mut().zip(&sides) {
-            transform.execute_forward(source, side, side, ll, lh, hl, hh, &mut scratch)?;
-            source = ll;
-        }
-        Ok(())
-    })
 }

@@ -1,6 +1,8 @@
 //! The `peers` command: other libraries beside ours, one after another on one machine.
 
 mod dwt;
+#[cfg(feature = "osclet")]
+mod osclet;
 mod pytorch;
 
 use std::path::PathBuf;
@@ -44,7 +46,7 @@ const SCRIPTS: &[(&str, &str)] = scripts!(
 
 #[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
 enum Topic {
-    /// PyWavelets and osclet
+    /// PyWavelets, and osclet if the harness was built with that feature
     Dwt,
     /// cuDNN and CuPy, on CUDA
     Convolve,

@@ -159,11 +159,11 @@ fn difference(
 pub(crate) fn applications_equal_one_piece(device: &Device) -> Outcome {
     let mut random = fastrand::Rng::with_seed(3);
     let mut picture = |planes: usize| {
-        let mut picture = Array3::from_shape_fn((planes, 3001, 21), |(n, r, c)| {
+        let mut picture = Array3::from_shape_fn((planes, 6001, 21), |(n, r, c)| {
             let step = ((r + 9 * n) / 37 + c / 11) % 3;
-            40.0 + 60.0 * step as f32 + random.f32() * (5.0 + r as f32 / 80.0)
+            40.0 + 60.0 * step as f32 + random.f32() * (5.0 + r as f32 / 160.0)
         });
-        picture[[0, 2500, 7]] = 3000.0;
+        picture[[0, 5000, 7]] = 3000.0;
         picture
     };
     let (gray, pair) = (picture(1), picture(2));
@@ -174,8 +174,8 @@ pub(crate) fn applications_equal_one_piece(device: &Device) -> Outcome {
     };
     let atrous = DenoiseMethod::Atrous(Atrous::new(3));
     let cases: [(&str, &dyn Operator, _); 9] = [
-        ("lfad", &denoiser(DenoiseMethod::Lfad, |_| ())?, &gray),
-        ("lfad-blind", &denoiser(DenoiseMethod::LfadBlind, |_| ())?, &gray),
+        ("lfad", &denoiser(DenoiseMethod::Lfad, |it| it.steps = Some(3))?, &gray),
+        ("lfad-blind", &denoiser(DenoiseMethod::LfadBlind, |it| it.steps = Some(3))?, &gray),
         ("bayes", &denoiser(atrous.clone(), |it| it.threshold = Some(Threshold::Bayes))?, &gray),
         ("poisson", &denoiser(atrous.clone(), |it| it.noise = Noise::Poisson)?, &gray),
         ("speckle", &denoiser(atrous, |it| it.noise = Noise::Speckle)?, &gray),

@@ -6,22 +6,24 @@ use std::process::ExitCode;
 use mpi::Threading;
 use mpi::collective::SystemOperation;
 use mpi::topology::SimpleCommunicator;
-use mpi::traits::CommunicatorCollectives;
+use mpi::traits::{Communicator, CommunicatorCollectives};
 use subband::{Result, Selector, Session, Workers};
 use subband_mpi::Cluster;
 
 struct Ranks {
     cluster: RefCell<Cluster>,
+    /// A job asks for it while the cluster is at work.
+    selector: Selector,
     world: SimpleCommunicator,
 }
 
 impl subband_cli::Communicator for Ranks {
     fn is_root(&self) -> bool {
-        self.cluster.borrow().leads()
+        self.world.rank() == 0
     }
 
     fn selector(&self) -> Selector {
-        self.cluster.borrow().selector()
+        self.selector.clone()
     }
 
     fn agree(&self, own: Result<()>) -> Result<()> {
@@ -61,6 +63,7 @@ fn main() -> ExitCode {
     let (universe, _) =
         mpi::initialize_with_threading(Threading::Serialized).expect("nothing else starts MPI");
     let world = universe.world();
-    let ranks = Ranks { cluster: Cluster::new(&world).into(), world };
+    let cluster = Cluster::new(&world);
+    let ranks = Ranks { selector: cluster.selector(), cluster: cluster.into(), world };
     subband_cli::main_on(&ranks)
 }

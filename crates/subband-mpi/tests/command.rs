@@ -120,6 +120,29 @@ fn any_number_of_ranks_gives_the_coefficients_of_one_process_and_the_picture_bac
 }
 
 #[test]
+fn applications_are_cut_across_the_ranks() {
+    let dir = TestDir::new();
+    dir.draw("a.tif", (1, 2500, 12));
+    dir.draw("b.npy", (3, 2500, 12));
+    std::fs::write(dir.path("k.txt"), "1 2\n3 4").unwrap();
+    for job in [
+        "denoise b.npy",
+        "denoise a.tif --method atrous",
+        "edges a.tif",
+        "convolve a.tif --kernel k.txt",
+        "fuse a.tif b.npy --method swt --depths 0,0",
+        "gabor a.tif --scales 2 --orientations 2",
+    ] {
+        let printed = dir.run(3, 0, &format!("{job} -o cut.npy"));
+        assert!(printed.contains(" parts") && printed.lines().count() == 1, "{printed}");
+        dir.run(1, 0, &format!("{job} -o whole.npy"));
+        let [cut, whole] = ["cut.npy", "whole.npy"]
+            .map(|name| io::read(dir.path(name)).unwrap().into_array().unwrap());
+        assert_near(cut, &whole, 0.01, job);
+    }
+}
+
+#[test]
 fn a_folder_survives_a_bad_file_and_a_rerun_does_only_what_is_missing() {
     let dir = TestDir::new();
     std::fs::create_dir(dir.path("in")).unwrap();
@@ -172,7 +195,7 @@ fn an_error_on_any_rank_is_said_once_and_leaves_nothing() {
     holed[[500, 3]] = f32::INFINITY;
     io::write(dir.path("holed.npy"), &holed, &Origin::default()).unwrap();
     for (status, arguments, cause) in [
-        (1, "dwt holed.npy -o x.npz", "on rank 2: the sample at plane 0, row 500, column 3 is inf"),
+        (1, "dwt holed.npy -o x.npz", "the sample at row 500, column 3 is inf"),
         (1, "dwt missing.png -o x.npz", "missing.png: No such file"),
         (1, "denoise holed.npy -o x.png", "row 500, column 3"),
         (2, "dwt holed.npy -o x.png", "must end in .npz"),

@@ -14,6 +14,8 @@ mod bank;
 mod directional;
 mod error;
 mod extension;
+#[doc(hidden)]
+pub mod fft_plans;
 pub mod fourier;
 mod lifting;
 mod names;

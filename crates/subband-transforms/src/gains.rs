@@ -114,13 +114,17 @@ pub(crate) fn of_contourlet(pyramid: PyramidFilter, trees: &[Tree]) -> Vec<Vec<f
                 spectrum(&before[..scale], at[0]) * spectrum(&before[..scale], at[1]) / 4.0
             });
             let [downs, ups] = [&down, &up].map(|bank| aliases.map(|at| both(bank, 0, at)));
-            let band = |k: usize| {
+            let coset = |k: usize, signs: [f64; 4]| -> f64 {
+                let own = |n: usize| responses[n][k] * signs[n];
                 // The bandpass lacks the lowpass, with all its aliases.
-                let lacking: Complex64 = (0..4)
-                    .filter(|_| tree.depth > 0)
-                    .map(|n| ups[n].conj() * responses[n][k] / 4.0)
-                    .sum();
-                (0..4).map(|n| powers[n] * (responses[n][k] - downs[n] * lacking).norm_sqr()).sum()
+                let lacking: Complex64 =
+                    (0..4).filter(|_| tree.depth > 0).map(|n| ups[n].conj() * own(n) / 4.0).sum();
+                (0..4).map(|n| powers[n] * (own(n) - downs[n] * lacking).norm_sqr()).sum()
+            };
+            // After one split, half of a band's samples lie diagonally between those of the lowpass.
+            let band = |k: usize| match tree.depth {
+                1 => (coset(k, [1.0; 4]) + coset(k, [1.0, -1.0, -1.0, 1.0])) / 2.0,
+                _ => coset(k, [1.0; 4]),
             };
             (0..responses[0].len()).map(band).collect()
         })

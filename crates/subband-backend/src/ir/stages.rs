@@ -2,13 +2,14 @@
 //!
 //! No picture is stored between the stages: each starts again from the inputs, with the results of the reductions so far.
 
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 
 use subband_signal::Axis;
 
 use super::definition::{Definition, Reach};
 use super::geometry::is_number;
-use crate::op::{Op, Term};
+use crate::op::{Map, Op, Term};
 use crate::{Plane, Program, Result, Role, Value};
 
 /// Where an input of a stage comes from.
@@ -110,21 +111,47 @@ impl Stage {
             }
         }
         let mut places = HashMap::new();
+        let mut joined = HashMap::new();
         for mut op in ops.into_iter().rev() {
             for plane in op.definition_mut().planes_mut() {
                 plane.value = values[&plane.value];
             }
             stage.feed_places(&mut op, &mut places);
-            match &op {
-                // A formula that has no room for one more source is split after its first output.
-                Op::Map(map) if map.outputs.len() > 1 && map.check().is_err() => {
-                    stage.program.push(map.only(&map.outputs[..1]))?;
-                    stage.program.push(map.only(&map.outputs[1..]))?;
-                }
-                _ => stage.program.push(op)?,
+            if let Op::Map(map) = &mut op
+                && map.sources().len() > Map::MAX_SOURCES
+            {
+                stage.join_sources(map, &mut joined)?;
             }
+            stage.program.push(op)?;
         }
         Ok(stage)
+    }
+
+    /// Makes room for a feed: two of a formula's sources, inputs if it has any, are copied into one value, and read from there.
+    fn join_sources(
+        &mut self,
+        map: &mut Map,
+        known: &mut HashMap<[Plane; 2], Vec<Plane>>,
+    ) -> Result<()> {
+        let size = map.outputs[0].0.size();
+        let mut planes = map.reads();
+        planes.retain(|plane| plane.size() == size && plane.samples() == plane.value.samples);
+        planes
+            .sort_by_key(|plane| (!matches!(plane.value.role, Role::Input(_)), plane.value.index));
+        planes.dedup();
+        let [first, second, ..] = planes[..] else { return Ok(()) };
+        let pair = [first, second];
+        if let Entry::Vacant(new) = known.entry(pair) {
+            let copies = self.program.temporary(2 * first.samples()).planes(&[size; 2]);
+            self.program.push(Map::new(copies.iter().copied().zip(pair.map(Into::into))))?;
+            new.insert(copies);
+        }
+        for plane in map.planes_mut() {
+            if let Some(at) = pair.iter().position(|one| one == plane) {
+                *plane = known[&pair][at];
+            }
+        }
+        Ok(())
     }
 
     /// Has a formula read what depends on its place in the whole picture.

@@ -67,10 +67,10 @@ fn a_conversion_that_does_not_fit_goes_by_rows_or_is_an_error() {
     std::fs::write(dir.path("turned.jpg"), [&jpeg[..2], quarter_turn, &jpeg[2..]].concat())
         .unwrap();
     for arguments in ["--precision f64", "--reversible"] {
-        let printed = limited(&dir, 0, "-v 400000", &format!("dwt black.pgm {arguments} -o a.npz"));
+        let printed = limited(&dir, 0, "-d 380000", &format!("dwt black.pgm {arguments} -o a.npz"));
         assert!(printed.contains("strips"), "{printed}");
     }
-    let printed = limited(&dir, 1, "-v 400000", "dwt turned.jpg -o a.npz");
+    let printed = limited(&dir, 1, "-d 380000", "dwt turned.jpg -o a.npz");
     assert!(printed.contains("memory") && printed.matches("turned.jpg").count() == 1, "{printed}");
 }
 
@@ -94,8 +94,8 @@ fn files_larger_than_the_memory_go_through_unasked() {
 #[test]
 fn work_on_the_host_that_does_not_fit_is_an_error() {
     for (side, limit, arguments) in [
-        (7000, "-v 400000", "gabor black.pgm --descriptor a.csv"),
-        (1000, "-v 400000", "convolve black.pgm --kernel black.pgm --mode full -o a.npy"),
+        (7000, "-d 380000", "gabor black.pgm --descriptor a.csv"),
+        (1000, "-d 380000", "convolve black.pgm --kernel black.pgm --mode full -o a.npy"),
     ] {
         let printed = limited(&with_black(side, side), 1, limit, arguments);
         assert!(printed.contains("memory"), "{printed}");

@@ -4,11 +4,11 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use fearless_simd::dispatch;
 use subband_backend::op::Connect;
 use subband_backend::{DType, Element, Plane, Value};
 
 use crate::runtime::kernel::{Kernel, WorkItem, carve, differences};
+use crate::simd::dispatch;
 use crate::simd::prefetch::fetch;
 
 /// The state of a piece that is in no region yet is its size, and then minus the round in which it joined one.

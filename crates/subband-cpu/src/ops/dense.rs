@@ -1,11 +1,12 @@
 //! A dense filter on a ring of extended rows. Each load serves several rows of the result.
 #![allow(unsafe_code)]
 
+use fearless_simd::Simd;
 use fearless_simd::prelude::*;
-use fearless_simd::{Simd, dispatch};
 use subband_backend::op::Dense;
 
 use crate::runtime::kernel::{Kernel, Runs, WorkItem, extend_row};
+use crate::simd::dispatch;
 use crate::simd::loops::{ALIGN, Sample};
 
 /// The rows and the vectors of a block of sums. With a row's samples and a tap, they fill 16 registers.

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use bytemuck::cast_slice_mut;
 use num_complex::Complex;
-use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
-use rustfft::{Fft, FftNum, FftPlanner};
+use realfft::{ComplexToReal, RealToComplex};
+use rustfft::Fft;
 use subband_backend::Element;
 use subband_backend::op::Dense;
 use subband_schedule::{FftCosts, Tiling};
+use subband_signal::fft_plans::FftSample;
 
 use crate::runtime::kernel::{Kernel, WorkItem, carve, extend_row};
 use crate::simd::loops::Sample;
@@ -33,13 +34,11 @@ pub(crate) struct DenseFftKernel<T> {
     parts: [usize; 4],
 }
 
-impl<T: Sample + FftNum> DenseFftKernel<T> {
+impl<T: Sample + FftSample> DenseFftKernel<T> {
     pub fn new(op: &Dense, tiling: &Tiling) -> Self {
         let ([rows, cols], bins) = (tiling.sides, tiling.sides[1] / 2 + 1);
-        let (mut real, mut complex) = (RealFftPlanner::new(), FftPlanner::new());
-        let (row_forward, row_inverse) = (real.plan_fft_forward(cols), real.plan_fft_inverse(cols));
-        let (column_forward, column_inverse) =
-            (complex.plan_fft_forward(rows), complex.plan_fft_inverse(rows));
+        let (row_forward, row_inverse) = T::real_plans(cols);
+        let [column_forward, column_inverse] = T::complex_plans(rows);
         let scratch = (row_forward.get_scratch_len().max(row_inverse.get_scratch_len())).max(
             column_forward.get_inplace_scratch_len().max(column_inverse.get_inplace_scratch_len()),
         );
@@ -58,7 +57,7 @@ impl<T: Sample + FftNum> DenseFftKernel<T> {
     }
 }
 
-impl<T: Sample + FftNum> Kernel for DenseFftKernel<T> {
+impl<T: Sample + FftSample> Kernel for DenseFftKernel<T> {
     fn jobs(&self) -> usize {
         self.tiling.tiles()
     }

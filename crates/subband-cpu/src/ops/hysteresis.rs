@@ -3,11 +3,11 @@
 
 use std::marker::PhantomData;
 
-use fearless_simd::dispatch;
 use subband_backend::op::Hysteresis;
 use subband_backend::{Plane, Value};
 
 use crate::runtime::kernel::{Kernel, WorkItem};
+use crate::simd::dispatch;
 use crate::simd::loops::Sample;
 
 pub(crate) struct HysteresisKernel<T> {

@@ -3,11 +3,11 @@
 
 use std::marker::PhantomData;
 
-use fearless_simd::dispatch;
 use subband_backend::Plane;
 use subband_backend::op::{Centroids, Nearest};
 
 use crate::runtime::kernel::{Kernel, Runs, WorkItem, carve};
+use crate::simd::dispatch;
 use crate::simd::loops::{ALIGN, Sample};
 
 /// The points whose coordinates are copied together, and whose distances stay in registers.

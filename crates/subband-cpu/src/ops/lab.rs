@@ -3,11 +3,12 @@
 
 use std::marker::PhantomData;
 
+use fearless_simd::Simd;
 use fearless_simd::prelude::*;
-use fearless_simd::{Simd, dispatch};
 use subband_backend::op::Lab;
 
 use crate::runtime::kernel::{Kernel, Runs, WorkItem, carve};
+use crate::simd::dispatch;
 use crate::simd::loops::{ALIGN, Sample, load, splat};
 
 pub(crate) struct LabKernel<T> {

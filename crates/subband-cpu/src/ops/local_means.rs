@@ -7,11 +7,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Simd, dispatch, i32x16};
+use fearless_simd::{Simd, i32x16};
 use subband_backend::op::LocalMeans;
 use subband_backend::{Plane, Value};
 
 use crate::runtime::kernel::{Kernel, WorkItem, carve, differences};
+use crate::simd::dispatch;
 
 const LANES: usize = 16;
 

@@ -3,14 +3,15 @@
 
 use std::marker::PhantomData;
 
+use fearless_simd::Simd;
 use fearless_simd::prelude::*;
-use fearless_simd::{Simd, dispatch};
 use smallvec::SmallVec;
 use subband_backend::op::{Binary, Map, Term, Unary};
 use subband_backend::{Plane, Result};
 use subband_signal::Axis;
 
 use crate::runtime::kernel::{Kernel, Runs, WorkItem, copy_inside, unsupported};
+use crate::simd::dispatch;
 use crate::simd::loops::{ALIGN, Sample};
 
 /// The samples of a piece.

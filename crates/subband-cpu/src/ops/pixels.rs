@@ -5,10 +5,10 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use fearless_simd::dispatch;
 use subband_backend::op::{Direction, Pixels};
 
 use crate::runtime::kernel::{Kernel, Runs, WorkItem};
+use crate::simd::dispatch;
 use crate::simd::loops::Sample;
 
 pub(crate) struct PixelsKernel<T> {

@@ -1,12 +1,13 @@
 //! One application of a stencil with skewed axes. A job keeps the extended rows that it reaches in a ring.
 #![allow(unsafe_code)]
 
+use fearless_simd::Simd;
 use fearless_simd::prelude::*;
-use fearless_simd::{Simd, dispatch};
 use subband_backend::op::Branch;
 use subband_schedule::{Fold, Power};
 
 use crate::runtime::kernel::{Kernel, Runs, WorkItem, carve, extend_row};
+use crate::simd::dispatch;
 use crate::simd::loops::{ALIGN, Sample, load, splat};
 
 /// The vectors of sums that stay in registers.

@@ -4,12 +4,13 @@
 use std::f64::consts::TAU;
 use std::ops::Range;
 
+use fearless_simd::Simd;
 use fearless_simd::prelude::*;
-use fearless_simd::{Simd, dispatch};
 use subband_backend::op::{Mirrored, Product, Quadrature};
 use subband_signal::Extension;
 
 use crate::runtime::kernel::{Kernel, Runs, WorkItem, carve, extend_row};
+use crate::simd::dispatch;
 use crate::simd::loops::{ALIGN, Sample, interleave, load, splat};
 
 /// The vectors and the products of a block of sums down the columns, which with their taps fill 16 registers.

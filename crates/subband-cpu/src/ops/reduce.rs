@@ -3,13 +3,13 @@
 
 use std::marker::PhantomData;
 
-use fearless_simd::dispatch;
 use subband_backend::op::{Reduce, Statistic};
 use subband_backend::{Plane, Result, Value};
 use subband_schedule::{BINS, Parts, Reduction};
 use subband_signal::robust;
 
 use crate::runtime::kernel::{Kernel, Runs, WorkItem, unsupported};
+use crate::simd::dispatch;
 use crate::simd::loops::Sample;
 
 /// The kernels, in order.

@@ -3,11 +3,11 @@
 
 use std::ops::Range;
 
-use fearless_simd::dispatch;
 use subband_backend::Plane;
 use subband_backend::op::Overlay;
 
 use crate::runtime::kernel::{Kernel, Runs, WorkItem};
+use crate::simd::dispatch;
 use crate::simd::loops::Sample;
 
 pub(crate) struct RefoldKernel<T> {

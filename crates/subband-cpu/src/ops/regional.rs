@@ -4,11 +4,11 @@
 use std::marker::PhantomData;
 
 use bytemuck::{cast, cast_slice_mut};
-use fearless_simd::dispatch;
 use subband_backend::op::{Regional, Summary};
 use subband_backend::{Plane, Value};
 
 use crate::runtime::kernel::{Kernel, WorkItem};
+use crate::simd::dispatch;
 use crate::simd::loops::Sample;
 
 pub(crate) struct RegionalKernel<T> {

@@ -1,10 +1,10 @@
 //! The integer 5/3 transform, two rows at a time. Its loops are plain enough to vectorise.
 #![allow(unsafe_code)]
 
-use fearless_simd::dispatch;
 use subband_backend::op::{Direction, Reversible};
 
 use crate::runtime::kernel::{Kernel, Runs, WorkItem};
+use crate::simd::dispatch;
 
 pub(crate) struct ReversibleKernel {
     op: Reversible,

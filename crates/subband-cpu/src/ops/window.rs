@@ -6,12 +6,13 @@
 
 use std::marker::PhantomData;
 
+use fearless_simd::Simd;
 use fearless_simd::prelude::*;
-use fearless_simd::{Simd, dispatch};
 use subband_backend::op::{Surface, Window};
 use subband_signal::Extension;
 
 use crate::runtime::kernel::{Kernel, Runs, WorkItem, carve};
+use crate::simd::dispatch;
 use crate::simd::loops::{ALIGN, Sample, deinterleave, interleave, load, splat};
 
 /// The rows of nodes that are kept, interpolated along their length.

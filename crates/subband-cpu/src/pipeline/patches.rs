@@ -1,12 +1,12 @@
 //! Cuts pipelines into patches, one for each job.
 #![allow(unsafe_code)]
 
-use fearless_simd::dispatch;
 use subband_schedule::Patch;
 
 use crate::pipeline::lower::{LINE_COST, Lowered};
 use crate::pipeline::sweep::Sweep;
 use crate::runtime::kernel::{Kernel, WorkItem};
+use crate::simd::dispatch;
 use crate::simd::loops::{ALIGN, Sample};
 
 /// Of one line. Longer runs stream better from memory, and the rings still fit in L2.

@@ -6,10 +6,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use fearless_simd::Level;
 use rayon::prelude::*;
-use rustfft::FftNum;
 use subband_backend::op::Op;
 use subband_backend::{Buffer, Executable, Input, Output, Program, Result, Watch};
 use subband_schedule::{Placement, Policy, Schedule, Step};
+use subband_signal::fft_plans::FftSample;
 
 use crate::ops::connect::ConnectKernel;
 use crate::ops::dense::DenseKernel;
@@ -57,7 +57,7 @@ pub(crate) struct Compiled {
 
 impl Compiled {
     /// `T` is the type of the program's real samples.
-    pub fn new<T: Sample + FftNum>(
+    pub fn new<T: Sample + FftSample>(
         program: &Program,
         level: Level,
         pool: &Arc<Pool>,
@@ -94,7 +94,7 @@ impl Compiled {
 }
 
 /// `pieces` is how many threads each picture should keep busy.
-fn kernels_of<T: Sample + FftNum>(step: &Step, pieces: usize) -> Result<Vec<Box<dyn Kernel>>> {
+fn kernels_of<T: Sample + FftSample>(step: &Step, pieces: usize) -> Result<Vec<Box<dyn Kernel>>> {
     let kernel: Box<dyn Kernel> = match step {
         Step::March(march) => Box::new(PipelineKernel::<T>::new(&[lower::march(march)], pieces)),
         Step::Op(Op::Lift(op)) => {

@@ -112,7 +112,6 @@ pub(crate) fn levels() -> Vec<(&'static str, Level)> {
     let known = [
         ("avx512", best.as_avx512().map(Level::Avx512)),
         ("avx2", best.as_avx2().map(Level::Avx2)),
-        ("sse4.2", best.as_sse4_2().map(Level::Sse4_2)),
         ("sse2", best.as_sse2().map(Level::Sse2)),
     ];
     #[cfg(target_arch = "aarch64")]

@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 use subband_signal::Axis;
 
 use super::{Expr, share_a_value};
-use crate::ir::definition::{Definition, Reach};
+use crate::ir::definition::{Definition, Reach, Tie};
 use crate::{Plane, Value};
 
 pub(super) const MAX_TERMS: usize = 128;
@@ -82,28 +82,14 @@ pub struct Map {
 }
 
 impl Map {
+    /// The most values that it may sample, since each takes one of a shader's few bindings.
+    pub(crate) const MAX_SOURCES: usize = 6;
+
     /// Writes each expression to its plane. What they have in common is computed once.
     pub fn new(outputs: impl IntoIterator<Item = (Plane, Expr)>) -> Self {
         let (planes, expressions): (Vec<Plane>, Vec<Expr>) = outputs.into_iter().unzip();
         let (terms, results) = Expr::flatten(&expressions);
         Self { terms, outputs: planes.into_iter().zip(results).collect() }
-    }
-
-    /// The same formula for some of its outputs, which then reads only what those need.
-    pub(crate) fn only(&self, outputs: &[(Plane, usize)]) -> Self {
-        let mut needed = vec![false; self.terms.len()];
-        outputs.iter().for_each(|output| needed[output.1] = true);
-        let mut terms = self.terms.clone();
-        for (at, term) in terms.iter_mut().enumerate().rev() {
-            match *term {
-                _ if !needed[at] => *term = Term::Constant(0.0),
-                Term::Unary(_, a) => needed[a] = true,
-                Term::Binary(_, a, b) | Term::At(_, a, b) => [needed[a], needed[b]] = [true; 2],
-                Term::Choose(a, b, c) => [needed[a], needed[b], needed[c]] = [true; 3],
-                _ => {}
-            }
-        }
-        Self { terms, outputs: outputs.to_vec() }
     }
 
     /// The planes that it samples, once for each term.
@@ -116,6 +102,23 @@ impl Map {
             }
         };
         self.terms.iter().filter_map(plane).collect()
+    }
+
+    /// The planes and offsets that the term with this number depends on.
+    fn samples_under(&self, result: usize) -> Vec<(Plane, [i32; 2])> {
+        let (mut needed, mut samples) = (vec![false; result + 1], Vec::new());
+        needed[result] = true;
+        for at in (0..=result).rev() {
+            match self.terms[at] {
+                _ if !needed[at] => {}
+                Term::Sample(plane, offset) => samples.push((plane, offset)),
+                Term::Unary(_, a) => needed[a] = true,
+                Term::Binary(_, a, b) | Term::At(_, a, b) => [needed[a], needed[b]] = [true; 2],
+                Term::Choose(a, b, c) => [needed[a], needed[b], needed[c]] = [true; 3],
+                Term::Constant(_) | Term::Index(_) | Term::Coin => {}
+            }
+        }
+        samples
     }
 
     /// The values that it samples, once each.
@@ -173,7 +176,10 @@ impl Definition for Map {
                     .into(),
             );
         }
-        if self.terms.len() > MAX_TERMS || self.sampled().len() > 24 || self.sources().len() > 6 {
+        if self.terms.len() > MAX_TERMS
+            || self.sampled().len() > 24
+            || self.sources().len() > Self::MAX_SOURCES
+        {
             return Err("a formula has at most 128 terms, with 24 samples from 6 values".into());
         }
         let planes: Vec<Plane> = self.outputs.iter().map(|output| output.0).collect();
@@ -184,17 +190,18 @@ impl Definition for Map {
         Ok(())
     }
 
+    /// Each output reaches only as far as its own terms do, or a chain of shared passes would add up every reach.
     fn reach(&self) -> Reach {
-        let mut rows = 0;
-        for term in &self.terms {
-            match *term {
-                Term::Sample(_, [down, _]) => rows = rows.max(down.unsigned_abs() as usize),
-                Term::At(..) => {
-                    return Reach::Global("it looks samples up anywhere in the picture");
-                }
-                _ => {}
-            }
+        if self.terms.iter().any(|term| matches!(term, Term::At(..))) {
+            return Reach::Global("it looks samples up anywhere in the picture");
         }
-        Reach::within(self, rows)
+        let mut ties = vec![Tie::level(self.writes(), 0)];
+        for &(written, result) in &self.outputs {
+            let samples = self.samples_under(result);
+            let rows = samples.iter().map(|(_, [down, _])| down.unsigned_abs() as usize).max();
+            let planes = samples.iter().map(|sample| sample.0).chain([written]);
+            ties.push(Tie::level(planes, rows.unwrap_or(0)));
+        }
+        Reach::Local(ties)
     }
 }

@@ -1,11 +1,12 @@
 #![allow(unsafe_code)]
 
-use fearless_simd::{Simd, dispatch};
+use fearless_simd::Simd;
 use smallvec::SmallVec;
 use subband_backend::op::Direction;
 
 use super::{SeparableKernel, Source};
 use crate::runtime::kernel::{Kernel, WorkItem};
+use crate::simd::dispatch;
 use crate::simd::loops::{Sample, deinterleave, interleave};
 use crate::simd::prefetch::Prefetcher;
 use crate::simd::rows::sum_rows;

@@ -8,6 +8,7 @@ use image::codecs::png::PngDecoder;
 use image::codecs::webp::WebPDecoder;
 use image::metadata::Orientation;
 use zune_jpeg::JpegDecoder;
+use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
@@ -57,12 +58,15 @@ fn room(dims: [usize; 3], colour: bool, sample_type: SampleType) -> Result<Vec<u
 }
 
 /// The `image` crate would fill a truncated JPEG with gray, so its decoder is called directly.
-pub(super) fn jpeg(reader: impl BufRead + Seek, length: u64) -> Result<Picture, Fault> {
+pub(super) fn jpeg(mut reader: impl BufRead, length: u64) -> Result<Picture, Fault> {
+    // The TIFF reader's decoder also takes a vector, so the two share their code.
+    let mut stream = zeros(length.try_into()?)?;
+    reader.read_exact(&mut stream)?;
     let options = DecoderOptions::default()
         .set_strict_mode(true)
         .set_max_width(usize::MAX)
         .set_max_height(usize::MAX);
-    let mut decoder = JpegDecoder::new_with_options(reader, options);
+    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(stream), options);
     decoder.decode_headers().map_err(damaged)?;
     let colours = if decoder.input_colorspace() == Some(ColorSpace::Luma) {
         ColorSpace::Luma
