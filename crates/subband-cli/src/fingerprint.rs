@@ -65,7 +65,7 @@ impl Settings {
         Some(Self(digest))
     }
 
-    /// Of these settings, and of the bytes of `input` whatever its name and its date.
+    /// A digest of these settings, and of the bytes of `input` whatever its name and its date.
     pub fn fingerprint(&self, input: &Path) -> Option<String> {
         let digest = self.0.clone().chain_update(content(input.as_os_str())?);
         Some(format!("{:.32x}", digest.finalize()))

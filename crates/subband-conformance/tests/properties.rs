@@ -175,18 +175,17 @@ fn noise_gains_are_those_of_the_transforms() {
         let (gains, layout) = (gains.unwrap(), layout.unwrap());
         let mut plan = Plan::<f32>::new(&device, layout.clone());
         for (band, gain) in gains.iter() {
-            let mut one = Coefficients::zeros(&device, &layout).unwrap();
             let &(rows, cols) = layout.sizes().get(band).unwrap();
-            one.set_band(
-                band,
-                &ndarray::Array2::from_shape_fn((rows, cols), |at| {
-                    f32::from(at == (rows / 2, cols / 2))
-                }),
-            )
-            .unwrap();
-            let exact = f64::from(
-                plan.forward_adjoint(&one).unwrap().to_ndarray().unwrap().pow2().sum().sqrt(),
-            );
+            let mut energy = |place: (usize, usize)| {
+                let mut one = Coefficients::zeros(&device, &layout).unwrap();
+                let impulse =
+                    ndarray::Array2::from_shape_fn((rows, cols), |at| f32::from(at == place));
+                one.set_band(band, &impulse).unwrap();
+                f64::from(plan.forward_adjoint(&one).unwrap().to_ndarray().unwrap().pow2().sum())
+            };
+            // At depth 1, neighbours differ.
+            let pair = energy((rows / 2, cols / 2)) + energy((rows / 2 + 1, cols / 2));
+            let exact = (pair / 2.0).sqrt();
             assert!((gain / exact - 1.0).abs() < 0.01, "{band} of {layout:?}: {gain}, not {exact}");
         }
     }

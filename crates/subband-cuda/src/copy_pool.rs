@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
-/// With the caller's. More add little to a pass that memory bounds.
+/// The count includes the caller's thread. More add little to a pass that memory bounds.
 pub(crate) const MOST_THREADS: usize = 8;
 
 type Work<'a> = &'a (dyn Fn(usize) + Sync);
@@ -14,7 +14,7 @@ pub(crate) struct CopyPool {
     board: Arc<Board>,
     /// How many have been started. Its lock lets one pass run at a time.
     started: Mutex<usize>,
-    /// With the caller's.
+    /// The count includes the caller's thread.
     pub threads: usize,
 }
 

@@ -33,7 +33,7 @@ pub enum Step {
 #[derive(Debug, Clone, Copy)]
 pub struct Parts {
     pub count: usize,
-    /// Of each but the last.
+    /// The samples of each but the last.
     pub samples: usize,
 }
 

@@ -8,6 +8,8 @@ use crate::padding::Size;
 
 /// Mallat and Zhong's à trous transform: the gradient at each scale, with mirrored borders.
 ///
+/// See their "Characterization of signals from multiscale edges" (1992).
+///
 /// Directions 0 and 1 are `dx` and `dy`, and every band has the picture's size. `dx` of scale 0 lies
 /// half a sample to the right, its `dy` half a sample down, and all else half a sample both ways.
 #[derive(Debug, Clone, PartialEq, Eq)]

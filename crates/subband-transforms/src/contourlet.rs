@@ -15,6 +15,8 @@ use crate::{ContourletMethod, gains};
 /// Do and Vetterli's contourlet transform: a Laplacian pyramid whose bandpass pictures go through
 /// directional filter banks.
 ///
+/// See "The contourlet transform: an efficient directional multiresolution image representation" (2005).
+///
 /// A scale of depth `n` has `2^n` directions. Depth 0 is a separable wavelet step, with 3 bands.
 /// A size that the depths do not admit is mirror-padded, and the inverse crops it again.
 #[derive(Clone, PartialEq, Eq)]

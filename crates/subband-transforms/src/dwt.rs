@@ -7,7 +7,7 @@ use crate::Scaling;
 use crate::levels::{self, check_bands};
 use crate::padding::Size;
 
-/// The decimated wavelet transform, equal to PyWavelets' `wavedec2`.
+/// Mallat's decimated wavelet transform (1989), equal to PyWavelets' `wavedec2`.
 ///
 /// Directions 0, 1 and 2 of each scale are its `cH`, `cV` and `cD`.
 #[derive(Debug, Clone, PartialEq)]

@@ -6,7 +6,7 @@ use subband_signal::PyramidFilter;
 use crate::levels::{self, check_bands};
 use crate::padding::{self, Size};
 
-/// The Laplacian pyramid, with the dual-frame reconstruction.
+/// Burt and Adelson's Laplacian pyramid (1983), with the reconstruction of Do and Vetterli's "Framing pyramids" (2003).
 ///
 /// Each scale has one band, the bandpass picture. Sides are padded to multiples of `2^scales`.
 #[derive(Debug, Clone, PartialEq, Eq)]

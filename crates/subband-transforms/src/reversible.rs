@@ -7,7 +7,7 @@ use crate::padding::Size;
 
 /// JPEG 2000's reversible 5/3 wavelet transform, from `i32` to `i32` and back bit for bit.
 ///
-/// Its directions are those of [`Dwt`](crate::Dwt). There are as many coefficients as samples, except
+/// It follows annex F of ITU-T T.800. Its directions are those of [`Dwt`](crate::Dwt). There are as many coefficients as samples, except
 /// that a side of 1 gets a detail band of zeros.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ReversibleDwt {

@@ -7,7 +7,7 @@ use crate::Scaling;
 use crate::levels::{self, check_bands};
 use crate::padding::{self, Size};
 
-/// The stationary wavelet transform of a picture of any size. It equals PyWavelets' `swt2` with
+/// Nason and Silverman's stationary wavelet transform (1995), for any size. It equals PyWavelets' `swt2` with
 /// `trim_approx=True` where that runs.
 ///
 /// Directions 0, 1 and 2 of each scale are its `cH`, `cV` and `cD`.

@@ -1,4 +1,4 @@
-//! The binary tree of the directional filter bank: one lifting op for each level.
+//! The binary tree of Bamberger and Smith's directional filter bank (1992): one lifting op for each level.
 //!
 //! The phases, the order of the children and the twisted borders are those of the MATLAB
 //! Contourlet Toolbox. `docs/contourlet.md` has them as tables.

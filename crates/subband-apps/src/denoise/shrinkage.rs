@@ -41,7 +41,7 @@ enum Domain {
 }
 
 impl Denoise {
-    /// With 4 levels of the à trous transform, an estimated noise level and soft, local BayesShrink.
+    /// The defaults are 4 levels of the à trous transform, an estimated noise level and soft, local BayesShrink.
     pub fn atrous() -> Self {
         let (threshold, shrink, noise) = Default::default();
         Self {

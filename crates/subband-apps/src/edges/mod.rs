@@ -149,7 +149,7 @@ struct Ridge {
     before: Expr,
     at: Expr,
     after: Expr,
-    /// To the next neighbour, as `[rows, columns]`.
+    /// The step to the next neighbour, as `[rows, columns]`.
     step: [Expr; 2],
 }
 

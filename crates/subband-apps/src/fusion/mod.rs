@@ -62,7 +62,7 @@ impl PartialEq for Fusion {
 }
 
 impl Default for Fusion {
-    /// With the nonsubsampled contourlet of depths 2, 2, 1, 1 and 0.
+    /// It fuses in the nonsubsampled contourlet of depths 2, 2, 1, 1 and 0.
     fn default() -> Self {
         Self::new(Nsct::new(Self::DEPTHS))
     }
@@ -76,7 +76,7 @@ impl Fusion {
     /// The default rule for the lowpass.
     pub const LOWPASS: FusionRule = FusionRule::Mean;
 
-    /// In the bands of `transform`, with mirrored borders. Details go by activity, and the lowpass is the mean.
+    /// Fuses in the bands of `transform`, with mirrored borders. Details go by activity, and the lowpass is the mean.
     pub fn new(transform: impl Transform) -> Self {
         Self {
             transform: Arc::new(transform),
@@ -86,7 +86,7 @@ impl Fusion {
         }
     }
 
-    /// In the bands of a named transform with these depths, such as [`Self::DEPTHS`].
+    /// Fuses in the bands of a named transform with these depths, such as [`Self::DEPTHS`].
     pub fn named(method: FusionMethod, depths: &[usize]) -> Result<Self> {
         let fusion = match method {
             FusionMethod::Nsct => Self::new(Nsct::new(depths)),

@@ -1,4 +1,6 @@
 //! Which picture each coefficient comes from.
+//!
+//! The activity rule is that of Li, Manjunath and Mitra, "Multisensor image fusion using the wavelet transform" (1995).
 
 use subband_backend::op::{Direction, Expr, Stationary, Stencil};
 use subband_backend::{Plane, Program, Result};

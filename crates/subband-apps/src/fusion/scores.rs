@@ -8,13 +8,13 @@ use ndarray::{Array2, Axis, Zip};
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct FusionScores {
-    /// Of the fused picture's histogram, in bits.
+    /// The entropy of the fused picture's histogram, in bits.
     pub entropy: f64,
-    /// Its sum over the sources, in bits.
+    /// The mutual information, summed over the sources, in bits.
     pub mutual_information: f64,
     /// Xydeas and Petrović's Q^AB/F, the share of the sources' edges that it keeps. With no edges, 0.
     pub edges: f64,
-    /// Its mean over the sources, with a Gaussian window of 11x11 that stays inside the picture.
+    /// The mean over the sources of Wang et al.'s SSIM (2004), with a Gaussian window of 11x11 that stays inside the picture.
     pub ssim: f64,
 }
 
@@ -70,7 +70,7 @@ fn ssim(one: &Levels, other: &Levels) -> f64 {
 }
 
 impl FusionScores {
-    /// Of whole numbers from 0 to 255.
+    /// Scores pictures of whole numbers from 0 to 255.
     pub(super) fn of(sources: &[Levels], fused: &Levels) -> Self {
         let (own, found, [mut kept, mut all]) =
             (entropy(fused.iter().copied()), edges(fused), [0.0; 2]);

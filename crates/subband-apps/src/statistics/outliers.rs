@@ -25,7 +25,7 @@ pub(crate) struct Bulk {
 }
 
 impl Bulk {
-    /// Of `count` planes from `first` on.
+    /// Finds the bulk of `count` planes from `first` on.
     pub fn of(program: &mut Program, first: Plane, count: usize) -> Result<Self> {
         let all = first.value.plane(first.offset, count * first.rows, first.cols);
         let (ends, rank) =

@@ -112,7 +112,7 @@ impl Slic {
         Analysis::new(device, &program, [shape, output]).map(SlicPlan)
     }
 
-    /// From pictures of `shape` to their labels, and the shape of those.
+    /// The program from pictures of `shape` to their labels, and the shape of those.
     pub fn program(&self, dtype: DType, shape: Shape) -> Result<(Program, Shape)> {
         let channels = self.channels();
         let size @ (rows, cols) = (shape.rows(), shape.cols());

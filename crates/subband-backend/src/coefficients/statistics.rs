@@ -10,7 +10,7 @@ use crate::{Band, Bands, Coefficients, Error, Plane, Real, Result};
 /// The counts that share a bin. More of them wait less for each other, and stay exact in `f32` for longer.
 const LANES: usize = 64;
 
-/// Of one band of one picture.
+/// The statistics of one band of one picture.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 #[allow(missing_docs)]

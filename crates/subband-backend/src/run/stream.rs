@@ -64,7 +64,7 @@ pub struct Stream {
     shuttles: Vec<[Box<dyn Shuttle>; 2]>,
     executable: Box<dyn Executable>,
     scratch: Scratch,
-    /// Of a frame, and of its result.
+    /// The bytes of a frame, and of its result.
     bytes: [usize; 2],
     /// A copy of a frame that does not end on a word.
     padded: Vec<u8>,

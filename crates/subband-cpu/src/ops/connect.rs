@@ -90,13 +90,13 @@ struct Runs<'a> {
     cols: usize,
     count: usize,
     channels: usize,
-    /// For each pixel.
+    /// The number of each pixel's run.
     run_of: &'a mut [i32],
     /// For each run, its first pixel. Then the picture's end.
     starts: &'a mut [i32],
     /// For each run: its parent, which ends as its piece.
     pieces: &'a mut [i32],
-    /// For each piece.
+    /// The state of each piece.
     states: &'a mut [i32],
     /// For each piece: the piece that starts its region, or -1.
     owners: &'a mut [i32],

@@ -21,7 +21,7 @@ pub(crate) struct DenseKernel<T> {
     taps: Vec<[T; ROWS]>,
     runs: Runs,
     panels: Runs,
-    /// Of a row of the ring.
+    /// The distance between the rows of the ring.
     pitch: usize,
 }
 
@@ -80,11 +80,14 @@ impl<T: Sample> DenseKernel<T> {
                     // SAFETY: the caller's, and each sample belongs to one job.
                     let line =
                         unsafe { job.output::<T>(self.op.output, start + x..start + cols.len()) };
-                    for (to, sum) in line.chunks_mut(lanes).zip(sums) {
-                        if to.len() == lanes {
-                            sum.store_slice(to)
-                        } else {
-                            to.copy_from_slice(&sum.as_slice()[..to.len()])
+                    // With one loop for both cases, the compiler may call `memcpy` for every vector.
+                    if let Some(whole) = line.get_mut(..VECTORS * lanes) {
+                        for (to, sum) in whole.chunks_exact_mut(lanes).zip(sums) {
+                            sum.store_slice(to);
+                        }
+                    } else {
+                        for (to, sum) in line.chunks_mut(lanes).zip(sums) {
+                            to.copy_from_slice(&sum.as_slice()[..to.len()]);
                         }
                     }
                 }

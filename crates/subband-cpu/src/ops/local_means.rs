@@ -37,7 +37,7 @@ struct Grid {
     centres: Plane,
     /// For each row of cells: the sums of its points and their count, for the centres above, beside and below.
     sums: Plane,
-    /// Of each column.
+    /// The place of each column.
     places: Vec<i32>,
     /// The columns of each cell.
     spans: Vec<Range<usize>>,

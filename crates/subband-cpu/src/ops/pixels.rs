@@ -13,7 +13,7 @@ use crate::simd::loops::Sample;
 
 pub(crate) struct PixelsKernel<T> {
     op: Pixels,
-    /// Of pixels. Each but the last ends on a word.
+    /// The runs of pixels. Each but the last ends on a word.
     runs: Runs,
     sample: PhantomData<T>,
 }

@@ -8,7 +8,7 @@ use crate::simd::dispatch;
 
 pub(crate) struct ReversibleKernel {
     op: Reversible,
-    /// Of pairs of rows.
+    /// The runs count pairs of rows.
     runs: Runs,
 }
 

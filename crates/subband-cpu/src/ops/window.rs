@@ -21,7 +21,7 @@ const NODE_ROWS: usize = 8;
 pub(crate) struct WindowKernel<T> {
     op: Window,
     runs: Runs,
-    /// Of every line of the workspace, which has room for the window and for a vector past the end.
+    /// The length of every line of the workspace, which has room for the window and for a vector past the end.
     pitch: usize,
     sample: PhantomData<T>,
 }

@@ -28,7 +28,7 @@ pub(crate) type Term = (f64, Signal);
 pub(crate) enum Action {
     /// Into this ring, and the next one if the port is paired.
     Load(Port, usize),
-    /// Of the terms, into this ring.
+    /// The terms are summed into this ring.
     Sum(usize),
     /// The term, or two if the port is paired.
     Store(Port),

@@ -9,7 +9,7 @@ use crate::runtime::kernel::{Kernel, WorkItem};
 use crate::simd::dispatch;
 use crate::simd::loops::{ALIGN, Sample};
 
-/// Of one line. Longer runs stream better from memory, and the rings still fit in L2.
+/// The most bytes of one line. Longer runs stream better from memory, and the rings still fit in L2.
 const STRIP_BYTES: usize = 8192;
 
 pub(crate) struct PipelineKernel<T> {

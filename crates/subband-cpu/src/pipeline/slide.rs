@@ -15,7 +15,7 @@ use crate::simd::prefetch::Prefetcher;
 pub(crate) const LINES: usize = 4;
 /// The lengths of the ladder filters.
 const TAPS: [usize; 3] = [6, 8, 12];
-/// Of the lines that a filter reads for one group.
+/// The most lines that a filter reads for one group.
 pub(crate) const MOST_SOURCES: usize = TAPS[2] + LINES - 1;
 
 /// How a stage's terms lie.

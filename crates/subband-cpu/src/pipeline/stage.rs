@@ -30,7 +30,7 @@ pub(crate) struct Place {
     pub lines: usize,
     /// The ring's row for the stage's line when the sweep is at row 0.
     pub row: usize,
-    /// Of the stage's first sample, in the ring's row 0.
+    /// The place of the stage's first sample, in the ring's row 0.
     pub start: usize,
 }
 

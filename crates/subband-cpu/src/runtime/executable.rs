@@ -44,7 +44,7 @@ use crate::simd::prefetch::CACHE_LINE;
 const WORTH_SHARING: usize = 1 << 15;
 
 pub(crate) struct Compiled {
-    /// In order, each with whether the threads share it.
+    /// The kernels in order, each with whether the threads share it.
     kernels: Vec<(Box<dyn Kernel>, bool)>,
     placement: Placement,
     batch: usize,

@@ -11,7 +11,7 @@ use crate::simd::loops::Sample;
 
 /// One pass over a picture, cut into jobs that write disjoint samples.
 pub(crate) trait Kernel: Send + Sync {
-    /// For each picture.
+    /// The number of work items for each picture.
     fn jobs(&self) -> usize;
 
     /// What a job needs for itself.

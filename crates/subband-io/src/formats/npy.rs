@@ -1,4 +1,4 @@
-//! NumPy's array format, for pictures and inside coefficient files.
+//! NumPy's array format (NEP 1), for pictures and inside coefficient files.
 
 use std::io::{Read, Write};
 
@@ -76,7 +76,7 @@ impl Header {
         })
     }
 
-    /// Of the data.
+    /// The size of the data.
     pub fn bytes(&self) -> Result<u64, Fault> {
         Ok(storable_samples(&self.dims)? as u64 * self.sample_type.bytes() as u64)
     }
@@ -110,7 +110,7 @@ impl Header {
         Ok(data)
     }
 
-    /// In samples.
+    /// The step along `axis`, in samples.
     pub fn stride(&self, axis: usize) -> usize {
         if self.fortran { &self.dims[..axis] } else { &self.dims[axis + 1..] }.iter().product()
     }

@@ -80,7 +80,7 @@ pub(crate) struct Block {
     pub first: [usize; 2],
     pub bytes: Vec<u8>,
     pub sample_type: SampleType,
-    /// As in [`Raw`].
+    /// The axes are as in [`Raw`].
     pub axes: [(usize, usize); 3],
 }
 

@@ -121,7 +121,7 @@ impl Picture {
 
     /// Turns colour into gray with the BT.601 weights, without rounding. Others stay as they are.
     pub fn into_gray(self) -> Self {
-        /// In place, so that no allocation can be refused.
+        /// It works in place, so that no allocation can be refused.
         fn gray<T: Element>(rgb: ArrayD<T>, single: bool) -> ArrayD<T> {
             let dims = [rgb.shape()[0] / 3, rgb.shape()[1], rgb.shape()[2]];
             let (mut samples, pixels) = (rgb.into_raw_vec_and_offset().0, dims[1] * dims[2]);

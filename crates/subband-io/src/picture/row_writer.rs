@@ -1,4 +1,6 @@
 //! Writes `.npy` and TIFF. Both are a header and then the plain samples, so rows can come in any order.
+//!
+//! The TIFF headers follow Adobe's TIFF 6.0, and the BigTIFF design for 64-bit offsets.
 
 use std::io::{Read, Seek, SeekFrom, Write};
 

@@ -6,9 +6,9 @@ const LONGEST_PIECE: usize = 36;
 /// A strided filter along a row is a short filter on each phase of the row, with no stride.
 #[derive(Debug, Clone, Copy)]
 pub struct Phases {
-    /// Of each piece. With several pieces, a multiple of 4.
+    /// The taps of each piece. With several pieces, they are a multiple of 4.
     pub taps: usize,
-    /// Of each phase's filter.
+    /// The number of pieces in each phase's filter.
     pub pieces: usize,
     /// The samples of each phase of a row that is stored between two passes.
     pub pitch: usize,

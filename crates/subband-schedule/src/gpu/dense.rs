@@ -6,9 +6,9 @@ use super::parts::{self, THREADS};
 use super::{Constant, Field, Launch, Record, Table, Target};
 use crate::Fold;
 
-/// Of a tile.
+/// The width of a tile.
 const COLS: usize = 64;
-/// Of a piece. Its whole loop is unrolled, and must stay in the instruction cache.
+/// The longest side of a piece. Its whole loop is unrolled, and must stay in the instruction cache.
 const LONGEST_SIDE: usize = 12;
 
 pub(super) fn launch(op: &Dense, target: &Target<'_>) -> Launch {

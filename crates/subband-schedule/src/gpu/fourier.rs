@@ -9,7 +9,7 @@ use super::parts::{self, THREADS};
 use super::{Binding, Constant, Field, Launch, LibraryFft, Record, Table, Target};
 use crate::{Fold, Tiling};
 
-/// Of a thread that cuts, multiplies or pastes.
+/// The samples of a thread that cuts, multiplies or pastes.
 const SAMPLES: usize = 4;
 /// The most radix-2 stages that a thread does in its registers.
 const STAGES: u32 = 4;

@@ -64,7 +64,7 @@ pub struct Hardware {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct LibraryFft {
     pub sides: [usize; 2],
-    /// For each picture.
+    /// It is the number for each picture.
     pub count: usize,
     pub inverse: bool,
 }
@@ -106,7 +106,7 @@ pub struct Launch {
     /// What the source includes as `formula`.
     pub formula: String,
     pub threads: usize,
-    /// For each picture.
+    /// It is the number for each picture.
     pub blocks: usize,
     pub shared_samples: usize,
     pub bindings: Vec<Binding>,

@@ -9,7 +9,7 @@ use super::parts::THREADS;
 use super::{Binding, Constant, Field, Launch, Record, Table, Target};
 use crate::Phases;
 
-/// Of a fused tile.
+/// The height of a fused tile.
 const ROWS: usize = 8;
 /// The most products of each parity that the first of two passes sums at once.
 const PRODUCTS: usize = 10;

@@ -31,6 +31,8 @@ named!(NsctTree, "tree", {
 
 /// Da Cunha, Zhou and Do's nonsubsampled contourlet transform. Every band has the picture's size, which may be any.
 ///
+/// See "The nonsubsampled contourlet transform: theory, design, and applications" (2006).
+///
 /// A scale of depth `n` has `2^n` directions. The pyramid mirrors the borders, and the directional trees wrap.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Nsct {

@@ -83,7 +83,7 @@ pub struct Summary {
 }
 
 impl Session {
-    /// With the device `auto`, the precision that each picture needs, and the memory that is really there.
+    /// It takes the device `auto`, the precision that each picture needs, and the memory that is really there.
     pub fn new() -> Self {
         Self::default()
     }

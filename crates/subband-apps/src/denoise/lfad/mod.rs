@@ -1,4 +1,4 @@
-//! Locally- and feature-adaptive diffusion.
+//! Locally- and feature-adaptive diffusion, after Mandava, Regentova and Bebis (2014), doi:10.12785/amis/080101.
 
 mod diffusion;
 mod merge;
@@ -20,7 +20,7 @@ use crate::steps::{maps, planes};
 
 /// Orthogonal mixtures of red, green and blue. They are not scaled, so whole numbers stay exact.
 const OPPONENTS: [[f64; 3]; 3] = [[1.0, 1.0, 1.0], [1.0, 0.0, -1.0], [1.0, -2.0, 1.0]];
-/// In gray levels. With less noise, a picture is left as it is.
+/// With less noise than this, in gray levels, a picture is left as it is.
 const LEAST_SIGMA: f64 = 1e-3;
 
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -45,7 +45,7 @@ impl Default for LfadOracle {
 }
 
 impl LfadOracle {
-    /// With a lambda of 0.6, 64 steps in each pass, and at most 8 rounds of merging.
+    /// The defaults are a lambda of 0.6, 64 steps in each pass, and at most 8 rounds of merging.
     pub fn new() -> Self {
         Self {
             settings: Settings::PAPER,
@@ -123,7 +123,7 @@ impl LfadOracle {
         })
     }
 
-    /// From the noisy and the clean picture, to the noisy one in gray levels, its labels, and what every pass
+    /// The program from the noisy and the clean picture, to the noisy one in gray levels, its labels, and what every pass
     /// reads: the links and the clean picture. Returns the most labels that there can be.
     fn start(&self, program: &mut Program, size: Size) -> Result<usize> {
         let [noisy, clean] = [(); 2].map(|()| input(program, size));
@@ -146,7 +146,7 @@ impl LfadOracle {
         Slic::step(STEP).with_smoothing(true).with_range(0.0, 255.0).push(program, picture, labels)
     }
 
-    /// From a picture, its labels and what is fixed, to each region's best snapshot and a measure of the error.
+    /// The program from a picture, its labels and what is fixed, to each region's best snapshot and a measure of the error.
     fn pass(&self, program: &mut Program, size: Size, count: usize) -> Result<()> {
         let [mut picture, labels] = [(); 2].map(|()| input(program, size));
         let fixed = program.input(3 * picture.samples()).planes(&[size; 3]);
@@ -170,7 +170,7 @@ impl LfadOracle {
         program.push(Map::new([(error, mean)]))
     }
 
-    /// From a picture, its labels and the last round's numbers, to new labels and this round's.
+    /// The program from a picture, its labels and the last round's numbers, to new labels and this round's.
     fn merge(program: &mut Program, size: Size, count: usize) -> Result<()> {
         let [picture, labels, tenths] = [size, size, (1, 1)].map(|size| input(program, size));
         let round = Regions { labels, count }.merge(program, picture, tenths.into())?;
@@ -179,7 +179,7 @@ impl LfadOracle {
         program.push(Map::new(numbers.into_iter().zip([round.tenths, round.ratio])))
     }
 
-    /// From the noisy picture and the result in gray levels, to the result in the picture's units.
+    /// The program from the noisy picture and the result in gray levels, to the result in the picture's units.
     fn finish(&self, program: &mut Program, size: Size) -> Result<()> {
         let [original, diffused] = [(); 2].map(|()| input(program, size));
         let inliers = outliers::set_aside(program, original, 1, (self.noise, None))?;

@@ -1,4 +1,5 @@
-//! The noise's deviation, from the flatter half of a picture.
+//! The noise's deviation, from the flatter half of a picture, with the mask of Immerkær's "Fast noise variance
+//! estimation" (1996).
 
 use subband_backend::op::{Expr, Statistic};
 use subband_backend::{Plane, Program, Result};

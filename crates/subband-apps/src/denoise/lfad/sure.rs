@@ -1,5 +1,6 @@
-//! Stopping without the clean picture, by Stein's unbiased estimate of the risk.
+//! Stopping without the clean picture, by Stein's unbiased estimate of the risk (1981).
 //!
+//! It is the Monte Carlo form of Ramani, Blu and Unser (2008).
 //! A twin of the picture, with a little more noise, goes through the same steps. How much of that noise is left
 //! tells how closely each sample still follows its own.
 

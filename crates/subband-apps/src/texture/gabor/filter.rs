@@ -13,7 +13,7 @@ use crate::Convolution;
 /// A plane wave under a Gaussian. `x` is to the right, and `y` down.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) struct Wave {
-    /// In cycles for each pixel.
+    /// The frequency, in cycles for each pixel.
     pub frequency: f64,
     /// The cosine and the sine of its angle from `x` towards `y`.
     pub direction: [f64; 2],
@@ -46,7 +46,7 @@ impl Wave {
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Convention {
     ScikitImage,
-    /// With its `(width, height)`.
+    /// It is OpenCV's kernel of this `(width, height)`.
     OpenCv(usize, usize),
 }
 
@@ -98,7 +98,7 @@ impl GaborFilter {
         }
     }
 
-    /// In octaves, 1 by default. It sets each deviation that is not given.
+    /// Chooses the bandwidth in octaves, 1 by default. It sets each deviation that is not given.
     pub fn with_bandwidth(self, bandwidth: f64) -> Self {
         Self { bandwidth, ..self }
     }

@@ -1,4 +1,5 @@
-//! k-means++ and Lloyd's steps. The host only draws the seeds and decides when to stop.
+//! Arthur and Vassilvitskii's k-means++ (2007), and Lloyd's steps.
+//! The host only draws the seeds and decides when to stop.
 
 use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, ArrayRef3, Axis, s};
 use subband_backend::op::{Centroids, Gather, Nearest};

@@ -12,7 +12,7 @@ use crate::steps::{Size, fixed, map, reduce};
 
 /// About how many pixels the centres are fitted to.
 const SAMPLES: f64 = 16384.0;
-/// Of a pixel's place, against its texture.
+/// The weight of a pixel's place, against its texture.
 const POSITION_WEIGHT: f64 = 0.5;
 
 /// The distance between the rows and the columns that are sampled, and how many there are.
@@ -36,7 +36,7 @@ impl<T: Real> FeatureStats<T> {
         Self { sample, scales: textures.chain([position; 2]).collect() }
     }
 
-    /// Of features that are not on the device.
+    /// Measures features that are not on the device.
     pub fn on_host(features: &ArrayRef3<T>) -> Self {
         let (_, rows, cols) = features.dim();
         let step = grid((rows, cols)).0 as isize;

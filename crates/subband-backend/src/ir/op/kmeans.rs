@@ -28,9 +28,9 @@ pub struct Nearest {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Centroids {
-    /// As for [`Nearest`].
+    /// The points are as for [`Nearest`].
     pub points: Vec<Plane>,
-    /// Of `i32`. Those that are no centre's number are ignored.
+    /// The labels are `i32`. Those that are no centre's number are ignored.
     pub labels: Plane,
     /// What a centre with no points becomes.
     pub previous: Plane,

@@ -22,7 +22,7 @@ pub struct Regional {
     pub summary: Summary,
     /// The samples, which are clipped to between 0 and [`Self::CEILING`]. There are fewer than 2³¹.
     pub input: Plane,
-    /// Of the same size. Each is rounded towards 0, and brought inside the output.
+    /// The labels have the same size. Each is rounded towards 0, and brought inside the output.
     pub labels: Plane,
     /// One row, with a sample for each label.
     pub output: Plane,

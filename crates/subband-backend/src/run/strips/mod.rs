@@ -39,7 +39,7 @@ pub struct Strips {
 }
 
 impl Strips {
-    /// With no limit but the device's own.
+    /// It has no limit but the device's own.
     pub fn new(device: &Device) -> Self {
         Self { device: device.clone(), limit: usize::MAX, last: None }
     }

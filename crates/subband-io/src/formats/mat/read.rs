@@ -13,14 +13,14 @@ pub(crate) enum Value {
     Matrix(Matrix),
     Text(String),
     Cells(Vec<Value>),
-    /// Of a kind that no coefficient file has.
+    /// It is of a kind that no coefficient file has.
     Other,
 }
 
 pub(crate) struct Matrix {
-    /// Of the data, which MATLAB stores in the narrowest type that holds it.
+    /// The header of the data, which MATLAB stores in the narrowest type that holds it.
     pub header: Header,
-    /// In the machine's byte order.
+    /// The data is in the machine's byte order.
     pub data: Vec<u8>,
     pub precision: DType,
 }

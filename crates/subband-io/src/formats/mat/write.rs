@@ -8,7 +8,7 @@ type Numbers<'a> = Box<dyn Fn(&mut dyn FnMut(f64) -> Result<(), Fault>) -> Resul
 
 pub(crate) enum Node<'a> {
     Doubles(Vec<usize>, Numbers<'a>),
-    /// In ASCII.
+    /// The text is ASCII.
     Text(&'a str),
     Cells(Vec<Node<'a>>),
 }
@@ -22,7 +22,7 @@ pub(crate) fn write(writer: &mut impl Write, variables: &[(&str, Node<'_>)]) -> 
     variables.iter().try_for_each(|(name, node)| node.write(writer, name))
 }
 
-/// With its tag.
+/// The size of an element of so many bytes, with its tag.
 fn padded(bytes: usize) -> u64 {
     8 + (bytes as u64).next_multiple_of(8)
 }
@@ -45,7 +45,7 @@ impl Node<'_> {
         }
     }
 
-    /// Without its tag.
+    /// Its size, without its tag.
     fn bytes(&self, name: &str) -> u64 {
         let content = match self {
             Self::Doubles(dims, _) => padded(8 * dims.iter().product::<usize>()),

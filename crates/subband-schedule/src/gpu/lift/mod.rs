@@ -12,7 +12,7 @@ use self::walk::Walk;
 use super::{Binding, Constant, Launch, Record, Table, Target};
 use crate::Pass;
 
-/// Of one launch, so that their tables fit among a CUDA kernel's 4 KiB of arguments.
+/// The most nodes of one launch, so that their tables fit among a CUDA kernel's 4 KiB of arguments.
 const MAX_NODES: usize = 16;
 
 /// The launches write disjoint parts of one value.

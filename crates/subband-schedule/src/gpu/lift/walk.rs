@@ -16,7 +16,7 @@ use crate::{Frame, Patch, offset};
 struct Side {
     packing: Packing,
     grid: Point,
-    /// Of the arrays that hold the even and the odd coset.
+    /// The offsets of the arrays that hold the even and the odd coset.
     offsets: [usize; 2],
     /// From an even sample to where the odd one beside it in the block is stored.
     partner: Point,

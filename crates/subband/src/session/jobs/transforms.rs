@@ -59,12 +59,12 @@ pub struct Inverse {
 }
 
 impl Inverse {
-    /// From all the coefficients.
+    /// Reconstructs from all the coefficients.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// From only the `count` [largest](Coefficients::keep_largest) of each plane. They must then all fit in memory.
+    /// Reconstructs from only the `count` [largest](Coefficients::keep_largest) of each plane. They must then all fit in memory.
     pub fn keeping(count: usize) -> Self {
         Self { keep: Some(count) }
     }

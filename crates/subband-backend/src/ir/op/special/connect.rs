@@ -14,7 +14,7 @@ use crate::{DType, Plane};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Connect {
-    /// Of `i32`, with fewer than 2³¹ samples.
+    /// The labels are `i32`, with fewer than 2³¹ samples.
     pub labels: Plane,
     /// In step 2, labels are brought into `0..count`. It is less than 2³¹.
     pub count: usize,

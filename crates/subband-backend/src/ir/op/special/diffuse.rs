@@ -23,9 +23,9 @@ pub struct Diffuse {
     pub input: Vec<Plane>,
     /// One sample: the difference at which neighbours count as half alike, but for `factor`.
     pub level: Plane,
-    /// Above 0.
+    /// It is above 0.
     pub factor: f64,
-    /// Above 0.
+    /// It is above 0.
     pub softness: f64,
     /// As many planes, end to end.
     pub output: Vec<Plane>,

@@ -14,9 +14,9 @@ pub(super) struct Geometry {
     pub frames: usize,
     pub rows: usize,
     pub cols: usize,
-    /// Of a pixel.
+    /// The samples in a pixel.
     pub samples: usize,
-    /// Of a word.
+    /// The bits in a word.
     pub bits: usize,
 }
 

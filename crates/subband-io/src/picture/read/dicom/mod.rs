@@ -1,4 +1,4 @@
-//! DICOM: from stored numbers to the picture's values.
+//! DICOM: from stored numbers to the picture's values, as in sections C.7.6.3 and C.11.1 of PS3.3.
 //!
 //! It builds on dicom-rs's parser alone, because its higher layers allocate whatever a header claims.
 

@@ -15,7 +15,7 @@ const PREAMBLE: usize = 128;
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Compression {
     None,
-    /// Of the whole data set.
+    /// The whole data set is deflated.
     Deflate,
     Rle,
     Jpeg,

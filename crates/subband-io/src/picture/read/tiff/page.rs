@@ -47,7 +47,7 @@ pub(super) struct Form {
 }
 
 impl Form {
-    /// Of the current page of `tags`, which `samples` then shows as plain gray. ImageJ's palettes are only for display.
+    /// Reads the description of the current page of `tags`, which `samples` then shows as plain gray. ImageJ's palettes are only for display.
     pub fn read<R: Read + Seek>(
         tags: &mut Decoder<R>,
         samples: &mut Retagged<R>,
