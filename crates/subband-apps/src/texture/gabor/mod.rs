@@ -60,9 +60,6 @@ named!(GaborMethod, "method", {
 });
 
 /// The local mean and deviation of the magnitude of each response of a bank of Gabor filters.
-//!
-//! See their "Texture features for browsing and retrieval of image data" (1996), and for the separable form
-//! "Fast Gabor texture feature extraction with separable filters using GPU", doi:10.1007/s11554-013-0373-y.
 ///
 /// It makes `2 · scales · orientations` planes of each. Plane `2(m · orientations + n)` is the mean for
 /// scale `m`, from the finest, and the angle `nπ / orientations`. The next one is the deviation.

@@ -28,8 +28,14 @@ enum Route {
 
 /// One way through a picture.
 pub(super) enum Pass {
-    Local(StripPipeline),
+    Local(Box<StripPipeline>),
     Shared(Cut),
+}
+
+impl From<StripPipeline> for Pass {
+    fn from(pipeline: StripPipeline) -> Self {
+        Self::Local(Box::new(pipeline))
+    }
 }
 
 impl Pass {
@@ -141,7 +147,7 @@ impl StripPlan {
                     None if stage.results.is_empty() => None,
                     None => Some(fit.whole()?),
                 };
-                Ok((stage, pipeline.map(Pass::Local)))
+                Ok((stage, pipeline.map(Pass::from)))
             });
             Ok(plan(Route::Staged(passes.collect::<Result<_>>()?)))
         };
@@ -159,7 +165,7 @@ impl StripPlan {
         {
             return Ok(plan);
         }
-        let whole = fit.whole().map(|pipeline| plan(Route::Whole(Pass::Local(pipeline))));
+        let whole = fit.whole().map(|pipeline| plan(Route::Whole(pipeline.into())));
         if whole.as_ref().is_ok_and(fits) {
             return whole;
         }
