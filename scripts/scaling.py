@@ -1,16 +1,18 @@
-"""Prints each command's time and peak memory at 1, 10 and 100 megapixels: `scaling.py PATH/TO/subband`."""
+"""Prints each command's time and peak memory as pictures grow, whole and in strips: `scaling.py PATH/TO/subband`."""
 
 import math
 import os
 import random
+import struct
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 MEGAPIXELS = (1, 10, 100)
-COMMANDS = (
+WHOLE = (
     "contourlet -o a.npz",
     "reconstruct -o a.npy",
     "dwt --wavelet bior4.4 -o a.npz",
@@ -20,14 +22,32 @@ COMMANDS = (
     "superpixels --step 20 -o a.npy",
     "segment -o a.npy",
 )
+ROWS, COLS = (6554, 65536), 2048
+IN_STRIPS = (
+    "contourlet --memory-limit 64MiB -o a.npz",
+    "reconstruct --memory-limit 64MiB -o a.tif",
+    "dwt --wavelet bior4.4 --memory-limit 64MiB -o a.npz",
+    "edges --memory-limit 64MiB -o a.npy",
+    "denoise --method atrous --memory-limit 64MiB -o a.npy",
+    "denoise --memory-limit 64MiB -o a.npy",
+    "fuse noise --method contourlet --memory-limit 256MiB -o a.npy",
+)
 
 
-def write_noise(path: Path, side: int) -> None:
-    """By rows, because a child's peak starts from its parent's."""
-    generator = random.Random(0)
+def write_pgm(path: Path, megapixels: int) -> None:
+    """Writes by rows, because a child's peak starts from its parent's."""
+    generator, side = random.Random(0), math.isqrt(megapixels * 10**6)
     with path.open("wb") as file:
         file.write(f"P5 {side} {side} 255\n".encode())
         file.writelines(generator.randbytes(side) for _ in range(side))
+
+
+def write_npy(path: Path, rows: int) -> None:
+    generator = random.Random(0)
+    header = str({"descr": "<f4", "fortran_order": False, "shape": (rows, COLS)}).ljust(117) + "\n"
+    with path.open("wb") as file:
+        file.write(b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header.encode())
+        file.writelines(struct.pack(f"<{COLS}f", *generator.randbytes(COLS)) for _ in range(rows))
 
 
 def measure(command: list[str], folder: str) -> str:
@@ -38,19 +58,22 @@ def measure(command: list[str], folder: str) -> str:
     return "failed" if status else f"{seconds:.2f} s, {usage.ru_maxrss / 1024:.0f} MiB"
 
 
-def main(program: str) -> None:
-    cells: dict[str, list[str]] = {command: [] for command in COMMANDS}
-    for megapixels in MEGAPIXELS:
+def print_table(
+    program: str, commands: Sequence[str], sizes: Sequence[int], write: Callable[[Path, int], None]
+) -> None:
+    cells: dict[str, list[str]] = {command: [] for command in commands}
+    for size in sizes:
         with tempfile.TemporaryDirectory() as folder:
-            write_noise(Path(folder, "a.pgm"), math.isqrt(megapixels * 10**6))
+            write(Path(folder, "noise"), size)
             for command, row in cells.items():
-                source = "a.npz" if command.startswith("reconstruct") else "a.pgm"
-                row.append(
-                    measure([os.path.abspath(program), *command.split(), source, "--device", "cpu"], folder)
-                )
+                name, *options = command.split()
+                source = "a.npz" if name == "reconstruct" else "noise"
+                row.append(measure([program, name, source, *options, "--device", "cpu"], folder))
     for command, row in cells.items():
-        print(f"| `{command.split(' -o')[0]}` | {' | '.join(row)} |")
+        print(f"| `{command.split(' -o')[0].replace(' noise', '')}` | {' | '.join(row)} |", flush=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    print_table(os.path.abspath(sys.argv[1]), WHOLE, MEGAPIXELS, write_pgm)
+    print()
+    print_table(os.path.abspath(sys.argv[1]), IN_STRIPS, ROWS, write_npy)
