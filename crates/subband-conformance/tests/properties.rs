@@ -184,7 +184,7 @@ fn noise_gains_are_those_of_the_transforms() {
                 f64::from(plan.forward_adjoint(&one).unwrap().to_ndarray().unwrap().pow2().sum())
             };
             // At depth 1, neighbours differ.
-            let pair = energy((rows / 2, cols / 2)) + energy((rows / 2 + 1, cols / 2));
+            let pair = energy((rows / 2, cols / 2)) + energy((rows / 2, cols / 2 + 1));
             let exact = (pair / 2.0).sqrt();
             assert!((gain / exact - 1.0).abs() < 0.01, "{band} of {layout:?}: {gain}, not {exact}");
         }

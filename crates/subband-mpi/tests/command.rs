@@ -134,7 +134,7 @@ fn applications_are_cut_across_the_ranks() {
         "gabor a.tif --scales 2 --orientations 2",
     ] {
         let printed = dir.run(3, 0, &format!("{job} -o cut.npy"));
-        assert!(printed.contains(" parts") && printed.lines().count() == 1, "{printed}");
+        assert!(printed.contains("on 3 of 3 rank") && printed.lines().count() == 1, "{printed}");
         dir.run(1, 0, &format!("{job} -o whole.npy"));
         let [cut, whole] = ["cut.npy", "whole.npy"]
             .map(|name| io::read(dir.path(name)).unwrap().into_array().unwrap());
