@@ -188,8 +188,17 @@ class Coefficients:
         return Coefficients(self._plan, [library.copy(group) for group in self._groups], self._origin)
 
     def keep_largest(self, count: int) -> None:
-        """Zeroes all but the `count` of largest magnitude in each plane, the lowpass included. It runs on the host."""
-        self._replace(self._on_host(_native.keep_largest, whole("count", count)))
+        """Zeroes all but the `count` of largest magnitude in each plane, the lowpass included. It runs where they are."""
+        groups, library = self._groups, library_of(self._groups[0])
+        count, recorded = whole("count", count), library.needs_gradient(groups)
+        if count * self._plan._axes.planes >= self._plan._work:
+            return
+        kept = self._plan._largest(library, groups, count, in_place=not recorded)
+        for group, own in zip(groups, kept):
+            if recorded:
+                group *= own != 0
+            elif own is not group:
+                group[...] = own
 
     def threshold(self, limit: float | Sequence[float | Sequence[float]], shrink: str = "soft") -> None:
         """Zeroes the details within `limit`, and moves the rest towards 0 by it unless `shrink` is hard. It runs on the host.
@@ -223,16 +232,12 @@ class Coefficients:
         return interruptible(lambda: function(*stored, *settings), 4 * self._plan._work)
 
     def _replace(self, kept: Sequence[Array]) -> None:
-        """While gradients are recorded, it can only zero coefficients."""
         library, axes = library_of(self._groups[0]), self._plan._axes
         names = [(j, k) for j in range(len(self)) for k in range(len(self._plan._sizes[j]))]
         for number, band in enumerate(kept):
             view = self[names[number]] if number < len(names) else self.lowpass
             planes = library.from_host(view, band.reshape(*axes.leading, *band.shape[-2:]))
-            if library.needs_gradient([view]):
-                view *= axes.from_planes(library, planes) != 0
-            else:
-                view[...] = axes.from_planes(library, planes)
+            view[...] = axes.from_planes(library, planes)
 
     def inverse(self) -> Array:
         """The picture, in its original shape."""

@@ -52,7 +52,7 @@ class Library:
 
     def unstack(self, array: Array) -> Sequence[Array]:
         """Views of the axis before the rows."""
-        return list(self.module.moveaxis(array, -3, 0))
+        return [array[..., n, :, :] for n in range(array.shape[-3])]
 
     def gpu(self, array: Array) -> int | None:
         return None

@@ -8,7 +8,7 @@ import numpy as np
 from . import _native
 from ._coefficients import Coefficients
 from ._devices import Device, cached, launch, place
-from ._interrupt import LONG
+from ._interrupt import LONG, interruptible
 from ._libraries import NUMPY, Array, Library, adopt, library_of
 from ._samples import Axes, check_finite, chosen_precision, integers, precision
 from ._sessions import Bands, Source, Target, in_session
@@ -48,6 +48,8 @@ class Plan:
         self._picture_shapes = [(*axes.leading, *axes.size)]
         self._work = axes.planes * sum(map(sum, self._lengths))
         self._kernels: dict[tuple[bool, bool, str, int | None], _native.Kernel] = {}
+        # The kernel of the latest `keep_largest` on a GPU, after its count, its type and its GPU.
+        self._selection: tuple[tuple[int, str, int], _native.Kernel] | None = None
 
     @property
     def transform(self) -> Transform:
@@ -62,7 +64,9 @@ class Plan:
     @property
     def nbytes(self) -> int:
         """The memory that it holds for intermediate results."""
-        return sum(kernel.nbytes for kernel in list(self._kernels.values()))
+        selection = self._selection
+        kernels = [*self._kernels.values(), *([selection[1]] if selection else [])]
+        return sum(kernel.nbytes for kernel in kernels)
 
     def forward(self, image: Array, *, out: Coefficients | None = None) -> Coefficients:
         """The coefficients of `image`."""
@@ -140,9 +144,12 @@ class Plan:
         library = library_of(coefficients._groups[0])
         dtype = self._dtype or library.type_name(coefficients._groups[0])
         groups = [library.dense(group, dtype) for group in coefficients._groups]
-        if library.checks_values and not all(map(_native.all_finite, groups)):
-            for name, band in coefficients.items():
-                check_finite(library.dense(band, dtype), f"band {name}")
+
+        def check_bands() -> None:
+            if library.checks_values and not all(map(_native.all_finite, groups)):
+                for name, band in coefficients.items():
+                    check_finite(library.dense(band, dtype), f"band {name}")
+
         if self._needs_session(library, adjoint, limit) or (
             library is NUMPY and not adjoint and isinstance(out, np.memmap)
         ):
@@ -151,10 +158,19 @@ class Plan:
                 Target(lambda _: self._axes, out, groups),
             )
             inverse = _native.Job.inverse()
-            in_session(
-                lambda session: session.run(inverse, [source], target, None), self._work, self._device, limit
-            )
+            try:
+                in_session(
+                    lambda session: session.run(inverse, [source], target, None),
+                    self._work,
+                    self._device,
+                    limit,
+                )
+            except ValueError:
+                # The session checks them on its way, but cannot name the band.
+                check_bands()
+                raise
             return target.array
+        check_bands()
         if out is None:
             [planes] = self._apply(library, not adjoint, adjoint, groups, None)
             return self._axes.from_planes(library, planes)
@@ -164,12 +180,38 @@ class Plan:
         return out
 
     def _needs_session(self, library: Library, adjoint: bool, limit: int | None) -> bool:
-        """A small array or a tensor goes straight to a kernel, which takes microseconds less."""
+        """A tensor, or a small array on the CPU, goes straight to a kernel, which takes microseconds less."""
         if limit is not None and library is not NUMPY:
             raise ValueError(
                 "memory_limit is for NumPy arrays and memory maps: a tensor is transformed where it is"
             )
-        return library is NUMPY and not adjoint and (limit is not None or self._work >= LONG)
+        if library is not NUMPY or adjoint:
+            return False
+        on_gpu = self._device is not None and place(self._device, None, "float32").name != "cpu"
+        return on_gpu or limit is not None or self._work >= LONG
+
+    def _largest(
+        self, library: Library, groups: Sequence[Array], count: int, in_place: bool
+    ) -> Sequence[Array]:
+        """`groups` with only the `count` largest of each plane. They may be changed only if it is `in_place`."""
+        dtype, gpu, planes = library.type_name(groups[0]), library.gpu(groups[0]), self._axes.planes
+        if gpu is not None and dtype != "int32" and self._work // planes <= _native.MOST_SELECTED:
+            key, selection = (count, dtype, gpu), self._selection
+            if selection is None or selection[0] != key:
+                kernel = self._layout.largest_kernel(count, dtype, place(self._device, gpu, dtype))
+                selection = self._selection = key, kernel
+            kept = library.empty(groups[0], self._group_shapes, dtype)
+            launch(selection[1], library, gpu, [library.dense(group, dtype) for group in groups], kept, 0)
+            return kept
+        host = [library.to_host(group) for group in groups]
+        in_place = in_place and gpu is None and all(one.flags.carray for one in host)
+        host = host if in_place else [np.array(one, order="C") for one in host]
+        device = place(self._device if gpu is None else None, None, dtype)
+        interruptible(lambda: _native.keep_largest(host, planes, count, device), self._work // 8)
+        if in_place:
+            library.overwritten(groups)
+            return groups
+        return [library.from_host(group, one) for group, one in zip(groups, host)]
 
     def _forward_to(
         self, array: Array, target: object, limit: int | None, stored: _native.Layout | None = None

@@ -13,7 +13,8 @@ from ._samples import Axes, optional_whole, stored_type
 
 _R = TypeVar("_R")
 
-_WORKING = ("float32", "float64", "int32")
+#: The types that a session reads where they are.
+_IN_PLACE = ("float32", "float64", "int32", "uint8", "int8", "uint16", "int16")
 
 
 def _is_dense(array: Array) -> bool:
@@ -29,7 +30,7 @@ class Source:
         self.layout = layout
         self._planes = planes = axes.to_planes(NUMPY, array)
         self.picture = axes.describe(stored_type(NUMPY, array))
-        self.memory = [planes] if NUMPY.type_name(planes) in _WORKING and _is_dense(planes) else None
+        self.memory = [planes] if NUMPY.type_name(planes) in _IN_PLACE and _is_dense(planes) else None
 
     def read(self, plane: int, first: int, end: int, dtype: str) -> Array:
         return NUMPY.dense(self._planes[np.unravel_index(plane, self._planes.shape[:-2])][first:end], dtype)

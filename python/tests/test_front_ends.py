@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+import tifffile
 from conftest import ROOT, unavailable
 
 import subband
@@ -148,3 +149,30 @@ def test_all_front_ends_agree(programs, files, tmp_path, command, job, function,
             assert found[band].dtype == array.dtype and scale > 0, name
             error = np.abs(found[band].astype(np.float64) - array).max()
             assert error <= (1e-4 * scale if "strips" in name else 0), (name, band, error, scale)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "options"),
+    [
+        ("u1", {"photometric": "rgb", "compression": "zlib", "rowsperstrip": 37}),
+        (">i2", {"photometric": "minisblack", "planarconfig": "contig", "rowsperstrip": 100}),
+        ("u2", {"photometric": "rgb", "planarconfig": "separate", "compression": "zlib", "tile": (96, 128)}),
+        ("f4", {"photometric": "minisblack", "compression": "zlib"}),
+        (">u2", None),
+    ],
+)
+def test_a_file_that_several_threads_read_is_whole(programs, tmp_path, dtype, options):
+    planes = np.random.default_rng(0).integers(-100, 250, (3, 1111, 803)).astype(dtype)
+    interleaved = not options or (dtype != "f4" and options.get("planarconfig") != "separate")
+    array, path = np.moveaxis(planes, 0, -1) if interleaved else planes, tmp_path / "a.tif"
+    if options:
+        tifffile.imwrite(path, array, **options)
+    else:
+        np.save(path := tmp_path / "a.npy", np.ascontiguousarray(array))
+    subprocess.run(
+        [programs["subband"], "dwt", path, "--reversible", "--threads", "5", "-o", tmp_path / "a.npz"],
+        check=True,
+    )
+    expected = subband.decompose(planes.astype("i4"), subband.ReversibleDwt())
+    with np.load(tmp_path / "a.npz") as found:
+        assert all(np.array_equal(found[name], band) for name, band in expected.items())

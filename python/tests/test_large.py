@@ -128,3 +128,14 @@ except KeyboardInterrupt:
         time.sleep(0.5)
         child.send_signal(signal.SIGINT)
         assert (child.stdout.read(), child.wait()) == ("stopped (9, 9)\n", 0)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i1", "u2", "i2"])
+def test_small_integers_give_what_their_floats_do(dtype, device):
+    limits = np.iinfo(dtype)
+    picture = np.random.default_rng(2).integers(limits.min, limits.max, (3, 301, 77), dtype, endpoint=True)
+    for limit in (MIB << 6, MIB // 8):
+        found, expected = (
+            subband.dwt(one, device=device, memory_limit=limit) for one in (picture, picture.astype("f4"))
+        )
+        assert all(map(np.array_equal, found.arrays, expected.arrays))

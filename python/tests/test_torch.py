@@ -6,7 +6,7 @@ import pickle
 import numpy as np
 import pytest
 import torch
-from conftest import assert_close, bands, need, noise, unavailable
+from conftest import assert_close, bands, host, need, noise, unavailable
 
 import subband
 import subband.torch
@@ -176,3 +176,18 @@ def test_cupy(transform):
         assert isinstance(found[0, 0], cupy.ndarray)
         assert_close(bands(found), bands(subband.decompose(image[:, ::-1], transform)))
         assert_close(found.inverse(), image[:, ::-1], 1e-9)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_keep_largest_works_in_place_and_keeps_the_first_of_equals(place, dtype):
+    picture = np.random.default_rng(0).integers(0, 4, (2, 90, 70))
+    coefficients = subband.dwt(torch.tensor(picture, dtype=dtype, device=place), scaling="half-sum")
+    view = coefficients[0, 1]
+    expected = np.concatenate([host(array) for array in coefficients.arrays], axis=-1)
+    for count in (3000, 1000, 1000, 0):
+        np.put_along_axis(expected, np.argsort(-np.abs(expected), kind="stable")[:, count:], 0, axis=-1)
+        coefficients.keep_largest(count)
+        assert np.array_equal(
+            np.concatenate([host(array) for array in coefficients.arrays], axis=-1), expected
+        )
+        assert torch.equal(view, coefficients[0, 1])

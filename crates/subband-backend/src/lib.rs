@@ -22,6 +22,7 @@ mod picture;
 mod run;
 
 pub use coefficients::bands::Coefficients;
+pub use coefficients::largest::{MOST_SELECTED, keep_largest_in, keep_largest_program};
 pub use coefficients::layout::Layout;
 pub use coefficients::shrink::Shrink;
 pub use coefficients::statistics::BandStatistics;
@@ -30,15 +31,19 @@ pub use device::array::{DeviceArray, Image};
 pub use device::element::{DType, Element, Real};
 pub use device::handle::Device;
 pub use device::host::{all_finite, array as zeros, check_room, mapped};
+pub use device::host_threads::{GRAIN, HostThreads};
 pub use device::memory::{available_memory, memory_capacity};
 pub use device::shuttle::Shuttle;
-pub use device::threads::{copy_in_threads, in_threads};
-pub use device::traits::{Backend, Buffer, DeviceInfo, Executable, Input, Output, Span, Watch};
+pub use device::threads::{copy_in_threads, cores, in_threads, inspect};
+pub use device::traits::{
+    Backend, Buffer, DeviceInfo, Executable, Input, Inspect, Output, Span, Watch,
+};
 pub use ir::op;
 pub use ir::program::{Plane, Program, Role, Value};
 pub use picture::in_memory::InMemory;
 pub use picture::limit::Limit;
 pub use picture::origin::{ArrayAxes, Channels, Origin, SampleType};
+pub use picture::packed::Packed;
 pub use picture::ports::{Compute, Transfer};
 pub use picture::rows::{Description, Rows, Sink, Source, Tee, copy, read_checked, scan};
 pub use picture::samples::{Samples, SamplesMut};
@@ -49,5 +54,7 @@ pub use run::plan::Plan;
 #[doc(hidden)]
 pub use run::routine::{Analysis, Operand, Routine};
 pub use run::stream::{PixelFormat, Stream};
-pub use run::strips::{Budget, InputPort, OutputPort, ReadAt, StripPlan, Strips, Workers, WriteAt};
+pub use run::strips::{
+    Budget, Checks, InputPort, OutputPort, ReadAt, StripPlan, Strips, Workers, WriteAt,
+};
 pub use subband_signal::{Error, Result};

@@ -22,6 +22,8 @@ use crate::report::Failure;
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
+    #[cfg(feature = "cuda")]
+    subband::Cuda::start_quickly();
     let (command, _) = commands::parse(Cli::command()).unwrap_or_else(|error| error.exit());
     interrupt::clean_up_on_signals();
     let context = Context::default();

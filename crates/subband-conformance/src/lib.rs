@@ -14,6 +14,7 @@ pub mod outliers;
 pub mod plans;
 pub mod programs;
 pub mod strips;
+mod transfers;
 pub mod vectors;
 
 pub use interpreter::interpret;
@@ -67,13 +68,20 @@ pub fn checks<'a>(
             checks.push((format!("app {name} {dtype}"), Box::new(move || check(device))));
         }
         for (name, program) in programs::cases(dtype) {
+            if !device.backend().uses_host_memory() && transfers::has_general_kernels(&program) {
+                let (general, program) = (transfers::general(device), program.clone());
+                checks.push((
+                    format!("general program {name} {dtype}"),
+                    Box::new(move || programs::check(&general, &program)),
+                ));
+            }
             checks.push((
                 format!("program {name} {dtype}"),
                 Box::new(move || programs::check(device, &program)),
             ));
         }
     }
-    for (name, check) in plans::CHECKS {
+    for (name, check) in plans::CHECKS.iter().chain(transfers::CHECKS) {
         checks.push((format!("plan {name}"), Box::new(move || check(device))));
     }
     checks.retain(|(name, _)| filter.split('|').any(|part| name.contains(part)));

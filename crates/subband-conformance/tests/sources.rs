@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 use naga::back::{hlsl, msl};
 use naga::valid::{Capabilities, ShaderStages, SubgroupOperationSet, ValidationFlags, Validator};
 use rayon::prelude::*;
-use subband_backend::{DType, Error, Program};
+use subband_apps::{DenoiseMethod, Denoiser, Edges, Gabor};
+use subband_backend::{DType, Error, Layout, Operator, Origin, Program, Shape, program_of};
 use subband_conformance::{apps, devices, programs};
+use subband_transforms::Contourlet;
 
 fn distinct(dtype: DType, sources: impl Fn(&Program) -> Vec<String>) -> BTreeSet<String> {
     let cases = programs::cases(dtype).into_iter().map(|(_, program)| program);
@@ -28,7 +30,7 @@ fn assert_covers(folder: &str, extension: &str, sources: &BTreeSet<String>) {
 
 fn kernels(dtype: DType, processors: &[usize], shared_bytes: usize) -> BTreeSet<String> {
     distinct(dtype, |program| {
-        let sources = |&count| subband_cuda::sources(program, count, shared_bytes).unwrap();
+        let sources = |&count| subband_cuda::sources(program, count, shared_bytes, true).unwrap();
         processors.iter().flat_map(sources).collect()
     })
 }
@@ -50,6 +52,40 @@ fn nvrtc_compiles_every_kernel() {
     let single = kernels(DType::F32, &[1, 132], 227 << 10);
     assert_covers("kernels", "cu", &single);
     compile_all(&single, 90, "nvrtc");
+}
+
+#[test]
+fn pictures_of_many_sizes_from_the_host_share_their_kernels() {
+    let denoiser = |method: DenoiseMethod| {
+        let mut denoiser = Denoiser::default();
+        denoiser.method = method;
+        denoiser.operator(&Origin::default()).unwrap()
+    };
+    let operators: [&dyn Operator; 6] = [
+        &denoiser("lfad".parse().unwrap()),
+        &denoiser("atrous".parse().unwrap()),
+        &denoiser("contourlet".parse().unwrap()),
+        &denoiser("nsct".parse().unwrap()),
+        &Edges::new(),
+        &Gabor::new(),
+    ];
+    let contourlet = |shape| Layout::new(Contourlet::default(), shape).unwrap();
+    for job in 0..operators.len() + 2 {
+        let (mut random, mut known, mut compiling) =
+            (fastrand::Rng::with_seed(1), BTreeSet::new(), 0);
+        for _ in 0..50 {
+            let shape = Shape::from((random.usize(100..1500), random.usize(100..1500)));
+            let program = match job {
+                0 => contourlet(shape).forward_program(DType::F32),
+                1 => contourlet(shape).inverse_program(DType::F32),
+                _ => program_of(operators[job - 2], DType::F32, shape).map(|made| made.0),
+            };
+            let before = known.len();
+            known.extend(subband_cuda::sources(&program.unwrap(), 132, 227 << 10, false).unwrap());
+            compiling += usize::from(known.len() > before);
+        }
+        assert!(compiling <= 5, "{compiling} sizes compile in job {job}");
+    }
 }
 
 /// Pascal has 48 KiB of shared memory, and takes the kernels' other branches. Only NVRTC 12 compiles for it, so

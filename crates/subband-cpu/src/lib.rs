@@ -11,13 +11,12 @@ mod pipeline;
 mod runtime;
 mod simd;
 
-use std::num::NonZero;
 use std::sync::Arc;
 
 use fearless_simd::Level;
 use rayon::prelude::*;
 use subband_backend::{
-    Backend, Buffer, DType, Device, DeviceInfo, Error, Executable, Program, Result,
+    Backend, Buffer, DType, Device, DeviceInfo, Error, Executable, Program, Result, cores,
 };
 
 use crate::runtime::buffer::HostBuffer;
@@ -77,10 +76,6 @@ impl Cpu {
     }
 }
 
-fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, NonZero::get)
-}
-
 struct CpuBackend {
     simd: &'static str,
     level: Level,
@@ -118,9 +113,19 @@ impl Backend for CpuBackend {
         true
     }
 
+    fn threads(&self) -> usize {
+        self.pool.threads
+    }
+
+    fn with_threads(&self, threads: usize) -> Option<Device> {
+        Some(Device::new(Self { pool: Arc::new(Pool::new(threads.max(1))), ..*self }))
+    }
+
     fn share_out(&self, parts: usize, work: &(dyn Fn(usize) + Sync)) {
         match self.pool.get() {
-            Some(pool) => pool.install(|| (0..parts).into_par_iter().for_each(work)),
+            Some(pool) => {
+                pool.install(|| (0..parts).into_par_iter().with_max_len(1).for_each(work))
+            }
             None => (0..parts).for_each(work),
         }
     }

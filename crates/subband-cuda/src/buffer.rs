@@ -1,3 +1,5 @@
+#![allow(unsafe_code)]
+
 use std::sync::Arc;
 
 use cudarc::driver::{CudaSlice, DevicePtr};
@@ -50,6 +52,11 @@ impl CudaBuffer {
         Self { memory, address, owner, context: context.clone() }
     }
 
+    /// Its address, if it has room for so many `bytes`.
+    pub fn start_of(&self, bytes: usize) -> Result<u64> {
+        Span::whole(bytes).runs(self.bytes(), bytes).map(|_| self.address)
+    }
+
     /// Gives it up without freeing its memory.
     pub fn leak(self) {
         self.memory.leak();
@@ -70,18 +77,20 @@ impl Buffer for CudaBuffer {
     }
 
     fn write(&mut self, span: Span, data: &[u8]) -> Result<()> {
-        let queued = span.runs(self.bytes(), data.len())?.try_for_each(|(own, host)| {
-            transfer::upload(&self.context, &data[host], self.memory.slice_mut(own))
-        });
-        // If the caller's memory happens to be pinned, a copy is still reading it.
-        self.context.synchronize().and(queued)
+        let runs = span.runs(self.bytes(), data.len())?;
+        let runs = runs.map(|(own, host)| (self.address + own.start as u64, &data[host]));
+        // SAFETY: the span was checked to lie within this buffer.
+        unsafe { transfer::upload(&self.context, runs, data.len(), &|_| Ok(())) }
     }
 
-    fn read(&self, span: Span, data: &mut [u8]) -> Result<()> {
-        let queued = span.runs(self.bytes(), data.len())?.try_for_each(|(own, host)| {
-            transfer::download(&self.context, self.memory.slice(own), &mut data[host])
+    fn read(&self, span: Span, mut data: &mut [u8]) -> Result<()> {
+        let bytes = data.len();
+        let runs = span.runs(self.bytes(), bytes)?.map(|(own, _)| {
+            let run = data.split_off_mut(..own.len()).expect("the runs fill the data");
+            (self.address + own.start as u64, run)
         });
-        self.context.synchronize().and(queued)
+        // SAFETY: the span was checked to lie within this buffer.
+        unsafe { transfer::download(&self.context, runs, bytes, &|_| Ok(())) }
     }
 
     fn copy_from(&mut self, source: &dyn Buffer) -> Result<()> {

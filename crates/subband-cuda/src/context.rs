@@ -52,6 +52,16 @@ pub(crate) fn start_driver() -> Result<Version> {
     Ok((major, minor))
 }
 
+/// Two connections still let copies overlap the work, and the context starts in half the time that eight take.
+pub(crate) fn limit_connections() {
+    const NAME: &str = "CUDA_DEVICE_MAX_CONNECTIONS";
+    let alone = std::fs::read_dir("/proc/self/task").is_ok_and(|threads| threads.count() == 1);
+    if alone && std::env::var_os(NAME).is_none() {
+        // SAFETY: there is no other thread that could read the environment.
+        unsafe { std::env::set_var(NAME, "2") };
+    }
+}
+
 fn compiler_for(index: i32) -> Result<Compiler> {
     let driver = start_driver()?;
     let device = result::device::get(index).map_err(failure)?;
@@ -97,6 +107,7 @@ pub(crate) fn hardware(shared_bytes: usize, processors: usize) -> Hardware {
             saturation: 4096 * processors,
         },
         fft_library: true,
+        tuned: true,
     }
 }
 

@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
-/// The count includes the caller's thread. More add little to a pass that memory bounds.
-pub(crate) const MOST_THREADS: usize = 8;
+/// The count includes the caller's thread. So many keep up with the bus while they fault a new result's pages in.
+pub(crate) const MOST_THREADS: usize = 16;
 
 type Work<'a> = &'a (dyn Fn(usize) + Sync);
 
@@ -66,7 +66,7 @@ impl Board {
 
 impl CopyPool {
     pub fn new() -> Self {
-        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+        let threads = subband_backend::cores().min(MOST_THREADS);
         Self { board: Arc::default(), started: Mutex::new(0), threads }
     }
 

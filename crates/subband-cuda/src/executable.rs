@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use subband_backend::{Buffer, Executable, Input, Output, Program, Result, Span};
 use subband_schedule::Placement;
-use subband_schedule::gpu::{self, Launch, LibraryFft, Widths};
+use subband_schedule::gpu::{self, Hardware, Launch, LibraryFft, Widths};
 
 use crate::buffer::CudaBuffer;
 use crate::context::{Context, Kernel};
@@ -35,8 +35,13 @@ pub(crate) struct Compiled {
 }
 
 impl Compiled {
-    pub fn new(context: &Arc<Context>, program: &Program, widths: Widths) -> Result<Self> {
-        let (launches, placement) = schedule(context, program)?;
+    pub fn new(
+        context: &Arc<Context>,
+        program: &Program,
+        widths: Widths,
+        tuned: bool,
+    ) -> Result<Self> {
+        let (launches, placement) = schedule(Hardware { tuned, ..context.hardware }, program)?;
         let kernels = load_kernels(context, &launches, widths)?;
         let size = |launch: &Launch| launch.bindings[0].value.samples;
         let largest = launches.iter().map(size).max().unwrap_or(1);
@@ -113,12 +118,11 @@ impl Compiled {
 }
 
 /// Where cuFFT is missing, only a filter that asks for it by name fails.
-fn schedule(context: &Context, program: &Program) -> Result<(Vec<Launch>, Placement)> {
-    let (launches, placement) = gpu::launches(program, &context.hardware)?;
+fn schedule(mut hardware: Hardware, program: &Program) -> Result<(Vec<Launch>, Placement)> {
+    let (launches, placement) = gpu::launches(program, &hardware)?;
     if launches.iter().all(|launch| launch.library.is_none()) || fft::check_installed().is_ok() {
         return Ok((launches, placement));
     }
-    let mut hardware = context.hardware;
     hardware.fft.fixed = f64::INFINITY;
     gpu::launches(program, &hardware)
 }

@@ -8,6 +8,7 @@
 //! }
 //! ```
 
+mod backend;
 mod buffer;
 mod cache;
 mod context;
@@ -25,18 +26,13 @@ mod transfer;
 
 use std::sync::Arc;
 
-use subband_backend::{
-    Backend, Buffer, Device, DeviceInfo, Error, Executable, Program, Result, Shuttle,
-};
-use subband_schedule::gpu::Launch;
+use subband_backend::{Device, DeviceInfo, Error, Program, Result};
+use subband_schedule::gpu::{Hardware, Launch};
 
-use crate::buffer::CudaBuffer;
+use crate::backend::CudaBackend;
 use crate::context::Context;
-use crate::executable::Compiled;
 #[doc(hidden)]
 pub use crate::interop::{Borrowed, Interop};
-use crate::pinned::PinnedBuffer;
-use crate::shuttle::CudaShuttle;
 
 /// The options of a CUDA device.
 #[derive(Debug, Clone, Default)]
@@ -68,6 +64,14 @@ impl Cuda {
         context::list()
     }
 
+    /// Has the driver start in two thirds of the time, with fewer queues to the GPU than a library could assume.
+    ///
+    /// It is for the start of a program's `main`. It does nothing once there are other threads, on systems
+    /// other than Linux, or if the user has set `CUDA_DEVICE_MAX_CONNECTIONS`.
+    pub fn start_quickly() {
+        context::limit_connections();
+    }
+
     /// Starts the GPU.
     pub fn open(&self) -> Result<Device> {
         let context = Arc::new(Context::open(self.index, self.huge_paths)?);
@@ -76,11 +80,16 @@ impl Cuda {
 }
 
 /// The source of each kernel of `program` for a GPU of so many `processors`, whose blocks may have
-/// `shared_bytes`. This needs no GPU.
+/// `shared_bytes`, either `tuned` to its size or not. This needs no GPU.
 #[doc(hidden)]
-pub fn sources(program: &Program, processors: usize, shared_bytes: usize) -> Result<Vec<String>> {
-    let (launches, _) =
-        subband_schedule::gpu::launches(program, &context::hardware(shared_bytes, processors))?;
+pub fn sources(
+    program: &Program,
+    processors: usize,
+    shared_bytes: usize,
+    tuned: bool,
+) -> Result<Vec<String>> {
+    let hardware = Hardware { tuned, ..context::hardware(shared_bytes, processors) };
+    let (launches, _) = subband_schedule::gpu::launches(program, &hardware)?;
     let bytes = |launch: &Launch| launch.shared_samples * program.dtype().bytes();
     if let Some(launch) = launches.iter().find(|launch| bytes(launch) > shared_bytes) {
         return Err(Error::Unsupported(format!(
@@ -104,43 +113,4 @@ pub fn compile(source: &str, architecture: u32) -> Result<Vec<u8>> {
 #[doc(hidden)]
 pub fn used_bytes(index: usize) -> Result<usize> {
     context::used_bytes(index)
-}
-
-struct CudaBackend {
-    context: Arc<Context>,
-    huge_paths: bool,
-}
-
-impl Backend for CudaBackend {
-    fn info(&self) -> DeviceInfo {
-        self.context.info.clone()
-    }
-
-    fn allocate(&self, bytes: usize) -> Result<Box<dyn Buffer>> {
-        Ok(Box::new(CudaBuffer::zeros(&self.context, bytes)?))
-    }
-
-    fn allocate_pinned(&self, bytes: usize) -> Result<Box<dyn Buffer>> {
-        Ok(Box::new(PinnedBuffer::zeros(&self.context, bytes)?))
-    }
-
-    fn compile(&self, program: &Program) -> Result<Box<dyn Executable>> {
-        Ok(Box::new(Compiled::new(
-            &self.context,
-            program,
-            source::widths(program, self.huge_paths),
-        )?))
-    }
-
-    fn synchronize(&self) -> Result<()> {
-        self.context.synchronize()
-    }
-
-    fn share_out(&self, parts: usize, work: &(dyn Fn(usize) + Sync)) {
-        self.context.copy_pool.run(parts, work);
-    }
-
-    fn shuttle(&self, bytes: usize) -> Result<Box<dyn Shuttle>> {
-        Ok(Box::new(CudaShuttle::new(&self.context, bytes)?))
-    }
 }

@@ -25,10 +25,10 @@ pub use coefficients::meta::{describe, described};
 pub use coefficients::mosaic::mosaic;
 pub use fs::atomic::{AtomicFile, abandon_unfinished_files, check_replaceable};
 pub use fs::signature::signature;
-pub use picture::decoded::Picture;
-pub use picture::file::{PictureFile, open};
+pub use picture::file::{PictureFile, open, working_bytes};
 pub use picture::photo::Written;
 pub use picture::read::{is_picture, read, read_gray};
+pub use picture::whole::Picture;
 pub use sink::{
     FileSink, check_labels_path, check_picture_path, create, create_labels, create_mosaic, write,
     write_coefficients, write_labels, write_mosaic,

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use ndarray::{ArrayRef, Dimension};
 use subband_backend::{
-    Coefficients, DType, Description, Element, Error, InMemory, Result, Rows, Samples, SamplesMut,
-    Sink, Source,
+    Coefficients, DType, Description, Element, Error, HostThreads, InMemory, Result, Rows, Samples,
+    SamplesMut, Sink, Source,
 };
 
 use crate::coefficients::cells;
@@ -69,6 +69,7 @@ pub struct FileSink {
     state: State,
     commits: bool,
     written: Written,
+    threads: HostThreads,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -110,7 +111,15 @@ pub fn create_mosaic(path: impl AsRef<Path>) -> Result<FileSink> {
 impl FileSink {
     fn new(path: &Path, format: Format, content: Content) -> Self {
         let written = Written::default();
-        Self { path: path.to_owned(), format, content, state: State::Idle, commits: true, written }
+        Self {
+            path: path.to_owned(),
+            format,
+            content,
+            state: State::Idle,
+            commits: true,
+            written,
+            threads: HostThreads::default(),
+        }
     }
 
     /// Leaves the finished file to [`Self::into_file`], so that it can take its name together with others.
@@ -175,6 +184,7 @@ impl FileSink {
                 let drawn = mosaic(result, origin)?;
                 let channels = if drawn.ndim() == 3 { Channels::Rgb } else { Channels::Gray };
                 let mut sink = Self::new(&self.path, self.format, Content::Samples).uncommitted();
+                sink.use_threads(&self.threads);
                 sink.store(&drawn, &Origin::new(SampleType::Uint8, channels))?;
                 return Ok(sink.into_file().ok_or("it was not finished")?);
             }
@@ -190,10 +200,11 @@ impl FileSink {
                     }
                 })?;
                 let origin = Origin::new(SampleType::Uint16, Channels::Gray);
-                file.buffered(|to| photo::write(to, result, &origin, png))?;
+                file.buffered(|to| photo::write(to, result, &origin, png, &self.threads))?;
             }
             (Content::Samples, None) => {
-                self.written = file.buffered(|to| photo::write(to, result, origin, png))?
+                self.written =
+                    file.buffered(|to| photo::write(to, result, origin, png, &self.threads))?
             }
         }
         Ok(file)
@@ -230,6 +241,10 @@ impl FileSink {
 }
 
 impl Sink for FileSink {
+    fn use_threads(&mut self, threads: &HostThreads) {
+        self.threads = threads.clone();
+    }
+
     fn begin(&mut self, description: &Description) -> Result<()> {
         self.state = file::about(&self.path, || self.start(description))?;
         let State::Held(_, held) = &mut self.state else { return Ok(()) };

@@ -7,7 +7,8 @@ use numpy::PyArray1;
 use pyo3::prelude::*;
 use subband::backend::with_samples;
 use subband::{
-    Channels, DType, Description, Error, Origin, Rows, SampleType, SamplesMut, Shape, Sink, Source,
+    Channels, DType, Description, Error, Origin, Packed, Rows, SampleType, SamplesMut, Shape, Sink,
+    Source,
 };
 
 use crate::bound::HostBytes;
@@ -73,6 +74,8 @@ pub struct ArraySource<'a> {
     description: Description,
     /// It has the type of the description.
     memory: Option<Memory>,
+    /// The same for samples of 8 or 16 bits, with their type.
+    packed: Option<(Memory, SampleType)>,
     object: Py<PyAny>,
     raised: &'a Raised,
 }
@@ -80,7 +83,9 @@ pub struct ArraySource<'a> {
 impl<'a> ArraySource<'a> {
     pub fn new(object: &Bound<'_, PyAny>, raised: &'a Raised) -> Result<Self> {
         let mut description = object.getattr("picture")?.extract::<Picture>()?.description()?;
-        let memory = Memory::of(&object.getattr("memory")?, false)?;
+        let mut memory = Memory::of(&object.getattr("memory")?, false)?;
+        let stored = description.origin.sample_type();
+        let packed = memory.take_if(|_| Packed::holds(stored)).map(|memory| (memory, stored));
         if memory.is_some() && description.origin.sample_type() == SampleType::Int32 {
             description.dtype = DType::I32;
         }
@@ -90,7 +95,7 @@ impl<'a> ArraySource<'a> {
                 Description::picture(layout.shape(), origin.clone()).with_dtype(description.dtype);
             description.layout = object.getattr("bands")?.is_truthy()?.then(|| layout.clone());
         }
-        Ok(Self { description, memory, object: object.clone().unbind(), raised })
+        Ok(Self { description, memory, packed, object: object.clone().unbind(), raised })
     }
 }
 
@@ -105,11 +110,15 @@ impl Source for ArraySource<'_> {
         to: SamplesMut<'_>,
     ) -> subband::Result<()> {
         let Description { shape, dtype, .. } = self.description;
+        let [start, end] =
+            [rows.start, rows.end].map(|row| (plane * shape.rows() + row) * shape.cols());
+        if let Some(packed) = self.packed() {
+            packed.unpack(start, to);
+            return Ok(());
+        }
         match (band, self.memory(dtype)) {
             (Some(_), _) => Err(invalid("coefficients must be finite, and of the job's type")),
             (None, Some(ports)) => {
-                let [start, end] =
-                    [rows.start, rows.end].map(|row| (plane * shape.rows() + row) * shape.cols());
                 to.copy_from(subband::Samples::from_bytes(dtype, ports[0]).slice(start..end));
                 Ok(())
             }
@@ -127,6 +136,11 @@ impl Source for ArraySource<'_> {
     fn memory(&self, dtype: DType) -> Option<Vec<&[u8]>> {
         let memory = self.memory.as_ref().filter(|_| dtype == self.description.dtype)?;
         Some(memory.0.iter().map(|port| port.0.data()).collect())
+    }
+
+    fn packed(&self) -> Option<Packed<'_>> {
+        let (memory, sample_type) = self.packed.as_ref()?;
+        Packed::new(memory.0.first()?.0.data(), *sample_type)
     }
 }
 

@@ -1,25 +1,49 @@
-//! Work on coefficients, which goes through the host. Bands come and go as in `files.rs`.
+//! Work on coefficients in host memory. Bands come and go as in `files.rs`.
 
-use numpy::IntoPyArray;
+use numpy::{IntoPyArray, PyArrayDyn, PyArrayMethods};
 use pyo3::prelude::*;
-use subband::Band;
+use subband::backend::keep_largest_in;
+use subband::{Band, Element, HostThreads};
 
+use crate::device::Device;
 use crate::error::{Result, invalid};
 use crate::files::{Arrays, bands_of, coefficients_of};
 use crate::samples::Samples;
 use crate::transform::Layout;
 
+/// It works in place, on the dense arrays of the coefficients of `batch` planes.
 #[pyfunction]
-pub fn keep_largest<'py>(
-    py: Python<'py>,
-    layout: &Layout,
-    bands: Vec<Samples<'py>>,
+pub fn keep_largest(
+    py: Python<'_>,
+    groups: Vec<Bound<'_, PyAny>>,
+    batch: usize,
     count: usize,
-) -> Result<Arrays<'py>> {
-    Ok(coefficients_of!(py, layout, bands, |coefficients| {
-        py.detach(|| coefficients.keep_largest(count))?;
-        bands_of(py, &coefficients)?
-    }))
+    device: &Device,
+) -> Result<()> {
+    fn keep<T: Element + numpy::Element>(
+        py: Python<'_>,
+        groups: &[Bound<'_, PyAny>],
+        (batch, count): (usize, usize),
+        device: &Device,
+    ) -> Result<()> {
+        let unfit = || invalid("the coefficients must be writable arrays of one type");
+        let mut arrays = Vec::new();
+        for group in groups {
+            let array = group.cast::<PyArrayDyn<T>>().map_err(|_| unfit())?;
+            arrays.push(array.try_readwrite().map_err(|_| unfit())?);
+        }
+        let slices = arrays.iter_mut().map(|array| array.as_slice_mut().ok());
+        let mut slices = slices.collect::<Option<Vec<_>>>().ok_or_else(unfit)?;
+        Ok(py.detach(|| {
+            device.with(|on| keep_largest_in(&mut slices, batch, count, &HostThreads::of(on)))
+        })?)
+    }
+    let keep = match groups.first() {
+        Some(first) if first.cast::<PyArrayDyn<f32>>().is_ok() => keep::<f32>,
+        Some(first) if first.cast::<PyArrayDyn<i32>>().is_ok() => keep::<i32>,
+        _ => keep::<f64>,
+    };
+    keep(py, &groups, (batch, count), device)
 }
 
 /// `limits` has one for each detail band. The lowpass stays as it is.

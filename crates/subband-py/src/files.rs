@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 use subband::io::{self, Channels, CoefficientFile, Origin, SampleType};
-use subband::{Coefficients, Cpu, DType, Element};
+use subband::{Coefficients, Cpu, DType, Element, HostThreads, Sink};
 
 use crate::error::Result;
 use crate::samples::{Samples, with_samples};
@@ -133,6 +133,9 @@ pub fn write(
     let origin = range
         .into_iter()
         .try_fold(origin, |origin, [black, white]| origin.with_range(black, white))?;
-    with_samples!(picture, |view| py.detach(|| io::write(&path, &view, &origin))?);
+    io::check_picture_path(&path)?;
+    let mut file = io::create(&path)?;
+    file.use_threads(&HostThreads::of(&Cpu::new().open()?));
+    with_samples!(picture, |view| py.detach(|| file.store(&view, &origin))?);
     Ok(())
 }

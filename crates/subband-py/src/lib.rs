@@ -40,5 +40,7 @@ mod native {
     use crate::transform::{Layout, wavelet_filters, wavelet_names};
 
     #[pymodule_export]
+    const MOST_SELECTED: usize = subband::backend::MOST_SELECTED;
+    #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 }

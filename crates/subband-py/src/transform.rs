@@ -4,7 +4,7 @@ use std::any::Any;
 
 use pyo3::prelude::*;
 use subband::backend::op::Direction;
-use subband::backend::{Plane, Program};
+use subband::backend::{Plane, Program, keep_largest_program};
 use subband::io::{self, Origin};
 use subband::{Atrous, Bands, Contourlet, Nsct, Transform, Wavelet};
 
@@ -76,6 +76,11 @@ impl Layout {
             (true, true) => self.layout.adjoint_program(Direction::Merge, dtype),
         };
         Ok(Kernel::new(program?, device))
+    }
+
+    /// What makes new coefficients with only the `count` largest of each plane.
+    fn largest_kernel(&self, count: usize, dtype: &str, device: Py<Device>) -> Result<Kernel> {
+        Ok(Kernel::new(keep_largest_program(&self.layout, kernel::dtype(dtype)?, count)?, device))
     }
 }
 

@@ -6,6 +6,8 @@
 //! assert_eq!(subband_signal::robust::extent(&samples), [0.0, 255.0]);
 //! ```
 
+use std::ops::Range;
+
 /// The most samples that a statistic looks at, whatever the picture's size.
 pub const PROBES: usize = 4096;
 /// The groups that [`bulk`] deals them into.
@@ -144,17 +146,22 @@ impl Tails {
 
     /// Takes in some whole rows.
     pub fn take<T: Copy + Into<f64>>(&mut self, samples: &[T]) {
+        self.take_within(samples, 0..samples.len());
+    }
+
+    /// Takes in those of `samples` that are in `range`. The others count only as neighbours.
+    pub fn take_within<T: Copy + Into<f64>>(&mut self, samples: &[T], range: Range<usize>) {
         const CHUNK: usize = 32;
         let ends @ [low, high] = self.bulk;
         let outside = |sample: T| (sample.into() < low) | (sample.into() > high);
         // The first test has no branches, so it vectorises.
-        let chunks = samples
+        let chunks = samples[range.clone()]
             .chunks(CHUNK)
             .enumerate()
             .filter(|(_, chunk)| chunk.iter().fold(false, |any, &x| any | outside(x)));
         let places =
             chunks.flat_map(|(number, chunk)| number * CHUNK..number * CHUNK + chunk.len());
-        for at in places.filter(|&at| outside(samples[at])) {
+        for at in places.map(|at| range.start + at).filter(|&at| outside(samples[at])) {
             let value: f64 = samples[at].into();
             let side = usize::from(value > high);
             let beside = [at.wrapping_sub(1), at + 1]
@@ -163,11 +170,22 @@ impl Tails {
             let supporting =
                 beside.filter(|other: &f64| (other - ends[side]) / (value - ends[side]) >= SUPPORT);
             let on_a_slope = supporting.clone().any(|other| other != value);
-            self.sides[side].push(Tail { value, on_a_slope, in_a_patch: supporting.count() > 0 });
-            if self.sides[side].len() == Self::MOST {
-                // Distances that agree in their exponent and 6 more bits are far nearer than any gap that counts.
-                self.merge(side, 46);
-            }
+            self.push(side, Tail { value, on_a_slope, in_a_patch: supporting.count() > 0 });
+        }
+    }
+
+    /// Takes in what was gathered from another part of the same picture.
+    pub fn join(&mut self, other: Self) {
+        for (side, tails) in other.sides.into_iter().enumerate() {
+            tails.into_iter().for_each(|tail| self.push(side, tail));
+        }
+    }
+
+    fn push(&mut self, side: usize, tail: Tail) {
+        self.sides[side].push(tail);
+        if self.sides[side].len() == Self::MOST {
+            // Distances that agree in their exponent and 6 more bits are far nearer than any gap that counts.
+            self.merge(side, 46);
         }
     }
 

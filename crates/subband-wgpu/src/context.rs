@@ -55,6 +55,7 @@ pub(crate) fn hardware(limits: &Limits, lanes: Option<usize>, kind: DeviceType) 
             saturation: 4096 * processors,
         },
         fft_library: false,
+        tuned: true,
     }
 }
 

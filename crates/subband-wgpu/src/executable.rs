@@ -36,7 +36,7 @@ struct Dispatch {
 }
 
 impl Compiled {
-    pub fn new(context: &Arc<Context>, program: &Program) -> Result<Self> {
+    pub fn new(context: &Arc<Context>, program: &Program, tuned: bool) -> Result<Self> {
         if program.dtype() == DType::F64 {
             return Err(Error::Unsupported(format!(
                 "{} has no {}: use f32, or the cpu or cuda device",
@@ -44,7 +44,8 @@ impl Compiled {
                 program.dtype()
             )));
         }
-        let (launches, placement) = gpu::launches(program, &context.hardware)?;
+        let hardware = gpu::Hardware { tuned, ..context.hardware };
+        let (launches, placement) = gpu::launches(program, &hardware)?;
         let mut dispatches = Vec::new();
         for launch in &launches {
             let tables =

@@ -89,7 +89,11 @@ impl Backend for WgpuBackend {
     }
 
     fn compile(&self, program: &Program) -> Result<Box<dyn Executable>> {
-        Ok(Box::new(Compiled::new(&self.0, program)?))
+        Ok(Box::new(Compiled::new(&self.0, program, true)?))
+    }
+
+    fn compile_general(&self, program: &Program) -> Result<Box<dyn Executable>> {
+        Ok(Box::new(Compiled::new(&self.0, program, false)?))
     }
 
     fn synchronize(&self) -> Result<()> {
@@ -97,7 +101,10 @@ impl Backend for WgpuBackend {
     }
 
     fn share_out(&self, parts: usize, work: &(dyn Fn(usize) + Sync)) {
-        subband_backend::in_threads(0..parts, work);
+        let threads = parts.min(subband_backend::cores());
+        subband_backend::in_threads(0..threads, |first| {
+            (first..parts).step_by(threads).for_each(work)
+        });
     }
 
     fn shuttle(&self, bytes: usize) -> Result<Box<dyn Shuttle>> {

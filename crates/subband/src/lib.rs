@@ -32,7 +32,7 @@ pub use ndarray;
 pub use offers::{Offer, devices};
 pub use select::{DeviceId, Selection, Selector, auto};
 pub use session::jobs::{Apply, Forward, Fuse, Inverse, Oracle};
-pub use session::{Cancellation, Job, Phase, Progress, Run, Session, Summary};
+pub use session::{Batch, Cancellation, Job, Phase, Progress, Run, Session, Summary};
 pub use subband_apps::{
     Convolution, ConvolutionMethod, ConvolutionMode, Denoise, DenoiseMethod, DenoiseOperator,
     Denoiser, EdgeLocator, EdgePoint, EdgePoints, Edges, Fusion, FusionMethod, FusionOperator,
@@ -43,9 +43,9 @@ pub use subband_apps::{
 pub use subband_backend as backend;
 pub use subband_backend::{
     Band, BandStatistics, Bands, Channels, Coefficients, DType, Description, Device, DeviceArray,
-    DeviceInfo, Element, Error, Image, InMemory, Layout, Limit, Operator, Origin, PixelFormat,
-    Plan, Prepared, Real, Result, Rows, SampleType, Samples, SamplesMut, Shape, Sink, Source,
-    Stream, Strips, Tee, Transform, Workers, copy, read_checked, scan, zeros,
+    DeviceInfo, Element, Error, HostThreads, Image, InMemory, Layout, Limit, Operator, Origin,
+    Packed, PixelFormat, Plan, Prepared, Real, Result, Rows, SampleType, Samples, SamplesMut,
+    Shape, Sink, Source, Stream, Strips, Tee, Transform, Workers, copy, read_checked, scan, zeros,
 };
 pub use subband_cpu::Cpu;
 #[cfg(feature = "cuda")]

@@ -7,7 +7,7 @@ use crate::offers::{self, Offer};
 use crate::{Cpu, DType, Device, Error, Result};
 
 /// The CPU is done with this many samples before a GPU has started.
-const SMALL_JOB: usize = 1 << 24;
+pub(crate) const SMALL_JOB: usize = 1 << 24;
 
 /// A device as the command line names it: `auto`, `cpu`, `cuda[:N]` or `wgpu[:N]`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]

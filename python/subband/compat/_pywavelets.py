@@ -1,11 +1,17 @@
 """The 2-D multilevel functions of PyWavelets."""
 
+import functools
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from .. import _native
+from .._coefficients import Coefficients
+from .._devices import cached
 from .._libraries import Array, adopt, library_of
+from .._plan import Plan
 from .._samples import whole
 from .._transforms import Dwt, Swt, Wavelet, plain_wavelet
 from ._planes import forward, inverse, planes, restored
@@ -28,7 +34,12 @@ _OTHER_NAMES: dict[object, str] = {
 }
 
 
+_REAL = (np.dtype(np.float64), np.dtype(np.float32))
+
+
 def _for_both_axes(what: str, setting: Any, plain: Callable[[Any], Any]) -> Any:
+    if isinstance(setting, str):
+        return plain(setting)
     pair = setting if isinstance(setting, tuple | list) and len(setting) in (1, 2) else [setting]
     if plain(pair[0]) != plain(pair[-1]):
         raise ValueError(f"both axes must have the same {what}")
@@ -38,8 +49,24 @@ def _for_both_axes(what: str, setting: Any, plain: Callable[[Any], Any]) -> Any:
 def _wavelet(wavelet: Wavelet) -> tuple[Wavelet, int]:
     """With the length of its filters."""
     plain = _for_both_axes("wavelet", wavelet, plain_wavelet)
-    taps = len((_native.wavelet_filters(plain) if isinstance(plain, str) else plain)[0])
+    taps = _taps(plain) if isinstance(plain, str) else len(plain[0])
     return plain, taps + taps % 2
+
+
+@functools.cache
+def _taps(name: str) -> int:
+    return len(_native.wavelet_filters(name)[0])
+
+
+@cached
+def _dwt_plan(filters: Wavelet, levels: int, mode: str, shape: tuple[int, ...]) -> Plan:
+    """Making a `Dwt` to look its plan up takes longer than a small transform."""
+    return Plan(Dwt(filters, levels, mode), shape, channel_axis=-3 if len(shape) > 2 else None)
+
+
+def _is_plain(array: object, axes: Sequence[int]) -> bool:
+    """Whether it needs none of the conversions of `_by_parts`."""
+    return type(array) is np.ndarray and array.ndim >= 2 and array.dtype in _REAL and axes == (-2, -1)
 
 
 def _mode(mode: str | int) -> str:
@@ -86,13 +113,44 @@ def wavedec2(
         most = max((min(array.shape[-2:]) // (taps - 1)).bit_length() - 1, 0)
         levels = most if level is None else whole("level", level)
         if levels > most:
-            warnings.warn(f"at level {levels}, every coefficient depends on the border", stacklevel=4)
+            warnings.warn(
+                f"at level {levels}, every coefficient depends on the border", stacklevel=3 if plain else 4
+            )
         if levels == 0:
             return [library_of(array).copy(array)]
-        bands = forward(Dwt(filters, levels, _mode(mode)), array)
-        return [bands.lowpass, *(tuple(scale) for scale in bands.scales[::-1])]
+        *scales, lowpass = _dwt_plan(filters, levels, _mode(mode), tuple(array.shape)).forward(array)._groups
+        unstack = library_of(array).unstack
+        return [lowpass, *[tuple(unstack(scale)) for scale in reversed(scales)]]
 
-    return list(_by_parts(real, adopt(data)[1], axes))
+    data = adopt(data)[1]
+    if type(data) is np.ndarray and data.dtype.kind in "iub":
+        data = data.astype(np.float64, order="C")
+    plain = _is_plain(data, axes)
+    return real(data) if plain else list(_by_parts(real, data, axes))
+
+
+def _plain_inverse(coeffs: Sequence[Any], filters: Wavelet, border: str, overlap: int) -> Array:
+    """The picture, or None unless all the bands are like the lowpass and have exactly their shapes."""
+    lowpass, *levels = coeffs
+    if not levels or not all(type(bands) in (tuple, list) and len(bands) == 3 for bands in levels):
+        return None
+    dtype, finest = lowpass.dtype, levels[-1][0]
+    if type(finest) is not np.ndarray or finest.ndim != lowpass.ndim:
+        return None
+    *leading, rows, cols = finest.shape
+    if 2 * min(rows, cols) <= overlap:
+        return None
+    plan = _dwt_plan(filters, len(levels), border, (*leading, 2 * rows - overlap, 2 * cols - overlap))
+    groups = []
+    for bands, sizes in zip(reversed(levels), plan._sizes):
+        shape = (*leading, *sizes[0])
+        for band in bands:
+            if type(band) is not np.ndarray or band.shape != shape or band.dtype != dtype:
+                return None
+        groups.append(np.stack(bands, axis=-3) if leading else np.array(bands))
+    if lowpass.shape != plan._group_shapes[-1]:
+        return None
+    return plan.inverse(Coefficients(plan, [*groups, lowpass], {}))
 
 
 def waverec2(
@@ -103,6 +161,11 @@ def waverec2(
         raise ValueError("coeffs must be a list, as wavedec2 returns")
     (filters, taps), border = _wavelet(wavelet), _mode(mode)
     overlap = 0 if border == "periodization" else taps - 2
+    if (
+        _is_plain(coeffs[0], axes)
+        and (picture := _plain_inverse(coeffs, filters, border, overlap)) is not None
+    ):
+        return picture
 
     def real(nest: list[Any]) -> Array:
         lowpass, *levels = nest

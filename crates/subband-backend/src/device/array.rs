@@ -108,6 +108,7 @@ pub(crate) mod sealed {
     use super::{Device, DeviceArray, Element, Result};
 
     pub enum Located<'a, T: Element> {
+        /// The samples have not been checked.
         Host(Cow<'a, [T]>),
         Device(&'a DeviceArray<T>),
     }
@@ -145,7 +146,7 @@ impl<T: Element> Locate<T> for DeviceArray<T> {
 
 impl<T: Element, D: Dimension> Locate<T> for ArrayRef<T, D> {
     fn locate(&self, device: &Device) -> Result<Located<'_, T>> {
-        host::checked_samples(self, device).map(Located::Host)
+        host::row_major(self, device).map(Located::Host)
     }
 }
 

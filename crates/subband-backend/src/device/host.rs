@@ -1,25 +1,34 @@
 //! Host arrays on their way to and from a device.
 
 use std::borrow::Cow;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::ops::BitOr;
 
-use bytemuck::cast_slice_mut;
+use bytemuck::{cast_slice, cast_slice_mut};
+use fearless_simd::Level;
 use ndarray::{ArrayD, ArrayRef, ArrayViewMut, Axis, Dimension, IxDyn};
 
-use crate::device::threads::{copy_on, share};
-use crate::{Buffer, Device, Element, Error, Result, Shape, Span};
+use crate::device::threads::{copy_on, inspect};
+use crate::{Buffer, DType, Device, Element, Error, Result, Shape, Span};
 
 /// The samples in row-major order, all finite. They are copied only if their strides demand it.
 pub(crate) fn checked_samples<'a, T: Element, D: Dimension>(
     array: &'a ArrayRef<T, D>,
     device: &Device,
 ) -> Result<Cow<'a, [T]>> {
-    let samples = match array.as_slice() {
+    let samples = row_major(array, device)?;
+    check_finite(&samples, array.shape(), device)?;
+    Ok(samples)
+}
+
+/// [`checked_samples`] without the check.
+pub(crate) fn row_major<'a, T: Element, D: Dimension>(
+    array: &'a ArrayRef<T, D>,
+    device: &Device,
+) -> Result<Cow<'a, [T]>> {
+    Ok(match array.as_slice() {
         Some(samples) => Cow::Borrowed(samples),
         None => Cow::Owned(in_row_order(array, device)?),
-    };
-    check_finite(&samples, array.shape(), |parts, work| device.backend().share_out(parts, work))?;
-    Ok(samples)
+    })
 }
 
 fn in_row_order<T: Element, D: Dimension>(
@@ -46,17 +55,15 @@ fn in_row_order<T: Element, D: Dimension>(
 pub(crate) fn check_finite<T: Element>(
     samples: &[T],
     dims: &[usize],
-    share_out: impl FnOnce(usize, &(dyn Fn(usize) + Sync)),
+    device: &Device,
 ) -> Result<()> {
-    let (share, sound) = (share::<T>(samples.len()), AtomicBool::new(true));
-    let check = |part| {
-        sound.fetch_and(samples.chunks(share).nth(part).is_none_or(all_finite), Ordering::Relaxed);
-    };
-    match samples.len().div_ceil(share) {
-        1 => check(0),
-        parts => share_out(parts, &check),
-    }
-    if sound.into_inner() {
+    let check = |part: &[u8]| check_part(part, samples, dims);
+    inspect(cast_slice(samples), &check, |parts, work| device.backend().share_out(parts, work))
+}
+
+/// [`check_finite`], which passes if this `part` of the samples is finite.
+pub(crate) fn check_part<T: Element>(part: &[u8], samples: &[T], dims: &[usize]) -> Result<()> {
+    if all_finite::<T>(cast_slice(part)) {
         return Ok(());
     }
     let at = samples.iter().position(|sample| !sample.is_finite()).unwrap_or(0);
@@ -74,8 +81,33 @@ pub(crate) fn check_finite<T: Element>(
 
 /// Whether no sample is NaN or infinite.
 pub fn all_finite<T: Element>(samples: &[T]) -> bool {
+    match T::DTYPE {
+        DType::F32 => {
+            none_carries(cast_slice(samples), |bits: u32| (bits & 0xFF << 23) + (1 << 23), 1 << 31)
+        }
+        DType::F64 => {
+            none_carries(cast_slice(samples), |bits: u64| (bits & 0x7FF << 52) + (1 << 52), 1 << 63)
+        }
+        DType::I32 => true,
+    }
+}
+
+/// Only the exponent of NaN and infinity carries into the `sign` when it is `incremented`.
+fn none_carries<W: Copy + Default + PartialOrd + BitOr<Output = W>>(
+    words: &[W],
+    incremented: impl Fn(W) -> W,
+    sign: W,
+) -> bool {
     // With no early exit inside a chunk, the check vectorises.
-    samples.chunks(4096).all(|chunk| chunk.iter().fold(true, |all, one| all & one.is_finite()))
+    words.chunks(4096).all(|chunk| {
+        fearless_simd::dispatch!(Level::new(), _ => {
+            let mut any = W::default();
+            for &word in chunk {
+                any = any | incremented(word);
+            }
+            any < sign
+        })
+    })
 }
 
 pub(crate) fn zeros<T: bytemuck::Zeroable>(samples: usize) -> Result<Vec<T>> {

@@ -1,8 +1,36 @@
 //! Passes over host memory, on a device's threads or on short-lived ones.
 
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex, OnceLock};
 
-use crate::{Device, Result};
+use crate::{Device, Inspect, Result};
+
+/// The cores that this process may use.
+pub fn cores() -> usize {
+    // Asking reads the control group's files.
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    *CORES
+}
+
+/// Shows `data` to `inspect` in parts, which `share_out` gives to threads if there are several.
+pub fn inspect(
+    data: &[u8],
+    inspect: Inspect<'_>,
+    share_out: impl FnOnce(usize, &(dyn Fn(usize) + Sync)),
+) -> Result<()> {
+    const PART: usize = 4 << 20;
+    if data.len() <= PART {
+        return inspect(data);
+    }
+    let failure = OnceLock::new();
+    share_out(data.len().div_ceil(PART), &|part| {
+        let own = data.chunks(PART).nth(part).filter(|_| failure.get().is_none());
+        if let Some(Err(error)) = own.map(inspect) {
+            failure.get_or_init(|| error);
+        }
+    });
+    failure.into_inner().map_or(Ok(()), Err)
+}
 
 /// `copy_from_slice` on the threads of `device`.
 pub(crate) fn copy_on(device: &Device, to: &mut [u8], from: &[u8]) {

@@ -2,8 +2,8 @@ use std::any::Any;
 use std::fmt::{self, Display};
 use std::ops::Range;
 
-use crate::device::shuttle;
-use crate::{Error, Program, Result, Shuttle};
+use crate::device::{shuttle, threads};
+use crate::{Device, Error, Program, Result, Shuttle};
 
 /// What a device implements. It is one ordered queue: work starts in the order of the calls.
 ///
@@ -23,6 +23,13 @@ pub trait Backend: Send + Sync {
     /// Prepares `program`, which is [complete](Program::check_complete), to run many times.
     fn compile(&self, program: &Program) -> Result<Box<dyn Executable>>;
 
+    /// [`Self::compile`] with kernels that suit every size, so that the next size has none to compile.
+    ///
+    /// It is for data that comes from the host, whose copies take longer than tuning to a size would save.
+    fn compile_general(&self, program: &Program) -> Result<Box<dyn Executable>> {
+        self.compile(program)
+    }
+
     /// Waits for all work so far, and reports its failure.
     fn synchronize(&self) -> Result<()>;
 
@@ -34,6 +41,39 @@ pub trait Backend: Send + Sync {
     /// A [`Shuttle`] whose buffer has this size, a multiple of 4. The default one overlaps nothing.
     fn shuttle(&self, bytes: usize) -> Result<Box<dyn Shuttle>> {
         Ok(Box::new(shuttle::Plain::new(self, bytes)?))
+    }
+
+    /// Whether shuttles gain by overlapping the copies of this memory, when it would also fit the device whole.
+    fn overlaps_copies_of(&self, _host: &[u8]) -> bool {
+        true
+    }
+
+    /// Copies `data` to the start of `buffer`, and shows all of it to `inspect`. After an error, the buffer may hold anything.
+    fn upload(&self, buffer: &mut dyn Buffer, data: &[u8], inspect: Inspect<'_>) -> Result<()> {
+        threads::inspect(data, inspect, |parts, work| self.share_out(parts, work))?;
+        buffer.write(Span::whole(data.len()), data)
+    }
+
+    /// Fills host memory from the start of each buffer, and shows all of it to `inspect`.
+    fn download(
+        &self,
+        copies: &mut [(&dyn Buffer, &mut [u8])],
+        inspect: Inspect<'_>,
+    ) -> Result<()> {
+        copies.iter_mut().try_for_each(|(buffer, data)| {
+            buffer.read(Span::whole(data.len()), data)?;
+            threads::inspect(data, inspect, |parts, work| self.share_out(parts, work))
+        })
+    }
+
+    /// The number of the host's threads that it may use.
+    fn threads(&self) -> usize {
+        threads::cores()
+    }
+
+    /// A device like it with so many threads of its own, if it computes on the host's threads.
+    fn with_threads(&self, _threads: usize) -> Option<Device> {
+        None
     }
 
     /// Calls `work` with each number below `parts`, on the host's threads that this device may use.
@@ -113,6 +153,9 @@ pub trait Executable: Send {
 /// Is told which share of some work is done, from 0 to 1 and on any thread. Its error stops the work.
 pub type Watch<'a> = &'a (dyn Fn(f64) -> Result<()> + Sync);
 
+/// Looks at some whole samples on their way to or from a device, on any thread. Its error stops the copy.
+pub type Inspect<'a> = &'a (dyn Fn(&[u8]) -> Result<()> + Sync);
+
 /// Memory that a run reads.
 #[derive(Clone, Copy)]
 #[non_exhaustive]
@@ -166,7 +209,7 @@ impl Span {
         self,
         buffer_bytes: usize,
         host_bytes: usize,
-    ) -> Result<impl Iterator<Item = (Range<usize>, Range<usize>)>> {
+    ) -> Result<impl Iterator<Item = (Range<usize>, Range<usize>)> + Send> {
         let Self { offset, bytes, stride, count } = self;
         if offset.saturating_add((count - 1) * stride + bytes) > buffer_bytes
             || count * bytes != host_bytes

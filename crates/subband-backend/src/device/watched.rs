@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    Backend, Buffer, Device, DeviceInfo, Executable, Input, Output, Program, Result, Shuttle,
+    Backend, Buffer, Device, DeviceInfo, Executable, Input, Inspect, Output, Program, Result,
+    Shuttle,
 };
 
 type Check = Arc<dyn Fn() -> Result<()> + Send + Sync>;
@@ -34,6 +35,10 @@ impl Backend for Watched<Device> {
         Ok(Box::new(Watched(self.0.backend().compile(program)?, self.1.clone())))
     }
 
+    fn compile_general(&self, program: &Program) -> Result<Box<dyn Executable>> {
+        Ok(Box::new(Watched(self.0.backend().compile_general(program)?, self.1.clone())))
+    }
+
     fn synchronize(&self) -> Result<()> {
         self.0.synchronize()
     }
@@ -44,6 +49,26 @@ impl Backend for Watched<Device> {
 
     fn shuttle(&self, bytes: usize) -> Result<Box<dyn Shuttle>> {
         self.0.backend().shuttle(bytes)
+    }
+
+    fn overlaps_copies_of(&self, host: &[u8]) -> bool {
+        self.0.backend().overlaps_copies_of(host)
+    }
+
+    fn upload(&self, buffer: &mut dyn Buffer, data: &[u8], inspect: Inspect<'_>) -> Result<()> {
+        self.0.backend().upload(buffer, data, inspect)
+    }
+
+    fn download(
+        &self,
+        copies: &mut [(&dyn Buffer, &mut [u8])],
+        inspect: Inspect<'_>,
+    ) -> Result<()> {
+        self.0.backend().download(copies, inspect)
+    }
+
+    fn threads(&self) -> usize {
+        self.0.backend().threads()
     }
 
     fn share_out(&self, parts: usize, work: &(dyn Fn(usize) + Sync)) {

@@ -3,6 +3,7 @@
 pub(crate) mod in_memory;
 pub(crate) mod limit;
 pub(crate) mod origin;
+pub(crate) mod packed;
 pub(crate) mod ports;
 pub(crate) mod rows;
 pub(crate) mod samples;

@@ -4,10 +4,9 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use super::rows::PIECE;
-use crate::device::host::check_finite;
 use crate::{
-    Band, DType, Description, Device, Error, InputPort, OutputPort, Plane, Program, Result, Rows,
-    Samples, SamplesMut, Sink, Source, read_checked, with_samples,
+    Band, Checks, DType, Description, Device, Error, GRAIN, HostThreads, InputPort, Inspect,
+    OutputPort, Plane, Program, Result, Rows, Samples, SamplesMut, Sink, Source, read_checked,
 };
 
 /// Where each array of a description lies in the ports of a program.
@@ -40,14 +39,9 @@ impl Addresses {
         Ok((plane.value.index, at(rows.rows.start)..at(rows.rows.end)))
     }
 
-    /// Gives `visit` the rows that are `count` samples of a port from `first` on, each piece with its place among those.
-    fn split(
-        &self,
-        port: usize,
-        (first, count): (usize, usize),
-        mut visit: impl FnMut(&Rows, Range<usize>) -> Result<()>,
-    ) -> Result<()> {
-        let mut done = 0;
+    /// The rows that are `count` samples of a port from `first` on, in pieces that each have their place among those.
+    fn split(&self, port: usize, first: usize, count: usize) -> Result<Vec<(Rows, Range<usize>)>> {
+        let (mut done, mut pieces) = (0, Vec::new());
         while done < count {
             let at = first + done;
             let holds = |(_, plane): &&(Option<Band>, Plane)| {
@@ -65,17 +59,19 @@ impl Addresses {
                 ));
             }
             let end = done + rows * plane.cols;
-            visit(&Rows::new(band, at / plane.value.samples, row..row + rows), done..end)?;
+            pieces.push((Rows::new(band, at / plane.value.samples, row..row + rows), done..end));
             done = end;
         }
-        Ok(())
+        Ok(pieces)
     }
 }
 
 /// One run of a program from a source to a sink, with every sample checked on its way in and out.
 pub struct Transfer<'a> {
-    /// Its threads check what is in memory.
+    /// It checks what is in memory.
     pub device: &'a Device,
+    /// They read, convert and write.
+    pub threads: &'a HostThreads,
     /// What is read.
     pub source: &'a dyn Source,
     /// The type that it is read as.
@@ -88,82 +84,119 @@ pub struct Transfer<'a> {
 
 /// Computes outputs from inputs, beside so many bytes that the sink will fill.
 pub type Compute<'a> =
-    &'a mut dyn FnMut(&[InputPort<'_>], Vec<OutputPort<'_>>, usize) -> Result<()>;
+    &'a mut dyn FnMut(&[InputPort<'_>], Vec<OutputPort<'_>>, Checks<'_>, usize) -> Result<()>;
 
 impl Transfer<'_> {
     /// Begins the sink, has `compute` fill it, and finishes it.
     pub fn run(&self, sink: &mut dyn Sink, compute: Compute<'_>) -> Result<()> {
         let description = self.source.description()?;
         let (from, to) = (&Addresses::of(&description), &Addresses::of(self.result));
-        let Self { source, dtype, check, .. } = *self;
-        let reader = |port: usize| {
-            InputPort::Stream(Box::new(move |at, bytes| {
-                let mut samples = SamplesMut::from_bytes(dtype, bytes);
-                let span = (at / dtype.bytes(), samples.as_samples().len());
-                from.split(port, span, |rows, place| {
-                    check()?;
-                    read_checked(source, rows, samples.slice(place))
-                })
-            }))
+        let Self { device, threads, source, dtype, result, check } = *self;
+        let reader =
+            |port| InputPort::Stream(Box::new(move |at, room| self.read(from, port, at, room)));
+        let inputs: Vec<_> = match (source.memory(dtype), source.packed()) {
+            (Some(ports), _) => ports.into_iter().map(InputPort::Memory).collect(),
+            (None, Some(packed)) => vec![InputPort::Packed(packed, dtype, threads)],
+            (None, None) => (0..from.ports().count()).map(reader).collect(),
         };
-        let inputs: Vec<_> = match source.memory(dtype) {
-            Some(ports) => {
-                // A source that knows its extent has been searched already.
-                let known = description.layout.is_none() && description.origin.extent().is_some();
-                if !known && !ports.iter().all(|port| self.is_finite(dtype, port)) {
-                    crate::scan(source, dtype, &mut |_, _| Ok(()))?;
-                }
-                ports.into_iter().map(InputPort::Memory).collect()
+        let input: Inspect<'_> = &|part| {
+            if Samples::from_bytes(dtype, part).all_finite() {
+                return Ok(());
             }
-            None => (0..from.ports().count()).map(reader).collect(),
+            // This pass names the sample.
+            crate::scan(source, dtype, &mut |_, _| Ok(()))
         };
+        // A source that knows its extent has been searched already.
+        let known = description.layout.is_none() && description.origin.extent().is_some();
+        let output: Inspect<'_> =
+            &|part| check_result(None, Samples::from_bytes(result.dtype, part));
+        let checks = Checks { device, input: (!known).then_some(input), output };
 
-        sink.begin(self.result)?;
-        let (pending, dtype) = (sink.pending_bytes(), self.result.dtype);
+        sink.use_threads(threads);
+        sink.begin(result)?;
+        let pending = sink.pending_bytes();
         if let Some(mut ports) = sink.memory() {
             if pending > 0 {
-                ports.iter_mut().for_each(|port| self.device.backend().expect_to_fill(port));
+                ports.iter_mut().for_each(|port| device.backend().expect_to_fill(port));
             }
-            compute(
-                &inputs,
-                ports.iter_mut().map(|port| OutputPort::Memory(port)).collect(),
-                pending,
-            )?;
-            if !ports.iter().all(|port| self.is_finite(dtype, port)) {
-                return Err(overflow(None, dtype));
-            }
+            compute(&inputs, ports.into_iter().map(OutputPort::Memory).collect(), checks, pending)?;
         } else {
             let shared = &Mutex::new(&mut *sink);
             let writer = |port: usize| {
-                OutputPort::Stream(Box::new(move |at, bytes| {
-                    let samples = Samples::from_bytes(dtype, bytes);
-                    to.split(port, (at / dtype.bytes(), samples.len()), |rows, place| {
-                        check()?;
-                        let samples = samples.slice(place);
-                        if !samples.all_finite() {
-                            return Err(overflow(rows.band, dtype));
-                        }
-                        shared.lock().expect("a panic has ended the run").write(rows, samples)
-                    })
+                OutputPort::Stream(Box::new(move |at, data| {
+                    self.write(
+                        to,
+                        port,
+                        at,
+                        data,
+                        *shared.lock().expect("a panic has ended the run"),
+                    )
                 }))
             };
-            compute(&inputs, (0..to.ports().count()).map(writer).collect(), pending)?;
+            compute(&inputs, (0..to.ports().count()).map(writer).collect(), checks, pending)?;
         }
         check()?;
         sink.finish()
     }
 
-    fn is_finite(&self, dtype: DType, bytes: &[u8]) -> bool {
-        let share_out =
-            |parts, work: &(dyn Fn(usize) + Sync)| self.device.backend().share_out(parts, work);
-        with_samples!(Samples::from_bytes(dtype, bytes), |all| check_finite(all, &[], share_out)
-            .is_ok())
+    /// Fills `room` with the bytes of an input from `at` on.
+    fn read(&self, from: &Addresses, port: usize, at: usize, mut room: &mut [u8]) -> Result<()> {
+        let size = self.dtype.bytes();
+        let samples = room.len() / size;
+        let mut pieces = Vec::new();
+        for (rows, place) in from.split(port, at / size, samples)? {
+            pieces.push((
+                rows,
+                room.split_off_mut(..place.len() * size).expect("the pieces fill it"),
+            ));
+        }
+        // Neighbours go to one thread, since a file may have to look at a whole band before it gives any of it.
+        let threads = if self.source.reads_in_parallel() { self.threads.count() } else { 1 };
+        let each = pieces.len().div_ceil(threads.min(samples.div_ceil(GRAIN)).max(1));
+        self.threads.each(pieces.chunks_mut(each.max(1)), |pieces| {
+            pieces.iter_mut().try_for_each(|(rows, room)| {
+                (self.check)()?;
+                read_checked(self.source, rows, SamplesMut::from_bytes(self.dtype, room))
+            })
+        })
+    }
+
+    /// Gives `sink` the bytes of an output from `at` on. They come in order, so that its sums are always the same.
+    fn write(
+        &self,
+        to: &Addresses,
+        port: usize,
+        at: usize,
+        data: &[u8],
+        sink: &mut dyn Sink,
+    ) -> Result<()> {
+        let samples = Samples::from_bytes(self.result.dtype, data);
+        let pieces = to.split(port, at / self.result.dtype.bytes(), samples.len())?;
+        let check = |(rows, place): &(Rows, Range<usize>)| {
+            check_result(rows.band, samples.slice(place.clone()))
+        };
+        // One thread checks each piece as it goes, and then writes it from its cache.
+        let ahead = self.threads.count() > 1 && samples.len() > GRAIN;
+        if ahead {
+            self.threads.each(&pieces, check)?;
+        }
+        pieces.iter().try_for_each(|piece @ (rows, place)| {
+            (self.check)()?;
+            if !ahead {
+                check(piece)?;
+            }
+            sink.write(rows, samples.slice(place.clone()))
+        })
     }
 }
 
-fn overflow(band: Option<Band>, dtype: DType) -> Error {
+fn check_result(band: Option<Band>, samples: Samples<'_>) -> Result<()> {
+    if samples.all_finite() {
+        return Ok(());
+    }
     let what = band.map_or("the result".into(), |band| format!("band {band}"));
-    Error::NotFinite(format!(
-        "{what} overflowed {dtype}: choose a wider precision, or rescale the picture"
-    ))
+    Err(Error::NotFinite(format!(
+        "{what} overflowed {}: choose a wider precision, or rescale the picture",
+        samples.dtype()
+    )))
 }

@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use crate::{Band, Channels, DType, Error, Layout, Origin, Result, Samples, SamplesMut, Shape};
+use crate::{
+    Band, Channels, DType, Error, HostThreads, Layout, Origin, Packed, Result, Samples, SamplesMut,
+    Shape,
+};
 
 /// What a [`Source`] holds, or what a [`Sink`] is about to get.
 #[derive(Debug, Clone)]
@@ -103,14 +106,27 @@ pub trait Source: Sync {
         None
     }
 
+    /// A picture's planes end to end, if they are in host memory with 8 or 16 bits. They then cross a GPU's bus as they are.
+    fn packed(&self) -> Option<Packed<'_>> {
+        None
+    }
+
+    /// Whether several threads read different rows of it faster than one does.
+    fn reads_in_parallel(&self) -> bool {
+        false
+    }
+
     /// The same in memory, if that is faster to get and to read than its rows are.
-    fn load(&self) -> Result<Option<Box<dyn Source>>> {
+    fn load(&self, _threads: &HostThreads) -> Result<Option<Box<dyn Source>>> {
         Ok(None)
     }
 }
 
 /// Takes a result a few rows at a time, in any order.
 pub trait Sink: Send {
+    /// Is offered the job's threads before it begins.
+    fn use_threads(&mut self, _threads: &HostThreads) {}
+
     /// Is told what will come, before anything is computed.
     fn begin(&mut self, description: &Description) -> Result<()>;
 
@@ -142,6 +158,11 @@ pub trait Sink: Send {
 pub struct Tee<'a>(pub &'a mut dyn Sink, pub &'a mut dyn Sink);
 
 impl Sink for Tee<'_> {
+    fn use_threads(&mut self, threads: &HostThreads) {
+        self.0.use_threads(threads);
+        self.1.use_threads(threads);
+    }
+
     fn begin(&mut self, description: &Description) -> Result<()> {
         self.0.begin(description)?;
         self.1.begin(description)

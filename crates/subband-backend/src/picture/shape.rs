@@ -49,6 +49,11 @@ impl Shape {
         self.batch.into_iter().chain([self.rows, self.cols]).collect()
     }
 
+    /// Whether it has an axis for the batch.
+    pub(crate) fn is_batched(self) -> bool {
+        self.batch.is_some()
+    }
+
     pub(crate) fn resized(self, rows: usize, cols: usize) -> Self {
         Self { rows, cols, ..self }
     }

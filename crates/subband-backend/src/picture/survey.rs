@@ -5,8 +5,8 @@ use subband_signal::robust::{self, Tails};
 use super::rows::PIECE;
 use crate::device::host;
 use crate::{
-    DType, Description, Origin, Result, Rows, Samples, SamplesMut, Source, Watch, read_checked,
-    scan, with_samples,
+    DType, Description, GRAIN, HostThreads, Origin, Result, Rows, Samples, SamplesMut, Source,
+    Watch, read_checked, scan, with_samples,
 };
 
 /// The samples at a picture's [`robust::probes`]. The statistics of `robust` give the same for them as for the picture.
@@ -20,6 +20,13 @@ pub fn probes(source: &dyn Source, watch: Watch<'_>) -> Result<Vec<f64>> {
         if host::all_finite(&values) {
             return Ok(values);
         }
+    }
+    if let Some(packed) = source.packed() {
+        let mut values = vec![0.0; places.len()];
+        for (value, &at) in values.chunks_mut(1).zip(&places) {
+            packed.unpack(at, SamplesMut::F64(value));
+        }
+        return Ok(values);
     }
     let (rows, cols) = (shape.rows(), shape.cols());
     let (mut values, mut piece) = (Vec::new(), Vec::new());
@@ -54,6 +61,19 @@ pub fn tails(source: &dyn Source, watch: Watch<'_>) -> Result<Tails> {
         watch(0.2 + 0.8 * done as f64 / shape.samples() as f64)
     })?;
     Ok(tails)
+}
+
+/// The extent and the [inliers](robust::wide_extent) of finite samples, which are the same on any number of threads.
+pub fn ranges<T: Copy + Into<f64> + Sync>(samples: &[T], threads: &HostThreads) -> [[f64; 2]; 2] {
+    let mut tails = Tails::new(samples);
+    let mut parts = vec![tails.clone(); samples.len().div_ceil(GRAIN)];
+    let gathered = threads.each(parts.iter_mut().enumerate(), |(number, part)| {
+        part.take_within(samples, number * GRAIN..samples.len().min((number + 1) * GRAIN));
+        Ok(())
+    });
+    gathered.expect("no part fails");
+    parts.into_iter().for_each(|part| tails.join(part));
+    [tails.extremes(), tails.wide_extent()]
 }
 
 /// A picture's origin with its extent and its inliers, which are found unless it has them.

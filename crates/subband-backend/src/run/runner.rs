@@ -66,23 +66,28 @@ impl<T: Element> Runner<T> {
         let shape = image.picture_shape()?;
         host::check_shape("the picture", shape, self.shape)?;
         let image = image.locate(&self.device)?;
-        if let Located::Host(samples) = &image {
-            check_samples(self.check, samples)?;
-        }
+        let backend = self.device.backend();
+        let axes = [shape.batch(), shape.rows(), shape.cols()];
+        let dims = &axes[usize::from(!shape.is_batched())..];
         let input = match &image {
             Located::Device(array) => {
                 self.device.check_same(&array.device)?;
                 Input::Buffer(&*array.buffer)
             }
-            Located::Host(samples) if self.device.backend().uses_host_memory() => {
+            Located::Host(samples) if backend.uses_host_memory() => {
+                host::check_finite(samples, dims, &self.device)?;
                 Input::Host(bytemuck::cast_slice(samples))
             }
             Located::Host(samples) => {
                 let staging = get_or_try(&mut self.staging, || self.device.zeros(shape))?;
-                staging.write(samples)?;
+                let check = |part: &[u8]| host::check_part(part, samples, dims);
+                backend.upload(&mut *staging.buffer, bytemuck::cast_slice(samples), &check)?;
                 Input::Buffer(&*staging.buffer)
             }
         };
+        if let Located::Host(samples) = &image {
+            check_samples(self.check, samples)?;
+        }
         executable.run(&[input], outputs, &mut self.scratch.0)
     }
 }

@@ -1,21 +1,22 @@
 //! Which files a command reads, what it calls their results, and going on after a bad one.
 
+mod files;
 mod listing;
+mod outcome;
 mod outputs;
 mod task;
 mod write_behind;
 
 use std::collections::HashSet;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use indicatif::ProgressBar;
 use subband::{Error, Session, Workers, io};
 pub use task::Task;
 
+use self::files::Files;
 use self::listing::{list, stems};
 use self::outputs::Outputs;
-use self::write_behind::Outcome;
 use crate::args::Shared;
 use crate::context::{Communicator, Context};
 use crate::files::Kind;
@@ -25,8 +26,6 @@ pub struct Batch<'a> {
     context: &'a Context<'a>,
     options: &'a Shared,
     items: Vec<Item>,
-    /// Whether outputs name folders.
-    several: bool,
     outputs: Outputs,
 }
 
@@ -37,7 +36,7 @@ struct Item {
 }
 
 /// What a command does with each file.
-type Work<'a> = &'a mut dyn FnMut(&mut Task<'_>) -> subband::Result<()>;
+type Work<'a> = &'a (dyn Fn(&mut Task<'_>) -> subband::Result<()> + Sync);
 
 impl Item {
     fn all(files: Vec<PathBuf>) -> Vec<Self> {
@@ -68,10 +67,10 @@ impl<'a> Batch<'a> {
                 vec![argument.clone()]
             });
         }
-        let mut outputs = Outputs::new(options.overwrite);
-        files.iter().for_each(|file| outputs.spare(file));
         let several = arguments.len() > 1 || arguments.iter().any(|argument| argument.is_dir());
-        Ok(Self { context, options, items: Item::all(files), several, outputs })
+        let mut outputs = Outputs::new(options.overwrite, several);
+        files.iter().for_each(|file| outputs.spare(file));
+        Ok(Self { context, options, items: Item::all(files), outputs })
     }
 
     /// Also keeps outputs from replacing `file`.
@@ -86,7 +85,8 @@ impl<'a> Batch<'a> {
     pub fn joined(mut self) -> (Self, Vec<PathBuf>) {
         let inputs = self.items.iter().map(|item| item.input.clone()).collect();
         self.items.truncate(1);
-        (Self { several: false, ..self }, inputs)
+        self.outputs.several = false;
+        (self, inputs)
     }
 
     /// Makes sure that `output` can take the results, before any is computed. `check` judges the
@@ -97,7 +97,7 @@ impl<'a> Batch<'a> {
         check: fn(&Path) -> subband::Result<()>,
     ) -> Result<(), Failure> {
         let Some(output) = output else { return Ok(()) };
-        if !self.is_folder(output) {
+        if !self.outputs.is_folder(output) {
             check(output).map_err(Failure::usage)?;
             return match output
                 .parent()
@@ -143,32 +143,18 @@ impl<'a> Batch<'a> {
         }
     }
 
-    fn is_folder(&self, output: &Path) -> bool {
-        self.several
-            || output.is_dir()
-            || output.to_string_lossy().ends_with(std::path::is_separator)
-    }
-
-    /// Where `item`'s result goes. `extension` is used if `output` is a folder.
-    fn target(&self, item: &Item, output: &Path, extension: &str) -> subband::Result<PathBuf> {
-        let name = [&item.stem, OsStr::new(extension)].join(OsStr::new("."));
-        let path = if self.is_folder(output) { output.join(name) } else { output.to_owned() };
-        self.outputs.claim(&item.input, &path, !self.is_folder(output))?;
-        Ok(path)
-    }
-
     /// Runs `work` on each file. One that fails is reported, and the rest still run.
     pub fn run(&self, work: Work<'_>) -> Result<(), Failure> {
         self.context.barrier(Ok(()))?;
         let session = || self.options.session(self.context.selector()).expecting(self.items.len());
         match (&self.items[..], self.context.communicator) {
-            ([item], Some(communicator)) if !self.several => {
+            ([item], Some(communicator)) if !self.outputs.several => {
                 let result = communicator.cooperate(&mut session(), &mut |workers| {
                     self.run_one(item, session(), Some(workers), work)
                 });
                 result.map_err(|error| Failure::Job(named(item, error)))
             }
-            ([item], None) if !self.several => self
+            ([item], None) if !self.outputs.several => self
                 .run_one(item, session(), None, work)
                 .map_err(|error| Failure::Job(named(item, error))),
             _ => self.run_each(session(), work),
@@ -185,7 +171,7 @@ impl<'a> Batch<'a> {
         let (bar, update) = report::job_bar();
         let mut session = session.with_progress(update);
         let mut task =
-            Task::new(self, item, &mut session, workers.map(|workers| workers as _), None);
+            Task::new(&self.outputs, item, &mut session, workers.map(|workers| workers as _), None);
         let result = work(&mut task);
         let mut outcome = task.outcome;
         let result = result.and_then(|()| outcome.sign("")).and_then(|()| outcome.commit());
@@ -195,53 +181,19 @@ impl<'a> Batch<'a> {
     }
 
     fn run_each(&self, mut session: Session, work: Work<'_>) -> Result<(), Failure> {
-        let (count, communicator) = (self.items.len(), self.context.communicator);
-        if let Some(communicator) = communicator {
-            self.check_same(communicator)?;
-        }
-        let bar =
-            if communicator.is_some() { ProgressBar::hidden() } else { report::batch_bar(count) };
-        let (result, failed) = write_behind::behind(&bar, |hand_over| {
-            let mut attempt = |number: usize| {
-                let (result, outcome) = self.attempt(&self.items[number], &mut session, work);
-                hand_over(outcome);
-                result
-            };
-            match communicator {
-                Some(communicator) => communicator.share(count, &mut attempt),
-                None => (0..count).try_for_each(attempt),
+        let (items, outputs, rerun) = (&self.items[..], &self.outputs, &self.context.rerun);
+        let files = Files { items, outputs, rerun, work };
+        let failed = match self.context.communicator {
+            Some(communicator) => {
+                self.check_same(communicator)?;
+                communicator.sum(files.run_shared(&mut session, communicator)?)
             }
-        });
-        bar.finish_and_clear();
-        result?;
-        match communicator.map_or(failed, |communicator| communicator.sum(failed)) {
+            None => files.run(&mut session)?,
+        };
+        match failed {
             0 => Ok(()),
-            failed => Err(Failure::Job(format!("{failed} of {count} files failed"))),
+            failed => Err(Failure::Job(format!("{failed} of {} files failed", items.len()))),
         }
-    }
-
-    /// The error is one that ends the batch.
-    fn attempt(
-        &self,
-        item: &Item,
-        session: &mut Session,
-        work: Work<'_>,
-    ) -> (subband::Result<()>, Outcome) {
-        // Only a cluster asks for it, since it reads the input once more. It is taken before the job reads that.
-        let settings = self.context.rerun.settings.as_ref();
-        let fingerprint = settings.and_then(|settings| settings.fingerprint(&item.input));
-        let mut task = Task::new(self, item, session, None, fingerprint.as_deref());
-        let result = work(&mut task);
-        let mut outcome = task.outcome;
-        match result.and_then(|()| outcome.sign(fingerprint.as_deref().unwrap_or_default())) {
-            // A broken device would fail every file, and be the first to ask for the next.
-            Err(error @ (Error::Unavailable(_) | Error::Device(_))) => {
-                return (Err(error), Outcome::default());
-            }
-            Err(error) => outcome.fail(named(item, error)),
-            Ok(()) => {}
-        }
-        (Ok(()), outcome)
     }
 
     fn check_same(&self, communicator: &dyn Communicator) -> subband::Result<()> {

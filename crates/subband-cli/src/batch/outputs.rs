@@ -1,9 +1,9 @@
 //! Which files a command may write: none that would cost the user an input, another output, or a file of their own.
 
-use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use subband::{Error, Result, io};
 
@@ -13,10 +13,10 @@ pub struct Outputs {
     /// Each by its [`place`].
     inputs: HashSet<PathBuf>,
     /// The outputs so far, each by its place and with the name that it was given.
-    claimed: RefCell<HashMap<PathBuf, PathBuf>>,
-    /// Those of them that belong to the current input.
-    latest: RefCell<(PathBuf, Vec<PathBuf>)>,
+    claimed: Mutex<HashMap<PathBuf, PathBuf>>,
     overwrite: bool,
+    /// Whether there are several inputs, so that outputs name folders.
+    pub several: bool,
 }
 
 /// One spelling for all the names of a file, even if it does not exist yet.
@@ -54,13 +54,8 @@ fn is_own(path: &Path) -> bool {
 }
 
 impl Outputs {
-    pub fn new(overwrite: bool) -> Self {
-        Self {
-            inputs: HashSet::new(),
-            claimed: RefCell::default(),
-            latest: RefCell::default(),
-            overwrite,
-        }
+    pub fn new(overwrite: bool, several: bool) -> Self {
+        Self { inputs: HashSet::new(), claimed: Mutex::default(), overwrite, several }
     }
 
     pub fn spare(&mut self, input: &Path) {
@@ -71,20 +66,23 @@ impl Outputs {
         self.inputs.remove(&place(input));
     }
 
-    /// Takes `path` for a result of `input`. A name that the user has not `typed` may replace only subband's own file.
-    pub fn claim(&self, input: &Path, path: &Path, typed: bool) -> Result<()> {
+    pub fn is_folder(&self, output: &Path) -> bool {
+        self.several
+            || output.is_dir()
+            || output.to_string_lossy().ends_with(std::path::is_separator)
+    }
+
+    /// Takes `path` for a result, beside the `siblings` of the same job. A name that the user has not `typed` may replace only subband's own file.
+    pub fn claim(&self, path: &Path, siblings: &[PathBuf], typed: bool) -> Result<()> {
         let place = place(path);
         if self.inputs.contains(&place) {
             return Err(Error::file(path, "it is an input, and will not be overwritten"));
         }
-        let (owner, siblings) = &mut *self.latest.borrow_mut();
-        if owner != input {
-            (*owner, *siblings) = (input.to_owned(), Vec::new());
-        }
         io::check_replaceable(path)?;
         let linked =
             siblings.iter().find(|other| same_file::is_same_file(other, path).unwrap_or(false));
-        if let Some(other) = self.claimed.borrow().get(&place).or(linked) {
+        let mut claimed = self.claimed.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(other) = claimed.get(&place).or(linked) {
             let why = format!(
                 "it is the same file as the output {}: each needs a name of its own",
                 other.display()
@@ -97,8 +95,13 @@ impl Outputs {
                 "subband did not write this file: choose another folder, or give --overwrite",
             ));
         }
-        self.claimed.borrow_mut().insert(place, path.to_owned());
-        siblings.push(path.to_owned());
+        claimed.insert(place, path.to_owned());
         Ok(())
+    }
+
+    /// Gives up the outputs of a job that may run again.
+    pub fn unclaim(&self, paths: &[PathBuf]) {
+        let mut claimed = self.claimed.lock().unwrap_or_else(PoisonError::into_inner);
+        paths.iter().for_each(|path| drop(claimed.remove(&place(path))));
     }
 }

@@ -1,21 +1,25 @@
 //! One file's turn in a batch.
 
+use std::ffi::OsStr;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use subband::io::{self, AtomicFile, FileSink, PictureFile};
-use subband::{Channels, Job, Result, Session, Sink, Source, Summary, Workers};
+use subband::{Channels, Job, Origin, Result, Session, Sink, Source, Summary, Workers};
 
-use super::write_behind::Outcome;
-use super::{Batch, Item};
+use super::Item;
+use super::outcome::Outcome;
+use super::outputs::Outputs;
 use crate::args::Inputs;
 
 pub struct Task<'a> {
-    batch: &'a Batch<'a>,
+    outputs: &'a Outputs,
     item: &'a Item,
     session: &'a mut Session,
     workers: Option<&'a mut dyn Workers>,
+    /// Outputs that have this fingerprint need not be made again.
     fingerprint: Option<&'a str>,
+    pub(super) targets: Vec<PathBuf>,
     pub(super) outcome: Outcome,
     /// Where and how its last job ran, for its summary.
     pub place: String,
@@ -23,18 +27,19 @@ pub struct Task<'a> {
 
 impl<'a> Task<'a> {
     pub(super) fn new(
-        batch: &'a Batch<'a>,
+        outputs: &'a Outputs,
         item: &'a Item,
         session: &'a mut Session,
         workers: Option<&'a mut dyn Workers>,
         fingerprint: Option<&'a str>,
     ) -> Self {
         Self {
-            batch,
+            outputs,
             item,
             session,
             workers,
             fingerprint,
+            targets: Vec::new(),
             outcome: Outcome::default(),
             place: String::new(),
         }
@@ -80,13 +85,18 @@ impl<'a> Task<'a> {
     }
 
     /// Where its result goes. `extension` is used if `output` is a folder.
-    pub fn target(&self, output: &Path, extension: &str) -> Result<PathBuf> {
-        self.batch.target(self.item, output, extension)
+    pub fn target(&mut self, output: &Path, extension: &str) -> Result<PathBuf> {
+        let name = [&self.item.stem, OsStr::new(extension)].join(OsStr::new("."));
+        let typed = !self.outputs.is_folder(output);
+        let path = if typed { output.to_owned() } else { output.join(name) };
+        self.outputs.claim(&path, &self.targets, typed)?;
+        self.targets.push(path.clone());
+        Ok(path)
     }
 
     /// [`Self::target`], if `output` was asked for.
     pub fn optional_target(
-        &self,
+        &mut self,
         output: &Option<PathBuf>,
         extension: &str,
     ) -> Result<Option<PathBuf>> {
@@ -97,7 +107,7 @@ impl<'a> Task<'a> {
     pub fn is_done<'b>(&mut self, outputs: impl IntoIterator<Item = &'b PathBuf>) -> bool {
         let signed =
             |own| outputs.into_iter().all(|path| io::signature(path).as_deref() == Some(own));
-        let done = !self.batch.context.rerun.redo && self.fingerprint.is_some_and(signed);
+        let done = self.fingerprint.is_some_and(signed);
         if done {
             let input = self.input().display();
             self.say(format_args!(
@@ -161,6 +171,21 @@ impl<'a> Task<'a> {
             (None, Some(only)) => self.run(job, source, only),
             (None, None) => Ok(Summary::default()),
         }
+    }
+
+    /// Writes a picture that is in memory to `file`, which is for `path`.
+    pub fn store(
+        &mut self,
+        path: &Path,
+        file: FileSink,
+        picture: &dyn Source,
+        origin: &Origin,
+    ) -> Result<()> {
+        let mut file = file.uncommitted();
+        file.use_threads(&self.session.host_threads()?);
+        file.store(picture, origin)?;
+        self.keep(path, file);
+        Ok(())
     }
 
     /// Has a finished file take its name with the others, once they are all there.

@@ -49,7 +49,7 @@ pub fn run(context: &Context<'_>, args: &ConvolveArgs) -> Result<(), Failure> {
         .sparing(Some(&args.kernel.0));
     batch.prepare(Some(&args.output), files::check_picture_path)?;
     let (height, width) = args.kernel.1.dim();
-    batch.run(&mut |task| {
+    batch.run(&|task| {
         let picture = task.open(task.input(), inputs)?;
         let output =
             task.target(&args.output, files::extension(&convolution.stored_as(&picture.origin())))?;

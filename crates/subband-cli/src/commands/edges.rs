@@ -51,7 +51,7 @@ pub fn run(context: &Context<'_>, args: &EdgesArgs) -> Result<(), Failure> {
     let mut batch = Batch::new(context, &inputs.paths, files::PICTURES, &inputs.shared)?;
     batch.prepare(args.output.as_deref(), files::check_picture_path)?;
     batch.prepare(args.points.as_deref(), files::check_table_path)?;
-    batch.run(&mut |task| {
+    batch.run(&|task| {
         let picture = task.open(task.input(), inputs)?;
         let output = task
             .optional_target(&args.output, files::extension(&edges.stored_as(&picture.origin())))?;

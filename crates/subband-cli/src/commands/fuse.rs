@@ -57,7 +57,7 @@ pub fn run(context: &Context<'_>, args: &FuseArgs) -> Result<(), Failure> {
     }
     batch.prepare(Some(&args.output), files::check_picture_path)?;
     let size = |picture: &PictureFile| [picture.shape().rows(), picture.shape().cols()];
-    batch.run(&mut |task| {
+    batch.run(&|task| {
         let mut pictures = Vec::new();
         for path in &paths {
             let picture = task.open(path, &args.inputs)?;

@@ -89,7 +89,7 @@ pub fn run(context: &Context<'_>, args: &GaborArgs) -> Result<(), Failure> {
     batch.prepare(args.output.as_deref(), check_features_path)?;
     batch.prepare(args.descriptor.as_deref(), files::check_table_path)?;
     let labels = args.labels.as_deref().map(read_labels).transpose()?;
-    batch.run(&mut |task| {
+    batch.run(&|task| {
         let output = task.optional_target(&args.output, "npy")?;
         let table = task.optional_target(&args.descriptor, "csv")?;
         if task.is_done(output.iter().chain(&table)) {

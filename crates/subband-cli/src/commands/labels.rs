@@ -35,12 +35,12 @@ pub fn run(
     context: &Context<'_>,
     args: &Labels,
     (job, paint): (&dyn Job, Painter),
-    note: &dyn Fn(Shape) -> Option<String>,
+    note: &(dyn Fn(Shape) -> Option<String> + Sync),
 ) -> Result<(), Failure> {
     let mut batch = Batch::new(context, &args.inputs.paths, files::PICTURES, &args.inputs.shared)?;
     batch.prepare(args.output.as_deref(), |path| io::check_labels_path(path))?;
     batch.prepare(args.preview.as_deref(), files::check_picture_path)?;
-    batch.run(&mut |task| {
+    batch.run(&|task| {
         let output = task.optional_target(&args.output, "tif")?;
         let preview = task.optional_target(&args.preview, "png")?;
         if task.is_done(output.iter().chain(&preview)) {
@@ -54,17 +54,11 @@ pub fn run(
         task.run(job, &picture, &mut labels)?;
         let labels = labels.into_array::<i32>()?;
         if let Some(path) = &output {
-            let mut file = io::create_labels(path)?.uncommitted();
-            file.store(&labels, &job.stored_as(&picture.origin()))?;
-            task.keep(path, file);
+            task.store(path, io::create_labels(path)?, &labels, &job.stored_as(&picture.origin()))?;
         }
         if let Some(path) = &preview {
-            let mut file = io::create(path)?.uncommitted();
-            file.store(
-                &painted(&picture, &labels, paint)?,
-                &Origin::new(SampleType::Uint8, Channels::Rgb),
-            )?;
-            task.keep(path, file);
+            let colours = Origin::new(SampleType::Uint8, Channels::Rgb);
+            task.store(path, io::create(path)?, &painted(&picture, &labels, paint)?, &colours)?;
         }
         let count = labels.iter().max().map_or(0, |most| most + 1);
         task.summarise(

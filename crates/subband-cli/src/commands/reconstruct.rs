@@ -37,7 +37,7 @@ pub fn run(context: &Context<'_>, args: &ReconstructArgs) -> Result<(), Failure>
     let mut batch = Batch::new(context, &args.inputs, files::COEFFICIENTS, &args.shared)?;
     batch.prepare(Some(&args.output), files::check_picture_path)?;
     let inverse = args.keep.map_or(Inverse::new(), Inverse::keeping);
-    batch.run(&mut |task| {
+    batch.run(&|task| {
         let (pyramid, directional) = (args.pyramid.as_deref(), args.directional.as_deref());
         let input = task.input().display();
         let mut file = CoefficientFile::open_with_filters(task.input(), pyramid, directional)?;

@@ -1,6 +1,7 @@
 //! The binary, run as a user runs it.
 
 mod apps;
+mod batches;
 mod dir;
 mod files;
 mod lfad;

@@ -2,7 +2,6 @@
 #![allow(unsafe_code)]
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use fearless_simd::Level;
 use rayon::prelude::*;
@@ -37,6 +36,7 @@ use crate::runtime::buffer::HostBuffer;
 use crate::runtime::kernel::{Kernel, WorkItem, unsupported};
 use crate::runtime::memory::Memory;
 use crate::runtime::pool::Pool;
+use crate::runtime::queue::JobQueue;
 use crate::simd::loops::Sample;
 use crate::simd::prefetch::CACHE_LINE;
 
@@ -167,34 +167,43 @@ impl Executable for Compiled {
     ) -> Result<()> {
         let memory = &Memory::new(self.sample_bytes, &self.placement, inputs, outputs, scratch)?;
         let pool = if self.workspaces.len() > 1 { self.pool.get() } else { None };
-        let mut run_kernels = || {
-            let count = self.kernels.len() as f64;
-            for (done, (kernel, shared)) in self.kernels.iter().enumerate() {
-                let (taken, jobs, level) = (AtomicUsize::new(0), kernel.jobs(), self.level);
-                let work = |workspace: &mut HostBuffer| {
-                    let bytes = workspace.data_mut();
-                    let aligned = bytes.as_ptr().addr().wrapping_neg() % CACHE_LINE;
-                    let numbers = std::iter::repeat_with(|| taken.fetch_add(1, Ordering::Relaxed));
-                    for job in numbers.take_while(|&job| job < jobs * self.batch) {
-                        watch((done as f64 + job as f64 / (jobs * self.batch) as f64) / count)?;
-                        let (workspace, item, number) =
-                            (&mut bytes[aligned..], job / jobs, job % jobs);
-                        // SAFETY: the counter hands out each job once, and kernels run one at a time.
-                        unsafe { kernel.run(WorkItem { level, memory, workspace, item, number }) };
-                    }
-                    Ok(())
-                };
-                if *shared && pool.is_some() {
-                    self.workspaces.par_iter_mut().with_max_len(1).try_for_each(work)?;
-                } else {
-                    work(&mut self.workspaces[0])?;
+        let (kernels, batch, level) = (&self.kernels, self.batch, self.level);
+        // A job is its kernel's number, and its own among those of the batch.
+        let run = |workspace: &mut HostBuffer, index: usize, job: usize| {
+            let (kernel, bytes) = (&kernels[index].0, workspace.data_mut());
+            let jobs = kernel.jobs();
+            watch((index as f64 + job as f64 / (jobs * batch) as f64) / kernels.len() as f64)?;
+            let aligned = bytes.as_ptr().addr().wrapping_neg() % CACHE_LINE;
+            let (workspace, item, number) = (&mut bytes[aligned..], job / jobs, job % jobs);
+            // SAFETY: both callers run each job once, and none before all those of earlier kernels are over.
+            unsafe { kernel.run(WorkItem { level, memory, workspace, item, number }) };
+            Ok(())
+        };
+        let jobs = |index: usize| kernels[index].0.jobs() * batch;
+        let Some(pool) = pool else {
+            let mut all =
+                (0..kernels.len()).flat_map(|index| (0..jobs(index)).map(move |job| (index, job)));
+            return all.try_for_each(|(index, job)| run(&mut self.workspaces[0], index, job));
+        };
+        // A kernel that is not worth sharing is one turn for one thread.
+        let turns = |index: usize| if kernels[index].1 { jobs(index) } else { 1 };
+        let queue = JobQueue::default();
+        let work = |workspace: &mut HostBuffer| {
+            let (mut first, mut turn) = (0, queue.take());
+            for (index, &(_, shared)) in kernels.iter().enumerate() {
+                let end = first + turns(index);
+                while turn < end {
+                    let Some(ticket) = queue.start_after(first) else { return Ok(()) };
+                    let mut own =
+                        if shared { turn - first..turn - first + 1 } else { 0..jobs(index) };
+                    own.try_for_each(|job| run(workspace, index, job))?;
+                    ticket.finish(end);
+                    turn = queue.take();
                 }
+                first = end;
             }
             Ok(())
         };
-        match pool {
-            Some(pool) => pool.install(run_kernels),
-            None => run_kernels(),
-        }
+        pool.install(|| self.workspaces.par_iter_mut().with_max_len(1).try_for_each(work))
     }
 }

@@ -6,3 +6,4 @@ pub(crate) mod kernel;
 pub(crate) mod mapping;
 pub(crate) mod memory;
 pub(crate) mod pool;
+mod queue;

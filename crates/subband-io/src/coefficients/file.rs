@@ -4,7 +4,6 @@ use std::any::Any;
 use std::fmt::{self, Debug};
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use subband_backend::{
     Band, Coefficients, DType, Description, Device, Element, Error, Layout, Result, Rows,
@@ -22,7 +21,7 @@ use crate::fs::file::{self, Fault};
 /// A coefficient file whose bands are all there and of the right shapes.
 pub struct CoefficientFile {
     path: PathBuf,
-    store: Mutex<Store>,
+    store: Store,
     assumption: Option<String>,
     layout: Layout,
     origin: Origin,
@@ -53,8 +52,7 @@ impl CoefficientFile {
                 let (cells, layout, origin) = Cells::read(reader, filters)?;
                 (Store::Matlab(cells), layout, origin)
             } else {
-                let (archive, layout, origin) =
-                    Archive::open(reader, file::open(path)?.0.into_inner())?;
+                let (archive, layout, origin) = Archive::open(reader.into_inner().into())?;
                 (Store::Numpy(Box::new(archive)), layout, origin)
             };
             check_filters(&layout, filters)?;
@@ -69,14 +67,7 @@ impl CoefficientFile {
             }
             let assumption =
                 if let Store::Matlab(cells) = &store { cells.assumption.clone() } else { None };
-            Ok(Self {
-                path: path.to_owned(),
-                store: store.into(),
-                assumption,
-                layout,
-                origin,
-                precision,
-            })
+            Ok(Self { path: path.to_owned(), store, assumption, layout, origin, precision })
         })
     }
 
@@ -126,20 +117,22 @@ impl Source for CoefficientFile {
         let band = rows
             .band
             .ok_or_else(|| Error::file(&self.path, "it holds coefficients, and no picture"))?;
-        file::about(&self.path, || {
-            match &mut *self.store.lock().unwrap_or_else(PoisonError::into_inner) {
-                Store::Numpy(archive) => archive
-                    .read(band, rows, samples)
-                    .map_err(|fault| format!("array '{band}': {fault}").into()),
-                Store::Matlab(cells) => cells.band(band, |matrix| {
-                    matrix
-                        .header
-                        .raw(&matrix.data, true)
-                        .part(rows.plane, rows.rows.clone())
-                        .unpack(samples)
-                }),
-            }
+        file::about(&self.path, || match &self.store {
+            Store::Numpy(archive) => archive
+                .read(band, rows, samples)
+                .map_err(|fault| format!("array '{band}': {fault}").into()),
+            Store::Matlab(cells) => cells.band(band, |matrix| {
+                matrix
+                    .header
+                    .raw(&matrix.data, true)
+                    .part(rows.plane, rows.rows.clone())
+                    .unpack(samples)
+            }),
         })
+    }
+
+    fn reads_in_parallel(&self) -> bool {
+        true
     }
 }
 

@@ -1,8 +1,8 @@
 //! Coefficients as a NumPy archive, with an array for each band, and `meta`.
 
 use std::collections::HashMap;
-use std::fs::File;
 use std::io::{BufReader, Read, Seek, copy, sink};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use subband_backend::{Band, Layout, Rows, SamplesMut};
 use tempfile::SpooledTempFile;
@@ -14,39 +14,47 @@ use crate::formats::npy::Header;
 use crate::formats::npy_rows::StoredArray;
 use crate::formats::raw::Block;
 use crate::fs::file::Fault;
+use crate::fs::shared::SharedFile;
 use crate::{Origin, SampleType};
 
 /// Compressed bands are unpacked into memory up to this size, and past it into a temporary file.
 const UNPACKED_BYTES: usize = 32 << 20;
 
+/// Several threads can read it at once.
 pub(crate) struct Archive {
-    zip: ZipArchive<BufReader<File>>,
+    zip: ZipArchive<SharedFile>,
     /// The same file, for the bands that are not compressed.
-    file: File,
-    unpacked: SpooledTempFile,
-    /// The bands whose checksums have been tested, each with whether it is among the unpacked ones.
-    arrays: HashMap<Band, (StoredArray, bool)>,
-    kept: (Option<Band>, Option<Block>),
+    file: SharedFile,
+    /// A band is there once its checksum has been tested, with whether it is among the unpacked ones.
+    arrays: HashMap<Band, Mutex<Option<(StoredArray, bool)>>>,
+    unpacked: Mutex<SpooledTempFile>,
+    /// The last rows of a band in Fortran order.
+    kept: Mutex<(Option<Band>, Option<Block>)>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Archive {
-    /// Both readers are of the same file.
-    pub fn open(reader: BufReader<File>, file: File) -> Result<(Self, Layout, Origin), Fault> {
-        let zip = ZipArchive::new(reader).map_err(|error| {
+    pub fn open(file: SharedFile) -> Result<(Self, Layout, Origin), Fault> {
+        let zip = ZipArchive::new(file.clone()).map_err(|error| {
             format!("it is truncated, or not an .npz or .mat coefficient file ({error})")
         })?;
         let mut archive = Self {
             zip,
             file,
-            unpacked: SpooledTempFile::new(UNPACKED_BYTES),
             arrays: HashMap::new(),
-            kept: (None, None),
+            unpacked: SpooledTempFile::new(UNPACKED_BYTES).into(),
+            kept: Mutex::default(),
         };
         let json = archive.entry("meta", |header, reader, _| match header.sample_type {
             SampleType::Uint8 => header.read_data(reader, meta::MAX_BYTES),
             _ => Err("it must hold JSON as uint8".into()),
         })?;
-        meta::from_json(&json).map(|(layout, origin)| (archive, layout, origin))
+        let (layout, origin) = meta::from_json(&json)?;
+        archive.arrays.extend(layout.bands().map(|band| (band, Mutex::default())));
+        Ok((archive, layout, origin))
     }
 
     /// Gives `read` an array's header, its data and its size in the archive, and names it in any fault.
@@ -67,8 +75,9 @@ impl Archive {
     }
 
     /// Reads all of `band` once, which tests its checksum, and says where its rows then are.
-    fn locate(&mut self, band: Band) -> Result<(StoredArray, bool), Fault> {
-        let mut entry = self.zip.by_name(&format!("{band}.npy"))?;
+    fn locate(&self, band: Band) -> Result<(StoredArray, bool), Fault> {
+        let mut zip = self.zip.clone();
+        let mut entry = zip.by_name(&format!("{band}.npy"))?;
         let (size, packed) = (entry.size(), entry.compression() != CompressionMethod::Stored);
         let start = entry.data_start().ok_or("it has no data")?;
         // Asking for one byte more reaches the end of the entry, where its checksum is tested.
@@ -77,25 +86,30 @@ impl Archive {
         let mut offset = start + size.saturating_add(1) - rest.limit();
         let mut data = rest.take(header.bytes()? + 1);
         header.check_length(if packed {
-            offset = self.unpacked.seek(std::io::SeekFrom::End(0))?;
-            copy(&mut data, &mut self.unpacked)?
+            let unpacked = &mut *lock(&self.unpacked);
+            offset = unpacked.seek(std::io::SeekFrom::End(0))?;
+            copy(&mut data, unpacked)?
         } else {
             copy(&mut data, &mut sink())?
         })?;
         Ok((StoredArray { header, offset, colour: false }, packed))
     }
 
-    pub fn read(&mut self, band: Band, rows: &Rows, samples: SamplesMut<'_>) -> Result<(), Fault> {
-        if !self.arrays.contains_key(&band) {
-            let array = self.locate(band)?;
-            self.arrays.insert(band, array);
+    pub fn read(&self, band: Band, rows: &Rows, samples: SamplesMut<'_>) -> Result<(), Fault> {
+        let (array, unpacked) = match &mut *lock(self.arrays.get(&band).ok_or("it is missing")?) {
+            Some(located) => located.clone(),
+            none => none.insert(self.locate(band)?).clone(),
+        };
+        if !unpacked && !array.header.fortran {
+            return array.read(&mut self.file.clone(), &mut None, rows, samples);
         }
-        if self.kept.0 != Some(band) {
-            self.kept = (Some(band), None);
+        let kept = &mut *lock(&self.kept);
+        if kept.0 != Some(band) {
+            *kept = (Some(band), None);
         }
-        match &self.arrays[&band] {
-            (array, true) => array.read(&mut self.unpacked, &mut self.kept.1, rows, samples),
-            (array, false) => array.read(&mut self.file, &mut self.kept.1, rows, samples),
+        match unpacked {
+            true => array.read(&mut *lock(&self.unpacked), &mut kept.1, rows, samples),
+            false => array.read(&mut self.file.clone(), &mut kept.1, rows, samples),
         }
     }
 }

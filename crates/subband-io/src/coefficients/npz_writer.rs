@@ -139,9 +139,7 @@ impl NpzWriter {
         let mut hasher = Hasher::new();
         hasher.update(samples.bytes());
         entry.pieces.push((offset, hasher, samples.bytes().len() as u64));
-        let mut file = self.file.as_file();
-        file.seek(SeekFrom::Start(offset))?;
-        Ok(file.write_all(samples.bytes())?)
+        Ok(self.file.write_final(offset, samples.bytes())?)
     }
 
     pub fn finish(mut self) -> Result<AtomicFile, Fault> {

@@ -5,12 +5,13 @@ use std::io::{Read, Seek, SeekFrom};
 use subband_backend::{Rows, SampleType, SamplesMut};
 
 use super::npy::Header;
-use super::raw::{Block, Raw};
+use super::raw::{BLOCK_BYTES, Block, Raw};
 use crate::fs::file::{Fault, zeros};
 
 /// In Fortran order every column takes a read of its own, so each brings about this many bytes.
 const RUN_BYTES: usize = 1 << 10;
 
+#[derive(Clone)]
 pub(crate) struct StoredArray {
     pub header: Header,
     /// Where its data starts.
@@ -20,6 +21,33 @@ pub(crate) struct StoredArray {
 }
 
 impl StoredArray {
+    /// A few rows from `row` on, of a plane and of the other colours of its page. The array must be in C order.
+    pub fn block(
+        &self,
+        file: &mut (impl Read + Seek),
+        plane: usize,
+        row: usize,
+    ) -> Result<Block, Fault> {
+        let (header, channels) = (&self.header, if self.colour { 3 } else { 1 });
+        let row_axis = header.dims.len() - 2 - usize::from(self.colour);
+        let [rows, cols] = [row_axis, row_axis + 1].map(|axis| header.dims[axis]);
+        let line = cols * channels * header.sample_type.bytes();
+        let count = BLOCK_BYTES.div_ceil(line).min(rows - row);
+        let mut bytes = zeros(count * line)?;
+        file.seek(SeekFrom::Start(
+            self.offset + (plane / channels * rows + row) as u64 * line as u64,
+        ))?;
+        file.read_exact(&mut bytes)?;
+        header.to_native(&mut bytes);
+        let axes = [(channels, 1), (count, cols * channels), (cols, channels)];
+        Ok(Block {
+            first: [plane / channels * channels, row],
+            bytes,
+            sample_type: header.sample_type,
+            axes,
+        })
+    }
+
     /// `kept` must be empty, or be what the last call for this array left there.
     pub fn read(
         &self,

@@ -1,11 +1,15 @@
 //! Samples as a decoder leaves them.
 
+use std::convert::identity;
 use std::ops::Range;
 
-use subband_backend::{Element, Rows, SamplesMut, with_samples};
+use subband_backend::{Element, Packed, Rows, SamplesMut, with_samples};
 
 use crate::SampleType;
 use crate::fs::file::Fault;
+
+/// About this many bytes of a file that is not compressed are read at once.
+pub(crate) const BLOCK_BYTES: usize = 1 << 18;
 
 /// Decoded bytes in the machine's order, and how to find the wanted samples among them.
 pub(crate) struct Raw<'a> {
@@ -29,11 +33,29 @@ impl Raw<'_> {
         with_samples!(mut samples, |samples| self.unpack_as(samples))
     }
 
-    fn unpack_as<T: Element>(&self, samples: &mut [T]) -> Result<(), Fault> {
+    /// Fills `room` in row-major order: as they are if they can be [packed](Packed), and otherwise in their precision.
+    pub fn store(&self, room: &mut [u8]) -> Result<(), Fault> {
+        if !Packed::holds(self.sample_type) {
+            return self.unpack(SamplesMut::from_bytes(self.sample_type.precision(), room));
+        }
+        self.check_length()?;
+        match self.sample_type.bytes() {
+            1 => self.copy(room.as_chunks_mut::<1>().0, identity),
+            _ => self.copy(room.as_chunks_mut::<2>().0, identity),
+        }
+        Ok(())
+    }
+
+    fn check_length(&self) -> Result<(), Fault> {
         let last: usize = self.axes.iter().map(|(len, stride)| (len - 1) * stride).sum();
         if last >= self.bytes.len() / self.sample_type.bytes() {
             return Err("the file is truncated".into());
         }
+        Ok(())
+    }
+
+    fn unpack_as<T: Element>(&self, samples: &mut [T]) -> Result<(), Fault> {
+        self.check_length()?;
         match self.sample_type {
             SampleType::Bool => self.convert(samples, |[byte]| f64::from(byte != 0)),
             SampleType::Uint8 => self.convert(samples, |bytes| u8::from_ne_bytes(bytes).into()),
@@ -59,15 +81,19 @@ impl Raw<'_> {
         samples: &mut [T],
         value: impl Fn([u8; N]) -> f64,
     ) {
+        self.copy(samples, |bytes| T::from_f64(value(bytes)));
+    }
+
+    fn copy<T, const N: usize>(&self, samples: &mut [T], value: impl Fn([u8; N]) -> T) {
         let (stored, [planes, rows, cols]) = (self.bytes.as_chunks::<N>().0, self.axes);
         for (number, line) in samples.chunks_exact_mut(cols.0).enumerate() {
             let stored = &stored[number / rows.0 * planes.1 + number % rows.0 * rows.1..];
             // Only the first loop vectorises.
             if cols.1 == 1 {
-                line.iter_mut().zip(stored).for_each(|(to, &from)| *to = T::from_f64(value(from)));
+                line.iter_mut().zip(stored).for_each(|(to, &from)| *to = value(from));
             } else {
                 for (col, to) in line.iter_mut().enumerate() {
-                    *to = T::from_f64(value(stored[col * cols.1]));
+                    *to = value(stored[col * cols.1]);
                 }
             }
         }

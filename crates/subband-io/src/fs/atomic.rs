@@ -1,7 +1,7 @@
 //! All-or-nothing writes: a file takes its name only once it is whole and on the disk.
 
 use std::fs::File;
-use std::io::{BufWriter, ErrorKind};
+use std::io::{BufWriter, ErrorKind, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -105,6 +105,19 @@ impl AtomicFile {
         let result = write(&mut writer)?;
         writer.into_inner().map_err(|error| error.into_error())?;
         Ok(result)
+    }
+
+    /// Writes bytes that will not change again. The disk starts to take them while the next are made.
+    pub(crate) fn write_final(&self, offset: u64, data: &[u8]) -> std::io::Result<()> {
+        (&self.file).seek(SeekFrom::Start(offset))?;
+        (&self.file).write_all(data)?;
+        // This hint starts the write-back and drops no page that is still to be written. Small pieces are left to gather.
+        #[cfg(target_os = "linux")]
+        if data.len() >= 512 << 10 {
+            let length = std::num::NonZero::new(data.len() as u64);
+            let _ = rustix::fs::fadvise(&self.file, offset, length, rustix::fs::Advice::DontNeed);
+        }
+        Ok(())
     }
 
     fn beside(shown: &Path) -> Result<Self, Fault> {

@@ -2,5 +2,6 @@
 
 pub(crate) mod atomic;
 pub(crate) mod file;
+pub(crate) mod shared;
 pub(crate) mod signature;
 pub(crate) mod unnamed;

@@ -7,6 +7,7 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
+use crate::formats::png;
 use crate::fs::file::{self, Fault};
 
 const START: &[u8] = b"<subband:";
@@ -27,10 +28,9 @@ pub(crate) fn append(mut file: &File, name: &Path, fingerprint: &str) -> Result<
     let mark = [START, fingerprint.as_bytes(), CLOSE].concat();
     let (replaced, ending) = match extension(name).as_str() {
         "png" => {
-            let chunk = [PNG_CHUNK, &mark].concat();
-            let [length, checksum] =
-                [mark.len() as u32, crc32fast::hash(&chunk)].map(u32::to_be_bytes);
-            (PNG_END.len(), [&length[..], &chunk, &checksum, PNG_END].concat())
+            let mut chunk = Vec::new();
+            png::write_chunk(&mut chunk, PNG_CHUNK, &mark)?;
+            (PNG_END.len(), [&chunk, PNG_END].concat())
         }
         // A zip ends with the length of its comment.
         "npz" => (2, [&(mark.len() as u16).to_le_bytes()[..], &mark].concat()),

@@ -1,37 +1,20 @@
 //! Checks on samples, which name the first that fails.
 
-use std::borrow::Cow;
-
 use ndarray::ArrayD;
-use subband_backend::Element;
-use subband_backend::mapped;
+use subband_backend::{Element, Error, GRAIN, HostThreads, all_finite, mapped};
 
 use crate::fs::file::Fault;
 
-/// The least and the greatest sample, all of which must be finite.
-pub(crate) fn finite_extent<T: Element>(
-    array: &ndarray::ArrayRef<T, ndarray::IxDyn>,
-) -> Result<[f64; 2], Fault> {
-    const LANES: usize = 16;
-    let ordered = array
-        .as_slice_memory_order()
-        .map_or_else(|| Cow::Owned(array.iter().copied().collect()), Cow::Borrowed);
-    let first = ordered.first().copied().unwrap_or_default();
-    // Lanes that do not depend on each other vectorise.
-    let (mut finite, mut least, mut greatest) = ([true; LANES], [first; LANES], [first; LANES]);
-    let mut take = |lane: usize, sample: T| {
-        finite[lane] &= sample.is_finite();
-        least[lane] = if sample < least[lane] { sample } else { least[lane] };
-        greatest[lane] = if sample > greatest[lane] { sample } else { greatest[lane] };
-    };
-    let (chunks, rest) = ordered.as_chunks::<LANES>();
-    chunks.iter().for_each(|chunk| (0..LANES).for_each(|lane| take(lane, chunk[lane])));
-    rest.iter().for_each(|&sample| take(0, sample));
-    if finite.contains(&false) {
-        check_each(array, "finite", T::is_finite)?;
+/// The array is in row-major order.
+pub(crate) fn check_finite<T: Element>(
+    array: &ArrayD<T>,
+    threads: &HostThreads,
+) -> Result<(), Fault> {
+    let parts = array.as_slice().unwrap_or_default().chunks(GRAIN);
+    match threads.each(parts, |part| all_finite(part).then_some(()).ok_or(Error::Cancelled)) {
+        Ok(()) => Ok(()),
+        Err(_) => check_each(array, "finite", T::is_finite),
     }
-    Ok([(least, f64::min as fn(f64, f64) -> f64), (greatest, f64::max)]
-        .map(|(ends, pick)| ends.into_iter().map(Into::into).fold(first.into(), pick)))
 }
 
 /// The samples in the integer type `T`, which must hold each of them.

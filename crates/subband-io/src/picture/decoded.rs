@@ -1,199 +1,150 @@
-//! A whole picture in memory, as its decoder leaves it.
+//! A picture as its decoder leaves it. Samples of 8 and 16 bits stay that small, which a job then has less of to move.
 
-use std::any::Any;
-use std::convert::identity;
-
+use bytemuck::{cast_slice, cast_slice_mut};
 use image::metadata::Orientation;
-use ndarray::{ArrayD, Axis};
-use subband_backend::mapped;
-use subband_backend::{DType, Description, Element, Error, Real, Rows, SamplesMut, Shape, Source};
-use subband_signal::robust;
+use subband_backend::{DType, Description, HostThreads, Packed, Rows, SamplesMut, Shape, Source};
 
 use crate::formats::raw::Raw;
 use crate::fs::file::{Fault, claimed_samples, zeros};
-use crate::picture::checks::{exactly, finite_extent};
-use crate::{Channels, Origin};
+use crate::{Channels, Origin, Picture, SampleType};
 
-/// A picture as read from a file, with nothing rounded or rescaled.
-#[derive(Debug, Clone)]
-pub struct Picture {
-    samples: Samples,
-    origin: Origin,
+pub(crate) enum Decoded {
+    /// The words hold its planes end to end.
+    Packed {
+        words: Vec<u16>,
+        description: Description,
+    },
+    Wide(Picture),
 }
 
-#[derive(Debug, Clone)]
-enum Samples {
-    F32(ArrayD<f32>),
-    F64(ArrayD<f64>),
+/// Fills the bytes of a picture's samples, as [`Raw::store`] does.
+pub(super) type Fill<'a> = &'a dyn Fn(&mut [u8]) -> Result<(), Fault>;
+
+/// The size of a sample of this type in memory.
+pub(super) fn stored_bytes(sample_type: SampleType) -> usize {
+    if Packed::holds(sample_type) { sample_type.bytes() } else { sample_type.precision().bytes() }
 }
 
-/// Fills all of a picture's samples, in row-major order.
-type Fill<'a> = &'a dyn Fn(SamplesMut<'_>) -> Result<(), Fault>;
+fn packed(words: &[u16], samples: usize, sample_type: SampleType) -> Packed<'_> {
+    let bytes = &cast_slice(words)[..samples * sample_type.bytes()];
+    Packed::new(bytes, sample_type).expect("only such samples are packed")
+}
 
-impl Picture {
+impl Decoded {
     /// Joins `parts`, which are alike, along their planes.
-    pub(crate) fn new(parts: &[Raw<'_>], channels: Channels) -> Result<Self, Fault> {
+    pub fn new(parts: &[Raw<'_>], channels: Channels) -> Result<Self, Fault> {
         let [planes, rows, cols] = parts[0].axes.map(|(len, _)| len);
         let origin = Origin::new(parts[0].sample_type, channels);
-        Self::filled(origin, [parts.len() * planes, rows, cols], &|mut samples| {
-            let count = planes * rows * cols;
-            let mut parts = parts.iter().enumerate();
-            parts.try_for_each(|(n, part)| part.unpack(samples.slice(n * count..(n + 1) * count)))
+        Self::filled(origin, [parts.len() * planes, rows, cols], &HostThreads::default(), &|room| {
+            let each = room.len() / parts.len();
+            parts.iter().zip(room.chunks_mut(each)).try_for_each(|(part, room)| part.store(room))
         })
     }
 
-    /// `value` is given a plane and a pixel's number in it.
-    pub(crate) fn computed(
+    /// `value` is given a plane and a pixel's number in it, and returns one that the type of `origin` holds.
+    pub fn computed(
         origin: Origin,
         dims: [usize; 3],
         value: impl Fn(usize, usize) -> f64,
     ) -> Result<Self, Fault> {
-        Self::filled(origin, dims, &|mut samples| {
-            let pixels = dims[1] * dims[2];
-            for plane in 0..dims[0] {
-                samples
-                    .slice(plane * pixels..(plane + 1) * pixels)
-                    .fill_with(|at| value(plane, at));
+        let sample_type = origin.sample_type();
+        Self::filled(origin, dims, &HostThreads::default(), &|room| {
+            for (plane, room) in room.chunks_mut(room.len() / dims[0]).enumerate() {
+                // A negative number keeps its bits.
+                let whole = |at| value(plane, at) as i32;
+                match stored_bytes(sample_type) {
+                    1 => room.iter_mut().enumerate().for_each(|(at, to)| *to = whole(at) as u8),
+                    2 => {
+                        let words = cast_slice_mut::<_, u16>(room).iter_mut();
+                        words.enumerate().for_each(|(at, to)| *to = whole(at) as u16);
+                    }
+                    _ => SamplesMut::from_bytes(sample_type.precision(), room)
+                        .fill_with(|at| value(plane, at)),
+                }
             }
             Ok(())
         })
     }
 
-    fn filled(origin: Origin, dims: [usize; 3], fill: Fill<'_>) -> Result<Self, Fault> {
-        fn array<T: Element>(
-            dims: &[usize],
-            fill: Fill<'_>,
-        ) -> Result<(ArrayD<T>, [f64; 2]), Fault> {
-            let mut samples = zeros::<T>(claimed_samples(dims)?)?;
-            fill((&mut samples[..]).into())?;
-            let array = ArrayD::from_shape_vec(dims, samples)?;
-            finite_extent(&array).map(|extent| (array, extent))
-        }
+    pub(super) fn filled(
+        origin: Origin,
+        dims: [usize; 3],
+        threads: &HostThreads,
+        fill: Fill<'_>,
+    ) -> Result<Self, Fault> {
         let dims = &dims[usize::from(origin.channels() == Channels::Gray)..];
-        let (samples, extent) = match origin.sample_type().precision() {
-            DType::F32 => array(dims, fill).map(|(array, extent)| (Samples::F32(array), extent)),
-            _ => array(dims, fill).map(|(array, extent)| (Samples::F64(array), extent)),
-        }?;
-        let inliers = match &samples {
-            _ if origin.sample_type().bytes() == 1 => extent,
-            Samples::F32(array) => robust::wide_extent(array.as_slice().unwrap_or_default()),
-            Samples::F64(array) => robust::wide_extent(array.as_slice().unwrap_or_default()),
-        };
-        Ok(Self { samples, origin: origin.with_extent(extent).with_inliers(inliers) })
+        let sample_type = origin.sample_type();
+        if !Packed::holds(sample_type) {
+            return Picture::filled(origin, dims, threads, fill).map(Self::Wide);
+        }
+        let samples = claimed_samples(dims)?;
+        let bytes = samples * sample_type.bytes();
+        let mut words = zeros::<u16>(bytes.div_ceil(2))?;
+        threads.expect_to_fill(cast_slice_mut(&mut words));
+        fill(&mut cast_slice_mut(&mut words)[..bytes])?;
+        let [extent, inliers] = packed(&words, samples, sample_type).ranges(threads);
+        let origin = origin.with_extent(extent).with_inliers(inliers);
+        Ok(Self::Packed {
+            words,
+            description: Description::picture(Shape::from_dims(dims)?, origin),
+        })
     }
 
     /// Turns it the way that its EXIF tag says it is to be seen.
-    pub(crate) fn oriented(mut self, orientation: Orientation) -> Result<Self, Fault> {
-        fn turn<T: Element>(array: &mut ArrayD<T>, tag: u8) -> Result<(), Fault> {
-            let (row, col) = (array.ndim() - 2, array.ndim() - 1);
-            if tag > 4 {
-                array.swap_axes(row, col);
+    pub fn oriented(self, orientation: Orientation) -> Result<Self, Fault> {
+        if orientation == Orientation::NoTransforms {
+            return Ok(self);
+        }
+        self.into_picture()?.oriented(orientation).map(Self::Wide)
+    }
+
+    pub fn into_picture(self) -> Result<Picture, Fault> {
+        match self {
+            Self::Wide(picture) => Ok(picture),
+            packed => packed.to_picture(),
+        }
+    }
+
+    /// A copy in its precision.
+    pub fn to_picture(&self) -> Result<Picture, Fault> {
+        match self {
+            Self::Wide(picture) => Ok(picture.clone()),
+            Self::Packed { words, description: Description { shape, origin, .. } } => {
+                Picture::unpacked(
+                    packed(words, shape.samples(), origin.sample_type()),
+                    *shape,
+                    origin.clone(),
+                )
             }
-            for (axis, tags) in [(row, [3, 4, 7, 8]), (col, [2, 3, 6, 7])] {
-                if tags.contains(&tag) {
-                    array.invert_axis(Axis(axis));
-                }
-            }
-            if !array.is_standard_layout() {
-                *array = mapped(array, identity)?;
-            }
-            Ok(())
-        }
-        match &mut self.samples {
-            Samples::F32(array) => turn(array, orientation.to_exif()),
-            Samples::F64(array) => turn(array, orientation.to_exif()),
-        }?;
-        Ok(self)
-    }
-
-    /// How it was stored.
-    pub fn origin(&self) -> Origin {
-        self.origin.clone()
-    }
-
-    /// `[rows, cols]` if it is gray, and otherwise `[planes, rows, cols]`.
-    pub fn shape(&self) -> &[usize] {
-        match &self.samples {
-            Samples::F32(array) => array.shape(),
-            Samples::F64(array) => array.shape(),
-        }
-    }
-
-    /// Turns colour into gray with the BT.601 weights, without rounding. Others stay as they are.
-    pub fn into_gray(self) -> Self {
-        /// It works in place, so that no allocation can be refused.
-        fn gray<T: Element>(rgb: ArrayD<T>, single: bool) -> ArrayD<T> {
-            let dims = [rgb.shape()[0] / 3, rgb.shape()[1], rgb.shape()[2]];
-            let (mut samples, pixels) = (rgb.into_raw_vec_and_offset().0, dims[1] * dims[2]);
-            for page in 0..dims[0] {
-                let (red, others) = samples[3 * page * pixels..].split_at_mut(pixels);
-                for (red, (&green, &blue)) in
-                    red.iter_mut().zip(others.iter().zip(&others[pixels..]))
-                {
-                    *red = T::from_f64(Channels::luma([*red, green, blue].map(Into::into)));
-                }
-                samples.copy_within(3 * page * pixels..(3 * page + 1) * pixels, page * pixels);
-            }
-            samples.truncate(dims[0] * pixels);
-            samples.shrink_to_fit();
-            ArrayD::from_shape_vec(&dims[usize::from(single)..], samples).expect("a third is left")
-        }
-        if !self.origin.channels().is_colour() {
-            return self;
-        }
-        let single = self.origin.channels() == Channels::Rgb;
-        let samples = match self.samples {
-            Samples::F32(rgb) => Samples::F32(gray(rgb, single)),
-            Samples::F64(rgb) => Samples::F64(gray(rgb, single)),
-        };
-        Self { samples, origin: self.origin.gray() }
-    }
-
-    /// The samples, in [`Self::shape`]. They are rounded if `T` is narrower than the file's type.
-    pub fn into_array<T: Real>(self) -> subband_backend::Result<ArrayD<T>> {
-        fn cast<A: Element, T: Element>(array: ArrayD<A>) -> subband_backend::Result<ArrayD<T>> {
-            if A::DTYPE != T::DTYPE {
-                return mapped(&array, |sample| T::from_f64(sample.into()));
-            }
-            Ok(*(Box::new(array) as Box<dyn Any>).downcast().expect("the types are one"))
-        }
-        match self.samples {
-            Samples::F32(array) => cast(array),
-            Samples::F64(array) => cast(array),
-        }
-    }
-
-    /// The samples for a reversible transform. Each must be a whole number that `i32` holds.
-    pub fn into_integers(self) -> subband_backend::Result<ArrayD<i32>> {
-        let integers = match &self.samples {
-            Samples::F32(array) => exactly(array),
-            Samples::F64(array) => exactly(array),
-        };
-        integers.map_err(|fault| {
-            fault.downcast().map_or_else(|why| Error::Invalid(why.to_string()), |error| *error)
-        })
-    }
-}
-
-impl Picture {
-    fn array(&self) -> &dyn Source {
-        match &self.samples {
-            Samples::F32(array) => array,
-            Samples::F64(array) => array,
         }
     }
 }
 
-impl Source for Picture {
+impl Source for Decoded {
     fn description(&self) -> subband_backend::Result<Description> {
-        Ok(Description::picture(Shape::from_dims(self.shape())?, self.origin()))
+        match self {
+            Self::Packed { description, .. } => Ok(description.clone()),
+            Self::Wide(picture) => picture.description(),
+        }
     }
 
     fn read(&self, rows: &Rows, samples: SamplesMut<'_>) -> subband_backend::Result<()> {
-        self.array().read(rows, samples)
+        match self {
+            Self::Packed { words, description: Description { shape, origin, .. } } => {
+                let first = (rows.plane * shape.rows() + rows.rows.start) * shape.cols();
+                packed(words, shape.samples(), origin.sample_type()).unpack(first, samples);
+                Ok(())
+            }
+            Self::Wide(picture) => picture.read(rows, samples),
+        }
     }
 
     fn memory(&self, dtype: DType) -> Option<Vec<&[u8]>> {
-        self.array().memory(dtype)
+        if let Self::Wide(picture) = self { picture.memory(dtype) } else { None }
+    }
+
+    fn packed(&self) -> Option<Packed<'_>> {
+        let Self::Packed { words, description } = self else { return None };
+        Some(packed(words, description.shape.samples(), description.origin.sample_type()))
     }
 }

@@ -1,38 +1,30 @@
 //! A picture file that is read only as far as its rows are wanted.
 
 use std::fmt::{self, Debug};
-use std::fs::File;
-use std::io::{BufRead, BufReader, Seek};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
-use subband_backend::{DType, Description, Result, Rows, SamplesMut, Shape, Source};
+use subband_backend::{
+    DType, Description, HostThreads, Packed, Result, Rows, SamplesMut, Shape, Source,
+};
 
-use super::read::is_tiff;
-use super::read::tiff::Tiff;
-use crate::formats::npy::{self, Header};
-use crate::formats::npy_rows::StoredArray;
-use crate::formats::raw::Block;
-use crate::fs::file::{self, Fault};
-use crate::{Channels, Origin, Picture};
+use super::decoded::Decoded;
+use super::read::{decode, photo};
+use super::row_reader::{RowReader, described};
+use crate::fs::file;
+use crate::{Channels, Origin};
 
 /// An open picture, for a session to read.
 pub struct PictureFile {
     path: PathBuf,
     description: Description,
-    /// Whether the file has colours that are to become gray.
+    /// Whether the store has colours that are to become gray.
     gray: bool,
     store: Store,
 }
 
 enum Store {
-    Whole(Picture),
-    Rows(Mutex<(Reader, Option<Block>)>),
-}
-
-enum Reader {
-    Npy(BufReader<File>, StoredArray),
-    Tiff(Box<Tiff<BufReader<File>>>),
+    Whole(Decoded),
+    Rows(RowReader),
 }
 
 /// Opens any picture that [`read`](crate::read) takes, and gives the same samples.
@@ -40,43 +32,34 @@ enum Reader {
 /// Of `.npy` and TIFF, only the headers are read now. Other formats, and a TIFF that is to be turned, are decoded whole.
 pub fn open(path: impl AsRef<Path>) -> Result<PictureFile> {
     let path = path.as_ref();
-    let (store, description) = match file::about(path, || file::guarded(|| by_rows(path)))? {
-        Some((reader, description)) => (Store::Rows(Mutex::new((reader, None))), description),
-        None => {
-            let picture = crate::read(path)?;
-            let description = picture.description()?;
-            (Store::Whole(picture), description)
-        }
+    let (description, store) = match file::about(path, || file::guarded(|| RowReader::open(path)))?
+    {
+        Some(reader) => (reader.description()?, Store::Rows(reader)),
+        None => decode(path).and_then(|whole| Ok((whole.description()?, Store::Whole(whole))))?,
     };
     Ok(PictureFile { path: path.to_owned(), description, gray: false, store })
 }
 
-fn by_rows(path: &Path) -> Result<Option<(Reader, Description)>, Fault> {
-    let (mut file, length) = file::open(path)?;
-    let (reader, dims, origin) = if is_tiff(file.fill_buf()?) {
-        let tiff = Tiff::open(file, file::open(path)?.0)?;
-        let Some((dims, origin)) = tiff.upright() else { return Ok(None) };
-        (Reader::Tiff(Box::new(tiff)), dims, origin)
-    } else if file.fill_buf()?.starts_with(npy::MAGIC) {
-        let header = Header::read(&mut file)?;
-        let (channels, offset) = (header.channels()?, file.stream_position()?);
-        let samples = file::claimed_samples(&header.dims)?;
-        header.check_length(length.saturating_sub(offset))?;
-        let colour = channels.is_colour();
-        let [rows, cols] =
-            [2, 1].map(|back| header.dims[header.dims.len() - back - usize::from(colour)]);
-        let origin = Origin::new(header.sample_type, channels);
-        let reader = Reader::Npy(file, StoredArray { header, offset, colour });
-        (reader, [samples / (rows * cols), rows, cols], origin)
-    } else {
-        return Ok(None);
+/// About how many bytes the samples of a picture or a coefficient file take in a job's precision. Nothing is decoded.
+///
+/// Where no header tells quickly, it is a generous multiple of the file's size. Of a file that cannot be opened, it is 0.
+pub fn working_bytes(path: impl AsRef<Path>) -> usize {
+    let path = path.as_ref();
+    let estimate = || {
+        let (mut reader, length) = file::open(path)?;
+        let length = usize::try_from(length)?;
+        if std::io::BufRead::fill_buf(&mut reader)?.starts_with(b"PK") {
+            return Ok(length);
+        }
+        if let Some(samples) = photo::claimed(reader) {
+            return Ok(samples.saturating_mul(size_of::<f32>()));
+        }
+        Ok(match RowReader::open(path)? {
+            Some(reader) => reader.description()?.bytes(),
+            None => length.saturating_mul(32),
+        })
     };
-    Ok(Some((reader, described(dims, origin)?)))
-}
-
-fn described(dims: [usize; 3], origin: Origin) -> Result<Description> {
-    let flat = origin.channels() == Channels::Gray;
-    Ok(Description::picture(Shape::from_dims(&dims[usize::from(flat)..])?, origin))
+    file::guarded(estimate).unwrap_or(0)
 }
 
 impl PictureFile {
@@ -90,18 +73,28 @@ impl PictureFile {
         self.description.shape
     }
 
-    /// Turns colour into gray, as [`Picture::into_gray`] does.
+    /// Turns colour into gray, as [`Picture::into_gray`](crate::Picture::into_gray) does.
     pub fn into_gray(mut self) -> Self {
         let (shape, origin) = (self.shape(), self.origin());
         if origin.channels().is_colour() {
             let dims = [shape.batch() / 3, shape.rows(), shape.cols()];
             self.description = described(dims, origin.gray()).expect("it has two or three axes");
-            self.gray = true;
-            if let Store::Whole(picture) = self.store {
-                self.store = Store::Whole(picture.into_gray());
+            match self.store {
+                Store::Whole(Decoded::Wide(picture)) => {
+                    self.store = Store::Whole(Decoded::Wide(picture.into_gray()))
+                }
+                _ => self.gray = true,
             }
         }
         self
+    }
+
+    /// The decoded picture, if that is what it gives.
+    fn as_it_is(&self) -> Option<&Decoded> {
+        match &self.store {
+            Store::Whole(picture) if !self.gray => Some(picture),
+            _ => None,
+        }
     }
 
     /// Sets black and white, as [`Origin::with_range`] does.
@@ -117,15 +110,9 @@ impl Source for PictureFile {
     }
 
     fn read(&self, rows: &Rows, samples: SamplesMut<'_>) -> Result<()> {
-        let (reader, kept) = &mut *match &self.store {
-            Store::Whole(picture) => return picture.read(rows, samples),
-            Store::Rows(shared) => shared.lock().unwrap_or_else(PoisonError::into_inner),
-        };
-        let mut read = |rows: &Rows, samples: SamplesMut<'_>| match reader {
-            Reader::Npy(file, array) => array.read(file, kept, rows, samples),
-            Reader::Tiff(tiff) => {
-                Block::read(kept, rows, samples, &mut |plane, row| tiff.block(plane, row))
-            }
+        let read = |rows: &Rows, samples: SamplesMut<'_>| match &self.store {
+            Store::Whole(picture) => Ok(picture.read(rows, samples)?),
+            Store::Rows(reader) => reader.read(rows, samples),
         };
         let decode = || {
             if !self.gray {
@@ -147,15 +134,26 @@ impl Source for PictureFile {
     }
 
     fn memory(&self, dtype: DType) -> Option<Vec<&[u8]>> {
-        if let Store::Whole(picture) = &self.store { picture.memory(dtype) } else { None }
+        self.as_it_is()?.memory(dtype)
     }
 
-    fn load(&self) -> Result<Option<Box<dyn Source>>> {
-        if matches!(self.store, Store::Whole(_)) {
-            return Ok(None);
-        }
-        let picture = crate::read(&self.path)?;
-        let picture = if self.gray { picture.into_gray() } else { picture };
+    fn packed(&self) -> Option<Packed<'_>> {
+        self.as_it_is()?.packed()
+    }
+
+    fn load(&self, threads: &HostThreads) -> Result<Option<Box<dyn Source>>> {
+        let picture = file::about(&self.path, || {
+            let colours = match &self.store {
+                Store::Whole(_) if !self.gray => return Ok(None),
+                Store::Rows(reader) if !self.gray => {
+                    return reader.load(&self.path, threads).map(Some);
+                }
+                Store::Whole(picture) => picture.to_picture()?,
+                Store::Rows(reader) => reader.load(&self.path, threads)?.into_picture()?,
+            };
+            Ok(Some(Decoded::Wide(colours.into_gray())))
+        })?;
+        let Some(picture) = picture else { return Ok(None) };
         let mut description = picture.description()?;
         if description.shape != self.shape() {
             return Err(subband_backend::Error::file(&self.path, "it changed while it was read"));
@@ -164,7 +162,7 @@ impl Source for PictureFile {
             description.origin = description.origin.with_range(black, white)?;
         }
         let (path, store) = (self.path.clone(), Store::Whole(picture));
-        Ok(Some(Box::new(Self { path, description, gray: self.gray, store })))
+        Ok(Some(Box::new(Self { path, description, gray: false, store })))
     }
 }
 

@@ -1,16 +1,22 @@
 //! Writes PNG and JPEG, whose samples are whole numbers from black to white.
 
 use std::io::Write;
+use std::ops::Range;
 
 use image::codecs::jpeg::JpegEncoder;
-use image::codecs::png::PngEncoder;
 use image::{ExtendedColorType, ImageEncoder};
-use subband_backend::{Description, Source, check_room, scan, survey, with_samples};
+use subband_backend::{
+    DType, Description, HostThreads, Rows, Samples, SamplesMut, Shape, Source, check_room,
+    read_checked, survey, with_samples,
+};
 
+use crate::formats::png::{Band, Header};
 use crate::fs::file::{self, Fault};
 use crate::{Origin, SampleType};
 
 const JPEG_QUALITY: u8 = 95;
+/// A thread takes about so many pixels at a time, which stay in its cache.
+const BAND_PIXELS: usize = 1 << 17;
 
 /// What writing a picture did to its values.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
@@ -41,6 +47,7 @@ pub(crate) fn write(
     picture: &dyn Source,
     origin: &Origin,
     png: bool,
+    threads: &HostThreads,
 ) -> Result<Written, Fault> {
     let deep = png && origin.sample_type() != SampleType::Uint8;
     let top = if deep { 65535.0 } else { 255.0 };
@@ -52,46 +59,82 @@ pub(crate) fn write(
     };
     let [black, white] = range;
     let scale = if white > black { top / (white - black) } else { 0.0 };
-    // The casts saturate.
-    let level = |sample: f64| (sample - black) * scale + 0.5;
-    let shape = picture.description()?.shape;
-    let (narrow, wide);
-    let (bytes, kinds): (&[u8], _) = if deep {
-        wide = interleaved(picture, |sample| level(sample) as u16)?;
-        (bytemuck::cast_slice(&wide), [ExtendedColorType::L16, ExtendedColorType::Rgb16])
-    } else {
-        narrow = interleaved(picture, |sample| level(sample) as u8)?;
-        (&narrow, [ExtendedColorType::L8, ExtendedColorType::Rgb8])
-    };
-    let (width, height) = (shape.cols().try_into()?, shape.rows().try_into()?);
-    let kind = kinds[usize::from(shape.batch() == 3)];
+    let Description { shape, dtype, .. } = picture.description()?;
+    let levels = Levels { picture, dtype, shape, black, scale, deep };
+    let (colour, bits) = (shape.batch() == 3, if deep { 16 } else { 8 });
+    let header =
+        Header { rows: shape.rows().try_into()?, cols: shape.cols().try_into()?, colour, bits };
+    // Each band converts the row above it too, so wide rows go several to a band.
+    let (line, step) = (header.row_bytes(), BAND_PIXELS.div_ceil(shape.cols()).max(8));
+    let rows_of = |band: usize| band * step..shape.rows().min((band + 1) * step);
     if png {
-        // For noise, the encoder grows a compressed and a plain copy, beside one in its own byte order.
-        check_room(6 * bytes.len())?;
-        PngEncoder::new(writer).write_image(bytes, width, height, kind)?;
+        check_room(shape.rows() * line)?;
+        let mut bands = vec![Band::default(); shape.rows().div_ceil(step)];
+        threads.each(bands.iter_mut().enumerate(), |(number, band)| {
+            let Range { start, end } = rows_of(number);
+            let mut rows = vec![0; (1 + end - start) * line];
+            levels.fill(
+                start.saturating_sub(1)..end,
+                &mut rows[if start == 0 { line } else { 0 }..],
+            )?;
+            *band = header.compress(&rows).expect("it writes to memory");
+            Ok(())
+        })?;
+        header.write(writer, &bands)?;
     } else {
-        JpegEncoder::new_with_quality(writer, JPEG_QUALITY)
-            .write_image(bytes, width, height, kind)?;
+        let mut rows = file::zeros(shape.samples())?;
+        threads.each(rows.chunks_mut(step * line).enumerate(), |(band, rows)| {
+            levels.fill(rows_of(band), rows)
+        })?;
+        let kind = if colour { ExtendedColorType::Rgb8 } else { ExtendedColorType::L8 };
+        JpegEncoder::new_with_quality(writer, JPEG_QUALITY).write_image(
+            &rows,
+            header.cols,
+            header.rows,
+            kind,
+        )?;
     }
     Ok(Written { rescaled: Some(range).filter(|range| *range != [0.0, top]) })
 }
 
-fn interleaved<U: bytemuck::Zeroable>(
-    picture: &dyn Source,
-    level: impl Fn(f64) -> U,
-) -> Result<Vec<U>, Fault> {
-    let Description { shape, dtype, .. } = picture.description()?;
-    let (mut levels, channels) = (file::zeros(shape.samples())?, shape.batch());
-    scan(picture, dtype, &mut |rows, samples| {
-        let pixels = levels[rows.rows.start * shape.cols() * channels..].chunks_exact_mut(channels);
-        with_samples!(samples, |samples| {
-            pixels
-                .zip(samples)
-                .for_each(|(pixel, &sample)| pixel[rows.plane] = level(widen(sample)));
-        });
+/// A picture as whole numbers of 8 bits or, if it is `deep`, of 16.
+struct Levels<'a> {
+    picture: &'a dyn Source,
+    dtype: DType,
+    shape: Shape,
+    black: f64,
+    scale: f64,
+    deep: bool,
+}
+
+impl Levels<'_> {
+    /// Fills `pixels` with these rows, interleaved and big-endian.
+    fn fill(&self, rows: Range<usize>, pixels: &mut [u8]) -> subband_backend::Result<()> {
+        let &Self { picture, dtype, shape, black, scale, deep } = self;
+        let (bytes, channels) = (rows.len() * shape.cols() * dtype.bytes(), shape.batch());
+        let mut words = vec![0f64; bytes.div_ceil(8)];
+        let room = &mut bytemuck::cast_slice_mut(&mut words)[..bytes];
+        // The casts saturate.
+        let level = |sample: f64| (sample - black) * scale + 0.5;
+        for plane in 0..channels {
+            read_checked(
+                picture,
+                &Rows::new(None, plane, rows.clone()),
+                SamplesMut::from_bytes(dtype, room),
+            )?;
+            with_samples!(Samples::from_bytes(dtype, room), |samples| {
+                let levels = samples.iter().map(|&sample| level(widen(sample)));
+                if deep {
+                    let pairs = pixels.as_chunks_mut().0.chunks_exact_mut(channels).zip(levels);
+                    pairs.for_each(|(pixel, level)| pixel[plane] = (level as u16).to_be_bytes());
+                } else {
+                    let pairs = pixels.chunks_exact_mut(channels).zip(levels);
+                    pairs.for_each(|(pixel, level)| pixel[plane] = level as u8);
+                }
+            });
+        }
         Ok(())
-    })?;
-    Ok(levels)
+    }
 }
 
 fn widen(sample: impl Into<f64>) -> f64 {

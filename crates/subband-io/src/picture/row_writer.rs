@@ -116,12 +116,12 @@ impl RowWriter {
 
     pub fn write(&mut self, rows: &Rows, samples: Samples<'_>) -> Result<(), Fault> {
         let row = rows.plane / self.channels * self.shape.rows() + rows.rows.start;
-        let place = SeekFrom::Start(self.start + row as u64 * self.row_bytes() as u64);
-        let mut file = self.file.as_file();
-        file.seek(place)?;
+        let offset = self.start + row as u64 * self.row_bytes() as u64;
         if self.channels == 1 && samples.dtype() == self.dtype {
-            return Ok(file.write_all(samples.bytes())?);
+            return Ok(self.file.write_final(offset, samples.bytes())?);
         }
+        let (mut file, place) = (self.file.as_file(), SeekFrom::Start(offset));
+        file.seek(place)?;
         self.words.resize(self.channels * samples.len(), 0.0);
         let count = self.words.len() * self.dtype.bytes();
         let bytes = &mut bytemuck::cast_slice_mut(&mut self.words)[..count];

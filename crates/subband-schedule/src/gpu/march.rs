@@ -20,7 +20,7 @@ struct Tuning {
 
 impl Tuning {
     fn of(march: &March, target: &Target<'_>) -> Self {
-        let large = march.fine.samples() * target.batch > 1 << 23;
+        let large = target.hardware.tuned && march.fine.samples() * target.batch > 1 << 23;
         let (resident, ahead, tallest) = match march.levels {
             _ if target.dtype == DType::F64 => (8, 2, 128),
             // A pyramid step alone has little to compute, so few warps with long runs do best.
@@ -51,7 +51,8 @@ pub(super) fn launches(march: &March, target: &Target<'_>) -> Result<(Launch, Op
     let rows = rows_per_warp(fine.rows, strips * target.batch, warps, tallest);
 
     let aligned = |plane: Plane, to: usize| (plane.offset | plane.value.samples).is_multiple_of(to);
-    let wide = fine.cols % 4 == 0
+    let wide = target.hardware.tuned
+        && fine.cols % 4 == 0
         && aligned(fine, 4)
         && aligned(coarse, 2)
         && aligned(detail, if levels == 0 { 4 } else { 2 })

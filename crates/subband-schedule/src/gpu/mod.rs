@@ -58,6 +58,8 @@ pub struct Hardware {
     pub fft: FftCosts,
     /// Whether the backend runs a [`LibraryFft`], in place of the kernel `fft_butterflies`.
     pub fft_library: bool,
+    /// Whether kernels are chosen by the picture's size and alignment. If not, one set of them serves every size.
+    pub tuned: bool,
 }
 
 /// Complex 2-D transforms of the arrays in a launch's one buffer, in place and not scaled.
@@ -101,7 +103,7 @@ pub struct Launch {
     pub kernel: &'static str,
     /// What runs in place of a kernel.
     pub library: Option<LibraryFft>,
-    /// What the kernel is specialised on. Sizes are never among them.
+    /// What the kernel is specialised on. Sizes are never among them, though a size may choose among a few kernels.
     pub constants: Vec<(&'static str, Constant)>,
     /// What the source includes as `formula`.
     pub formula: String,
@@ -177,7 +179,7 @@ pub fn launches(program: &Program, hardware: &Hardware) -> Result<(Vec<Launch>, 
 fn side_by_side(op: &Op, target: &Target<'_>) -> Result<Vec<Launch>> {
     Ok(match op {
         Op::Lift(op) => lift::launches(op, target)?,
-        Op::Separable(op) => vec![separable::launch(op)],
+        Op::Separable(op) => vec![separable::launch(op, target)],
         Op::Resize(op) => vec![resize::launch(op)],
         Op::Stationary(op) => vec![stationary::launch(op, target)?],
         Op::Dense(op) => vec![dense::launch(op, target)],
@@ -210,6 +212,11 @@ impl Target<'_> {
     /// Whether a block can have this many samples in shared memory.
     fn fits(&self, samples: usize) -> bool {
         samples * self.dtype.bytes() <= self.hardware.shared_bytes
+    }
+
+    /// [`Self::is_busy`], for a choice between kernels.
+    fn wants_large_blocks(&self, blocks: usize) -> bool {
+        !self.hardware.tuned || self.is_busy(blocks)
     }
 
     /// Whether this many blocks for each picture fill the device.

@@ -23,7 +23,8 @@ pub(super) fn launch(power: &Power, target: &Target<'_>) -> Launch {
         }));
 
     let strips = cols.div_ceil(THREADS);
-    let each = if target.is_busy(power.branches.len() * strips * rows / 2) { 8 } else { 4 };
+    let each =
+        if target.wants_large_blocks(power.branches.len() * strips * rows / 2) { 8 } else { 4 };
     let rise = |p: i64| gap * p as usize;
     let runs = power
         .branches

@@ -50,7 +50,7 @@ fn down_the_columns(op: &Quadrature, filtered: Value, target: &Target<'_>) -> Ve
     let fits = |&tile: &[usize; 2]| {
         loads(tile) <= 40
             && target.fits(loads(tile) * THREADS)
-            && (tile[0] * tile[1] == THREADS || target.is_busy(blocks(tile)))
+            && (tile[0] * tile[1] == THREADS || target.wants_large_blocks(blocks(tile)))
     };
     let tile = [
         if op.stride == 8 { [8, 64] } else { [32, 32] },
@@ -172,9 +172,9 @@ fn in_one_pass(op: &Quadrature, target: &Target<'_>) -> Launch {
 
 fn along_the_rows(op: &Quadrature, filtered: Value, target: &Target<'_>) -> Launch {
     let (rows, cols) = op.size();
-    let busy = target.is_busy(op.filters.len() * rows * cols / 512);
+    let busy = target.wants_large_blocks(op.filters.len() * rows * cols / 512);
     let (threads, split) = if busy { (128, 1) } else { (256, 8) };
-    let width = if busy && target.is_busy(rows * cols / 512) { 8 } else { 4 };
+    let width = if busy && target.wants_large_blocks(rows * cols / 512) { 8 } else { 4 };
     let mut launch = row_launch(op, false, width, threads, busy);
     launch.blocks = op.filters.len() * (rows * cols / width).div_ceil(threads / split);
     launch.shared_samples = if busy { 0 } else { 4 * width * threads };

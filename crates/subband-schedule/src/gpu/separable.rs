@@ -4,14 +4,14 @@ use subband_backend::op::{Direction, Separable};
 use subband_signal::Extension;
 
 use super::parts::{self, SECTOR, THREADS};
-use super::{Binding, Constant, Field, Launch, Record, Table};
+use super::{Binding, Constant, Field, Launch, Record, Table, Target};
 use crate::Fold;
 use crate::fuse::cascade::Alignment;
 
 /// Rows of a block's result.
 const ROWS: usize = 8;
 
-pub(super) fn launch(op: &Separable) -> Launch {
+pub(super) fn launch(op: &Separable, target: &Target<'_>) -> Launch {
     let split = op.direction == Direction::Split;
     let (channels, low) = (op.bank.filters().len(), op.bands[0]);
     // An even start and length give both phases of a merge the same number of taps.
@@ -33,8 +33,8 @@ pub(super) fn launch(op: &Separable) -> Launch {
     let folds = [source.rows, source.cols].map(|len| Fold::new(op.extension, len));
 
     let image = Binding::new("image", op.image.value, !split);
-    let image =
-        if split { image } else { Binding { width: 2, aligned: op.image.lies_on(2), ..image } };
+    let aligned = target.hardware.tuned && op.image.lies_on(2);
+    let image = if split { image } else { Binding { width: 2, aligned, ..image } };
     let mut bindings = vec![image, Binding::new("low", low.value, split)];
     bindings.extend(op.bands.get(1).map(|band| Binding::new("details", band.value, split)));
     bindings.extend(op.base.map(|base| Binding::new("base", base.plane.value, false)));

@@ -110,7 +110,8 @@ pub(super) fn launch(op: &Stationary, target: &Target<'_>) -> Result<Launch> {
     let group = groups.find(affordable).unwrap_or(1);
     let halo = (group * (across.taps - 1)).next_multiple_of(32);
     let line = width.div_ceil(across.step) * group;
-    let strip = THREADS.min(hardware.threads - halo).min(line.next_multiple_of(32));
+    let widest = if hardware.tuned { line.next_multiple_of(32) } else { THREADS };
+    let strip = THREADS.min(hardware.threads - halo).min(widest);
     let threads = strip + halo;
     let room = hardware.shared_bytes / (2 * channels.len() * threads * target.dtype.bytes());
     let rows = room.clamp(1, if hardware.caps_registers { 4 } else { 2 });

@@ -37,10 +37,11 @@ fn launch(side: usize, surfaces: &[Surface], beside_others: bool, target: &Targe
 
     let results =
         surfaces.iter().flat_map(|surface| [Some(surface.mean), surface.deviation]).flatten();
-    let aligned = results
-        .map(|plane| plane.offset)
-        .chain([mean.cols, mean.value.samples])
-        .all(|count| count % 4 == 0);
+    let aligned = target.hardware.tuned
+        && results
+            .map(|plane| plane.offset)
+            .chain([mean.cols, mean.value.samples])
+            .all(|count| count % 4 == 0);
     let places = surfaces.iter().map(|surface| {
         Record(vec![
             ("input_at", Field::offset(surface.input.offset)),

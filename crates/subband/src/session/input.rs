@@ -4,7 +4,7 @@ use subband_backend::{available_memory, survey};
 use subband_signal::robust;
 
 use super::{Phase, Run};
-use crate::{DType, Description, Error, Origin, Result, Rows, SamplesMut, Source};
+use crate::{DType, Description, Error, Origin, Packed, Result, Rows, SamplesMut, Source};
 
 /// A picture this small is read whole without asking how much memory there is.
 const SMALL_BYTES: usize = 16 << 20;
@@ -46,6 +46,14 @@ impl Source for Input<'_> {
     fn memory(&self, dtype: DType) -> Option<Vec<&[u8]>> {
         self.inner().memory(dtype)
     }
+
+    fn packed(&self) -> Option<Packed<'_>> {
+        self.inner().packed()
+    }
+
+    fn reads_in_parallel(&self) -> bool {
+        self.inner().reads_in_parallel()
+    }
 }
 
 impl Run<'_> {
@@ -66,7 +74,7 @@ impl Run<'_> {
         let fits = bytes <= self.session.limit.unwrap_or(usize::MAX) / 4
             && (bytes <= SMALL_BYTES
                 || (self.workers.is_none() && bytes <= available_memory() / 8));
-        let loaded = if fits { source.load()? } else { None };
+        let loaded = if fits { source.load(&self.session.host_threads()?)? } else { None };
         let description = loaded.as_ref().map_or(Ok(description), |loaded| loaded.description())?;
         self.summary.extent = description.origin.extent();
         Ok(Input { source, loaded, description })

@@ -1,23 +1,28 @@
 //! Whole jobs: on the right device, in the right precision, whole or in strips, from a source to a sink.
 
+mod batch;
 mod cache;
+mod cost;
+mod devices;
 mod input;
 pub(crate) mod jobs;
 mod monitor;
 mod run;
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 use std::fmt::{self, Debug};
 use std::sync::Arc;
 
+pub use batch::Batch;
 pub use monitor::{Cancellation, Phase, Progress};
 pub use run::Run;
 use subband_backend::{InputPort, OutputPort, Program, survey};
 
 use self::cache::PlanCache;
+use self::devices::Devices;
 use self::monitor::Monitor;
-use crate::{DType, Device, DeviceInfo, Origin, Result, Selector, Sink, Source, Workers};
+use crate::{
+    DType, Device, DeviceInfo, HostThreads, Origin, Result, Selector, Sink, Source, Workers,
+};
 
 /// Runs [`Job`]s, and keeps their devices and plans for the next.
 ///
@@ -36,12 +41,13 @@ use crate::{DType, Device, DeviceInfo, Origin, Result, Selector, Sink, Source, W
 /// ```
 #[derive(Default)]
 pub struct Session {
-    selector: Selector,
-    /// `auto` may choose differently for each precision.
-    devices: HashMap<DType, Device>,
+    devices: Devices,
     precision: Option<DType>,
     limit: Option<usize>,
-    jobs: usize,
+    /// About how many jobs like the current one there are.
+    jobs: f64,
+    /// In a batch, the bytes that it may use beside the other sessions.
+    share: Option<usize>,
     plans: PlanCache,
     monitor: Monitor,
 }
@@ -50,7 +56,7 @@ pub struct Session {
 ///
 /// [`Forward`](crate::Forward), [`Inverse`](crate::Inverse), [`Fuse`](crate::Fuse) and the settings of each application are
 /// jobs. [`Apply`](crate::Apply) makes one of any operator.
-pub trait Job {
+pub trait Job: Sync {
     /// Makes the result of `source` in `sink`.
     fn run(&self, run: &mut Run<'_>, source: &dyn Source, sink: &mut dyn Sink) -> Result<()>;
 
@@ -90,18 +96,18 @@ impl Session {
 
     /// Chooses the device. `auto` is told each job's precision and size.
     pub fn with_selector(self, selector: Selector) -> Self {
-        Self { selector, devices: HashMap::new(), plans: PlanCache::default(), ..self }
+        Self { devices: Devices::new(selector), plans: PlanCache::default(), ..self }
     }
 
     /// Runs everything on a device that is open already.
     pub fn with_device(self, device: &Device) -> Self {
-        let devices = [DType::F32, DType::F64, DType::I32].map(|dtype| (dtype, device.clone()));
-        Self { devices: devices.into(), plans: PlanCache::default(), ..self }
+        let all = [DType::F32, DType::F64, DType::I32].into_iter();
+        all.fold(self, |session, dtype| session.with_device_for(dtype, device))
     }
 
     /// Runs the jobs of one precision on a device that is open already.
     pub fn with_device_for(mut self, precision: DType, device: &Device) -> Self {
-        self.devices.insert(precision, device.clone());
+        self.devices.set(precision, device);
         Self { plans: PlanCache::default(), ..self }
     }
 
@@ -122,7 +128,7 @@ impl Session {
 
     /// Tells `auto` that about so many jobs like the first will come, which may make a GPU worth starting.
     pub fn expecting(self, jobs: usize) -> Self {
-        Self { jobs, ..self }
+        Self { jobs: jobs as f64, ..self }
     }
 
     /// Has `report` called as each job goes on, often and from any thread.
@@ -173,7 +179,7 @@ impl Session {
             let device = run.device(program.dtype(), work)?;
             let mut plan =
                 run.plan(&device, program, &|| Ok(program.clone()), (inputs, outputs), 0)?;
-            run.execute(&mut plan, inputs, outputs)?;
+            run.execute(&mut plan, inputs, outputs, None)?;
             run.keep(program.clone(), plan.device_bytes(), plan);
             Ok(())
         })
@@ -181,15 +187,12 @@ impl Session {
 
     /// The device that it has for `dtype`. If it has none yet, `work` is as in [`Selector::with_samples`].
     pub fn device(&mut self, dtype: DType, work: usize) -> Result<Device> {
-        let selector = self
-            .selector
-            .clone()
-            .with_precision(dtype)
-            .with_samples(work.saturating_mul(self.jobs.max(1)));
-        Ok(match self.devices.entry(dtype) {
-            Entry::Occupied(known) => known.get().clone(),
-            Entry::Vacant(new) => new.insert(selector.open()?.device).clone(),
-        })
+        self.devices.get(dtype, (work as f64 * self.jobs.max(1.0)) as usize)
+    }
+
+    /// The threads that read, convert and write its jobs' samples.
+    pub fn host_threads(&mut self) -> Result<HostThreads> {
+        Ok(HostThreads::of(&self.devices.host()?))
     }
 
     /// A picture's origin with its extent and its inliers, which may take a pass over it.
@@ -205,7 +208,7 @@ impl Session {
         let workers = workers.map(|workers| workers as &mut dyn Workers);
         let mut run = Run { session: self, workers, summary: Summary::default() };
         let result = job(&mut run).map(|()| run.summary);
-        if matches!(result, Err(crate::Error::Cancelled)) {
+        if matches!(result, Err(crate::Error::Cancelled)) && self.share.is_none() {
             self.monitor.cancellation.reset();
         }
         result
@@ -214,6 +217,6 @@ impl Session {
 
 impl Debug for Session {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Session({:?}, {} bytes of plans)", self.selector, self.cached_bytes())
+        write!(f, "Session({:?}, {} bytes of plans)", self.devices.selector, self.cached_bytes())
     }
 }

@@ -1,7 +1,7 @@
 //! Progress and cancellation.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::{Error, Result};
 
@@ -54,9 +54,13 @@ pub(super) struct Monitor {
 impl Monitor {
     pub fn watch(&self, phase: Phase) -> impl Fn(f64) -> Result<()> + Send + Sync + use<> {
         let Self { cancellation, report } = self.clone();
+        // Threads overtake each other, but progress must not go back.
+        let furthest = Mutex::new(0f64);
         move |done| {
             if let Some(report) = &report {
-                report(Progress { phase, done });
+                let mut furthest = furthest.lock().unwrap_or_else(PoisonError::into_inner);
+                *furthest = furthest.max(done);
+                report(Progress { phase, done: *furthest });
             }
             cancellation.check()
         }

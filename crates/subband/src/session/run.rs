@@ -3,10 +3,11 @@
 use std::any::Any;
 
 use subband_backend::{
-    Budget, InputPort, OutputPort, Program, StripPlan, Transfer, available_memory, output_shape,
-    program_of,
+    Budget, Checks, InputPort, OutputPort, Program, StripPlan, Transfer, available_memory,
+    output_shape, program_of,
 };
 
+use super::cost::Cost;
 use super::input::{Input, Squares};
 use super::{Phase, Session, Summary};
 use crate::{
@@ -29,8 +30,7 @@ pub struct Run<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct Needs {
     pub squares: Squares,
-    /// The work on a sample, against a transform's. More of it makes a GPU worth starting sooner.
-    pub cost: usize,
+    pub cost: Cost,
 }
 
 /// A program that is only built if no plan is kept under its key.
@@ -38,7 +38,7 @@ pub(super) struct Recipe<'a, K> {
     pub key: K,
     pub build: &'a dyn Fn() -> Result<Program>,
     pub dtype: DType,
-    pub cost: usize,
+    pub cost: Cost,
 }
 
 type Ports<'a, 'b, 'c> = (&'a [InputPort<'b>], &'a [OutputPort<'c>]);
@@ -58,12 +58,12 @@ impl Run<'_> {
         usable: impl Fn(&P) -> bool,
         make: impl Fn() -> Result<P>,
     ) -> Result<P> {
-        let Session { plans, limit, .. } = self.session;
+        let Session { plans, limit, share, .. } = self.session;
         if let Some(plan) = plans.take(key).filter(usable) {
             return Ok(plan);
         }
         self.summary.planned = true;
-        plans.shrink_to(if limit.is_some() { 0 } else { SPARE_BYTES });
+        plans.shrink_to(if limit.or(*share).is_some() { 0 } else { SPARE_BYTES });
         match make() {
             Err(Error::OutOfMemory(_)) if plans.bytes() > 0 => {
                 plans.shrink_to(0);
@@ -91,7 +91,22 @@ impl Run<'_> {
             return StripPlan::shared(&build()?, workers.count(), limit / 2);
         }
         let make = || within_memory(device, &build()?, ports, limit, pending);
-        self.kept_or(key, |plan: &StripPlan| plan.takes(ports.0, ports.1), make)
+        let plan = self.kept_or(key, |plan: &StripPlan| plan.takes(ports.0, ports.1), make)?;
+        // Only a limit bounds what a GPU holds.
+        let on_device = if self.session.limit.is_some() { plan.device_bytes() } else { 0 };
+        let bytes = plan.host_bytes().max(on_device).saturating_add(pending);
+        self.check_share(if plan.is_whole() { bytes } else { usize::MAX })?;
+        Ok(plan)
+    }
+
+    /// Fails if it runs beside other jobs, and so many `bytes` are more than its share. The batch then gives it more.
+    pub(super) fn check_share(&self, bytes: usize) -> Result<()> {
+        if self.session.share.is_some_and(|share| bytes > share) {
+            return Err(Error::OutOfMemory(
+                "this job needs more than its share of a batch's memory".into(),
+            ));
+        }
+        Ok(())
     }
 
     pub(super) fn execute(
@@ -99,10 +114,11 @@ impl Run<'_> {
         plan: &mut StripPlan,
         inputs: &[InputPort<'_>],
         outputs: &mut [OutputPort<'_>],
+        checks: Option<Checks<'_>>,
     ) -> Result<()> {
         let watch = self.session.monitor.watch(Phase::Computing);
         let workers = self.workers.as_deref_mut().map(|workers| workers as &mut dyn Workers);
-        plan.run(inputs, outputs, workers, &watch)?;
+        plan.run(inputs, outputs, workers, checks, &watch)?;
         self.summary.strips = plan.strips();
         self.summary.parts = plan.parts();
         self.summary.uncut = plan.uncut();
@@ -117,8 +133,9 @@ impl Run<'_> {
         (result, numbers): (&Description, usize),
         sink: &mut dyn Sink,
     ) -> Result<Vec<f64>> {
-        let shape = source.description()?.shape;
-        let work = shape.samples().saturating_mul(cost);
+        let given = source.description()?;
+        let shape = given.shape;
+        let work = cost.work(shape.samples(), given.bytes().saturating_add(result.bytes()));
         let device = &self.device(dtype, work)?;
         if let Some(workers) = &mut self.workers {
             workers.expect(work);
@@ -126,12 +143,14 @@ impl Run<'_> {
         let (key, cancellation) = ((key, shape, dtype), self.session.cancellation());
         let mut words = vec![0f64; numbers];
         let extra = &mut bytemuck::cast_slice_mut(&mut words)[..numbers * dtype.bytes()];
-        let transfer = Transfer { device, source, dtype, result, check: &|| cancellation.check() };
-        transfer.run(sink, &mut |inputs, outputs, pending| {
+        let threads = &self.session.host_threads()?;
+        let transfer =
+            Transfer { device, threads, source, dtype, result, check: &|| cancellation.check() };
+        transfer.run(sink, &mut |inputs, outputs, checks, pending| {
             let mut outputs: Vec<OutputPort<'_>> = outputs;
             outputs.extend((numbers > 0).then_some(OutputPort::Memory(extra)));
             let mut plan = self.plan(device, &key, build, (inputs, &outputs), pending)?;
-            self.execute(&mut plan, inputs, &mut outputs)?;
+            self.execute(&mut plan, inputs, &mut outputs, Some(checks))?;
             if self.workers.is_none() {
                 self.keep(key.clone(), plan.device_bytes(), plan);
             }

@@ -7,7 +7,9 @@ mod pipeline;
 mod plan;
 mod port;
 mod reduction;
+mod slot;
 mod staged;
+mod widening;
 mod workers;
 
 use std::fmt::{self, Debug};
@@ -16,14 +18,14 @@ use bytemuck::{cast_slice, cast_slice_mut};
 pub use fit::Budget;
 use ndarray::{ArrayD, ArrayRef, Dimension};
 pub use plan::StripPlan;
-pub use port::{InputPort, OutputPort, ReadAt, WriteAt};
+pub use port::{Checks, InputPort, OutputPort, ReadAt, WriteAt};
 pub use workers::Workers;
 
 use crate::device::host;
 use crate::run::operator::check_samples;
 use crate::{
-    Coefficients, DType, Description, Device, Element, Error, Operator, Program, Result, Shape,
-    Sink, Source, Transfer, program_of,
+    Coefficients, DType, Description, Device, Element, Error, HostThreads, Operator, Program,
+    Result, Shape, Sink, Source, Transfer, program_of,
 };
 
 /// Works on pictures in host memory, with a bounded amount of a device's memory.
@@ -129,8 +131,11 @@ impl Strips {
     ) -> Result<()> {
         let (program, shape) = program_of(operator, dtype, source.description()?.shape)?;
         let (device, result) = (&self.device.clone(), &Description::plain(shape, dtype));
-        let transfer = Transfer { device, source, dtype, result, check: &|| Ok(()) };
-        transfer.run(sink, &mut |inputs, mut outputs, _| self.run(&program, inputs, &mut outputs))
+        let threads = &HostThreads::default();
+        let transfer = Transfer { device, threads, source, dtype, result, check: &|| Ok(()) };
+        transfer.run(sink, &mut |inputs, mut outputs, checks, _| {
+            self.run_checked(&program, inputs, &mut outputs, Some(checks))
+        })
     }
 
     fn run_in_memory(
@@ -150,6 +155,16 @@ impl Strips {
         inputs: &[InputPort<'_>],
         outputs: &mut [OutputPort<'_>],
     ) -> Result<()> {
+        self.run_checked(program, inputs, outputs, None)
+    }
+
+    fn run_checked(
+        &mut self,
+        program: &Program,
+        inputs: &[InputPort<'_>],
+        outputs: &mut [OutputPort<'_>],
+        checks: Option<Checks<'_>>,
+    ) -> Result<()> {
         // The last job's memory is freed first, and a plan that fails midway is not kept.
         let last = self
             .last
@@ -160,7 +175,7 @@ impl Strips {
             Some(plan) => plan,
             None => StripPlan::new(&self.device, program, (inputs, outputs), budget)?,
         };
-        plan.run(inputs, outputs, None, &|_| Ok(()))?;
+        plan.run(inputs, outputs, None, checks, &|_| Ok(()))?;
         self.last = Some(plan);
         Ok(())
     }

@@ -1,31 +1,30 @@
 //! Runs strips through a device, with the copies of some overlapping the work on another.
 
-use super::cut::{Cut, Strip};
-use super::port::{InputPort, OutputPort, Staging};
+use super::cut::Cut;
+use super::port::{Checks, InputPort, OutputPort, Place, Staging};
+use super::slot::Slot;
+use super::widening::Widening;
 use crate::device::{shuttle, threads};
 use crate::run::runner::Scratch;
-use crate::{Device, Executable, Input, Output, Program, Result, Shuttle, Value, Watch};
+use crate::{Device, Executable, Program, Result, Shuttle, Value, Watch};
 
-/// For each input and for each output of a program, whether it is in host memory.
+/// From this many samples on, kernels that are tuned to the size save more than compiling them costs a batch.
+const TUNED_SAMPLES: usize = 1 << 24;
+
+/// The kind of each input and of each output of a program.
 #[derive(Debug, Clone, PartialEq)]
-pub(super) struct Residency(pub [Vec<bool>; 2]);
+pub(super) struct Residency(pub [Vec<Place>; 2]);
 
 /// A compiled cut, which may have no memory yet.
 pub(super) struct StripPipeline {
     pub cut: Cut,
     executable: Box<dyn Executable>,
+    widening: Option<Widening>,
     device: Device,
     residency: Residency,
     in_flight: usize,
     slots: Vec<Slot>,
     scratch: Scratch,
-}
-
-/// The buffers of one strip in flight. A port that the device works on where it is has none.
-struct Slot {
-    inputs: Vec<Option<Box<dyn Shuttle>>>,
-    outputs: Vec<Option<Box<dyn Shuttle>>>,
-    staging: Staging,
 }
 
 /// The bytes of a program's inputs and outputs.
@@ -36,8 +35,22 @@ pub(super) fn port_bytes(program: &Program) -> usize {
 impl StripPipeline {
     pub fn new(device: &Device, cut: Cut, residency: &Residency, in_flight: usize) -> Result<Self> {
         cut.program.check_complete()?;
+        let (backend, program) = (device.backend(), &cut.program);
+        let large = program.inputs().any(|value| value.samples * program.batch() >= TUNED_SAMPLES);
+        // Where the device cannot widen it, the host does.
+        let widening = residency.0[0].iter().enumerate().find_map(|(port, place)| match *place {
+            Place::Packed(from) if !backend.uses_host_memory() => {
+                Widening::new(device, program, port, from).ok()
+            }
+            _ => None,
+        });
         Ok(Self {
-            executable: device.backend().compile(&cut.program)?,
+            executable: if large {
+                backend.compile(program)
+            } else {
+                backend.compile_general(program)
+            }?,
+            widening,
             cut,
             device: device.clone(),
             residency: residency.clone(),
@@ -52,11 +65,16 @@ impl StripPipeline {
         let program = &self.cut.program;
         let values: Vec<_> =
             if side == 0 { program.inputs().collect() } else { program.outputs().collect() };
-        values.into_iter().zip(self.residency.0[side].iter().copied())
+        values.into_iter().zip(self.residency.0[side].iter().map(|place| *place == Place::Memory))
     }
 
     fn works_in_place(&self) -> bool {
         self.cut.strips.len() == 1 && self.device.backend().uses_host_memory()
+    }
+
+    /// Whether each port in memory goes to or from the device in one plain copy.
+    pub fn copies_whole(&self) -> bool {
+        self.cut.strips.len() == 1 && self.in_flight == 1 && !self.works_in_place()
     }
 
     /// The bytes of one slot's ports, with or without those that are in host memory.
@@ -67,7 +85,12 @@ impl StripPipeline {
 
     /// What it holds on the device once it runs.
     pub fn device_bytes(&self) -> usize {
+        let widening = self.widening.as_ref().map_or(0, |widening| {
+            let scratch = widening.executable.scratch().iter().sum::<usize>();
+            self.in_flight * widening.slot_bytes + scratch
+        });
         self.in_flight * self.slot_bytes(!self.works_in_place())
+            + widening
             + self.executable.scratch().iter().sum::<usize>()
             + self.executable.own_bytes()
     }
@@ -83,22 +106,38 @@ impl StripPipeline {
 
     pub fn allocate(&mut self) -> Result<()> {
         let backend = self.device.backend();
-        let shuttle = |(value, in_memory)| -> Result<Option<Box<dyn Shuttle>>> {
-            let bytes = self.cut.program.bytes(value);
-            Ok(match self.in_flight {
-                _ if in_memory && self.works_in_place() => None,
-                // With one slot nothing overlaps, so the host needs no copy of each buffer.
-                1 => Some(Box::new(shuttle::Plain::new(backend, bytes)?)),
-                _ => Some(backend.shuttle(bytes)?),
-            })
+        let shuttle = |bytes: usize, overlaps: bool| -> Result<Box<dyn Shuttle>> {
+            // With one slot nothing overlaps, so the host needs no copy of each buffer.
+            if overlaps && self.in_flight > 1 {
+                return backend.shuttle(bytes);
+            }
+            Ok(Box::new(shuttle::Plain::new(backend, bytes)?))
         };
+        let own = |(value, in_memory)| {
+            let in_place = in_memory && self.works_in_place();
+            (!in_place).then(|| shuttle(self.cut.program.bytes(value), true)).transpose()
+        };
+        let input = |(port, kind)| match &self.widening {
+            Some(widening) if widening.port == port => {
+                shuttle(widening.wide_bytes, false).map(Some)
+            }
+            _ => own(kind),
+        };
+        let packed =
+            |widening: &Widening| Ok((widening.port, shuttle(widening.packed_bytes, true)?));
         let slot = |_| {
-            let inputs = self.ports(0).map(shuttle).collect::<Result<_>>()?;
-            let outputs = self.ports(1).map(shuttle).collect::<Result<_>>()?;
-            Ok(Slot { inputs, outputs, staging: Staging::default() })
+            Ok(Slot {
+                inputs: self.ports(0).enumerate().map(input).collect::<Result<_>>()?,
+                outputs: self.ports(1).map(own).collect::<Result<_>>()?,
+                packed: self.widening.as_ref().map(packed).transpose()?,
+                staging: Staging::default(),
+            })
         };
         if self.slots.is_empty() {
             self.slots = (0..self.in_flight).map(slot).collect::<Result<_>>()?;
+        }
+        if let Some(widening) = &self.widening {
+            self.scratch.grow(&self.device, &*widening.executable)?;
         }
         self.scratch.grow(&self.device, &*self.executable)
     }
@@ -108,23 +147,27 @@ impl StripPipeline {
         self.scratch = Scratch::default();
     }
 
-    /// The ports hold so many `groups` of the program's pictures.
+    /// The ports hold so many `groups` of the program's pictures. It takes `checks` only if it [copies them whole](Self::copies_whole).
     pub fn run(
         &mut self,
         groups: usize,
         inputs: &[InputPort<'_>],
         outputs: &mut [OutputPort<'_>],
+        checks: Option<Checks<'_>>,
         watch: Watch<'_>,
     ) -> Result<()> {
         self.allocate()?;
-        let Self { executable, scratch, slots, cut: Cut { strips, .. }, .. } = self;
+        let Self { executable, widening, device, scratch, slots, cut: Cut { strips, .. }, .. } =
+            self;
         let (count, total) = (slots.len(), groups * strips.len());
         let part = |turn: usize| (turn / strips.len(), &strips[turn % strips.len()]);
         // The strip that is sent on one turn is received `count - 1` turns later.
         for turn in 0..total + count - 1 {
             let (before, rest) = slots.split_at_mut(turn % count);
             let (slot, after) = rest.split_first_mut().expect("the index is a remainder");
-            let mut send = || if turn < total { slot.send(part(turn), inputs) } else { Ok(()) };
+            let check = checks.and_then(|checks| checks.input);
+            let mut send =
+                || if turn < total { slot.send(part(turn), inputs, device, check) } else { Ok(()) };
             match after.first_mut().or(before.first_mut()).zip(turn.checked_sub(count - 1)) {
                 Some((oldest, done)) => {
                     threads::both(send, || oldest.receive(part(done), outputs))?
@@ -132,105 +175,18 @@ impl StripPipeline {
                 None => send()?,
             }
             if turn < total {
+                if let Some(widening) = widening {
+                    slot.widen(&mut *widening.executable, scratch)?;
+                }
                 let (from, mut to) = slot.operands(part(turn), inputs, outputs);
                 let watch = |done: f64| watch((turn as f64 + done) / total as f64);
                 executable.run_watched(&from, &mut to, &mut scratch.0, &watch)?;
                 slot.fetch(outputs)?;
             }
-            if count == 1 {
-                slot.receive(part(turn), outputs)?;
-            }
-        }
-        Ok(())
-    }
-}
-
-/// The number of a group of pictures, and one of its strips.
-type Part<'a> = (usize, &'a Strip);
-
-impl Slot {
-    fn send(&mut self, (group, strip): Part<'_>, inputs: &[InputPort<'_>]) -> Result<()> {
-        for (port, (shuttle, input)) in self.inputs.iter_mut().zip(inputs).enumerate() {
-            let Some(shuttle) = shuttle else { continue };
-            let reads = strip.reads.iter().filter(|read| read.port == port);
-            match input {
-                InputPort::Memory(all) => shuttle.send(&Vec::from_iter(
-                    reads.map(|read| (read.strip.start, &all[read.in_picture(group)])),
-                ))?,
-                InputPort::Stream(read_at) => {
-                    let fill = |room: &mut [u8]| {
-                        reads.clone().try_for_each(|read| {
-                            read_at(read.in_picture(group).start, &mut room[read.strip.clone()])
-                        })
-                    };
-                    if let Some(room) = shuttle.buffer().on_host_mut() {
-                        fill(room)?;
-                    } else {
-                        let room = self.staging.room(shuttle.buffer().bytes())?;
-                        fill(room)?;
-                        shuttle.send(&[(0, room)])?;
-                    }
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn operands<'a>(
-        &'a mut self,
-        (group, strip): Part<'_>,
-        inputs: &'a [InputPort<'_>],
-        outputs: &'a mut [OutputPort<'_>],
-    ) -> (Vec<Input<'a>>, Vec<Output<'a>>) {
-        const PLANNED: &str = "the plan was checked to be for such ports";
-        let inputs = self.inputs.iter_mut().zip(inputs).enumerate();
-        let inputs = inputs.map(|(port, pair)| match pair {
-            (Some(shuttle), _) => Input::Buffer(shuttle.buffer()),
-            (None, InputPort::Memory(all)) => {
-                Input::Host(&all[strip.reads[port].in_picture(group)])
-            }
-            (None, _) => unreachable!("{PLANNED}"),
-        });
-        let outputs = self.outputs.iter_mut().zip(outputs).enumerate();
-        let outputs = outputs.map(|(port, pair)| match pair {
-            (Some(shuttle), _) => Output::Buffer(shuttle.buffer()),
-            (None, OutputPort::Memory(all)) => {
-                Output::Host(&mut all[strip.writes[port].in_picture(group)])
-            }
-            (None, _) => unreachable!("{PLANNED}"),
-        });
-        (inputs.collect(), outputs.collect())
-    }
-
-    fn fetch(&mut self, outputs: &[OutputPort<'_>]) -> Result<()> {
-        self.outputs.iter_mut().zip(outputs).try_for_each(|pair| match pair {
-            (Some(shuttle), OutputPort::Memory(all)) => shuttle.fetch_for(all),
-            (Some(shuttle), OutputPort::Stream(_)) => shuttle.fetch(),
-            (None, _) => Ok(()),
-        })
-    }
-
-    fn receive(&mut self, (group, strip): Part<'_>, outputs: &mut [OutputPort<'_>]) -> Result<()> {
-        for (port, (shuttle, output)) in self.outputs.iter_mut().zip(outputs).enumerate() {
-            let Some(shuttle) = shuttle else { continue };
-            let mut writes = Vec::from_iter(strip.writes.iter().filter(|write| write.port == port));
-            match output {
-                OutputPort::Memory(all) => {
-                    writes.sort_by_key(|write| std::cmp::Reverse(write.in_picture(group).start));
-                    let (mut rest, mut runs) = (&mut **all, Vec::new());
-                    for write in writes {
-                        let (before, from) = rest.split_at_mut(write.in_picture(group).start);
-                        runs.push((write.strip.start, &mut from[..write.strip.len()]));
-                        rest = before;
-                    }
-                    shuttle.receive_into(&mut runs)?;
-                }
-                OutputPort::Stream(write_at) => {
-                    let data = shuttle.receive()?;
-                    for write in writes {
-                        write_at(write.in_picture(group).start, &data[write.strip.clone()])?;
-                    }
-                }
+            match checks {
+                Some(checks) => slot.download(part(turn), outputs, checks)?,
+                None if count == 1 => slot.receive(part(turn), outputs)?,
+                None => {}
             }
         }
         Ok(())

@@ -5,7 +5,7 @@ use std::fmt::{self, Debug};
 use super::cut::{Cut, Heights};
 use super::fit::{AMPLE_BYTES, Budget, Fit, size, too_little};
 use super::pipeline::{Residency, StripPipeline, port_bytes};
-use super::port::{InputPort, OutputPort};
+use super::port::{Checks, InputPort, OutputPort, Place};
 use super::workers::{self, Workers};
 use super::{reduction, staged};
 use crate::ir::geometry::Geometry;
@@ -60,7 +60,7 @@ impl Pass {
     ) -> Result<()> {
         let groups = pictures / self.cut().program.batch();
         match (self, workers) {
-            (Self::Local(pipeline), _) => pipeline.run(groups, inputs, outputs, watch),
+            (Self::Local(pipeline), _) => pipeline.run(groups, inputs, outputs, None, watch),
             (Self::Shared(cut), Some(workers)) => {
                 workers::run(*workers, (cut, groups), inputs, outputs, watch)
             }
@@ -71,8 +71,8 @@ impl Pass {
 
 fn residency(inputs: &[InputPort<'_>], outputs: &[OutputPort<'_>]) -> Residency {
     Residency([
-        inputs.iter().map(InputPort::in_memory).collect(),
-        outputs.iter().map(OutputPort::in_memory).collect(),
+        inputs.iter().map(InputPort::place).collect(),
+        outputs.iter().map(OutputPort::place).collect(),
     ])
 }
 
@@ -100,9 +100,15 @@ impl StripPlan {
         mut budget: Budget,
     ) -> Result<Self> {
         let residency = residency(inputs, outputs);
+        // A file is far slower than the bus, so its strips would gain less than pinning their memory costs.
+        let gains = |host: &[u8]| device.backend().overlaps_copies_of(host);
+        let overlaps =
+            inputs.iter().any(|port| matches!(port, InputPort::Memory(all) if gains(all)))
+                && outputs.iter().all(|port| port.place() == Place::Memory);
         let mut refusal = None;
         loop {
-            let fitted = Self::fit(&Fit { device, program, residency: &residency, budget });
+            let fit = Fit { device, program, residency: &residency, budget };
+            let fitted = Self::fit(&fit, overlaps);
             let mut plan = fitted.map_err(|error| refusal.take().unwrap_or(error))?;
             let needed = plan.device_bytes();
             budget.device = needed / 2;
@@ -123,7 +129,8 @@ impl StripPlan {
         }
     }
 
-    fn fit(fit: &Fit<'_>) -> Result<Self> {
+    /// `overlaps` says whether the copies of its ports gain by overlapping.
+    fn fit(fit: &Fit<'_>, overlaps: bool) -> Result<Self> {
         let Fit { device, program, residency, budget } = *fit;
         let plan = |route| Self {
             program: program.clone(),
@@ -135,12 +142,14 @@ impl StripPlan {
             let held = reduction::held_bytes(program);
             let budget = Budget { host: budget.host.saturating_sub(held), ..budget };
             let passes = stages.into_iter().map(|(stage, heights)| {
-                let in_memory =
-                    |feed: &Feed| matches!(*feed, Feed::Input(port) if residency.0[0][port]);
+                let place = |feed: &Feed| match *feed {
+                    Feed::Input(port) => residency.0[0][port],
+                    _ => Place::Stream,
+                };
                 let outputs = staged::output_ports(&stage)
-                    .map(|port| port.is_some_and(|port| residency.0[1][port]));
+                    .map(|port| port.map_or(Place::Stream, |port| residency.0[1][port]));
                 let residency =
-                    &Residency([stage.feeds.iter().map(in_memory).collect(), outputs.collect()]);
+                    &Residency([stage.feeds.iter().map(place).collect(), outputs.collect()]);
                 let fit = Fit { device, program: &stage.program, residency, budget };
                 let pipeline = match heights {
                     Some(heights) => Some(fit.in_strips(&heights)?),
@@ -157,6 +166,7 @@ impl StripPlan {
         // A GPU overlaps its copies with work only in strips, which pays unless they take several passes.
         let large = port_bytes(program) / program.batch() > AMPLE_BYTES.min(budget.device);
         if large
+            && overlaps
             && !device.backend().uses_host_memory()
             && let Ok(stages) = cuttable(program)
             && stages.len() == 1
@@ -272,6 +282,11 @@ impl StripPlan {
             + if staged { reduction::held_bytes(&self.program) } else { 0 }
     }
 
+    /// Whether each picture goes through in one piece.
+    pub fn is_whole(&self) -> bool {
+        matches!(self.route, Route::Whole(_))
+    }
+
     /// The most strips into which a pass cuts each picture.
     pub fn strips(&self) -> usize {
         self.passes().iter().map(|pass| pass.cut().strips.len()).max().unwrap_or(1)
@@ -313,19 +328,27 @@ impl StripPlan {
         inputs: &[InputPort<'_>],
         outputs: &mut [OutputPort<'_>],
         mut workers: Option<&mut dyn Workers>,
+        checks: Option<Checks<'_>>,
         watch: Watch<'_>,
     ) -> Result<()> {
         if !self.takes(inputs, outputs) {
             return Err(Error::Invalid("the arrays are not those that were planned for".into()));
         }
+        let pictures = self.program.batch();
+        if let Route::Whole(Pass::Local(pipeline)) = &mut self.route
+            && pipeline.copies_whole()
+        {
+            let groups = pictures / pipeline.cut.program.batch();
+            return pipeline.run(groups, inputs, outputs, checks, watch);
+        }
+        checks.map_or(Ok(()), |checks| checks.inputs(inputs))?;
         match &mut self.route {
-            Route::Whole(pass) => {
-                pass.run(self.program.batch(), inputs, outputs, &mut workers, watch)
-            }
+            Route::Whole(pass) => pass.run(pictures, inputs, outputs, &mut workers, watch)?,
             Route::Staged(stages) => {
-                staged::run(&self.program, stages, (inputs, outputs), &mut workers, watch)
+                staged::run(&self.program, stages, (inputs, outputs), &mut workers, watch)?;
             }
         }
+        checks.map_or(Ok(()), |checks| checks.outputs(outputs))
     }
 }
 

@@ -91,10 +91,7 @@ impl Feeds<'_> {
     fn port(&self, feed: Feed) -> InputPort<'_> {
         let dtype = self.whole.dtype();
         match feed {
-            Feed::Input(port) => match &self.inputs[port] {
-                InputPort::Memory(all) => InputPort::Memory(all),
-                InputPort::Stream(read) => InputPort::Stream(Box::new(read)),
-            },
+            Feed::Input(port) => self.inputs[port].borrowed(),
             Feed::Reduction(op) => {
                 let reduction = &self.reduced[&op];
                 generated(dtype, move |at| reduction.result(at))

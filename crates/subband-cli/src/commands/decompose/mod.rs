@@ -26,13 +26,13 @@ pub fn run(
 
 fn run_batch(
     context: &Context<'_>,
-    layout: &dyn Fn(Shape) -> Result<Layout>,
+    layout: &(dyn Fn(Shape) -> Result<Layout> + Sync),
     args: &Pictures,
 ) -> Result<(), Failure> {
     let mut batch = Batch::new(context, &args.inputs.paths, files::PICTURES, &args.inputs.shared)?;
     batch.prepare(args.output.as_deref(), check_coefficient_path)?;
     batch.prepare(args.preview.as_deref(), files::check_picture_path)?;
-    batch.run(&mut |task| {
+    batch.run(&|task| {
         let output = task.optional_target(&args.output, "npz")?;
         let preview = task.optional_target(&args.preview, "png")?;
         if task.is_done(output.iter().chain(&preview)) {

@@ -42,7 +42,7 @@ pub fn run(context: &Context<'_>, args: &DenoiseArgs) -> Result<(), Failure> {
         Some(oracle) if denoiser.method == DenoiseMethod::LfadOracle => oracle,
         _ => denoiser,
     };
-    batch.run(&mut |task| {
+    batch.run(&|task| {
         let picture = task.open(task.input(), inputs)?;
         let output = task.target(&args.output, files::extension(&picture.origin()))?;
         if task.is_done([&output]) {

@@ -1,7 +1,7 @@
 //! Reads a picture by its content, whatever its name.
 
 mod dicom;
-mod photo;
+pub(super) mod photo;
 mod pnm;
 pub(crate) mod tiff;
 
@@ -14,16 +14,21 @@ use subband_backend::{Error, Real, Result};
 
 use crate::formats::npy;
 use crate::fs::file::{self, Fault};
+use crate::picture::decoded::Decoded;
 use crate::{Channels, Picture};
 
-type Decoder = fn(&Path, BufReader<File>, u64) -> Result<Picture, Fault>;
+type Decoder = fn(&Path, BufReader<File>, u64) -> Result<Decoded, Fault>;
 
 /// Reads a PNG, JPEG, TIFF, DICOM, BMP, WebP, PBM, PGM, PPM or `.npy` file. Alpha is ignored, and NaN and
 /// infinity are refused.
 ///
 /// Several pages or frames are a stack. So is a 3-D `.npy` array, unless it is `[rows, cols, 3]`.
 pub fn read(path: impl AsRef<Path>) -> Result<Picture> {
-    let path = path.as_ref();
+    let decoded = decode(path.as_ref())?;
+    file::about(path.as_ref(), || decoded.into_picture())
+}
+
+pub(super) fn decode(path: &Path) -> Result<Decoded> {
     file::about(path, || {
         let (mut reader, length) = file::open(path)?;
         let decode = decoder(reader.fill_buf()?)?;
@@ -90,7 +95,7 @@ pub fn read_gray<T: Real>(path: impl AsRef<Path>) -> Result<Array2<T>> {
     })
 }
 
-fn array(mut reader: impl Read, length: u64) -> Result<Picture, Fault> {
+fn array(mut reader: impl Read, length: u64) -> Result<Decoded, Fault> {
     let header = npy::Header::read(&mut reader)?;
     let channels = header.channels()?;
     file::claimed_samples(&header.dims)?;
@@ -98,5 +103,5 @@ fn array(mut reader: impl Read, length: u64) -> Result<Picture, Fault> {
     let pages = if channels == Channels::RgbStack { header.dims[0] } else { 1 };
     let step = header.stride(0) * header.sample_type.bytes();
     let page = |page: usize| header.raw(&data[page * step..], channels.is_colour());
-    Picture::new(&Vec::from_iter((0..pages).map(page)), channels)
+    Decoded::new(&Vec::from_iter((0..pages).map(page)), channels)
 }

@@ -1,12 +1,12 @@
 //! PNG, JPEG, BMP and WebP.
 
-use std::io::{BufRead, Seek};
+use std::io::{BufRead, Read, Seek};
 
-use image::ImageDecoder;
 use image::codecs::bmp::BmpDecoder;
 use image::codecs::png::PngDecoder;
 use image::codecs::webp::WebPDecoder;
 use image::metadata::Orientation;
+use image::{ImageDecoder, ImageFormat};
 use zune_jpeg::JpegDecoder;
 use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
@@ -17,29 +17,61 @@ use crate::fs::file::{
     Fault, check_jpeg_length, check_room_to_decode, claimed_samples, damaged, storable_samples,
     zeros,
 };
-use crate::{Channels, Picture, SampleType};
+use crate::picture::decoded::Decoded;
+use crate::{Channels, SampleType};
 
 const ANIMATED: &str = "an animated picture is not supported: save its frames as a TIFF stack";
 
-pub(super) fn png(reader: impl BufRead + Seek) -> Result<Picture, Fault> {
+pub(super) fn png(reader: impl BufRead + Seek) -> Result<Decoded, Fault> {
     let decoder = PngDecoder::new(reader).map_err(damaged)?;
     if decoder.is_apng().map_err(damaged)? { Err(ANIMATED.into()) } else { decoded(decoder, false) }
 }
 
-pub(super) fn webp(reader: impl BufRead + Seek) -> Result<Picture, Fault> {
+pub(super) fn webp(reader: impl BufRead + Seek) -> Result<Decoded, Fault> {
     let decoder = WebPDecoder::new(reader).map_err(damaged)?;
     if decoder.has_animation() { Err(ANIMATED.into()) } else { decoded(decoder, false) }
 }
 
 /// The format stores gray as a palette.
-pub(super) fn bmp(reader: impl BufRead + Seek) -> Result<Picture, Fault> {
+pub(super) fn bmp(reader: impl BufRead + Seek) -> Result<Decoded, Fault> {
     let decoder = BmpDecoder::new(reader).map_err(damaged)?;
     let gray = |palette: &[[u8; 3]]| palette.iter().all(|[r, g, b]| r == g && g == b);
     let gray = decoder.get_palette().is_some_and(gray);
     decoded(decoder, gray)
 }
 
-fn decoded(mut decoder: impl ImageDecoder, gray: bool) -> Result<Picture, Fault> {
+/// The samples that the header of one of these formats claims, or none for another format.
+pub(crate) fn claimed(mut reader: impl BufRead + Seek) -> Option<usize> {
+    fn samples(decoder: impl ImageDecoder) -> u64 {
+        let (cols, rows) = decoder.dimensions();
+        (u64::from(cols) * u64::from(rows))
+            .saturating_mul(decoder.color_type().channel_count().into())
+    }
+    let samples = match image::guess_format(reader.fill_buf().ok()?).ok()? {
+        ImageFormat::Png => samples(PngDecoder::new(reader).ok()?),
+        ImageFormat::WebP => samples(WebPDecoder::new(reader).ok()?),
+        ImageFormat::Bmp => samples(BmpDecoder::new(reader).ok()?),
+        ImageFormat::Jpeg => {
+            // The frame's header comes before the scans, and after any thumbnail.
+            let mut head = Vec::new();
+            reader.take(1 << 20).read_to_end(&mut head).ok()?;
+            let mut decoder = JpegDecoder::new_with_options(ZCursor::new(head), jpeg_options());
+            decoder.decode_headers().ok()?;
+            decoder.output_buffer_size()? as u64
+        }
+        _ => return None,
+    };
+    samples.try_into().ok()
+}
+
+fn jpeg_options() -> DecoderOptions {
+    DecoderOptions::default()
+        .set_strict_mode(true)
+        .set_max_width(usize::MAX)
+        .set_max_height(usize::MAX)
+}
+
+fn decoded(mut decoder: impl ImageDecoder, gray: bool) -> Result<Decoded, Fault> {
     let ((cols, rows), colour) = (decoder.dimensions(), decoder.color_type());
     let dims = [rows as usize, cols as usize, colour.channel_count().into()];
     let narrow = colour.bytes_per_pixel() == colour.channel_count();
@@ -58,14 +90,11 @@ fn room(dims: [usize; 3], colour: bool, sample_type: SampleType) -> Result<Vec<u
 }
 
 /// The `image` crate would fill a truncated JPEG with gray, so its decoder is called directly.
-pub(super) fn jpeg(mut reader: impl BufRead, length: u64) -> Result<Picture, Fault> {
+pub(super) fn jpeg(mut reader: impl BufRead, length: u64) -> Result<Decoded, Fault> {
     // The TIFF reader's decoder also takes a vector, so the two share their code.
     let mut stream = zeros(length.try_into()?)?;
     reader.read_exact(&mut stream)?;
-    let options = DecoderOptions::default()
-        .set_strict_mode(true)
-        .set_max_width(usize::MAX)
-        .set_max_height(usize::MAX);
+    let options = jpeg_options();
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(stream), options);
     decoder.decode_headers().map_err(damaged)?;
     let colours = if decoder.input_colorspace() == Some(ColorSpace::Luma) {
@@ -89,7 +118,7 @@ fn interleaved(
     sample_type: SampleType,
     [rows, cols, stored]: [usize; 3],
     colour: bool,
-) -> Result<Picture, Fault> {
+) -> Result<Decoded, Fault> {
     let axes = [(if colour { 3 } else { 1 }, 1), (rows, cols * stored), (cols, stored)];
-    Picture::new(&[Raw { bytes: &bytes, sample_type, axes }], Channels::of(colour, 1))
+    Decoded::new(&[Raw { bytes: &bytes, sample_type, axes }], Channels::of(colour, 1))
 }

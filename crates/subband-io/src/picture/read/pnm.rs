@@ -4,9 +4,10 @@ use std::io::{BufRead, Read};
 
 use super::widened;
 use crate::fs::file::{Fault, claimed_samples, damaged, room_for};
-use crate::{Channels, Origin, Picture, SampleType};
+use crate::picture::decoded::Decoded;
+use crate::{Channels, Origin, SampleType};
 
-pub(super) fn read(mut reader: impl BufRead, length: u64) -> Result<Picture, Fault> {
+pub(super) fn read(mut reader: impl BufRead, length: u64) -> Result<Decoded, Fault> {
     let mut magic = [0; 2];
     reader.read_exact(&mut magic)?;
     let (plain, bitmap) = (magic[1] <= b'3', matches!(magic[1], b'1' | b'4'));
@@ -54,7 +55,7 @@ pub(super) fn read(mut reader: impl BufRead, length: u64) -> Result<Picture, Fau
 
     let sample_type = if top > 255 { SampleType::Uint16 } else { SampleType::Uint8 };
     let origin = Origin::new(sample_type, Channels::of(planes == 3, 1));
-    Picture::computed(origin, [planes, rows, cols], |plane, pixel| {
+    Decoded::computed(origin, [planes, rows, cols], |plane, pixel| {
         match u32::from(samples[pixel * planes + plane]) {
             ink if bitmap => widened(1 - ink, 1).into(),
             sample if top < 255 => widened(sample, top).into(),

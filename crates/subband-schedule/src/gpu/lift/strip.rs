@@ -33,7 +33,8 @@ pub(super) fn launch(op: &Lift, walks: &[Walk<'_>], target: &Target<'_>) -> Resu
     let antisymmetric =
         taps % 2 == 0 && weights.iter().zip(weights.iter().rev()).all(|(a, b)| *a == -b);
     let slope = walks.first().map_or(usize::MAX, |walk| walk.frame.slope.unsigned_abs() as usize);
-    if !antisymmetric
+    if !target.hardware.tuned
+        || !antisymmetric
         || taps < 4
         || op.lifting.steps.len() != 2
         || slope > 1

@@ -48,7 +48,10 @@ impl Tile {
         let room = target.hardware.shared_bytes.min(75 << 10) / target.dtype.bytes();
         let sizes = [(52, 64), (32, 64), (32, 32), (16, 32)];
         let tiles = sizes.map(|(rows, cols)| Self { rows, cols, taps, halo, trim });
-        let fills = |tile: &Self| 3 * pairs >= target.hardware.processors * tile.rows * tile.cols;
+        let fills = |tile: &Self| match target.hardware.tuned {
+            true => 3 * pairs >= target.hardware.processors * tile.rows * tile.cols,
+            false => pairs > 0 && tile.cols == 32,
+        };
         let smallest =
             Self { rows: if taps > 8 { 12 } else { 16 }, cols: 24, taps, halo, trim: taps - 1 };
         tiles

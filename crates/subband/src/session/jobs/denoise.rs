@@ -1,6 +1,7 @@
 //! Denoising, by any method.
 
 use super::plane;
+use crate::session::cost::Cost;
 use crate::session::input::Squares;
 use crate::session::run::Needs;
 use crate::{
@@ -8,11 +9,11 @@ use crate::{
     Origin, Phase, Real, Result, Rows, Run, Sink, Source,
 };
 
-fn cost(method: &DenoiseMethod) -> usize {
+fn cost(method: &DenoiseMethod) -> Cost {
     match method {
-        DenoiseMethod::Atrous(_) | DenoiseMethod::Contourlet(_) => 1,
-        DenoiseMethod::Nsct(_) => 60,
-        _ => 20,
+        DenoiseMethod::Atrous(_) | DenoiseMethod::Contourlet(_) => Cost::SHRINKAGE,
+        DenoiseMethod::Nsct(_) => Cost::NSCT_SHRINKAGE,
+        _ => Cost::LFAD,
     }
 }
 
@@ -73,12 +74,12 @@ fn consult<T: Real>(
     sink: &mut dyn Sink,
 ) -> Result<()> {
     let (shape, cancellation) = (result.shape, run.session.cancellation());
-    let device =
-        run.device(T::DTYPE, shape.samples().saturating_mul(cost(&DenoiseMethod::LfadOracle)))?;
+    let device = run.device(T::DTYPE, Cost::LFAD.work(shape.samples(), 3 * result.bytes()))?;
     let device = device.watched(move || cancellation.check());
     let key = (oracle, (shape.rows(), shape.cols()));
     let make = || Ok((device.clone(), key.0.plan(&device, key.1)?));
     let (device, mut plan): (Device, OraclePlan<T>) = run.kept_or(&key, |_| true, make)?;
+    run.check_share(plan.scratch_bytes())?;
     let watch = run.session.monitor.watch(Phase::Computing);
     sink.begin(result)?;
     for number in 0..shape.batch() {

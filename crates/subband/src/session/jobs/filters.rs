@@ -2,12 +2,13 @@
 
 use subband_backend::survey;
 
+use crate::session::cost::Cost;
 use crate::session::input::Squares;
 use crate::session::run::Needs;
 use crate::{
-    Channels, Convolution, Description, EdgeLocator, Edges, Gabor, GaborFilter, InMemory, Job,
-    NoiseLevel, Operator, Origin, Phase, Result, Rows, Run, SampleType, Samples, SamplesMut, Sink,
-    Source,
+    Channels, Convolution, Description, EdgeLocator, Edges, Gabor, GaborFilter, HostThreads,
+    InMemory, Job, NoiseLevel, Operator, Origin, Phase, Result, Rows, Run, SampleType, Samples,
+    SamplesMut, Sink, Source,
 };
 
 /// The job of any operator, in the precision that holds the picture. Equal operators share a plan.
@@ -15,28 +16,28 @@ use crate::{
 pub struct Apply<O>(pub O);
 
 fn apply<O: Operator + PartialEq + Clone + 'static>(
-    (job, operator, squares): (&dyn Job, &O, Squares),
+    (job, operator, squares, cost): (&dyn Job, &O, Squares, Cost),
     run: &mut Run<'_>,
     source: &dyn Source,
     sink: &mut dyn Sink,
 ) -> Result<()> {
     let input = run.open(source, 1)?;
     let stored_as = |origin: &Origin| job.stored_as(origin);
-    run.operate((operator, Needs { squares, cost: 1 }), input, (&stored_as, 0), sink).map(drop)
+    run.operate((operator, Needs { squares, cost }), input, (&stored_as, 0), sink).map(drop)
 }
 
 impl<O: Operator + PartialEq + Clone + 'static> Job for Apply<O> {
     fn run(&self, run: &mut Run<'_>, source: &dyn Source, sink: &mut dyn Sink) -> Result<()> {
-        apply((self, &self.0, Squares::None), run, source, sink)
+        apply((self, &self.0, Squares::None, Cost::EDGES), run, source, sink)
     }
 }
 
 /// Makes jobs of operators whose results are planes of measurements, and no picture.
 macro_rules! measurements {
-    ($($operator:ty: $squares:ident,)+) => {$(
+    ($($operator:ty: $squares:ident $cost:ident,)+) => {$(
         impl Job for $operator {
             fn run(&self, run: &mut Run<'_>, source: &dyn Source, sink: &mut dyn Sink) -> Result<()> {
-                apply((self, self, Squares::$squares), run, source, sink)
+                apply((self, self, Squares::$squares, Cost::$cost), run, source, sink)
             }
 
             fn stored_as(&self, _: &Origin) -> Origin {
@@ -46,12 +47,12 @@ macro_rules! measurements {
     )+};
 }
 
-measurements!(Gabor: All, GaborFilter: None, NoiseLevel: None, EdgeLocator: Inliers,);
+measurements!(Gabor: All GABOR, GaborFilter: None EDGES, NoiseLevel: None TRANSFORM, EdgeLocator: Inliers EDGES,);
 
 impl Job for Edges {
     fn run(&self, run: &mut Run<'_>, source: &dyn Source, sink: &mut dyn Sink) -> Result<()> {
         let mut counter = Counter { sink, marks: 0 };
-        apply((self, self, Squares::Inliers), run, source, &mut counter)?;
+        apply((self, self, Squares::Inliers, Cost::EDGES), run, source, &mut counter)?;
         run.summary.marks = counter.marks;
         Ok(())
     }
@@ -68,6 +69,10 @@ struct Counter<'a> {
 }
 
 impl Sink for Counter<'_> {
+    fn use_threads(&mut self, threads: &HostThreads) {
+        self.sink.use_threads(threads);
+    }
+
     fn begin(&mut self, description: &Description) -> Result<()> {
         self.sink.begin(description)
     }
@@ -110,7 +115,7 @@ impl Job for Convolution {
         }
         let dtype = run.precision(&mut input, Squares::None)?;
         let convolution = self.clone().with_method(self.method_for_source(&input, dtype, &watch)?);
-        let needs = Needs { squares: Squares::None, cost: 1 };
+        let needs = Needs { squares: Squares::None, cost: Cost::TRANSFORM };
         run.operate((&convolution, needs), input, (&|_| origin.clone(), 0), sink).map(drop)
     }
 

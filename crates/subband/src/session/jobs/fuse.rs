@@ -2,14 +2,12 @@
 
 use subband_backend::program_of;
 
+use crate::session::cost::Cost;
 use crate::session::input::Squares;
 use crate::session::run::Recipe;
 use crate::{
     Channels, DType, Description, Fusion, Job, Operator, Origin, Phase, Result, Run, Sink, Source,
 };
-
-/// The work on a sample, against a transform's.
-const COST: usize = 50;
 
 /// The job that fuses its source with other pictures. Of a stack, it takes the first page.
 #[derive(Clone, Copy)]
@@ -43,7 +41,7 @@ impl Job for Fuse<'_> {
         let made = if colour { (3, rows, cols).into() } else { (rows, cols).into() };
         let result = Description::picture(made, origin).with_dtype(dtype);
         let build = &|| Ok(program_of(&operator, dtype, shape)?.0);
-        let recipe = Recipe { key: operator.clone(), build, dtype, cost: COST };
+        let recipe = Recipe { key: operator.clone(), build, dtype, cost: Cost::FUSION };
         run.transfer(recipe, &planes, (&result, 0), sink).map(drop)
     }
 }

@@ -3,6 +3,7 @@
 use ndarray::Zip;
 
 use super::plane;
+use crate::session::cost::Cost;
 use crate::session::input::Squares;
 use crate::session::run::Recipe;
 use crate::{
@@ -25,7 +26,7 @@ impl Job for Slic {
         let slic = self.suited_to(input.origin());
         let (program, shape) = slic.program(dtype, input.description.shape)?;
         let result = Description::picture(shape, labels(input.origin())).with_dtype(DType::I32);
-        let recipe = Recipe { key: slic, build: &|| Ok(program.clone()), dtype, cost: 2 };
+        let recipe = Recipe { key: slic, build: &|| Ok(program.clone()), dtype, cost: Cost::SLIC };
         run.transfer(recipe, &input, (&result, 0), sink).map(drop)
     }
 
@@ -62,11 +63,13 @@ fn segment<T: Real>(
     let (colour, size) = (origin.channels().is_colour(), (shape.rows(), shape.cols()));
     let pages = shape.batch() / if colour { 3 } else { 1 };
     let cancellation = run.session.cancellation();
-    let device =
-        run.device(T::DTYPE, pages * size.0 * size.1)?.watched(move || cancellation.check());
+    let device = run
+        .device(T::DTYPE, Cost::SEGMENTATION.work(pages * size.0 * size.1, 0))?
+        .watched(move || cancellation.check());
     let key = (settings, size);
     let mut plan: SegmentationPlan<T> =
         run.kept_or(&key, |_| true, || key.0.plan(&device, size))?;
+    run.check_share(plan.scratch_bytes())?;
     let watch = run.session.monitor.watch(Phase::Computing);
     let made: Shape =
         if origin.channels().is_stack() { (pages, size.0, size.1).into() } else { size.into() };

@@ -2,10 +2,11 @@
 
 use std::any::Any;
 
+use crate::session::cost::Cost;
 use crate::session::input::Squares;
 use crate::session::run::Recipe;
 use crate::{
-    Coefficients, Cpu, DType, Description, Device, Element, Error, Job, Layout, Nsct, Result,
+    Coefficients, DType, Description, Device, Element, Error, Job, Layout, Nsct, Result,
     ReversibleDwt, Run, Sink, Source, Transform,
 };
 
@@ -23,8 +24,8 @@ fn is<T: Transform>(layout: &Layout) -> bool {
     (layout.transform() as &dyn Any).is::<T>()
 }
 
-fn cost(layout: &Layout) -> usize {
-    if is::<Nsct>(layout) { 20 } else { 1 }
+fn cost(layout: &Layout) -> Cost {
+    if is::<Nsct>(layout) { Cost::NSCT } else { Cost::TRANSFORM }
 }
 
 impl Job for Layout {
@@ -100,7 +101,10 @@ impl Job for Inverse {
         };
         let mut kept = None;
         if let Some(count) = self.keep {
-            let device = run.device(dtype, shape.samples().saturating_mul(cost(&layout)))?;
+            let device = run.device(
+                dtype,
+                cost(&layout).work(shape.samples(), 2 * source.description()?.bytes()),
+            )?;
             kept = Some(match run
                 .session
                 .limit
@@ -108,7 +112,7 @@ impl Job for Inverse {
                 .then(|| largest(source, &layout, count, &device))
             {
                 None | Some(Err(Error::OutOfMemory(_) | Error::Unsupported(_))) => {
-                    largest(source, &layout, count, &Cpu::new().open()?)
+                    largest(source, &layout, count, &run.session.devices.host()?)
                 }
                 Some(result) => result,
             }?);

@@ -14,13 +14,14 @@ use self::frames::{Frames, Geometry};
 use self::palette::Palette;
 use super::{rgb_of, widened};
 use crate::fs::file::{Fault, claimed_samples, damaged};
-use crate::{Channels, Origin, Picture, SampleType};
+use crate::picture::decoded::Decoded;
+use crate::{Channels, Origin, SampleType};
 
 pub(super) use self::syntax::starts;
 
 use dicom_dictionary_std::tags;
 
-pub(super) fn read(reader: impl BufRead, length: u64) -> Result<Picture, Fault> {
+pub(super) fn read(reader: impl BufRead, length: u64) -> Result<Decoded, Fault> {
     let mut dataset = Dataset::read(reader, length)?;
     let geometry = Geometry::of(&dataset)?;
     let Geometry { frames: count, rows, cols, samples, .. } = geometry;
@@ -47,13 +48,13 @@ pub(super) fn read(reader: impl BufRead, length: u64) -> Result<Picture, Fault> 
 
     if meaning == "PALETTE COLOR" {
         let palette = Palette::of(&dataset, least < 0.0)?;
-        return Picture::computed(origin(palette.sample_type), dims, |plane, pixel| {
+        return Decoded::computed(origin(palette.sample_type), dims, |plane, pixel| {
             palette.level(plane % 3, stored(plane / 3, pixel, 0))
         });
     }
     if colour {
         let chroma = frames.has_chroma.unwrap_or(meaning != "RGB");
-        return Picture::computed(origin(numbers.sample_type), dims, |plane, pixel| {
+        return Decoded::computed(origin(numbers.sample_type), dims, |plane, pixel| {
             let channel = |channel| stored(plane / 3, pixel, channel);
             if chroma {
                 rgb_of([0, 1, 2].map(channel), greatest)[plane % 3]
@@ -68,7 +69,7 @@ pub(super) fn read(reader: impl BufRead, length: u64) -> Result<Picture, Fault> 
     }
     let lines = dataset.rescales(count)?;
     let bilevel = geometry.bits == 1;
-    Picture::computed(origin(numbers.rescaled_type(&lines)), dims, |frame, pixel| {
+    Decoded::computed(origin(numbers.rescaled_type(&lines)), dims, |frame, pixel| {
         let ([slope, intercept], value) =
             (lines[frame.min(lines.len() - 1)], stored(frame, pixel, 0));
         let value = if inverted { least + greatest - value } else { value };

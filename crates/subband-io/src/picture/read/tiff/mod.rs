@@ -14,7 +14,8 @@ use self::page::Form;
 use self::retagged::Retagged;
 use crate::formats::raw::Block;
 use crate::fs::file::{Fault, claimed_samples, damaged};
-use crate::{Channels, Origin, Picture};
+use crate::picture::decoded::Decoded;
+use crate::{Channels, Origin};
 
 /// A file whose pages are known to be alike.
 pub(crate) struct Tiff<R: Read + Seek> {
@@ -105,12 +106,18 @@ impl<R: Read + Seek> Tiff<R> {
         Ok((form, &mut self.samples))
     }
 
-    pub fn read(mut self) -> Result<Picture, Fault> {
+    pub fn read(mut self) -> Result<Decoded, Fault> {
         let count = self.pages.len();
         let decode = |page| self.turn_to(page).and_then(|(form, samples)| form.decode(samples));
         let pages = (0..count).map(decode).collect::<Result<Vec<_>, _>>().map_err(explained)?;
         let parts = Vec::from_iter(pages.iter().map(Block::raw));
-        Picture::new(&parts, self.channels())?.oriented(self.orientation)
+        Decoded::new(&parts, self.channels())?.oriented(self.orientation)
+    }
+
+    /// The planes of a page, and the rows that can only be decoded together.
+    pub fn block_size(&mut self) -> Result<[usize; 2], Fault> {
+        let (form, samples) = self.turn_to(0).map_err(explained)?;
+        Ok([form.size().1[0], form.block_rows(samples)])
     }
 
     /// The fewest rows that can be decoded with this row of this plane.

@@ -9,7 +9,7 @@ use tiff::tags::{ByteOrder, Tag};
 
 use super::retagged::Retagged;
 use crate::SampleType;
-use crate::formats::raw::Block;
+use crate::formats::raw::{BLOCK_BYTES, Block};
 use crate::fs::file::{
     Fault, check_jpeg_length, check_room_to_decode, damaged, room_for, storable_samples, zeros,
 };
@@ -25,9 +25,6 @@ enum Meaning {
     /// All the reds, then the greens, then the blues.
     Palette(Arc<[u16]>),
 }
-
-/// About this many bytes of a page that is not compressed are read at once.
-const BLOCK_BYTES: usize = 1 << 18;
 
 #[derive(Clone)]
 pub(super) struct Form {
@@ -155,6 +152,11 @@ impl Form {
         check_room_to_decode(self.kept * self.rows * self.cols)?;
         decoder.read_image_bytes(&mut bytes)?;
         self.interpret(bytes)
+    }
+
+    /// The rows that can only be decoded together.
+    pub fn block_rows(&self, decoder: &Decoder<impl Read + Seek>) -> usize {
+        if self.plain_strips.is_some() { 1 } else { (decoder.chunk_dimensions().1 as usize).max(1) }
     }
 
     /// The strip or the row of tiles that holds a plane's row, or a few rows of a strip that is not compressed.
