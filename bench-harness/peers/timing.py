@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 
 SAMPLES = 11
+WARM_UP = 2
 
 
 def report(library: str, call: Callable[[int], object], calls: int = 1) -> None:
@@ -15,5 +16,5 @@ def report(library: str, call: Callable[[int], object], calls: int = 1) -> None:
         call(turn)
         return (time.perf_counter() - start) / calls
 
-    warm = sorted([seconds(turn) for turn in range(2 + SAMPLES)][2:])
+    warm = sorted([seconds(turn) for turn in range(WARM_UP + SAMPLES)][WARM_UP:])
     print(json.dumps([library, warm[SAMPLES // 2], [warm[0], warm[-1]]]))

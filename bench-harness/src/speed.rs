@@ -19,14 +19,14 @@ const METHOD: &str = "Random f32 data, or a photograph where the content matters
     through at least 128 MiB of inputs, so that none is cached. The floor is the input read once and the output \
     written once, at the speed of a copy of the same picture, timed the same way in the same run. \
     A stream's time is for one frame from host memory to host memory, and its floor is a stream that only copies. \
-    Strips and placements go from host memory to host memory, are checked against the CPU in one piece, and have as their floor \
+    The host case, strips and placements go from host memory to host memory, are checked against the CPU in one piece, and have as their floor \
     the copy of their input and then their output from and to pinned memory. Their peak is the rise in the GPU's used memory, \
     which the driver is asked for every 0.2 ms.";
 
 /// What to time, and where the results go.
 #[derive(Debug, clap::Args)]
 pub struct Options {
-    /// Cases, or the starts of their names [default: all but huge-*, placement-* and strips-*]
+    /// Cases, or the starts of their names [default: all but host-*, huge-*, placement-* and strips-*]
     #[arg(value_name = "CASE")]
     cases: Vec<String>,
     /// cpu, cuda[:N] or wgpu[:N]; may be repeated [default: the CPU and each backend's first GPU]

@@ -2,6 +2,7 @@
 
 mod atrous;
 mod cluster;
+mod commands;
 mod contourlet;
 mod folder;
 mod gabor;
@@ -34,6 +35,7 @@ pub(crate) struct Experiment {
 }
 
 pub(crate) const ALL: &[Experiment] = &[
+    commands::EXPERIMENT,
     contourlet::TIMING,
     contourlet::MEMORY,
     shapes::EXPERIMENT,

@@ -1,6 +1,7 @@
 //! The cases that are not a plan on resident data.
 
 pub mod convolve;
+mod host;
 mod huge;
 mod peak;
 pub mod photographs;
@@ -88,6 +89,10 @@ pub fn all() -> Vec<Job> {
         }));
     }
     jobs.push(Job::new("lfad-oracle", (512, 512), photographs::oracle));
+    jobs.extend([2048, 8192].map(|side| {
+        let run = |device: &Device, size| host::run(device, &Layout::new(thesis(), size)?);
+        Job::new("host-contourlet-thesis", (side, side), run).on_request()
+    }));
     jobs.extend(Placement::ALL.map(|placement| {
         let case = format!("placement-{placement:?}").to_lowercase();
         Job::new(case, (1024, 1024), move |device, size| {

@@ -3,6 +3,7 @@
 mod dwt;
 #[cfg(feature = "osclet")]
 mod osclet;
+mod python_jobs;
 mod pytorch;
 
 use std::path::PathBuf;
@@ -22,7 +23,7 @@ const METHOD: &str = "One library after another, in f32. Each time is the median
     through 128 MiB. Convolution is on resident data on the GPU: the peers are replayed as CUDA graphs, cuDNN has no TF32, \
     and CuPy has its spectrum, padding and plans made beforehand. The NSCT and the PyTorch wavelets are on the GPU too, called eagerly. So is the Python package, or without a GPU on every core, in the zero mode that its peers share. The rest is on one CPU thread. In the DWT, subband and \
     PyWavelets use periodization. osclet has no such mode: its filters wrap, and its lifting mirrors. subband and osclet \
-    write into buffers that already exist. Python libraries allocate, with glibc's allocator told to keep freed memory.";
+    write into buffers that already exist. Python libraries allocate, with glibc's allocator told to keep freed memory. The cases `python-dwt` and `python-largest` have the allocator's defaults, and they and `compat-*`, which is in f64, have every core.";
 
 macro_rules! scripts {
     ($($name:literal),+) => {
@@ -31,12 +32,14 @@ macro_rules! scripts {
 }
 
 const SCRIPTS: &[(&str, &str)] = scripts!(
+    "compat",
     "convolve",
     "denoise",
     "dwt",
     "gabor",
     "nsct",
     "peers",
+    "python_jobs",
     "slic",
     "timing",
     "torch_call",
@@ -62,6 +65,10 @@ enum Topic {
     TorchDwt,
     /// The Python package from PyTorch: a call beside Rust's, and training beside ptwt and pytorch_wavelets
     Python,
+    /// Whole calls of the Python package: NumPy arrays on CUDA, and keep_largest
+    PythonJobs,
+    /// subband.compat beside PyWavelets
+    Compat,
 }
 
 /// Which peers, where they are, and where the results go.
@@ -118,6 +125,8 @@ pub fn run(options: &Options) -> Result<()> {
                 )?]
             }
             Topic::Python => pytorch::compare(options)?,
+            Topic::PythonJobs => python_jobs::compare(options)?,
+            Topic::Compat => python_jobs::compat(options)?,
             Topic::Slic => vec![slic(options)?],
             Topic::Denoise => vec![denoise(options)?],
             Topic::Convolve => vec![convolve(options, 9)?, convolve(options, 33)?],
@@ -240,11 +249,14 @@ impl Options {
             .arg(folder.path().join("peers.py"))
             .arg(topic)
             .args(arguments.into_iter().map(|argument| argument.to_string()));
-        command.envs([
-            ("MALLOC_MMAP_MAX_", "0"),
-            ("MALLOC_TRIM_THRESHOLD_", "4000000000"),
-            ("OMP_NUM_THREADS", "1"),
-        ]);
+        // Whole calls pay for their new arrays, as a user's do.
+        if topic != "python_jobs" {
+            command.envs([
+                ("MALLOC_MMAP_MAX_", "0"),
+                ("MALLOC_TRIM_THRESHOLD_", "4000000000"),
+                ("OMP_NUM_THREADS", "1"),
+            ]);
+        }
         let output =
             command.output().map_err(|error| format!("{}: {error}", self.python.display()))?;
         if !output.status.success() {
