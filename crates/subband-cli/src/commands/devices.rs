@@ -33,7 +33,9 @@ fn as_text(offers: &[Offer], auto: &Selection) -> String {
         auto.id
     ));
     lines.extend(auto.passed_over.iter().map(|reason| format!("  passed over {reason}")));
-    lines.push("A job of up to 4096x4096 samples stays on the CPU, which is done before a GPU has started.".into());
+    lines.push(
+        "A job stays on the CPU unless a GPU would save more time than it takes to start.".into(),
+    );
     lines.join("\n")
 }
 
