@@ -3,11 +3,25 @@
 use numpy::PyReadonlyArrayDyn;
 use pyo3::prelude::*;
 
-#[derive(FromPyObject)]
 pub enum Samples<'py> {
     F32(PyReadonlyArrayDyn<'py, f32>),
     F64(PyReadonlyArrayDyn<'py, f64>),
     I32(PyReadonlyArrayDyn<'py, i32>),
+}
+
+/// A derived one would word an error for each type that it tries, which takes longer than a small transform.
+impl<'a, 'py> FromPyObject<'a, 'py> for Samples<'py> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'a, 'py, PyAny>) -> PyResult<Self> {
+        if let Ok(array) = object.extract() {
+            return Ok(Self::F32(array));
+        }
+        if let Ok(array) = object.extract() {
+            return Ok(Self::F64(array));
+        }
+        Ok(Self::I32(object.extract()?))
+    }
 }
 
 /// An array of either real type.
