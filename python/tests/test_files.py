@@ -134,6 +134,12 @@ def test_tiff_refusals(data, options, cause, tmp_path):
         subband.read(tmp_path / "a.tif")
 
 
+def test_an_array_whose_samples_spell_dicm_is_an_array(tmp_path):
+    image = np.frombuffer(b"DICM" * 6, "u1").reshape(2, 12)
+    np.save(tmp_path / "a.npy", image)
+    assert np.array_equal(subband.read(tmp_path / "a.npy"), image)
+
+
 def test_colour_pages_become_gray_pages(tmp_path):
     pages = noise(2, 9, 14, 3)
     np.save(tmp_path / "a.npy", np.asfortranarray(pages))

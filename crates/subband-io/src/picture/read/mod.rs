@@ -49,6 +49,8 @@ pub(crate) fn is_tiff(start: &[u8]) -> bool {
 
 fn decoder(start: &[u8]) -> Result<Decoder, Fault> {
     Ok(match start {
+        // An array's first samples lie where DICOM has its mark.
+        _ if start.starts_with(npy::MAGIC) => |_, reader, length| array(reader, length),
         _ if dicom::starts(start) => |_, reader, length| dicom::read(reader, length),
         [0x89, b'P', b'N', b'G', ..] => |_, reader, _| photo::png(reader),
         [0xFF, 0xD8, ..] => |_, reader, length| photo::jpeg(reader, length),
@@ -62,7 +64,6 @@ fn decoder(start: &[u8]) -> Result<Decoder, Fault> {
         [b'P', b'1'..=b'6', b'\t'..=b'\r' | b' ' | b'#', ..] => {
             |_, reader, length| pnm::read(reader, length)
         }
-        _ if start.starts_with(npy::MAGIC) => |_, reader, length| array(reader, length),
         [b'P', b'K', ..] | [b'M', b'A', b'T', b'L', b'A', b'B', ..] => {
             return Err("it is an archive, such as a coefficient file, and not a picture".into());
         }
