@@ -42,7 +42,7 @@ impl Cluster {
             .find(|line| line.starts_with("Cpus_allowed"))
             .hash(&mut hasher);
         let sharers = node.split_by_color(Color::with_value((hasher.finish() >> 33) as i32));
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let cores = subband::backend::cores();
         let threads = (cores / sharers.map_or(1, |ranks| ranks.size() as usize)).max(1);
         Self {
             ranks: Ranks(communicator.duplicate()),

@@ -3,18 +3,16 @@
 import functools
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from .. import _native
 from .._coefficients import Coefficients
-from .._devices import cached
 from .._libraries import Array, adopt, library_of
-from .._plan import Plan
 from .._samples import whole
 from .._transforms import Dwt, Swt, Wavelet, plain_wavelet
-from ._planes import forward, inverse, planes, restored
+from ._planes import forward, inverse, plan, planes, restored
 
 # In the order of `pywt.Modes`.
 _MODES = (
@@ -34,6 +32,8 @@ _OTHER_NAMES: dict[object, str] = {
 }
 
 
+#: A wavelet's name or its taps, which can be a cache's key.
+_Filters: TypeAlias = str | tuple[tuple[float, ...], ...]
 _REAL = (np.dtype(np.float64), np.dtype(np.float32))
 
 
@@ -46,7 +46,7 @@ def _for_both_axes(what: str, setting: Any, plain: Callable[[Any], Any]) -> Any:
     return plain(pair[0])
 
 
-def _wavelet(wavelet: Wavelet) -> tuple[Wavelet, int]:
+def _wavelet(wavelet: Wavelet) -> tuple[_Filters, int]:
     """With the length of its filters."""
     plain = _for_both_axes("wavelet", wavelet, plain_wavelet)
     taps = _taps(plain) if isinstance(plain, str) else len(plain[0])
@@ -58,10 +58,8 @@ def _taps(name: str) -> int:
     return len(_native.wavelet_filters(name)[0])
 
 
-@cached
-def _dwt_plan(filters: Wavelet, levels: int, mode: str, shape: tuple[int, ...]) -> Plan:
-    """Making a `Dwt` to look its plan up takes longer than a small transform."""
-    return Plan(Dwt(filters, levels, mode), shape, channel_axis=-3 if len(shape) > 2 else None)
+#: Making a `Dwt` to look its plan up takes longer than a small transform.
+_dwt = functools.lru_cache(Dwt)
 
 
 def _is_plain(array: object, axes: Sequence[int]) -> bool:
@@ -118,7 +116,7 @@ def wavedec2(
             )
         if levels == 0:
             return [library_of(array).copy(array)]
-        *scales, lowpass = _dwt_plan(filters, levels, _mode(mode), tuple(array.shape)).forward(array)._groups
+        *scales, lowpass = forward(_dwt(filters, levels, _mode(mode)), array)._groups
         unstack = library_of(array).unstack
         return [lowpass, *[tuple(unstack(scale)) for scale in reversed(scales)]]
 
@@ -129,7 +127,7 @@ def wavedec2(
     return real(data) if plain else list(_by_parts(real, data, axes))
 
 
-def _plain_inverse(coeffs: Sequence[Any], filters: Wavelet, border: str, overlap: int) -> Array:
+def _plain_inverse(coeffs: Sequence[Any], filters: _Filters, border: str, overlap: int) -> Array:
     """The picture, or None unless all the bands are like the lowpass and have exactly their shapes."""
     lowpass, *levels = coeffs
     if not levels or not all(type(bands) in (tuple, list) and len(bands) == 3 for bands in levels):
@@ -140,17 +138,17 @@ def _plain_inverse(coeffs: Sequence[Any], filters: Wavelet, border: str, overlap
     *leading, rows, cols = finest.shape
     if 2 * min(rows, cols) <= overlap:
         return None
-    plan = _dwt_plan(filters, len(levels), border, (*leading, 2 * rows - overlap, 2 * cols - overlap))
+    own = plan(_dwt(filters, len(levels), border), (*leading, 2 * rows - overlap, 2 * cols - overlap))
     groups = []
-    for bands, sizes in zip(reversed(levels), plan._sizes):
+    for bands, sizes in zip(reversed(levels), own._sizes):
         shape = (*leading, *sizes[0])
         for band in bands:
             if type(band) is not np.ndarray or band.shape != shape or band.dtype != dtype:
                 return None
         groups.append(np.stack(bands, axis=-3) if leading else np.array(bands))
-    if lowpass.shape != plan._group_shapes[-1]:
+    if lowpass.shape != own._group_shapes[-1]:
         return None
-    return plan.inverse(Coefficients(plan, [*groups, lowpass], {}))
+    return own.inverse(Coefficients(own, [*groups, lowpass], {}))
 
 
 def waverec2(
@@ -199,7 +197,7 @@ def waverec2(
         lowpass = filled(lowpass)
         if all(0 <= has - needs <= 1 for has, needs in zip(lowpass.shape[-2:], shape)):
             lowpass = lowpass[..., : shape[0], : shape[1]]
-        return inverse(Dwt(filters, len(levels), border), size, lowpass, scales[::-1])
+        return inverse(_dwt(filters, len(levels), border), size, lowpass, scales[::-1])
 
     lowpass = None if coeffs[0] is None else adopt(coeffs[0])[1]
     return _by_parts(real, [lowpass, *_details(coeffs[1:])], axes)
