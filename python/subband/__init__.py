@@ -11,8 +11,11 @@ True
 Every function takes NumPy, PyTorch or CuPy arrays, and returns the same kind. The last two axes are
 the picture and the others are a batch. These arguments mean the same everywhere:
 
+mask
+    True where a sample is missing, as in a masked array. NaN is missing too. Such holes enter no statistic, and are
+    NaN in the result, or -1 among labels. A picture with a mask gives a masked array.
 channel_axis
-    The axis of the colours, such as -1. Results have them on the same axis.
+    The axis of the colours or the bands, such as -1. Results have them on the same axis.
 dtype
     float32 or float64. By default it is float32 if that holds the input exactly.
 device
@@ -42,7 +45,7 @@ from ._filters import convolve, edge_points, edges, gabor_filter
 from ._fusion import FusionScores, fuse, fusion_scores
 from ._limits import limits
 from ._native import VERSION as __version__
-from ._pictures import read, write
+from ._pictures import metadata, read, write
 from ._plan import Plan
 from ._superpixels import Regions, regions, superpixels
 from ._texture import Gabor, gabor, gabor_descriptor, segment
@@ -96,6 +99,7 @@ __all__ = [
     "gabor_filter",
     "limits",
     "load",
+    "metadata",
     "noise_level",
     "nsct",
     "pyramid",

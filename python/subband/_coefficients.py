@@ -11,7 +11,7 @@ import numpy as np
 
 from . import _native
 from ._interrupt import interruptible
-from ._libraries import Array, adopt, library_of
+from ._libraries import NUMPY, Array, adopt, library_of
 from ._pictures import write
 from ._samples import integers, precision, refuse_gradients, whole
 from ._transforms import Transform, layout_of
@@ -40,13 +40,16 @@ def stored_layout(plan: Plan, origin: dict[str, Any]) -> _native.Layout:
     batch = [axes.planes] if axes.leading else []
     colours = "rgb" if batch == [3] else "rgb-stack"
     meta = {
-        **origin,
+        **{key: value for key, value in origin.items() if key not in ("mask", "masked", "alpha")},
         "dtype": _NOT_IN_FILES.get(origin["dtype"], origin["dtype"]),
         "shape": [*batch, *axes.size],
         "channels": colours if axes.colour else "stack" if batch else "gray",
         "axes": {"leading": axes.leading, "channel_axis": axes.channel_axis} if batch else None,
     }
-    return layout_of(plan.transform, **meta)
+    mask = origin.get("mask")
+    if mask is not None:
+        mask = axes.to_planes(NUMPY, mask).astype(np.float32, order="C").reshape(*batch, *axes.size)
+    return layout_of(plan.transform, **meta).with_layers(mask, origin.get("alpha"))
 
 
 class Coefficients:
@@ -76,6 +79,11 @@ class Coefficients:
     def shape(self) -> tuple[int, ...]:
         """The original picture's shape."""
         return self._plan.shape
+
+    @property
+    def mask(self) -> Array:
+        """True at the picture's holes, which the bands have filled and the inverse restores. It is None if there were none."""
+        return self._origin.get("mask")
 
     @property
     def margin(self) -> int:
@@ -243,12 +251,13 @@ class Coefficients:
         """The picture, in its original shape."""
         return self._plan.inverse(self)
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: str | PathLike[str], *, like: str | PathLike[str] | None = None) -> None:
         """Writes an `.npz`, or a `.mat` of the toolboxes' cells, whole or not at all.
 
         The cells are named `y` only if a toolbox inverts them, which needs `boundary="toolbox"` or `tree="toolbox"`.
+        `like` is the file that the picture came from, whose description they then carry, as in `write`.
         """
-        self._on_host(lambda *stored: _native.save(path, *stored))
+        self._on_host(lambda layout, bands: _native.save(path, layout.like(like) if like else layout, bands))
 
     def draw(self, path: str | PathLike[str] | None = None) -> Array:
         """All bands of the first picture side by side, as a NumPy picture of uint8, which `path` also gets."""
@@ -258,14 +267,15 @@ class Coefficients:
             write(path, mosaic)
         return mosaic
 
+    def _described(self) -> _native.Layout:
+        return stored_layout(self._plan, self._origin)
+
     def _stored(self) -> tuple[_native.Layout, list[Array]]:
         axes, library = self._plan._axes, library_of(self._groups[0])
         batch = [axes.planes] if axes.leading else []
         host = Coefficients(self._plan, [library.to_host(group) for group in self._groups], {})
         planes = (axes.to_planes(library_of(band), band) for _, band in host.items())
-        return stored_layout(self._plan, self._origin), [
-            one.reshape(*batch, *one.shape[-2:]) for one in planes
-        ]
+        return self._described(), [one.reshape(*batch, *one.shape[-2:]) for one in planes]
 
     def __reduce__(self) -> tuple[Any, ...]:
         # They may be opened where their device is not.

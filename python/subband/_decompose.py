@@ -9,8 +9,9 @@ from typing import Any, overload
 from . import _native
 from ._coefficients import Coefficients, stored_layout
 from ._devices import Device
+from ._holes import adopt_with_mask
 from ._interrupt import LONG, interruptible
-from ._libraries import NUMPY, Array, adopt
+from ._libraries import NUMPY, Array
 from ._plan import plan_for
 from ._samples import Axes, refuse_gradients, stored_type
 from ._sessions import Target, in_session
@@ -33,6 +34,7 @@ def decompose(
     image: Array,
     transform: Transform,
     *,
+    mask: Array = None,
     channel_axis: int | None = None,
     dtype: Any = None,
     device: Device | str | None = None,
@@ -44,34 +46,41 @@ def decompose(
     image: Array,
     transform: Transform,
     *,
+    mask: Array = None,
     channel_axis: int | None = None,
     dtype: Any = None,
     device: Device | str | None = None,
     memory_limit: int | None = None,
     out: str | PathLike[str],
+    like: str | PathLike[str] | None = None,
 ) -> None: ...
 def decompose(
     image: Array,
     transform: Transform,
     *,
+    mask: Array = None,
     channel_axis: int | None = None,
     dtype: Any = None,
     device: Device | str | None = None,
     memory_limit: int | None = None,
     out: Coefficients | str | PathLike[str] | None = None,
+    like: str | PathLike[str] | None = None,
 ) -> Coefficients | None:
     """The coefficients of `image` under any transform. Its plan is kept for the next call.
 
     `out` may be the path of a coefficient file, which is then written without holding them in memory.
+    It then carries the description of the file that the picture is `like`, as in `write`.
     """
-    library, array = adopt(image)
+    library, array, mask = adopt_with_mask(image, mask)
     plan = plan_for(transform, tuple(array.shape), channel_axis, dtype, device)
     if not isinstance(out, str | PathLike):
-        return plan._analyse(False, library, array, out, memory_limit)
+        if like is not None:
+            raise ValueError("like is for a file: give it to Coefficients.save")
+        return plan._analyse(False, library, array, out, memory_limit, mask)
     refuse_gradients(array)
     array = library.to_host(array)
     layout = stored_layout(plan, {"dtype": stored_type(NUMPY, array)})
-    plan._forward_to(array, out, memory_limit, layout)
+    plan._forward_to(array, out, memory_limit, mask, layout.like(like) if like else layout)
     return None
 
 
@@ -107,6 +116,7 @@ def contourlet(
     pyramid: str = "9-7",
     directional: str = "pkva",
     boundary: str = "periodic",
+    mask: Array = None,
     channel_axis: int | None = None,
     dtype: Any = None,
     device: Device | str | None = None,
@@ -117,6 +127,7 @@ def contourlet(
     return decompose(
         image,
         Contourlet(depths, pyramid, directional, boundary),
+        mask=mask,
         channel_axis=channel_axis,
         dtype=dtype,
         device=device,
@@ -132,6 +143,7 @@ def nsct(
     pyramid: str = "maxflat",
     directional: str = "dmaxflat7",
     tree: str = "wedge",
+    mask: Array = None,
     channel_axis: int | None = None,
     dtype: Any = None,
     device: Device | str | None = None,
@@ -142,6 +154,7 @@ def nsct(
     return decompose(
         image,
         Nsct(depths, pyramid, directional, tree),
+        mask=mask,
         channel_axis=channel_axis,
         dtype=dtype,
         device=device,
@@ -155,6 +168,7 @@ def pyramid(
     scales: int = 3,
     *,
     pyramid: str = "9-7",
+    mask: Array = None,
     channel_axis: int | None = None,
     dtype: Any = None,
     device: Device | str | None = None,
@@ -165,6 +179,7 @@ def pyramid(
     return decompose(
         image,
         Pyramid(scales, pyramid),
+        mask=mask,
         channel_axis=channel_axis,
         dtype=dtype,
         device=device,
@@ -179,6 +194,7 @@ def dfb(
     *,
     directional: str = "pkva",
     boundary: str = "periodic",
+    mask: Array = None,
     channel_axis: int | None = None,
     dtype: Any = None,
     device: Device | str | None = None,
@@ -189,6 +205,7 @@ def dfb(
     return decompose(
         image,
         DirectionalBank(depth, directional, boundary),
+        mask=mask,
         channel_axis=channel_axis,
         dtype=dtype,
         device=device,
@@ -204,6 +221,7 @@ def dwt(
     *,
     mode: str = "symmetric",
     scaling: str = "standard",
+    mask: Array = None,
     channel_axis: int | None = None,
     dtype: Any = None,
     device: Device | str | None = None,
@@ -214,6 +232,7 @@ def dwt(
     return decompose(
         image,
         Dwt(wavelet, levels, mode, scaling),
+        mask=mask,
         channel_axis=channel_axis,
         dtype=dtype,
         device=device,
@@ -229,6 +248,7 @@ def swt(
     *,
     mode: str = "periodic",
     scaling: str = "standard",
+    mask: Array = None,
     channel_axis: int | None = None,
     dtype: Any = None,
     device: Device | str | None = None,
@@ -239,6 +259,7 @@ def swt(
     return decompose(
         image,
         Swt(wavelet, levels, mode, scaling),
+        mask=mask,
         channel_axis=channel_axis,
         dtype=dtype,
         device=device,
@@ -251,6 +272,7 @@ def atrous(
     image: Array,
     levels: int = 3,
     *,
+    mask: Array = None,
     channel_axis: int | None = None,
     dtype: Any = None,
     device: Device | str | None = None,
@@ -261,6 +283,7 @@ def atrous(
     return decompose(
         image,
         Atrous(levels),
+        mask=mask,
         channel_axis=channel_axis,
         dtype=dtype,
         device=device,
@@ -276,7 +299,7 @@ def load(
 
     The filters are for a `.mat` file that does not name them.
     """
-    text, bands, assumption = interruptible(lambda: _native.load(path, pyramid, directional))
+    text, bands, (mask, alpha), assumption = interruptible(lambda: _native.load(path, pyramid, directional))
     if assumption:
         warnings.warn(f"{path}: {assumption}", stacklevel=2)
     meta = json.loads(text)
@@ -284,5 +307,10 @@ def load(
     plan = plan_for(named_transform(meta["transform"]), axes.shape(axes.size), axes.channel_axis, None, None)
     shaped = (axes.from_planes(NUMPY, band.reshape(*axes.leading, *band.shape[-2:])) for band in bands)
     scales = [[next(shaped) for _ in sizes] for sizes in plan._layout.scales]
-    origin = {key: meta[key] for key in ("dtype", "extent", "inliers", "range") if key in meta}
+    origin = {
+        key: meta[key] for key in ("dtype", "extent", "inliers", "range", "metadata", "nodata") if key in meta
+    }
+    if mask is not None:
+        origin["mask"] = axes.from_planes(NUMPY, mask.reshape(*axes.leading, *axes.size) > 0)
+    origin["alpha"] = alpha
     return Coefficients(plan, plan.assemble(next(shaped, None), scales)._groups, origin)

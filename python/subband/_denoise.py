@@ -30,6 +30,7 @@ def denoise(
     threshold: str | float | tuple[float, float] | None = None,
     shrink: str | None = None,
     margin: int | None = None,
+    mask: Array = None,
     channel_axis: int | None = None,
     dtype: Any = None,
     device: Device | str | None = None,
@@ -53,7 +54,7 @@ def denoise(
         For the others: local, bayes, universal, a number of sigmas, or two for the finest scale and the rest;
         soft or hard; and the samples that are mirrored around the picture.
     """
-    given = Input(image, channel_axis, dtype, device, memory_limit, out)
+    given = Input(image, channel_axis, dtype, device, memory_limit, out, mask=mask)
     rule = None if threshold is None else ",".join(map(str, np.atleast_1d(threshold)))
     diffusion = black_and_white(value_range), lambda_, optional_whole("steps", steps)
     recipe = _denoiser, method, sigma, noise, *diffusion, rule, shrink, optional_whole("margin", margin)
@@ -70,12 +71,14 @@ def denoise(
 def noise_level(
     image: Array,
     *,
+    mask: Array = None,
     channel_axis: int | None = None,
     dtype: Any = None,
     device: Device | str | None = None,
     memory_limit: int | None = None,
 ) -> Array:
     """The estimated deviation of white noise: a number for each plane, with any channels last."""
-    given = Input(image, channel_axis, dtype, device, memory_limit)
+    given = Input(image, channel_axis, dtype, device, memory_limit, mask=mask)
     levels = given.run((_native.Job.noise_level,), lambda _: Axes(given.axes.leading, (1, 1), None))
+    levels = levels if given.mask is None else levels.data
     return levels.reshape(given.axes.leading)[()]

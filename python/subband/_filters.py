@@ -22,6 +22,7 @@ def convolve(
     boundary: str = "zero",
     *,
     method: str = "auto",
+    mask: Array = None,
     channel_axis: int | None = None,
     dtype: Any = None,
     device: Device | str | None = None,
@@ -40,7 +41,7 @@ def convolve(
     if taps.ndim != 2 or taps.size == 0:
         raise ValueError(f"a kernel has rows and columns of taps, not the shape {taps.shape}")
     settings = taps.astype(np.float64).tobytes(), len(taps), mode, boundary
-    given = Input(image, channel_axis, dtype, device, memory_limit, out, cost=2 + taps.size // 16)
+    given = Input(image, channel_axis, dtype, device, memory_limit, out, cost=2 + taps.size // 16, mask=mask)
     # A session looks for outliers itself, and looking at all of an array on a GPU would stall it.
     if method == "auto" and given.stays and given.library.gpu(given.array) is None:
         planes = given.axes.dense(given.library, given.array, given.dtype).reshape(-1, given.axes.size[1])
@@ -59,6 +60,7 @@ def gabor_filter(
     offset: float = 0,
     *,
     boundary: str = "symmetric",
+    mask: Array = None,
     channel_axis: int | None = None,
     dtype: Any = None,
     device: Device | str | None = None,
@@ -76,7 +78,7 @@ def gabor_filter(
         offset,
         boundary,
     )
-    given = Input(image, channel_axis, dtype, device, memory_limit)
+    given = Input(image, channel_axis, dtype, device, memory_limit, mask=mask)
     axes = given.axes
     parts = given.run(recipe, lambda _: Axes((*axes.leading, 2), axes.size, None))
     real, imaginary = (axes.from_planes(given.library, parts[..., part, :, :]) for part in (0, 1))
@@ -89,6 +91,7 @@ def edges(
     low: float | None = None,
     high: float | None = None,
     *,
+    mask: Array = None,
     channel_axis: int | None = None,
     dtype: Any = None,
     device: Device | str | None = None,
@@ -99,7 +102,7 @@ def edges(
 
     `low` and `high` are heights of steps, in the picture's units. By default they follow from its contrast and noise.
     """
-    given = Input(image, channel_axis, dtype, device, memory_limit, out)
+    given = Input(image, channel_axis, dtype, device, memory_limit, out, mask=mask)
     return given.run((_native.Job.edges, whole("level", level), low, high), squares=True, dtype="bool")
 
 
@@ -109,12 +112,13 @@ def edge_points(
     low: float | None = None,
     high: float | None = None,
     *,
+    mask: Array = None,
     dtype: Any = None,
     device: Device | str | None = None,
     memory_limit: int | None = None,
 ) -> Array:
     """The row, the column and the strength of each of one gray picture's `edges`, to a fraction of a pixel."""
-    given = Input(image, None, dtype, device, memory_limit)
+    given = Input(image, None, dtype, device, memory_limit, mask=mask)
     if given.axes.leading:
         raise ValueError("edge_points takes one gray picture")
     settings, source = job((_native.Job.edges, whole("level", level), low, high)), given.source()

@@ -29,8 +29,8 @@ def _inputs(images: Sequence[Array], channel_axis: int | None, **common: Any) ->
     inputs = [
         Input(image, channel_axis if np.ndim(image) > 2 else None, cost=256, **common) for image in images
     ]
-    if any(one.axes.leading and not (one.axes.colour and one.axes.planes == 3) for one in inputs):
-        raise ValueError("each picture must be gray, or have 3 channels on channel_axis")
+    if any(one.axes.leading and (channel_axis is None or len(one.axes.leading) > 1) for one in inputs):
+        raise ValueError("each picture must be gray, or have its colours or bands on channel_axis")
     if len(inputs) < 2:
         raise ValueError("fusion needs two or more pictures")
     return inputs
@@ -49,7 +49,9 @@ def fuse(
     memory_limit: int | None = None,
     out: Array = None,
 ) -> Array:
-    """One picture with the strongest details of several aligned ones, each gray or colour.
+    """One picture with the strongest details of several aligned ones, each gray, in colour or of many bands.
+
+    A focus stack's array is such a sequence. A pixel that any picture lacks is a hole in the result.
 
     `method` is nsct, contourlet, swt or any transform. `details` and `lowpass` are activity, max or mean.
     `scale` says when pictures are brought to the range of the first: auto (if of another modality), keep or normalise.
@@ -64,7 +66,7 @@ def fuse(
 
     def arrange(shape: Sequence[int]) -> Axes:
         size = shape[1], shape[2]
-        return Axes((), size, None) if shape[0] == 1 else Axes((3,), size, (channel_axis or 0) % 3 - 3)
+        return Axes((), size, None) if shape[0] == 1 else Axes((shape[0],), size, (channel_axis or 0) % 3 - 3)
 
     return first.through_host(fusion, arrange, others)
 

@@ -18,7 +18,7 @@ _ALIGNMENT = 16
 class Library:
     """NumPy, and the defaults for the others."""
 
-    #: Whether NaN and infinity are refused. In tensors they propagate, as mixed precision needs.
+    #: Whether NaN is a hole and infinity is refused. In tensors they propagate, as mixed precision needs.
     checks_values = True
 
     def __init__(self, module: Any) -> None:
@@ -26,7 +26,7 @@ class Library:
 
     def adopt(self, array: object) -> Array:
         if isinstance(array, np.ma.MaskedArray) and np.ma.is_masked(array):
-            raise ValueError("the array has masked samples: fill them first")
+            raise ValueError("this takes no masked samples: fill them first")
         return np.asarray(array)
 
     def type_name(self, array: Array) -> str:

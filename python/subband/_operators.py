@@ -8,7 +8,8 @@ import numpy as np
 
 from . import _native
 from ._devices import Device, cached, launch, place
-from ._libraries import NUMPY, Array, Library, adopt
+from ._holes import adopt_with_mask, holes_of
+from ._libraries import NUMPY, Array, Library
 from ._samples import Axes, chosen_precision, precision, refuse_gradients, stored_type
 from ._sessions import Source, Target, in_session
 
@@ -45,7 +46,7 @@ class _Prepared:
 
 @cached
 def _prepared(
-    recipe: Recipe, picture: tuple[tuple[int, ...], str, bool], dtype: str, device: _native.Device
+    recipe: Recipe, picture: tuple[tuple[int, ...], str, int], dtype: str, device: _native.Device
 ) -> _Prepared:
     return _Prepared(*job(recipe).kernel(picture, dtype, device))
 
@@ -62,9 +63,10 @@ class Input:
         memory_limit: int | None = None,
         out: Array = None,
         cost: int = 32,
+        mask: Array = None,
     ) -> None:
         self.library: Library
-        self.library, self.array = adopt(image)
+        self.library, self.array, self.mask = adopt_with_mask(image, mask)
         self.axes = Axes.of(self.array.shape, channel_axis)
         self.chosen = chosen_precision(dtype)
         self.dtype = precision(self.library, self.array, self.chosen)
@@ -76,7 +78,7 @@ class Input:
         return self.library is not NUMPY and self._limit is None and self._out is None
 
     def source(self) -> Source:
-        return Source(self.library.to_host(self.array), self.axes)
+        return Source(self.library.to_host(self.array), self.axes, mask=self.mask)
 
     def probes(self) -> Array:
         """A few thousand of its samples, which is all that leaves a GPU."""
@@ -98,13 +100,23 @@ class Input:
     def through_host(
         self, made: _native.Job, arrange: Arrange, others: Sequence["Input"] = (), dtype: str | None = None
     ) -> Array:
-        """The result of a job on this picture and the `others`. `dtype` is its type, unless that is the job's own."""
+        """The result of a job on this picture and the `others`. `dtype` is its type, unless that is the job's own.
+
+        If any of them has a mask, it is a masked array.
+        """
         inputs = [self, *others]
         sources = [one.source() for one in inputs]
         on_host = [one.library.to_host(one.array) for one in inputs if one.library.gpu(one.array) is None]
         target = Target(arrange, self._out, on_host, dtype)
         self.in_session(lambda session: session.run(made, sources, target, self.chosen))
-        return self.like(target.array) if self._out is None else self._out
+        if self._out is not None:
+            return self._out
+        result = target.array
+        if all(one.mask is None for one in inputs):
+            return self.like(result)
+        if dtype == "bool":
+            return np.ma.masked_array(result, holes_of(self.array, self.mask))
+        return np.ma.masked_array(result, result < 0 if result.dtype == np.int32 else np.isnan(result))
 
     def run(
         self,

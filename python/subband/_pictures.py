@@ -1,40 +1,93 @@
 """Picture files."""
 
+from __future__ import annotations
+
+import json
+import os
+import warnings
 from collections.abc import Sequence
 from os import PathLike
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import _native
+from ._holes import adopt_with_mask
 from ._interrupt import interruptible
-from ._libraries import Array, adopt
-from ._samples import black_and_white, has_channels_last, host_planes
+from ._libraries import Array
+from ._samples import black_and_white, has_channels_last, host_planes, stored_type
+
+if TYPE_CHECKING:
+    from ._coefficients import Coefficients
 
 
 def read(path: str | PathLike[str], *, gray: bool = False) -> Array:
     """A picture as a NumPy array in the file's own type and units: `[rows, cols]` or `[rows, cols, 3]`, after any pages.
 
-    It may be PNG, JPEG, TIFF, DICOM, BMP, WebP, PGM, PPM or `.npy`. With `gray`, colour becomes floats by BT.601.
+    It may be PNG, JPEG, TIFF, NIfTI, DICOM, BMP, WebP, PGM, PPM, `.npy`, or a folder that is one DICOM series. With `gray`,
+    colour becomes floats by BT.601. If any sample is the file's nodata or padding, it is a masked array.
     """
-    planes, stored, colour = interruptible(lambda: _native.read(path, gray))
-    if not colour:
-        return planes.astype(stored, copy=False)
-    colours = planes.reshape(-1, 3, *planes.shape[1:]) if len(planes) > 3 else planes
-    return np.moveaxis(colours, -3, -1).astype(stored, order="C")
+    found = interruptible(lambda: _native.read(path, gray))
+    for remark in found.remarks:
+        warnings.warn(f"{path}: {remark}", stacklevel=2)
+
+    def arranged(planes: Array, dtype: str) -> Array:
+        if not found.colour:
+            return planes.astype(dtype, copy=False)
+        colours = planes.reshape(-1, 3, *planes.shape[1:]) if len(planes) > 3 else planes
+        return np.moveaxis(colours, -3, -1).astype(dtype, order="C")
+
+    image = arranged(found.planes, found.stored)
+    if found.holes is None:
+        return image
+    nodata, mask = found.holes
+    return np.ma.masked_array(image, arranged(mask, "bool"), fill_value=nodata)
 
 
-def write(path: str | PathLike[str], image: Array, *, value_range: Sequence[float] | None = None) -> None:
-    """Writes what `read` returns, whole or not at all, as `.png`, `.jpg`, `.tif` or `.npy`.
+def metadata(path: str | PathLike[str]) -> dict[str, Any]:
+    """What a picture or a coefficient file says beside its samples, such as its `axes`, `spacing`, `bands` and `nodata`."""
+    text, nodata = interruptible(lambda: _native.metadata(path))
+    return {**json.loads(text), **({} if nodata is None else {"nodata": nodata})}
 
-    The last two are exact. The first two keep uint8, and PNG also uint16. Other samples are stretched from
-    `value_range`, which by default is their least and greatest, without outliers.
+
+def write(
+    path: str | PathLike[str],
+    image: Array,
+    *,
+    like: str | PathLike[str] | Coefficients | None = None,
+    dtype: Any = None,
+    value_range: Sequence[float] | None = None,
+) -> None:
+    """Writes what `read` returns, whole or not at all, as `.png`, `.jpg`, `.tif`, `.nii`, `.nii.gz`, `.dcm` or `.npy`.
+
+    like
+        The file that `image` was made from, or coefficients that were loaded from one. The result gets its place on the map or
+        in the scanner, its axes, names, nodata, alpha and profile. DICOM needs it, and for a series `path` is a folder.
+    dtype
+        The type of the file's samples, to which they are rounded and clipped. By default integers keep theirs, and floats are
+        exact, unless the picture that they are `like` has colours of 8 bits or alpha.
+    value_range
+        Black and white in PNG and JPEG, for samples that those have no depth for. By default they are the least and the
+        greatest, without outliers.
+
+    Masked samples and NaN are holes. A warning tells of what was clipped, and of what the format cannot hold.
     """
-    library, array = adopt(image)
+    library, array, mask = adopt_with_mask(image)
     if has_channels_last(array.shape) and array.shape[-1] != 3:
-        raise ValueError(f"a picture is gray or has 3 channels, not {array.shape[-1]}")
-    axes, planes = host_planes(array, -1 if array.ndim > 2 and array.shape[-1] == 3 else None, None)
-    bits = {"uint8": 8, "uint16": 16}.get(library.type_name(array), 0)
-    settings = bits, axes.colour, len(axes.leading) > 1, black_and_white(value_range)
-    interruptible(
-        lambda: _native.write(path, planes if axes.leading else planes[0], *settings), 8 * planes.size
+        raise ValueError(f"a picture is gray or has 3 channels, not {array.shape[-1]}: give bands first")
+    axes, planes = host_planes(image, -1 if array.ndim > 2 and array.shape[-1] == 3 else None, None)
+    marked = mask is not None and mask.any() and (array[mask] == image.fill_value).all()
+    stored = SimpleNamespace(
+        pages=axes.leading[: len(axes.leading) - axes.colour],
+        colour=axes.colour,
+        own=stored_type(library, array),
+        chosen=None if dtype is None else np.dtype(dtype).name,
+        range=black_and_white(value_range),
+        nodata=float(image.fill_value) if marked else None,
+        like=like if like is None or isinstance(like, str | PathLike) else like._described(),
     )
+    series = os.path.isdir(path) or os.fspath(path).endswith(("/", os.sep))
+    arguments = path, planes if axes.leading else planes[0], stored, series
+    for warning in interruptible(lambda: _native.write(*arguments), 8 * planes.size):
+        warnings.warn(warning, stacklevel=2)

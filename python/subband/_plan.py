@@ -8,6 +8,7 @@ import numpy as np
 from . import _native
 from ._coefficients import Coefficients
 from ._devices import Device, cached, launch, place
+from ._holes import adopt_with_mask, holes_of
 from ._interrupt import LONG, interruptible
 from ._libraries import NUMPY, Array, Library, adopt, library_of
 from ._samples import Axes, check_finite, chosen_precision, integers, precision
@@ -70,7 +71,8 @@ class Plan:
 
     def forward(self, image: Array, *, out: Coefficients | None = None) -> Coefficients:
         """The coefficients of `image`."""
-        return self._analyse(False, *adopt(image), out)
+        library, array, mask = adopt_with_mask(image)
+        return self._analyse(False, library, array, out, mask=mask)
 
     def inverse(self, coefficients: Coefficients, *, out: Array = None) -> Array:
         """The picture that has these coefficients, in the original shape."""
@@ -120,6 +122,7 @@ class Plan:
         array: Array,
         out: Coefficients | None,
         limit: int | None = None,
+        mask: Array = None,
     ) -> Coefficients:
         if array.shape != self._shape:
             raise ValueError(f"the array has shape {tuple(array.shape)}, but the plan is for {self._shape}")
@@ -127,19 +130,47 @@ class Plan:
         if out is not None:
             self._check(out)
         groups = None if out is None else out._groups
-        if self._needs_session(library, adjoint, limit):
+        origin: dict[str, Any] = {"dtype": library.type_name(array)}
+        planes = None
+        if mask is None and not self._needs_session(library, adjoint, limit):
+            try:
+                planes = self._axes.dense(library, array, dtype)
+            except ValueError:
+                # Only a session fills holes.
+                if adjoint or library is not NUMPY or not np.isnan(array).any():
+                    raise
+        if planes is not None:
+            groups = self._apply(library, adjoint, adjoint, [planes], groups)
+        else:
             pending = 0 if groups else self._work * np.dtype(dtype).itemsize
             groups = self._outputs(library, array, self._group_shapes, dtype, groups)
             if out is not None and any(np.may_share_memory(array, group) for group in groups):
                 raise ValueError("out must not share memory with the input")
-            self._forward_to(array, Bands(self._layout, self._axes, groups, pending), limit)
-        else:
-            groups = self._apply(library, adjoint, adjoint, [self._axes.dense(library, array, dtype)], groups)
-        return Coefficients(self, groups, {"dtype": library.type_name(array)}) if out is None else out
+            target = Bands(self._layout, self._axes, groups, pending)
+            self._forward_to(array, target, limit, mask)
+            if target.has_holes:
+                origin.update(mask=holes_of(array, mask), masked=mask is not None)
+        if out is None:
+            return Coefficients(self, groups, origin)
+        out._origin = origin
+        return out
 
     def _synthesise(
         self, adjoint: bool, coefficients: Coefficients, out: Array, limit: int | None = None
     ) -> Array:
+        picture, mask = self._picture(adjoint, coefficients, out, limit), coefficients.mask
+        if mask is None or adjoint:
+            return picture
+        masked = coefficients._origin.get("masked") and out is None
+        if not masked and picture.dtype.kind != "f":
+            if out is not None:
+                raise ValueError("the picture has holes, which an out of integers cannot hold")
+            picture = picture.astype(np.float64)
+        if picture.dtype.kind == "f":
+            picture[mask] = np.nan
+        return np.ma.masked_array(picture, mask.copy()) if masked else picture
+
+    def _picture(self, adjoint: bool, coefficients: Coefficients, out: Array, limit: int | None) -> Array:
         self._check(coefficients)
         library = library_of(coefficients._groups[0])
         dtype = self._dtype or library.type_name(coefficients._groups[0])
@@ -214,10 +245,15 @@ class Plan:
         return [library.from_host(group, one) for group, one in zip(groups, host)]
 
     def _forward_to(
-        self, array: Array, target: object, limit: int | None, stored: _native.Layout | None = None
+        self,
+        array: Array,
+        target: object,
+        limit: int | None,
+        mask: Array,
+        stored: _native.Layout | None = None,
     ) -> None:
         """`stored` has the shape and the origin that a coefficient file is to have."""
-        job, source = _native.Job.forward(stored or self._layout), Source(array, self._axes, stored)
+        job, source = _native.Job.forward(stored or self._layout), Source(array, self._axes, stored, mask)
         in_session(
             lambda session: session.run(job, [source], target, self._dtype), self._work, self._device, limit
         )

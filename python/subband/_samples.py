@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from . import _native
-from ._libraries import NUMPY, Array, Library, adopt, library_of
+from ._holes import adopt_with_mask, with_nan
+from ._libraries import NUMPY, Array, Library, library_of
 
 _PRECISIONS = {
     **dict.fromkeys(
@@ -67,11 +68,12 @@ def integers(library: Library, array: Array) -> Array:
     return converted
 
 
-def check_finite(array: Array, what: str = "the picture", planes: Array = None) -> None:
-    """`planes` is the dense form of `array`, unless it is dense itself."""
-    if _native.all_finite(array if planes is None else planes):
+def check_finite(array: Array, what: str = "the picture", planes: Array = None, holes: bool = False) -> None:
+    """`planes` is the dense form of `array`, unless it is dense itself. With `holes`, NaN is allowed."""
+    dense = array if planes is None else planes
+    if _native.all_finite(dense) or (holes and not np.isinf(dense).any()):
         return
-    faults = np.argwhere(~np.isfinite(array))
+    faults = np.argwhere(np.isinf(array) if holes else ~np.isfinite(array))
     if len(faults) == 0:
         raise ValueError(f"{what} has values beyond the range of {planes.dtype}")
     at = tuple(faults[0].tolist())
@@ -135,9 +137,9 @@ class Axes:
     def colour(self) -> bool:
         return self.channel_axis is not None and self.leading[-1] == 3
 
-    def describe(self, stored: str) -> tuple[tuple[int, ...], str, bool]:
+    def describe(self, stored: str) -> tuple[tuple[int, ...], str, int]:
         """A picture of samples with this type, as the native half is told of it."""
-        return (self.planes, *self.size), stored, self.colour
+        return (self.planes, *self.size), stored, 1 if self.channel_axis is None else self.leading[-1]
 
     def shape(self, size: tuple[int, int]) -> tuple[int, ...]:
         """Of the user's arrays, for planes of `size`."""
@@ -168,10 +170,13 @@ class Axes:
 
 
 def host_planes(image: Array, channel_axis: int | None, dtype: Any) -> tuple[Axes, Array]:
-    """For what works on host arrays: `[planes, rows, cols]` in NumPy."""
-    library, array = adopt(image)
+    """For what works on host arrays: `[planes, rows, cols]` in NumPy, with NaN in the holes."""
+    library, array, mask = adopt_with_mask(image)
     axes, array = Axes.of(array.shape, channel_axis), library.to_host(array)
-    planes = axes.dense(NUMPY, array, precision(NUMPY, array, chosen_precision(dtype)))
+    working = precision(NUMPY, array, chosen_precision(dtype))
+    array = array if mask is None else with_nan(array, mask, working)
+    planes = NUMPY.dense(axes.to_planes(NUMPY, array), working)
+    check_finite(array, planes=planes, holes=True)
     if planes.size == 0:
         raise ValueError(f"the picture is empty: its shape is {array.shape}")
     return axes, planes.reshape(axes.planes, *axes.size)
@@ -179,5 +184,5 @@ def host_planes(image: Array, channel_axis: int | None, dtype: Any) -> tuple[Axe
 
 def like(image: Array, result: Array) -> Array:
     """A NumPy result, in the library and on the device of `image`."""
-    library, array = adopt(image)
+    library, array, _ = adopt_with_mask(image)
     return library.from_host(array, result)

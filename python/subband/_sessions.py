@@ -7,6 +7,7 @@ import numpy as np
 
 from . import _native
 from ._devices import Device, cached, place
+from ._holes import with_nan
 from ._interrupt import interruptible
 from ._libraries import NUMPY, Array
 from ._samples import Axes, optional_whole, stored_type
@@ -26,20 +27,29 @@ class Source:
 
     bands = False
 
-    def __init__(self, array: Array, axes: Axes, layout: _native.Layout | None = None) -> None:
-        self.layout = layout
+    def __init__(
+        self, array: Array, axes: Axes, layout: _native.Layout | None = None, mask: Array = None
+    ) -> None:
+        self.layout, self.masked = layout, mask is not None and bool(mask.any())
+        self._mask = axes.to_planes(NUMPY, mask) if self.masked else None
         self._planes = planes = axes.to_planes(NUMPY, array)
         self.picture = axes.describe(stored_type(NUMPY, array))
-        self.memory = [planes] if NUMPY.type_name(planes) in _IN_PLACE and _is_dense(planes) else None
+        in_place = NUMPY.type_name(planes) in _IN_PLACE and _is_dense(planes) and not self.masked
+        self.memory = [planes] if in_place else None
 
     def read(self, plane: int, first: int, end: int, dtype: str) -> Array:
-        return NUMPY.dense(self._planes[np.unravel_index(plane, self._planes.shape[:-2])][first:end], dtype)
+        rows = (*np.unravel_index(plane, self._planes.shape[:-2]), slice(first, end))
+        if self._mask is None:
+            return NUMPY.dense(self._planes[rows], dtype)
+        return with_nan(self._planes[rows], self._mask[rows], "float64")
 
 
 class Bands:
     """The dense arrays of some coefficients, as a session's source or its target."""
 
-    bands = True
+    bands, masked = True, False
+    #: A session sets it, when these are its target.
+    has_holes = False
 
     def __init__(self, layout: _native.Layout, axes: Axes, groups: Sequence[Array], pending: int = 0) -> None:
         self.layout, self.memory, self.pending = layout, groups, pending
@@ -98,7 +108,7 @@ class Target:
     def write(self, plane: int, first: int, end: int, samples: Array) -> None:
         rows = self._planes[np.unravel_index(plane, self._planes.shape[:-2])][first:end]
         with np.errstate(over="raise", under="ignore"):
-            rows[...] = samples.reshape(rows.shape)
+            rows[...] = (samples > 0 if self._dtype == "bool" else samples).reshape(rows.shape)
 
 
 class _Idle(list[_native.Session]):

@@ -8,9 +8,10 @@ import numpy as np
 
 from . import _native
 from ._devices import Device
+from ._holes import adopt_labels
 from ._interrupt import interruptible
-from ._libraries import NUMPY, Array, adopt
-from ._operators import Input
+from ._libraries import NUMPY, Array
+from ._operators import Input, job
 from ._samples import Axes, black_and_white, host_planes, integers, like, optional_whole, whole
 
 
@@ -23,22 +24,21 @@ def superpixels(
     iterations: int = 10,
     smooth: bool = False,
     value_range: Sequence[float] | None = None,
+    mask: Array = None,
     channel_axis: int | None = None,
     dtype: Any = None,
     device: Device | str | None = None,
     memory_limit: int | None = None,
     out: Array = None,
 ) -> Array:
-    """Each pixel's superpixel, as int32 from 0. Each is one connected piece, and every device gives the same.
+    """Each pixel's superpixel, as int32 from 0, or -1 in a hole. Each is one connected piece, and every device gives the same.
 
     There are about `count`, or one for each square with the side `step`. `compactness`, from 1 to 100, weighs place
-    against colour, and `smooth` helps under noise. Three channels are taken as sRGB. `value_range` is black and white:
-    by default 0 to 255 for uint8, and otherwise each picture's own, without its outliers.
+    against colour, and `smooth` helps under noise. Three channels are taken as sRGB, and any other number as bands that all
+    count. `value_range` is black and white: by default 0 to 255 for uint8, and otherwise each picture's own, without its outliers.
     """
-    given = Input(image, channel_axis, dtype, device, memory_limit, out)
+    given = Input(image, channel_axis, dtype, device, memory_limit, out, mask=mask)
     axes, limits = given.axes, black_and_white(value_range)
-    if channel_axis is not None and axes.leading[-1] not in (1, 3):
-        raise ValueError(f"superpixels need 1 or 3 channels, not {axes.leading[-1]}")
     sizes = whole("count", count), optional_whole("step", step)
     recipe = (
         _native.Job.slic,
@@ -49,6 +49,8 @@ def superpixels(
         limits,
     )
     leading = axes.leading if channel_axis is None else axes.leading[:-1]
+    if channel_axis is not None and axes.leading[-1] not in (1, 3):
+        return given.through_host(job(recipe), lambda _: Axes(leading, axes.size, None))
     return given.run(recipe, lambda _: Axes(leading, axes.size, None), squares=True, dtype="int32")
 
 
@@ -65,7 +67,7 @@ class Regions:
 
 def regions(labels: Array, image: Array, *, channel_axis: int | None = None) -> Regions:
     """Measures the regions of one picture of `labels`, such as its superpixels."""
-    library, array = adopt(labels)
+    library, array = adopt_labels(labels)
     axes, planes = host_planes(image, channel_axis, None)
     if array.shape != axes.size:
         raise ValueError(f"the labels have shape {tuple(array.shape)}, but must have {axes.size}")

@@ -5,7 +5,8 @@ from typing import Any
 
 from . import _native
 from ._devices import Device
-from ._libraries import NUMPY, Array, adopt
+from ._holes import adopt_labels
+from ._libraries import NUMPY, Array
 from ._operators import Input, Recipe, job
 from ._samples import Axes, integers, optional_whole, refuse_gradients, whole
 
@@ -49,6 +50,7 @@ def gabor(
     image: Array,
     bank: Gabor | None = None,
     *,
+    mask: Array = None,
     channel_axis: int | None = None,
     dtype: Any = None,
     device: Device | str | None = None,
@@ -60,7 +62,7 @@ def gabor(
     Feature `2 * (m * orientations + n)` is the local mean of the magnitudes at scale `m`, from the finest, and
     orientation `n`. The next one is their deviation.
     """
-    given = Input(image, channel_axis, dtype, device, memory_limit, out, cost=64)
+    given = Input(image, channel_axis, dtype, device, memory_limit, out, cost=64, mask=mask)
     axes = given.axes
     return given.run(
         _recipe(bank),
@@ -74,6 +76,7 @@ def gabor_descriptor(
     bank: Gabor | None = None,
     labels: Array = None,
     *,
+    mask: Array = None,
     channel_axis: int | None = None,
     dtype: Any = None,
     device: Device | str | None = None,
@@ -81,9 +84,9 @@ def gabor_descriptor(
 ) -> Array:
     """The features over each whole plane, `[batch..., features]`, or over each of its `labels`, `[batch..., labels, features]`."""
     refuse_gradients(image)
-    given, regions = Input(image, channel_axis, dtype, device, memory_limit, cost=64), None
+    given, regions = Input(image, channel_axis, dtype, device, memory_limit, cost=64, mask=mask), None
     if labels is not None:
-        library, regions = adopt(labels)
+        library, regions = adopt_labels(labels)
         if regions.shape != given.axes.size:
             raise ValueError(f"the labels have shape {tuple(regions.shape)}, but must have {given.axes.size}")
         regions = integers(NUMPY, library.to_host(regions))
@@ -98,14 +101,19 @@ def segment(
     bank: Gabor | None = None,
     *,
     seed: int = 0,
+    mask: Array = None,
     channel_axis: int | None = None,
     dtype: Any = None,
     device: Device | str | None = None,
     memory_limit: int | None = None,
     out: Array = None,
 ) -> Array:
-    """Each pixel's region of like texture, from 0. Colour is turned into gray. The result repeats from its seed."""
-    given = Input(image, channel_axis, dtype, device, memory_limit, out, cost=256)
-    axes = Axes(given.axes.leading[:-1], given.axes.size, None) if given.axes.colour else given.axes
+    """Each pixel's region of like texture, from 0, or -1 in a hole. The result repeats from its seed.
+
+    Three channels are turned into gray, and any other number are bands whose textures all count.
+    """
+    given = Input(image, channel_axis, dtype, device, memory_limit, out, cost=256, mask=mask)
+    merged = channel_axis is not None and given.axes.leading[-1] > 1
+    axes = Axes(given.axes.leading[:-1], given.axes.size, None) if merged else given.axes
     segmentation = job(_recipe(bank)).segmentation(whole("regions", regions), whole("seed", seed))
     return given.through_host(segmentation, lambda _: axes)

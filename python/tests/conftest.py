@@ -1,5 +1,8 @@
 import functools
+import json
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +11,7 @@ import pytest
 import subband
 
 ROOT = Path(__file__).parents[2]
+FAULTS = ROOT / "crates/subband-io/tests/faults"
 VECTORS = ROOT / "crates/subband-conformance/vectors"
 
 
@@ -58,6 +62,32 @@ def need(backend):
 @pytest.fixture(params=["cpu", "cuda", "wgpu"])
 def device(request):
     return need(request.param)
+
+
+@pytest.fixture(scope="session")
+def programs():
+    if not shutil.which("cargo"):
+        unavailable("cargo", "it builds the command")
+    build = ["cargo", "build", "--bins", "--examples", "--message-format", "json"]
+    lines = subprocess.run(build, cwd=ROOT, check=True, capture_output=True).stdout.splitlines()
+    return {
+        one["target"]["name"]: one["executable"] for one in map(json.loads, lines) if one.get("executable")
+    }
+
+
+@pytest.fixture
+def command(programs, tmp_path, monkeypatch):
+    """Runs the command in the test's folder, and returns what it said."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, status=0):
+        done = subprocess.run(
+            [programs["subband"], *line.split()], capture_output=True, text=True, check=False
+        )
+        assert done.returncode == status, done.stderr
+        return done.stderr + done.stdout
+
+    return run
 
 
 @pytest.fixture(scope="session")

@@ -19,9 +19,11 @@ EXACT = [
     *("ExplVR_BigEnd", "image_dfl", "examples_overlay", "examples_palette", "examples_rgb_color"),
     *("SC_rgb_rle_2frame", "SC_rgb_rle_16bit_2frame", "SC_rgb_rle_32bit", "SC_rgb_small_odd_big_endian"),
     *("rtdose", "rtdose_expb", "rtdose_rle", "SC_ybr_full_422_uncompressed"),
+    *("MR_small_jp2klossless", "examples_jpeg2k", "J2K_pixelrep_mismatch"),
 ]
 LOSSY = [
     "examples_ybr_color",
+    *("JPEG2000", "693_J2KI", "SC_rgb_gdcm_KY"),
     "SC_rgb_jpeg",
     "SC_rgb_jpeg_dcmtk",
     "SC_rgb_dcmtk_+eb+cr",
@@ -35,9 +37,11 @@ LOSSY = [
 def test_dicom_equals_pydicom(name):
     dataset = pydicom.dcmread(DICOM / f"{name}.dcm")
     expected = pydicom.pixels.apply_modality_lut(dataset.pixel_array, dataset)
+    if "DoseGridScaling" in dataset:
+        expected = expected * float(dataset.DoseGridScaling)
     if dataset.PhotometricInterpretation == "PALETTE COLOR":
         expected = pydicom.pixels.apply_color_lut(expected, dataset)
-    found = subband.read(DICOM / f"{name}.dcm")
+    found = np.asarray(subband.read(DICOM / f"{name}.dcm"))
     assert found.shape == expected.shape
     assert np.abs(found.astype(float) - expected).max() <= (4 if name in LOSSY else 0)
 
@@ -45,8 +49,6 @@ def test_dicom_equals_pydicom(name):
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("JPEG2000", "JPEG 2000"),
-        ("MR_small_jpeg_ls_lossless", "JPEG-LS"),
         ("JPGExtended", "JPEG Extended"),
         ("MR_truncated", "truncated"),
         ("rtplan", "no pixel data"),
@@ -118,12 +120,6 @@ def test_what_a_tiff_has_for_display_is_left_out(tmp_path):
 @pytest.mark.parametrize(
     ("data", "options", "cause"),
     [
-        (
-            iter([np.ones((16, 16), "u1"), None]),
-            {"shape": (16, 32), "dtype": "u1", "tile": (16, 16)},
-            "sparse",
-        ),
-        (np.ones((6, 8, 8), "u1"), {"truncate": True}, "one page only"),
         (np.ones((6, 16, 16), "u1"), {"volumetric": True, "tile": (8, 16, 16)}, "volumetric"),
         (np.ones((8, 8), "u1"), {"compression": "lzma"}, "LZMA"),
     ],

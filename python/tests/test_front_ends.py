@@ -2,14 +2,13 @@
 
 import json
 import re
-import shutil
 import subprocess
 from functools import partial
 
 import numpy as np
 import pytest
 import tifffile
-from conftest import ROOT, unavailable
+from conftest import ROOT
 
 import subband
 
@@ -64,17 +63,6 @@ TABLE = [
     ("segment", "segment", subband.segment, "short", None),
     ("superpixels", "superpixels", subband.superpixels, "colour", None),
 ]
-
-
-@pytest.fixture(scope="module")
-def programs():
-    if not shutil.which("cargo"):
-        unavailable("cargo", "it builds the command")
-    build = ["cargo", "build", "--bins", "--examples", "--message-format", "json"]
-    lines = subprocess.run(build, cwd=ROOT, check=True, capture_output=True).stdout.splitlines()
-    return {
-        one["target"]["name"]: one["executable"] for one in map(json.loads, lines) if one.get("executable")
-    }
 
 
 @pytest.fixture(scope="module")

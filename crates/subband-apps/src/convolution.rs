@@ -92,6 +92,13 @@ impl Convolution {
         (gain - 1.0).abs() <= 0.01 || (gain < 1.0 && self.kernel.iter().all(|&tap| tap >= 0.0))
     }
 
+    /// The row and the column of a picture of `(rows, cols)` at which the first sample of its result lies.
+    pub fn first_sample(&self, (rows, cols): (usize, usize)) -> [i64; 2] {
+        let (height, width) = self.kernel.dim();
+        [(rows, height), (cols, width)]
+            .map(|(side, taps)| self.part(side, taps).0 as i64 - (taps as i64 - 1) / 2)
+    }
+
     /// Where the result starts within the full convolution along an axis, and its length.
     fn part(&self, side: usize, taps: usize) -> (usize, usize) {
         match self.mode {

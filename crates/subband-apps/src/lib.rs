@@ -17,6 +17,7 @@ mod convolution;
 mod denoise;
 mod edges;
 mod fusion;
+mod spectra;
 mod statistics;
 mod steps;
 mod superpixels;
@@ -32,6 +33,7 @@ pub use edges::{EdgeLocator, EdgePoint, EdgePoints, Edges};
 pub use fusion::{
     Fusion, FusionMethod, FusionOperator, FusionPlanes, FusionRule, FusionScale, FusionScores,
 };
+pub use spectra::Spectra;
 pub use statistics::noise::NoiseLevel;
 pub use subband_backend::Shrink;
 pub use subband_backend::op::ConvolutionMethod;

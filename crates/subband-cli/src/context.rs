@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::fmt::Display;
 
+use clap::ArgMatches;
 use subband::{Result, Selector, Session, Workers};
 
 use crate::fingerprint::Rerun;
@@ -34,12 +35,18 @@ pub trait Communicator {
 pub struct Context<'a> {
     pub communicator: Option<&'a dyn Communicator>,
     pub rerun: Rerun,
+    /// The command line.
+    pub matches: ArgMatches,
     met: Cell<bool>,
 }
 
 impl<'a> Context<'a> {
-    pub fn on(communicator: &'a dyn Communicator, rerun: Rerun) -> Self {
-        Self { communicator: Some(communicator), rerun, met: false.into() }
+    pub fn alone(matches: ArgMatches) -> Self {
+        Self { matches, ..Self::default() }
+    }
+
+    pub fn on(communicator: &'a dyn Communicator, rerun: Rerun, matches: ArgMatches) -> Self {
+        Self { communicator: Some(communicator), rerun, matches, met: false.into() }
     }
 
     pub fn is_root(&self) -> bool {

@@ -4,7 +4,7 @@ use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use subband::io::{self, AtomicFile};
-use subband::{Error, Origin, Result, SampleType};
+use subband::{Error, Result};
 
 /// What a command takes from a folder.
 #[derive(Clone, Copy)]
@@ -13,8 +13,10 @@ pub struct Kind {
     pub admits: fn(&Path) -> bool,
 }
 
-pub const PICTURE_EXTENSIONS: &[&str] =
-    &["png", "jpg", "jpeg", "tif", "tiff", "npy", "dcm", "bmp", "webp", "pbm", "pgm", "ppm", "pnm"];
+pub const PICTURE_EXTENSIONS: &[&str] = &[
+    "png", "jpg", "jpeg", "tif", "tiff", "npy", "nii", "dcm", "bmp", "webp", "pbm", "pgm", "ppm",
+    "pnm",
+];
 
 /// DICOM files often have no extension. One that promises a picture counts too, so that its fault is told.
 pub const PICTURES: Kind = Kind {
@@ -36,12 +38,6 @@ pub const DESCRIPTOR_COLUMNS: [&str; 6] =
 pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension()
         .is_some_and(|found| extensions.iter().any(|known| found.eq_ignore_ascii_case(known)))
-}
-
-/// The format that a batch uses for such pictures.
-pub fn extension(origin: &Origin) -> &'static str {
-    let whole = matches!(origin.sample_type(), SampleType::Uint8 | SampleType::Uint16);
-    if whole && !origin.channels().is_stack() { "png" } else { "tif" }
 }
 
 pub fn check_picture_path(path: &Path) -> Result<()> {

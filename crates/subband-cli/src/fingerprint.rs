@@ -4,8 +4,10 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::path::Path;
 
-use clap::{ArgMatches, Command};
+use clap::{ArgMatches, Command, CommandFactory};
 use sha2::{Digest, Sha256};
+
+use crate::commands::Cli;
 
 /// The options that say where a job reads, writes and runs, and not what it computes.
 const PLACES: &[&str] = &[
@@ -70,6 +72,11 @@ impl Settings {
         let digest = self.0.clone().chain_update(content(input.as_os_str())?);
         Some(format!("{:.32x}", digest.finalize()))
     }
+}
+
+/// What tells the job that `matches` describes from any other, whatever files it runs on.
+pub fn derivation(matches: &ArgMatches) -> Option<String> {
+    Some(format!("{:x}", Settings::of(&Cli::command(), matches)?.0.finalize()))
 }
 
 fn content(path: &OsStr) -> Option<Vec<u8>> {

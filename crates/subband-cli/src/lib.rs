@@ -24,9 +24,9 @@ use crate::report::Failure;
 pub fn main() -> ExitCode {
     #[cfg(feature = "cuda")]
     subband::Cuda::start_quickly();
-    let (command, _) = commands::parse(Cli::command()).unwrap_or_else(|error| error.exit());
+    let (command, matches) = commands::parse(Cli::command()).unwrap_or_else(|error| error.exit());
     interrupt::clean_up_on_signals();
-    let context = Context::default();
+    let context = Context::alone(matches);
     finish(&context, command.run(&context))
 }
 
@@ -41,7 +41,7 @@ pub fn main_on(communicator: &dyn Communicator) -> ExitCode {
         }
     };
     interrupt::clean_up_on_signals();
-    let context = Context::on(communicator, Rerun::of(&parser, &matches));
+    let context = Context::on(communicator, Rerun::of(&parser, &matches), matches);
     let mut result = command.run(&context);
     let own = result
         .as_ref()

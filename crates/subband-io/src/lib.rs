@@ -1,4 +1,4 @@
-//! Pictures (PNG, JPEG, TIFF, DICOM, BMP, WebP, PNM and `.npy`) and coefficient files (`.npz` and `.mat`).
+//! Pictures (PNG, JPEG, TIFF, NIfTI, DICOM, BMP, WebP, PNM and `.npy`) and coefficient files (`.npz` and `.mat`).
 //!
 //! Samples keep the units of their file, and a file is written whole or not at all.
 //!
@@ -18,6 +18,7 @@ mod formats;
 mod fs;
 mod picture;
 mod sink;
+mod store;
 
 pub use coefficients::file::CoefficientFile;
 #[doc(hidden)]
@@ -26,11 +27,12 @@ pub use coefficients::mosaic::mosaic;
 pub use fs::atomic::{AtomicFile, abandon_unfinished_files, check_replaceable};
 pub use fs::signature::signature;
 pub use picture::file::{PictureFile, open, working_bytes};
-pub use picture::photo::Written;
-pub use picture::read::{is_picture, read, read_gray};
+pub use picture::read::{has_dicom, is_picture, read, read_gray};
 pub use picture::whole::Picture;
+pub use picture::write::format::{WRITTEN_TYPES, extension};
+pub use picture::write::written::Written;
 pub use sink::{
-    FileSink, check_labels_path, check_picture_path, create, create_labels, create_mosaic, write,
-    write_coefficients, write_labels, write_mosaic,
+    FileSink, check_labels_path, check_picture_path, create, create_labels, create_mosaic,
 };
+pub use store::{write, write_coefficients, write_labels, write_mosaic, write_series};
 pub use subband_backend::{Channels, Origin, SampleType};

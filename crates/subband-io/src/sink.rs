@@ -1,71 +1,51 @@
 //! Writes a result in the format that its file's extension names.
 
 use std::fmt::{self, Debug};
+use std::io::Seek;
 use std::path::{Path, PathBuf};
 
-use ndarray::{ArrayRef, Dimension};
 use subband_backend::{
-    Coefficients, DType, Description, Element, Error, HostThreads, InMemory, Result, Rows, Samples,
-    SamplesMut, Sink, Source,
+    DType, Described, Description, Error, HostThreads, InMemory, Patched, Result, Rows, Samples,
+    SamplesMut, Sink, Source, survey,
 };
 
 use crate::coefficients::cells;
 use crate::coefficients::npz_writer::NpzWriter;
+use crate::formats::encoder::Encoder;
+use crate::formats::gzip;
 use crate::fs::file::{self, Fault};
-use crate::picture::photo;
-use crate::picture::row_writer::RowWriter;
+use crate::picture::colours::bands_with_alpha;
+use crate::picture::write::dicom::{self, Derived};
+use crate::picture::write::format::{Format, PICTURES};
+use crate::picture::write::photo;
+use crate::picture::write::rows::RowWriter;
 use crate::{AtomicFile, Channels, Origin, SampleType, Written, mosaic};
 
-#[derive(Clone, Copy, PartialEq)]
-enum Format {
-    Png,
-    Jpeg,
-    Tiff,
-    Npy,
-    Npz,
-    Mat,
-}
-
-fn format(path: &Path) -> Option<Format> {
-    Some(match path.extension()?.to_string_lossy().to_lowercase().as_str() {
-        "png" => Format::Png,
-        "jpg" | "jpeg" => Format::Jpeg,
-        "tif" | "tiff" => Format::Tiff,
-        "npy" => Format::Npy,
-        "npz" => Format::Npz,
-        "mat" => Format::Mat,
-        _ => return None,
-    })
-}
-
-fn picture_format(path: &Path) -> Result<Format> {
-    let format = format(path).filter(|format| !matches!(format, Format::Npz | Format::Mat));
-    format.ok_or_else(|| Error::file(path, "a picture's name must end in .png, .jpg, .tif or .npy"))
-}
-
-/// Checks that [`write`](fn@write) knows the extension of `path`, before any work is spent.
+/// Checks that [`write`](fn@crate::write) knows the extension of `path`, before any work is spent.
 pub fn check_picture_path(path: impl AsRef<Path>) -> Result<()> {
-    picture_format(path.as_ref()).map(drop)
+    Format::of_picture(path.as_ref()).map(drop)
 }
 
-/// Checks that [`write_labels`] knows the extension of `path`, before any work is spent.
+/// Checks that [`write_labels`](crate::write_labels) knows the extension of `path`, before any work is spent.
 pub fn check_labels_path(path: impl AsRef<Path>) -> Result<()> {
-    match format(path.as_ref()) {
-        Some(Format::Png | Format::Tiff | Format::Npy) => Ok(()),
-        _ => Err(Error::file(
+    match Format::of_picture(path.as_ref()) {
+        Ok(Format::Jpeg | Format::Dicom) | Err(_) => Err(Error::file(
             path.as_ref(),
-            "the name of a file of labels must end in .png, .tif or .npy",
+            "the name of a file of labels must end in .png, .tif, .nii, .nii.gz or .npy",
         )),
+        Ok(_) => Ok(()),
     }
 }
 
 /// A file that takes one result, and gets its name only once that is whole and on the disk.
 ///
-/// `.npy`, `.npz` and TIFF are written as the rows come. The other formats wait in memory for the last.
+/// `.npy`, `.npz`, NIfTI and TIFF are written as the rows come. The other formats wait in memory for the last.
 pub struct FileSink {
     path: PathBuf,
     format: Format,
     content: Content,
+    sample_type: Option<SampleType>,
+    derivation: Option<String>,
     state: State,
     commits: bool,
     written: Written,
@@ -73,7 +53,7 @@ pub struct FileSink {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Content {
+pub(crate) enum Content {
     Samples,
     Labels,
     Mosaic,
@@ -87,39 +67,76 @@ enum State {
     Finished(AtomicFile),
 }
 
-/// A file for a picture, as [`write`](fn@write) stores it, or for coefficients, as [`write_coefficients`] does.
+/// A file for a picture, as [`write`](fn@crate::write) stores it, or for coefficients, as
+/// [`write_coefficients`](crate::write_coefficients) does.
 pub fn create(path: impl AsRef<Path>) -> Result<FileSink> {
     let path = path.as_ref();
-    Ok(FileSink::new(
-        path,
-        format(path).map_or_else(|| picture_format(path), Ok)?,
-        Content::Samples,
-    ))
+    let format = Format::of(path).map_or_else(|| Format::of_picture(path), Ok)?;
+    Ok(FileSink::new(path, format, Content::Samples))
 }
 
-/// A file for labels, as [`write_labels`] stores them.
+/// A file for labels, as [`write_labels`](crate::write_labels) stores them.
 pub fn create_labels(path: impl AsRef<Path>) -> Result<FileSink> {
     check_labels_path(&path)?;
-    Ok(FileSink::new(path.as_ref(), picture_format(path.as_ref())?, Content::Labels))
+    Ok(FileSink::new(path.as_ref(), Format::of_picture(path.as_ref())?, Content::Labels))
 }
 
-/// A file that takes coefficients, and shows them as [`write_mosaic`] does.
+/// A file that takes coefficients, and shows them as [`write_mosaic`](crate::write_mosaic) does.
 pub fn create_mosaic(path: impl AsRef<Path>) -> Result<FileSink> {
-    Ok(FileSink::new(path.as_ref(), picture_format(path.as_ref())?, Content::Mosaic))
+    Ok(FileSink::new(path.as_ref(), Format::of_picture(path.as_ref())?, Content::Mosaic))
+}
+
+/// The description of `source` under `origin`, with the holes of a picture.
+pub(crate) fn searched(
+    source: &dyn Source,
+    origin: &Origin,
+    threads: &HostThreads,
+) -> Result<Description> {
+    let mut description = source.description()?;
+    description.origin = origin.clone();
+    let may_have_holes = description.dtype != DType::I32 || origin.nodata().is_some();
+    if description.layout.is_none() && description.shape.samples() > 0 && may_have_holes {
+        let picture = Described::new(source, origin.clone())?;
+        description.origin = survey::with_holes(&picture, threads, &|_| Ok(()))?;
+    }
+    Ok(description)
 }
 
 impl FileSink {
-    fn new(path: &Path, format: Format, content: Content) -> Self {
-        let written = Written::default();
+    pub(crate) fn new(path: &Path, format: Format, content: Content) -> Self {
         Self {
             path: path.to_owned(),
             format,
             content,
+            sample_type: None,
+            derivation: None,
             state: State::Idle,
             commits: true,
-            written,
+            written: Written::default(),
             threads: HostThreads::default(),
         }
+    }
+
+    /// Whether its format has samples of this type.
+    pub fn holds(&self, sample_type: SampleType) -> bool {
+        self.format.types().contains(&sample_type)
+    }
+
+    /// Chooses the type of a picture's samples. Values are rounded and clipped to it, and labels must fit it.
+    pub fn with_type(self, sample_type: SampleType) -> Result<Self> {
+        if self.holds(sample_type) {
+            return Ok(Self { sample_type: Some(sample_type), ..self });
+        }
+        let names = Vec::from_iter(self.format.types().iter().map(|own| own.name())).join(", ");
+        Err(Error::file(
+            &self.path,
+            format!("its samples cannot be {sample_type}: choose from {names}"),
+        ))
+    }
+
+    /// Names the job and its settings. DICOM results of one series that have the same name make one new series.
+    pub fn with_derivation(self, derivation: impl Into<String>) -> Self {
+        Self { derivation: Some(derivation.into()), ..self }
     }
 
     /// Leaves the finished file to [`Self::into_file`], so that it can take its name together with others.
@@ -132,38 +149,69 @@ impl FileSink {
         if let State::Finished(file) = self.state { Some(file) } else { None }
     }
 
-    /// What storing the result did to its values.
+    /// What storing the result did to it.
     pub fn written(&self) -> Written {
         self.written
     }
 
-    fn is_photo(&self) -> bool {
-        matches!(self.format, Format::Png | Format::Jpeg)
+    /// How the samples of `.npy`, NIfTI and TIFF are stored.
+    fn encoder(&self, Description { shape, dtype, origin, .. }: &Description) -> Encoder {
+        let (own, colour) = (origin.sample_type(), origin.channels().colours(shape.batch()));
+        let colour = colour || (self.format.is_tiff() && bands_with_alpha(origin) == Some(4));
+        // Viewers show floats of 0 to 255 as white, and open few floats that have alpha.
+        let viewed = (own == SampleType::Uint8 && colour && self.format != Format::Npy)
+            || (self.format.is_tiff() && origin.alpha().is_some() && self.holds(own));
+        let mut encoder = Encoder::new(self.sample_type.unwrap_or(match *dtype {
+            _ if viewed => own,
+            DType::I32 if self.format.is_tiff() && self.content != Content::Labels => {
+                SampleType::Float64
+            }
+            dtype => dtype.into(),
+        }));
+        let float = encoder.sample_type.is_float();
+        if let Some(line) = origin.metadata().rescale.filter(|_| self.format.is_nifti() && !float) {
+            encoder.line = line.map(|number| f64::from(number as f32));
+        }
+        let tagged = self.format.is_tiff() || origin.holes().is_some();
+        if tagged { encoder.marking(origin) } else { encoder }
     }
 
-    fn start(&self, description: &Description) -> Result<State, Fault> {
-        let Description { shape, dtype, origin, layout, .. } = description;
+    fn start(&mut self, description: &Description) -> Result<State, Fault> {
+        let Description { shape, origin, layout, .. } = description;
         file::check_not_empty(&shape.dims())?;
-        let takes_bands =
-            self.content == Content::Mosaic || matches!(self.format, Format::Npz | Format::Mat);
+        let takes_bands = self.content == Content::Mosaic || self.format.takes_bands();
         if layout.is_some() != takes_bands {
-            return Err(
-                "coefficients need .npz or .mat, and a picture .png, .jpg, .tif or .npy".into()
-            );
+            return Err(format!("coefficients need .npz or .mat, and a picture {PICTURES}").into());
         }
-        let pages = shape.batch() / if origin.channels().colours(shape.batch()) { 3 } else { 1 };
-        if self.is_photo() && !takes_bands && pages > 1 {
+        let pages = origin.pages(shape.batch());
+        if self.format.is_photo()
+            && !takes_bands
+            && pages > 1
+            && bands_with_alpha(origin) != Some(pages)
+        {
             return Err(format!("a stack of {pages} pages needs .tif or .npy").into());
         }
-        let file = AtomicFile::create(&self.path)?;
-        let in_tiff = if *dtype == DType::I32 && self.content != Content::Labels {
-            DType::F64
-        } else {
-            *dtype
-        };
+        if self.format == Format::Dicom && dicom::headers(description)?.len() > 1 {
+            return Err(
+                "a series is written as a file for each slice, or else as .nii or .tif".into()
+            );
+        }
+        let alpha = origin.alpha().map(|alpha| alpha.0.description()).transpose()?;
+        if alpha.is_some_and(|own| own.shape.dims() != [shape.rows(), shape.cols()] || pages > 1) {
+            return Err(format!("its origin's alpha is not that of a picture of {shape}").into());
+        }
+        if self.content != Content::Mosaic {
+            self.written = Written::losing(self.format.loses(origin));
+        }
+        let (file, encoder) = (AtomicFile::create(&self.path)?, self.encoder(description));
         Ok(match (self.format, layout) {
-            (Format::Npy, None) => State::Rows(RowWriter::npy(file, description)?),
-            (Format::Tiff, None) => State::Rows(RowWriter::tiff(file, description, in_tiff)?),
+            (Format::Npy, None) => State::Rows(RowWriter::npy(file, description, encoder)?),
+            (Format::Nifti | Format::NiftiGz, None) => {
+                State::Rows(RowWriter::nifti(file, description, encoder)?)
+            }
+            (format @ (Format::Tiff | Format::OmeTiff), None) => {
+                State::Rows(RowWriter::tiff(file, description, encoder, format == Format::OmeTiff)?)
+            }
             (Format::Npz, Some(layout)) => {
                 State::Archive(NpzWriter::new(file, layout, description)?)
             }
@@ -171,46 +219,62 @@ impl FileSink {
         })
     }
 
+    /// The holes of labels are −1, or the greatest number of a type that has no sign.
+    fn relabelled(&self, description: &Description) -> Description {
+        let mut description = description.clone();
+        if self.content == Content::Labels {
+            let usual =
+                if self.format == Format::Png { SampleType::Uint16 } else { SampleType::Int32 };
+            let [least, greatest] = self.sample_type.unwrap_or(usual).limits();
+            let nodata =
+                description.origin.holes().map(|_| if least < 0.0 { -1.0 } else { greatest });
+            description.origin = description.origin.with_nodata(nodata);
+        }
+        description
+    }
+
     /// Writes a format that needs the whole result.
-    fn encode(
-        &mut self,
-        file: AtomicFile,
-        result: &dyn Source,
-        origin: &Origin,
-    ) -> Result<AtomicFile, Fault> {
-        let png = self.format == Format::Png;
-        match (self.content, result.description()?.layout) {
+    fn encode(&mut self, file: AtomicFile, result: &dyn Source) -> Result<AtomicFile, Fault> {
+        let (description, png) = (&result.description()?, self.format == Format::Png);
+        match (self.content, &description.layout) {
             (Content::Mosaic, _) => {
-                let drawn = mosaic(result, origin)?;
+                let drawn = mosaic(result, &description.origin)?;
                 let channels = if drawn.ndim() == 3 { Channels::Rgb } else { Channels::Gray };
                 let mut sink = Self::new(&self.path, self.format, Content::Samples).uncommitted();
                 sink.use_threads(&self.threads);
                 sink.store(&drawn, &Origin::new(SampleType::Uint8, channels))?;
                 return Ok(sink.into_file().ok_or("it was not finished")?);
             }
-            (_, Some(layout)) => file.buffered(|to| cells::write(to, &layout, origin, result))?,
-            (Content::Labels, None) => {
-                subband_backend::scan(result, DType::I32, &mut |_, labels| {
-                    let mut labels = (0..labels.len()).map(|at| labels.get(at));
-                    match labels.find(|label| !(0.0..=65535.0).contains(label)) {
-                        Some(label) => Err(Error::Invalid(format!(
-                            "PNG has no label {label}: choose .tif or .npy"
-                        ))),
-                        None => Ok(()),
-                    }
-                })?;
-                let origin = Origin::new(SampleType::Uint16, Channels::Gray);
-                file.buffered(|to| photo::write(to, result, &origin, png, &self.threads))?;
+            (_, Some(layout)) => {
+                file.buffered(|to| cells::write(to, layout, &description.origin, result))?
             }
-            (Content::Samples, None) => {
-                self.written =
-                    file.buffered(|to| photo::write(to, result, origin, png, &self.threads))?
+            (_, None) if self.format == Format::Dicom => {
+                let derived = Derived::new(
+                    result,
+                    description,
+                    self.sample_type,
+                    self.derivation.as_deref(),
+                )?;
+                self.written.clipped = file.buffered(|to| derived.write(0, to))?;
+            }
+            (content, None) => {
+                let chosen =
+                    self.sample_type.or((content == Content::Labels).then_some(SampleType::Uint16));
+                (self.written.rescaled, self.written.clipped) =
+                    file.buffered(|to| photo::write(to, result, (png, chosen), &self.threads))?;
             }
         }
         Ok(file)
     }
 
     fn close(&mut self, file: AtomicFile) -> Result<()> {
+        if self.content == Content::Labels && self.written.clipped > 0 {
+            let why = format!(
+                "{} labels are beyond its type: choose .tif or .npy, of int32",
+                self.written.clipped
+            );
+            return Err(Error::file(&self.path, why));
+        }
         if self.commits {
             return file.commit();
         }
@@ -220,16 +284,23 @@ impl FileSink {
 
     /// Writes all of `source` as it is, with no copy of it in memory.
     pub fn store(&mut self, source: &dyn Source, origin: &Origin) -> Result<()> {
-        let (path, mut description) = (self.path.clone(), source.description()?);
-        description.origin = origin.clone();
+        let (path, description) =
+            (self.path.clone(), self.relabelled(&searched(source, origin, &self.threads)?));
+        let source = Described::new(source, description.origin.clone())?;
         self.state = match file::about(&path, || self.start(&description))? {
             State::Held(file, _) => {
-                let file = file::about(&path, || self.encode(file, source, origin))?;
+                let file = file::about(&path, || self.encode(file, &source))?;
                 return self.close(file);
             }
             state => state,
         };
-        let (dtype, mut words) = (description.dtype, Vec::<f64>::new());
+        let holes = description.origin.holes().filter(|_| description.layout.is_none());
+        let (patched, mut words) =
+            (holes.map(|holes| Patched(&source, holes, f64::NAN)), Vec::<f64>::new());
+        let (source, dtype): (&dyn Source, _) = match &patched {
+            Some(patched) => (patched, DType::F64),
+            None => (&source, description.dtype),
+        };
         for (rows, count) in description.pieces() {
             words.resize(words.len().max(count), 0.0);
             let bytes = &mut bytemuck::cast_slice_mut(&mut words)[..count * dtype.bytes()];
@@ -237,6 +308,18 @@ impl FileSink {
             self.write(&rows, Samples::from_bytes(dtype, bytes))?;
         }
         self.finish()
+    }
+
+    fn finish_rows(&mut self, writer: RowWriter) -> Result<AtomicFile, Fault> {
+        let file;
+        (file, self.written.clipped) = writer.finish()?;
+        if self.format != Format::NiftiGz {
+            return Ok(file);
+        }
+        let packed = AtomicFile::create(&self.path)?;
+        file.as_file().rewind()?;
+        gzip::compress(file.as_file(), packed.as_file(), &self.threads)?;
+        Ok(packed)
     }
 }
 
@@ -246,12 +329,13 @@ impl Sink for FileSink {
     }
 
     fn begin(&mut self, description: &Description) -> Result<()> {
-        self.state = file::about(&self.path, || self.start(description))?;
+        let description = &self.relabelled(description);
+        self.state = file::about(&self.path.clone(), || self.start(description))?;
         let State::Held(_, held) = &mut self.state else { return Ok(()) };
         held.begin(description).map_err(|error| {
             let path = self.path.display();
             Error::OutOfMemory(format!(
-                "{error}, which {path} needs: only .npy, .npz and .tif are written by rows"
+                "{error}, which {path} needs: only .npy, .npz, .nii and .tif are written by rows"
             ))
         })
     }
@@ -268,9 +352,9 @@ impl Sink for FileSink {
     fn finish(&mut self) -> Result<()> {
         let file = file::about(&self.path.clone(), || {
             match std::mem::replace(&mut self.state, State::Idle) {
-                State::Rows(writer) => Ok(writer.file),
+                State::Rows(writer) => self.finish_rows(writer),
                 State::Archive(writer) => writer.finish(),
-                State::Held(file, held) => self.encode(file, &held, &held.description()?.origin),
+                State::Held(file, held) => self.encode(file, &held),
                 State::Idle | State::Finished(_) => Err(NOT_BEGUN.into()),
             }
         })?;
@@ -286,7 +370,7 @@ impl Sink for FileSink {
     }
 
     fn needs_extent(&self) -> bool {
-        self.content == Content::Samples && !matches!(self.format, Format::Tiff | Format::Npy)
+        self.content == Content::Samples && (self.format.is_photo() || self.format.takes_bands())
     }
 }
 
@@ -296,64 +380,4 @@ impl Debug for FileSink {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "FileSink({})", self.path.display())
     }
-}
-
-/// Writes `[rows, cols]` or `[planes, rows, cols]`. The planes are colours if `origin` says so, and
-/// otherwise pages.
-///
-/// `.npy` and TIFF hold the exact values. PNG rounds and clips to the depth of `origin`, and JPEG to
-/// 8 bits. Samples that the format has no such depth for are rescaled: see [`Written`].
-pub fn write<T: Element, D: Dimension>(
-    path: impl AsRef<Path>,
-    array: &ArrayRef<T, D>,
-    origin: &Origin,
-) -> Result<Written> {
-    let mut sink = FileSink::new(path.as_ref(), picture_format(path.as_ref())?, Content::Samples);
-    sink.store(&array.view().into_dyn(), origin)?;
-    Ok(sink.written)
-}
-
-/// Writes `[rows, cols]` or `[pages, rows, cols]`: as 32-bit integers in TIFF and `.npy`, and in 16 bits
-/// in PNG, which refuses labels that it cannot hold. They are never rounded, rescaled or clipped.
-pub fn write_labels<D: Dimension>(path: impl AsRef<Path>, labels: &ArrayRef<i32, D>) -> Result<()> {
-    create_labels(path)?
-        .store(&labels.view().into_dyn(), &Origin::new(SampleType::Int32, Channels::Stack))
-}
-
-/// Writes an `.npz` that NumPy can load and edit or, if the name ends in `.mat`, the nested cells of the MATLAB
-/// toolboxes. [`CoefficientFile`](crate::CoefficientFile) reads both.
-pub fn write_coefficients<T: Element>(
-    path: impl AsRef<Path>,
-    coefficients: &Coefficients<T>,
-    origin: &Origin,
-) -> Result<()> {
-    let path = path.as_ref();
-    let format = format(path).filter(|format| *format == Format::Mat).unwrap_or(Format::Npz);
-    let description =
-        Description::coefficients(coefficients.layout().clone(), T::DTYPE, origin.clone());
-    let copied = subband_backend::copy(
-        coefficients,
-        &description,
-        &mut FileSink::new(path, format, Content::Samples),
-    );
-    copied.map_err(|error| match error {
-        Error::NotFinite(why) => Error::file(
-            path,
-            format!(
-                "a band overflowed {}, so choose a wider precision or rescale the picture: {why}",
-                T::DTYPE
-            ),
-        ),
-        other => other,
-    })
-}
-
-/// Draws the bands side by side as an 8-bit picture: the lowpass at top left, the finest scale at
-/// right. Details show their magnitude, scaled for each scale. Of a stack, the first page is drawn.
-pub fn write_mosaic<T: Element>(
-    path: impl AsRef<Path>,
-    coefficients: &Coefficients<T>,
-    origin: &Origin,
-) -> Result<()> {
-    create_mosaic(path)?.store(coefficients, origin)
 }

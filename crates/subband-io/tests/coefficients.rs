@@ -15,7 +15,7 @@ fn cpu() -> Device {
     subband_cpu::Cpu::new().open().unwrap()
 }
 
-fn error_against(mut file: CoefficientFile, picture: &str) -> f64 {
+fn error_against(file: CoefficientFile, picture: &str) -> f64 {
     let restored = file.load::<f64>(&cpu()).unwrap().reconstruct().unwrap().to_ndarray().unwrap();
     (restored - read(fixture(picture)).unwrap().into_array::<f64>().unwrap())
         .fold(0.0, |most, error| error.abs().max(most))
@@ -36,7 +36,7 @@ fn a_file_remembers_the_transform_and_the_picture() {
     let path = folder.path().join("a.npz");
     write_coefficients(&path, &coefficients, &origin).unwrap();
 
-    let mut file = CoefficientFile::open(&path).unwrap();
+    let file = CoefficientFile::open(&path).unwrap();
     assert_eq!(
         (file.layout(), file.origin(), file.precision()),
         (coefficients.layout(), origin, DType::F32)
@@ -81,7 +81,7 @@ fn bare_cells_take_the_filters_that_are_given() {
 
 #[test]
 fn a_stored_reversible_file_is_lossless() {
-    let mut file = CoefficientFile::open(fixture("stored/v1_reversible.npz")).unwrap();
+    let file = CoefficientFile::open(fixture("stored/v1_reversible.npz")).unwrap();
     assert_eq!(file.precision(), DType::I32);
     let restored = file.load::<i32>(&cpu()).unwrap().reconstruct().unwrap().to_ndarray().unwrap();
     assert_eq!(restored, read(fixture("variants/signed16.tif")).unwrap().into_integers().unwrap());
@@ -107,7 +107,7 @@ fn refusal(edit: impl Fn(&str, Vec<u8>) -> Option<Vec<u8>>) -> String {
     }
     edited.finish().unwrap();
     CoefficientFile::open(file.path())
-        .and_then(|mut file| file.load::<f32>(&cpu()))
+        .and_then(|file| file.load::<f32>(&cpu()))
         .unwrap_err()
         .to_string()
 }

@@ -96,7 +96,7 @@ fn any_number_of_ranks_gives_the_coefficients_of_one_process_and_the_picture_bac
         );
         let picture = io::read(dir.path(name)).unwrap();
         let picture = if transform.contains("gray") { picture.into_gray() } else { picture };
-        let mut file = CoefficientFile::open(dir.path("bands.npz")).unwrap();
+        let file = CoefficientFile::open(dir.path("bands.npz")).unwrap();
         assert_eq!(file.origin(), picture.origin());
         let (found, picture) = (file.load::<f32>(&cpu).unwrap(), picture.into_array().unwrap());
         let alone = Plan::new(&cpu, file.layout().clone()).forward(&picture).unwrap();

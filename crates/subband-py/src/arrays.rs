@@ -7,8 +7,8 @@ use numpy::PyArray1;
 use pyo3::prelude::*;
 use subband::backend::with_samples;
 use subband::{
-    Channels, DType, Description, Error, Origin, Packed, Rows, SampleType, SamplesMut, Shape, Sink,
-    Source,
+    AxisKind, Channels, DType, Description, Error, Metadata, Origin, Packed, Rows, SampleType,
+    SamplesMut, Shape, Sink, Source,
 };
 
 use crate::bound::HostBytes;
@@ -17,17 +17,22 @@ use crate::exported::ExportedArray;
 use crate::samples::{self, Samples};
 use crate::transform::Layout;
 
-/// What is known of a picture without its samples: its dimensions, its type, and whether its planes are colours.
+/// What is known of a picture without its samples: its dimensions, its type, and its channels, of which three are colours.
 #[derive(FromPyObject)]
-pub struct Picture(Vec<usize>, String, bool);
+pub struct Picture(Vec<usize>, String, usize);
 
 impl Picture {
     pub fn description(&self) -> subband::Result<Description> {
-        let (shape, colour) = (Shape::from_dims(&self.0)?, self.2);
+        let (shape, colour) = (Shape::from_dims(&self.0)?, self.2 == 3);
         // Even one gray plane has a batch axis here.
         let pages = if colour { shape.batch() / 3 } else { shape.batch().max(2) };
         let origin = Origin::new(self.1.parse()?, Channels::of(colour, pages));
-        Ok(Description::picture(shape, origin))
+        let mut metadata = Metadata::default();
+        if !colour && self.2 > 1 {
+            metadata.axes =
+                vec![(AxisKind::Other, shape.batch() / self.2), (AxisKind::Channel, self.2)];
+        }
+        Ok(Description::picture(shape, origin.with_metadata(metadata)))
     }
 }
 
@@ -94,6 +99,10 @@ impl<'a> ArraySource<'a> {
             description =
                 Description::picture(layout.shape(), origin.clone()).with_dtype(description.dtype);
             description.layout = object.getattr("bands")?.is_truthy()?.then(|| layout.clone());
+        }
+        if object.getattr("masked")?.is_truthy()? {
+            let nodata = description.origin.nodata().unwrap_or(f64::NAN);
+            description.origin = description.origin.with_nodata(Some(nodata));
         }
         Ok(Self { description, memory, packed, object: object.clone().unbind(), raised })
     }
@@ -164,6 +173,7 @@ impl Sink for ArraySink<'_> {
             let object = self.object.bind(py);
             let arguments = ([shape.batch(), shape.rows(), shape.cols()], name(description.dtype));
             self.memory = Memory::of(&object.call_method1("begin", arguments)?, true)?;
+            object.setattr("has_holes", description.origin.holes().is_some())?;
             self.pending = object.getattr("pending")?.extract()?;
             Ok(())
         })

@@ -13,6 +13,7 @@ mod host;
 mod jobs;
 mod kernel;
 mod limits;
+mod pictures;
 mod samples;
 mod session;
 mod transform;
@@ -25,7 +26,7 @@ mod native {
     #[pymodule_export]
     use crate::device::{Device, devices};
     #[pymodule_export]
-    use crate::files::{describe, load, mosaic, read, save, write};
+    use crate::files::{describe, load, mosaic, save};
     #[pymodule_export]
     use crate::host::{all_finite, check_noise, convolution_method, probes, regions};
     #[pymodule_export]
@@ -34,6 +35,8 @@ mod native {
     use crate::kernel::Kernel;
     #[pymodule_export]
     use crate::limits::limits;
+    #[pymodule_export]
+    use crate::pictures::{Read, metadata, read, write};
     #[pymodule_export]
     use crate::session::{Cancellation, Session, precision_for_squares};
     #[pymodule_export]

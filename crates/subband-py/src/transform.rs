@@ -1,16 +1,20 @@
 //! Transforms, which Python names as a coefficient file does.
 
 use std::any::Any;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use pyo3::prelude::*;
 use subband::backend::op::Direction;
-use subband::backend::{Plane, Program, keep_largest_program};
+use subband::backend::{Alpha, Described, Plane, Program, keep_largest_program};
 use subband::io::{self, Origin};
-use subband::{Atrous, Bands, Contourlet, Nsct, Transform, Wavelet};
+use subband::{Atrous, Bands, Channels, Contourlet, Holes, Nsct, Source, Transform, Wavelet};
 
 use crate::device::Device;
 use crate::error::{Result, invalid};
 use crate::kernel::{self, Kernel};
+use crate::pictures::description;
+use crate::samples::{Samples, with_samples};
 
 type Size = (usize, usize);
 
@@ -26,6 +30,30 @@ impl Layout {
     fn new(meta: &str) -> Result<Self> {
         let (layout, origin) = io::described(meta)?;
         Ok(Self { layout, origin })
+    }
+
+    /// The same with what the picture or the coefficient file at `path` says about itself.
+    fn like(&self, py: Python<'_>, path: PathBuf) -> Result<Self> {
+        let origin = self.origin.like(self.layout.shape(), &py.detach(|| description(&path))?)?;
+        Ok(Self {
+            layout: self.layout.clone(),
+            origin: origin.with_holes(self.origin.holes().map(|holes| (**holes).clone())),
+        })
+    }
+
+    /// The same with a `mask` that is 1 at the holes, and with `alpha`.
+    fn with_layers(&self, mask: Option<Samples<'_>>, alpha: Option<Samples<'_>>) -> Result<Self> {
+        let mut origin = self.origin.clone();
+        if let Some(mask) = mask {
+            origin = origin.with_holes(with_samples!(mask, |view| Holes::of_mask(&view))?);
+        }
+        if let Some(alpha) = alpha {
+            let plane: Box<dyn Source + Send> =
+                with_samples!(alpha, |view| Box::new(view.to_owned()));
+            let plane = Described::new(plane, Origin::new(origin.sample_type(), Channels::Gray))?;
+            origin = origin.with_alpha(Some(Alpha(Arc::new(plane))));
+        }
+        Ok(Self { layout: self.layout.clone(), origin })
     }
 
     fn equals(&self, other: &Self) -> bool {

@@ -42,10 +42,11 @@ pub use subband_apps::{
 };
 pub use subband_backend as backend;
 pub use subband_backend::{
-    Band, BandStatistics, Bands, Channels, Coefficients, DType, Description, Device, DeviceArray,
-    DeviceInfo, Element, Error, HostThreads, Image, InMemory, Layout, Limit, Operator, Origin,
-    Packed, PixelFormat, Plan, Prepared, Real, Result, Rows, SampleType, Samples, SamplesMut,
-    Shape, Sink, Source, Stream, Strips, Tee, Transform, Workers, copy, read_checked, scan, zeros,
+    AxisKind, Band, BandStatistics, Bands, Channels, Coefficients, DType, Description, Device,
+    DeviceArray, DeviceInfo, Element, Error, Holes, HostThreads, Image, InMemory, Layout, Limit,
+    Metadata, Operator, Origin, Packed, PixelFormat, Plan, Prepared, Real, Result, Rows,
+    SampleType, Samples, SamplesMut, Shape, Sink, Source, Stream, Strips, Tee, Transform, Workers,
+    copy, read_checked, scan, zeros,
 };
 pub use subband_cpu::Cpu;
 #[cfg(feature = "cuda")]

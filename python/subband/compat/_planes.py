@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from .._coefficients import Coefficients
 from .._libraries import Array, adopt, library_of
 from .._plan import Plan, plan_for
-from .._samples import precision
+from .._samples import check_finite, precision
 from .._transforms import Transform
 
 
@@ -34,7 +34,11 @@ def plan(transform: Transform, shape: Sequence[int]) -> Plan:
 
 
 def forward(transform: Transform, array: Array) -> Coefficients:
-    return plan(transform, array.shape).forward(array)
+    coefficients = plan(transform, array.shape).forward(array)
+    # Bare lists of bands cannot say where holes were filled.
+    if coefficients.mask is not None:
+        check_finite(array)
+    return coefficients
 
 
 def inverse(

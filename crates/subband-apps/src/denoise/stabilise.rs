@@ -1,13 +1,13 @@
 //! Noise that grows with the brightness, made white for a denoiser and then turned back.
 
 use ndarray::{ArrayRef, Dimension};
-use subband_backend::op::{Expr, Map, Statistic};
+use subband_backend::op::{Expr, Map};
 use subband_backend::{Error, Plane, Program, Real, Result, SampleCheck};
 use subband_signal::{named, robust};
 
 use crate::statistics::noise;
-use crate::statistics::outliers;
-use crate::steps::{map, reduce};
+use crate::statistics::{outliers, valid};
+use crate::steps::map;
 
 /// What is added before the logarithm, as a share of the mean. It lets zeros in, and shortens their tail.
 const FLOOR: f64 = 0.1;
@@ -57,7 +57,7 @@ impl Stabiliser {
             return Ok(Self { noise, mean: 0.0.into(), unit: 1.0.into() });
         }
         let positive = map(program, noisy.size(), Expr::from(noisy).max(0.0))?;
-        let mean = reduce(program, Statistic::Mean, positive)?;
+        let mean = valid::mean(program, positive)?;
         let unit = match (noise, sigma) {
             (Noise::Speckle, _) => &mean * FLOOR,
             (_, Some(sigma)) => (&mean * LEAST_COUNT).max(sigma * sigma),
@@ -90,7 +90,7 @@ impl Stabiliser {
             }
         };
         let counts = map(program, denoised.size(), counts.max(0.0))?;
-        let mean = reduce(program, Statistic::Mean, counts)?;
+        let mean = valid::mean(program, counts)?;
         Ok(Expr::from(0.0).less(&mean).choose(&self.mean / &mean, 0.0) * counts)
     }
 }

@@ -7,6 +7,7 @@ use subband_backend::op::{Direction, Expr, Stationary, Statistic, Stencil};
 use subband_backend::{DType, Error, Plane, Program, Result, Shrink};
 use subband_signal::Extension;
 
+use crate::statistics::valid;
 use crate::steps::{Size, planes, reduce};
 
 const WINDOW: usize = 7;
@@ -59,7 +60,11 @@ pub(crate) fn removed(
         Threshold::Universal => noise * (2.0 * (size.0 as f64 * size.1 as f64).ln()).sqrt(),
         Threshold::Sigmas(times) => noise * times,
         Threshold::Stepped(finest, rest) => noise * if scale == 0 { finest } else { rest },
-        Threshold::Bayes => bayes(reduce(program, Statistic::MeanSquare, band)?),
+        Threshold::Bayes => {
+            // A fill is smooth, and so has next to nothing in a band.
+            let energy = reduce(program, Statistic::MeanSquare, band)?;
+            bayes(valid::per_valid(program, energy, program.validity())?)
+        }
         Threshold::Local => {
             let [energy] = planes(program, band.size());
             let mean = Stencil::new(

@@ -10,9 +10,9 @@ use subband_signal::Axis;
 use subband_transforms::Atrous;
 
 use crate::checks::check_amount;
-use crate::statistics::noise;
 use crate::statistics::outliers::{self, Bulk};
-use crate::steps::{filter, map, planes, reduce};
+use crate::statistics::{noise, valid};
+use crate::steps::{filter, map, planes};
 
 /// `tan(π/8)`: a gradient nearer than that to an axis lies along it.
 const OCTANT: f64 = std::f64::consts::SQRT_2 - 1.0;
@@ -92,8 +92,10 @@ impl Edges {
         let inliers = map(program, image.size(), outliers::for_statistics(image, &width))?;
         let gradient = self.gradient(program, inliers)?;
         let modulus = Self::modulus(program, gradient, gain)?;
-        let typical = reduce(program, Statistic::MeanSquare, modulus)?.sqrt() * 2.0;
-        Ok(typical.min(reduce(program, Statistic::Peak, modulus)? * 0.5))
+        let whole = valid::windows(program, modulus.size())?;
+        let mut reduce = |statistic| valid::reduce_where(program, statistic, modulus, whole);
+        let typical = reduce(Statistic::MeanSquare)?.sqrt() * 2.0;
+        Ok(typical.min(reduce(Statistic::Peak)? * 0.5))
     }
 
     fn thresholds(&self, program: &mut Program, image: Plane, gain: f64) -> Result<[Expr; 2]> {
@@ -138,8 +140,9 @@ impl Edges {
         let crest =
             ridge.at.less(&ridge.after).choose(0.0, ridge.before.less(&ridge.at) * stands_out);
         let grade = ridge.at.less(limits[0]).choose(0.0, ridge.at.less(limits[1]).choose(1.0, 2.0));
+        let candidates = valid::only(program.validity(), crest * grade, 0.0);
         let (candidates, [marks]) =
-            (map(program, image.size(), crest * grade)?, planes(program, image.size()));
+            (map(program, image.size(), candidates)?, planes(program, image.size()));
         program.push(Hysteresis::new(candidates, marks)).map(|()| (marks, ridge))
     }
 }

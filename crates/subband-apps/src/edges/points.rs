@@ -67,7 +67,7 @@ impl Operator for EdgeLocator {
 /// A sink for an [`EdgeLocator`]'s result, which keeps only the marks.
 #[derive(Debug, Default)]
 pub struct EdgePoints {
-    /// Each sample that is not 0, after its picture, row, column, and place among the three planes.
+    /// Each sample that is neither 0 nor a hole, after its picture, row, column, and place among the three planes.
     samples: Vec<([usize; 4], f64)>,
 }
 
@@ -93,7 +93,7 @@ impl Sink for EdgePoints {
 
     fn write(&mut self, Rows { plane, rows, .. }: &Rows, samples: Samples<'_>) -> Result<()> {
         let cols = samples.len() / rows.len();
-        for at in (0..samples.len()).filter(|&at| samples.get(at) != 0.0) {
+        for at in (0..samples.len()).filter(|&at| samples.get(at).abs() > 0.0) {
             self.samples
                 .push(([plane / 3, rows.start + at / cols, at % cols, plane % 3], samples.get(at)));
         }

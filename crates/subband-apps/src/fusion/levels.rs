@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use ndarray::ArrayViewD;
 use subband_backend::{
-    Channels, DType, Description, Error, Origin, Real, Result, Rows, SampleType, SamplesMut,
-    Source, Watch, read_checked, zeros,
+    Channels, DType, Description, Error, Holes, Metadata, Origin, Result, Rows, SampleType,
+    SamplesMut, Source, Watch,
 };
 use subband_signal::named;
 
+use super::members::{Member, Members};
 use super::modality::{Spread, modalities};
 
 /// Whether pictures are brought to the range of the first.
@@ -31,55 +31,13 @@ named!(FusionScale, "scale", {
     Normalise => "normalise" | "normalize",
 });
 
-/// The first page of a source: one plane, or three in colour.
-#[derive(Clone, Copy)]
-pub(super) struct Page<'a> {
-    source: &'a dyn Source,
-    pub colour: bool,
-    pub size: (usize, usize),
-}
-
-impl<'a> Page<'a> {
-    pub fn of(source: &'a dyn Source) -> Result<Self> {
-        let Description { shape, origin, .. } = source.description()?;
-        Ok(Self {
-            source,
-            colour: origin.channels().is_colour(),
-            size: (shape.rows(), shape.cols()),
-        })
-    }
-
-    pub fn of_array<T: Real>(array: &'a ArrayViewD<'_, T>) -> Result<Self> {
-        match *array.shape() {
-            [rows, cols] | [3, rows, cols] if rows * cols > 0 => {
-                Ok(Self { source: array, colour: array.ndim() == 3, size: (rows, cols) })
-            }
-            _ => Err(Error::Invalid(format!(
-                "a picture to fuse is [rows, cols] or [3, rows, cols], not {:?}",
-                array.shape()
-            ))),
-        }
-    }
-}
-
-impl Source for Page<'_> {
-    fn description(&self) -> Result<Description> {
-        let (rows, cols) = self.size;
-        let shape = if self.colour { (3, rows, cols).into() } else { self.size.into() };
-        let sample_type = self.source.description()?.origin.sample_type();
-        Ok(Description::picture(shape, Origin::new(sample_type, Channels::of(self.colour, 1))))
-    }
-
-    fn read(&self, rows: &Rows, samples: SamplesMut<'_>) -> Result<()> {
-        self.source.read(rows, samples)
-    }
-}
-
 /// The planes that are fused, on one scale: each picture's brightness, then red less the brightness for each that has
-/// colour, and then blue likewise.
+/// colour, and then blue likewise. Each page of the result has such a group.
 pub struct FusionPlanes<'a> {
     /// Each comes with the range that it is mapped from, unless it keeps its values.
-    pub(super) pages: Vec<(Page<'a>, Option<[f64; 2]>)>,
+    pub(super) members: Vec<(Member<'a>, Option<[f64; 2]>)>,
+    metadata: Metadata,
+    drops_pages: bool,
     /// What those ranges become.
     range: [f64; 2],
     /// An outlier may be stretched past what the precision holds.
@@ -90,7 +48,7 @@ pub struct FusionPlanes<'a> {
 fn of_picture(number: usize) -> impl Fn(Error) -> Error {
     move |error| match error {
         Error::NotFinite(why) => {
-            Error::NotFinite(format!("picture {} holds NaN or infinity: {why}", number + 1))
+            Error::NotFinite(format!("picture {} is not finite: {why}", number + 1))
         }
         other => other,
     }
@@ -99,46 +57,48 @@ fn of_picture(number: usize) -> impl Fn(Error) -> Error {
 impl<'a> FusionPlanes<'a> {
     pub(super) fn new(
         scale: FusionScale,
-        pages: Vec<Page<'a>>,
+        Members { all: pictures, metadata, one_scale, drops_pages }: Members<'a>,
         dtype: DType,
         watch: Watch<'_>,
     ) -> Result<Self> {
-        if !(2..=64).contains(&pages.len()) {
+        if !(2..=64).contains(&pictures.len()) {
             return Err(Error::Invalid(format!(
-                "fusion takes 2 to 64 pictures, not {}",
-                pages.len()
+                "fusion takes 2 to 64 pictures, or as many pages of one file, not {}",
+                pictures.len()
             )));
         }
         let mut bytes = true;
-        for (page, number) in pages.iter().zip(1..) {
-            let ((rows, cols), first) = (page.size, pages[0].size);
-            if page.size != first {
+        for (picture, number) in pictures.iter().zip(1..) {
+            let ((rows, cols), first) = (picture.size, pictures[0].size);
+            if picture.size != first {
                 return Err(Error::Invalid(format!(
                     "picture {number} is {rows}x{cols}, but the first is {}x{}: align them to one size",
                     first.0, first.1
                 )));
             }
-            let Description { shape, origin, .. } = page.description()?;
+            let Description { shape, origin, .. } = picture.description()?;
             shape.check_input()?;
             bytes &= origin.sample_type() == SampleType::Uint8;
         }
         let most = if dtype == DType::F32 { f32::MAX.into() } else { f64::MAX };
         // Pictures of 8 bits have one scale already.
-        if scale == FusionScale::Keep || (scale == FusionScale::Auto && bytes) {
+        if scale == FusionScale::Keep || (scale == FusionScale::Auto && (bytes || one_scale)) {
             return Ok(Self {
-                pages: pages.into_iter().map(|page| (page, None)).collect(),
+                members: pictures.into_iter().map(|picture| (picture, None)).collect(),
+                metadata,
+                drops_pages,
                 range: [0.0; 2],
                 most,
             });
         }
-        let spread = |(number, page): (usize, &Page<'_>)| {
-            Spread::of(page, &|done| watch((number as f64 + done) / pages.len() as f64))
+        let spread = |(number, picture): (usize, &Member<'_>)| {
+            Spread::of(picture, &|done| watch((number as f64 + done) / pictures.len() as f64))
                 .map_err(of_picture(number))
         };
-        let spreads = pages.iter().enumerate().map(spread).collect::<Result<Vec<_>>>()?;
+        let spreads = pictures.iter().enumerate().map(spread).collect::<Result<Vec<_>>>()?;
         let groups = match scale {
             FusionScale::Auto => modalities(&spreads),
-            _ => Vec::from_iter(0..pages.len()),
+            _ => Vec::from_iter(0..pictures.len()),
         };
         // A modality is mapped as one, so that its pictures stay comparable.
         let ends = |group: usize| {
@@ -151,24 +111,44 @@ impl<'a> FusionPlanes<'a> {
         let from = |&group: &usize| {
             Some(ends(group)).filter(|[low, high]| group != 0 && low < high && black < white)
         };
-        Ok(Self { pages: pages.into_iter().zip(groups.iter().map(from)).collect(), range, most })
+        let members = pictures.into_iter().zip(groups.iter().map(from)).collect();
+        Ok(Self { members, metadata, drops_pages, range, most })
+    }
+
+    /// The number of pages that they are fused to.
+    pub fn pages(&self) -> usize {
+        self.members[0].0.pages.len()
+    }
+
+    /// What describes the result.
+    pub fn metadata(&self) -> &Metadata {
+        &self.metadata
+    }
+
+    /// Whether stacks of unlike lengths gave only their first pages.
+    pub fn drops_pages(&self) -> bool {
+        self.drops_pages
+    }
+
+    /// The pixels of each page that any picture lacks.
+    pub fn holes(&self) -> Result<Option<Holes>> {
+        let each = self.members.iter().map(|member| member.0.holes());
+        Ok(each.collect::<Result<Vec<_>>>()?.into_iter().flatten().reduce(Holes::union))
     }
 
     /// The numbers of the pictures that have colour.
     pub(super) fn coloured(&self) -> Vec<usize> {
-        (0..self.pages.len()).filter(|&number| self.pages[number].0.colour).collect()
+        (0..self.members.len()).filter(|&number| self.members[number].0.colour).collect()
     }
 
-    /// Some rows of each plane of one picture, end to end and on the common scale.
-    pub(super) fn scaled(&self, number: usize, rows: Range<usize>) -> Result<Vec<f64>> {
-        let (page, from) = &self.pages[number];
-        let planes = if page.colour { 3 } else { 1 };
-        let mut samples =
-            zeros::<f64>((planes, rows.len(), page.size.1).into())?.into_raw_vec_and_offset().0;
-        for (plane, room) in samples.chunks_mut(rows.len() * page.size.1).enumerate() {
-            read_checked(page, &Rows::new(None, plane, rows.clone()), room.into())
-                .map_err(of_picture(number))?;
-        }
+    /// Some rows of each plane of one picture's page, end to end and on the common scale.
+    pub(super) fn scaled(
+        &self,
+        [number, page]: [usize; 2],
+        rows: Range<usize>,
+    ) -> Result<Vec<f64>> {
+        let (member, from) = &self.members[number];
+        let mut samples = member.rows(page, rows).map_err(of_picture(number))?;
         if let (Some([low, high]), [black, white]) = (from, self.range) {
             for sample in &mut samples {
                 *sample = (black + (*sample - low) / (high - low) * (white - black))
@@ -191,22 +171,25 @@ pub(super) fn brightness(planes: &[f64], count: usize, at: usize) -> f64 {
 impl Source for FusionPlanes<'_> {
     fn description(&self) -> Result<Description> {
         let ((rows, cols), planes) =
-            (self.pages[0].0.size, self.pages.len() + 2 * self.coloured().len());
+            (self.members[0].0.size, self.members.len() + 2 * self.coloured().len());
         Ok(Description::picture(
-            (planes, rows, cols).into(),
+            (self.pages() * planes, rows, cols).into(),
             Origin::new(SampleType::Float64, Channels::Stack),
         ))
     }
 
     fn read(&self, rows: &Rows, samples: SamplesMut<'_>) -> Result<()> {
         let (count, coloured) = (samples.as_samples().len(), self.coloured());
-        match rows.plane.checked_sub(self.pages.len()) {
+        let each = self.members.len() + 2 * coloured.len();
+        let (page, own) = (rows.plane / each, rows.plane % each);
+        match own.checked_sub(self.members.len()) {
             None => {
-                let planes = self.scaled(rows.plane, rows.rows.clone())?;
+                let planes = self.scaled([own, page], rows.rows.clone())?;
                 samples.fill_with(|at| brightness(&planes, count, at));
             }
             Some(tint) => {
-                let planes = self.scaled(coloured[tint % coloured.len()], rows.rows.clone())?;
+                let planes =
+                    self.scaled([coloured[tint % coloured.len()], page], rows.rows.clone())?;
                 let channel = &planes[2 * (tint / coloured.len()) * count..];
                 samples.fill_with(|at| channel[at] - brightness(&planes, count, at));
             }

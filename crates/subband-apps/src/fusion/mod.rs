@@ -1,6 +1,7 @@
 //! One picture from several aligned ones, band by band.
 
 mod levels;
+mod members;
 mod modality;
 mod rules;
 mod scores;
@@ -13,13 +14,14 @@ pub use rules::FusionRule;
 pub use scores::FusionScores;
 use subband_backend::op::{Expr, Map};
 use subband_backend::{
-    Band, DType, Error, InMemory, Operator, Plane, Program, Real, Result, Source, Strips,
-    Transform, Watch, check_room,
+    Band, DType, Error, Filled, Holes, HostThreads, InMemory, Operator, Plane, Program, Real,
+    Result, Source, Strips, Transform, Watch, check_room,
 };
 use subband_signal::{Extension, named, robust};
 use subband_transforms::{Contourlet, Nsct, Swt};
 
-use self::levels::{Page, brightness};
+use self::levels::brightness;
+use self::members::{Member, Members};
 use crate::bands::{self, MARGIN};
 use crate::statistics::outliers::{self, Bulk};
 use crate::steps::map;
@@ -128,30 +130,31 @@ impl Fusion {
         strips: &mut Strips,
         pictures: &[ArrayViewD<'_, T>],
     ) -> Result<ArrayD<T>> {
-        let pages = pictures.iter().map(Page::of_array).collect::<Result<_>>()?;
-        let planes = FusionPlanes::new(self.scale, pages, T::DTYPE, &|_| Ok(()))?;
+        let planes =
+            FusionPlanes::new(self.scale, Members::of_arrays(pictures)?, T::DTYPE, &|_| Ok(()))?;
         let mut fused = InMemory::default();
         strips.apply_rows(&self.operator(&planes), &planes, T::DTYPE, &mut fused)?;
         let fused = fused.into_array()?;
         Ok(if planes.coloured().is_empty() { fused.remove_axis(Axis(0)) } else { fused })
     }
 
-    /// The first page of each of `pictures` on one scale, for fusing in `dtype`. Finding the scales may read them all.
+    /// `pictures` on one scale, for fusing in `dtype`. Finding the scales may read them all.
+    ///
+    /// Their bands or pages are fused with those of the same number. The pages of a single picture are fused with each other.
     pub fn planes<'a>(
         &self,
         pictures: &[&'a dyn Source],
         dtype: DType,
         watch: Watch<'_>,
     ) -> Result<FusionPlanes<'a>> {
-        let pages = pictures.iter().map(|&picture| Page::of(picture)).collect::<Result<_>>()?;
-        FusionPlanes::new(self.scale, pages, dtype, watch)
+        FusionPlanes::new(self.scale, Members::of(pictures)?, dtype, watch)
     }
 
     /// What makes the fused picture of `planes`: one plane, or three if any picture has colour.
     pub fn operator(&self, planes: &FusionPlanes<'_>) -> FusionOperator {
         FusionOperator {
             fusion: self.clone(),
-            pictures: planes.pages.len(),
+            pictures: planes.members.len(),
             coloured: planes.coloured().len(),
         }
     }
@@ -162,50 +165,60 @@ impl Fusion {
         pictures: &[ArrayViewD<'_, T>],
         fused: &ArrayViewD<'_, T>,
     ) -> Result<FusionScores> {
-        let pages = pictures.iter().map(Page::of_array).collect::<Result<_>>()?;
-        self.score(pages, Page::of_array(fused), T::DTYPE)
+        self.score(Members::of_arrays(pictures)?, fused, T::DTYPE)
     }
 
-    /// [`Self::scores`] for any sources, which it holds in memory.
+    /// [`Self::scores`] for any sources, a page of which it holds in memory. Holes are left out, and pages are averaged.
     pub fn scores_of(&self, pictures: &[&dyn Source], fused: &dyn Source) -> Result<FusionScores> {
-        let pages = pictures.iter().map(|&picture| Page::of(picture)).collect::<Result<_>>()?;
-        self.score(pages, Page::of(fused), fused.description()?.dtype)
+        let fill = |picture| Filled::of(picture, &HostThreads::default(), &|_| Ok(()));
+        let filled = pictures.iter().map(|&picture| fill(picture)).collect::<Result<Vec<_>>>()?;
+        let members = Members::of(&Vec::from_iter(filled.iter().map(|picture| &**picture)))?;
+        self.score(members, &*fill(fused)?, fused.description()?.dtype)
     }
 
     fn score(
         &self,
-        pages: Vec<Page<'_>>,
-        fused: Result<Page<'_>>,
+        members: Members<'_>,
+        fused: &dyn Source,
         dtype: DType,
     ) -> Result<FusionScores> {
-        let planes = FusionPlanes::new(self.scale, pages, dtype, &|_| Ok(()))?;
-        let (first, count) = (planes.pages[0].0, planes.pages.len());
-        let (rows, cols) = first.size;
-        let sources =
-            (0..count).map(|number| planes.scaled(number, 0..rows)).collect::<Result<Vec<_>>>()?;
-        let fused = fused.and_then(|fused| {
-            FusionPlanes::new(FusionScale::Keep, vec![first, fused], dtype, &|_| Ok(()))
-        });
-        let fused =
-            fused.and_then(|pair| pair.scaled(1, 0..rows)).map_err(|error| match error {
-                Error::OutOfMemory(_) => error,
-                _ => Error::Invalid(
-                    "the fused picture must be finite, and of its sources' size".into(),
-                ),
-            })?;
+        let planes = FusionPlanes::new(self.scale, members, dtype, &|_| Ok(()))?;
+        let (fused, holes) = (Member::whole(fused, planes.pages())?, planes.holes()?);
+        if (fused.size, fused.pages.len()) != (planes.members[0].0.size, planes.pages()) {
+            return Err(Error::Invalid("the fused picture must be of its sources' size".into()));
+        }
+        let pages =
+            (0..planes.pages()).map(|page| Self::score_page(&planes, &fused, holes.as_ref(), page));
+        Ok(FusionScores::mean(&pages.collect::<Result<Vec<_>>>()?))
+    }
+
+    fn score_page(
+        planes: &FusionPlanes<'_>,
+        fused: &Member<'_>,
+        holes: Option<&Holes>,
+        page: usize,
+    ) -> Result<FusionScores> {
+        let ((rows, cols), count) = (fused.size, planes.members.len());
+        let sources = (0..count).map(|number| planes.scaled([number, page], 0..rows));
+        let (sources, fused) = (sources.collect::<Result<Vec<_>>>()?, fused.rows(page, 0..rows)?);
+        let is_hole = |row, col| holes.is_some_and(|holes| holes.contains(page, [row, col]));
         // ndarray aborts if memory runs out, so the room for all the copies is tried first.
         check_room((count + 14).saturating_mul(rows * cols * size_of::<f64>()))?;
         let extents = sources.iter().map(|source| robust::extent(source));
         let [low, high] = extents.reduce(|[a, b], [c, d]| [a.min(c), b.max(d)]).unwrap_or_default();
-        let bytes =
-            low >= 0.0 && high <= 255.0 && sources.iter().flatten().all(|x| x.fract() == 0.0);
+        let whole =
+            |(at, x): (usize, &f64)| x.fract() == 0.0 || is_hole(at / cols % rows, at % cols);
+        let bytes = low >= 0.0
+            && high <= 255.0
+            && sources.iter().all(|source| source.iter().enumerate().all(whole));
         let [black, white] = if bytes { [0.0, 255.0] } else { [low, high] };
         // Flat sources have no range, and the result's rounding must not become one.
         let width = if white > black { white - black } else { black.abs().max(1.0) };
         let levels = |picture: &Vec<f64>| {
             Array2::from_shape_fn((rows, cols), |(row, col)| {
                 let level = brightness(picture, rows * cols, row * cols + col);
-                ((level - black) / width * 255.0).round().clamp(0.0, 255.0)
+                let level = ((level - black) / width * 255.0).round().clamp(0.0, 255.0);
+                if is_hole(row, col) { f64::NAN } else { level }
             })
         };
         Ok(FusionScores::of(&Vec::from_iter(sources.iter().map(levels)), &levels(&fused)))

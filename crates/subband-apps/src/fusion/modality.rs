@@ -4,7 +4,7 @@
 //! the mean nor the background, so those are the evidence.
 
 use ndarray::ArrayView1;
-use subband_backend::{DType, Result, Samples, Source, Watch, scan, survey};
+use subband_backend::{DType, Description, Result, Samples, Source, Watch, scan, survey};
 use subband_signal::robust;
 
 /// A picture's values, without its outliers.
@@ -47,8 +47,9 @@ impl Spread {
     pub fn of(picture: &dyn Source, watch: Watch<'_>) -> Result<Self> {
         let probes = survey::probes(picture, &|_| watch(0.0))?;
         let ends @ [low, high] = survey::tails(picture, &|done| watch(done / 2.0))?.wide_extent();
-        let shape = picture.description()?.shape;
-        let (rows, cols, count) = (shape.rows(), shape.cols(), shape.samples() as f64);
+        let Description { shape, origin, .. } = picture.description()?;
+        let (rows, cols, holes) = (shape.rows(), shape.cols(), origin.holes());
+        let count = (shape.samples() - holes.map_or(0, |holes| holes.count())).max(1) as f64;
         let side = [rows, cols].map(|side| side.min(BLOCKS));
         // Sums of differences from a value near the mean need only one pass, and lose no digits.
         let pivot = probes.iter().map(|x| x.clamp(low, high)).sum::<f64>() / probes.len() as f64;
@@ -59,7 +60,11 @@ impl Spread {
             for (row, line) in piece.rows.clone().zip(samples.chunks(cols)) {
                 for column in 0..side[1] {
                     let [sum, size] = &mut blocks[row * side[0] / rows * side[1] + column];
-                    for &sample in &line[column * cols / side[1]..(column + 1) * cols / side[1]] {
+                    let is_there = |&col: &usize| {
+                        holes.is_none_or(|holes| !holes.contains(piece.plane, [row, col]))
+                    };
+                    let own = column * cols / side[1]..(column + 1) * cols / side[1];
+                    for sample in own.filter(is_there).map(|col| line[col]) {
                         let difference = sample.clamp(low, high) - pivot;
                         *sum += difference;
                         *size += 1.0;
@@ -69,7 +74,7 @@ impl Spread {
                 }
             }
             done += samples.len() as f64;
-            watch(0.5 + 0.5 * done / count)
+            watch(0.5 + 0.5 * done / shape.samples() as f64)
         })?;
         let shift = blocks.iter().map(|[sum, _]| sum).sum::<f64>() / count;
         let blocks = Vec::from_iter(blocks.iter().map(|[sum, size]| sum - size * shift));

@@ -2,7 +2,7 @@
 
 use std::f64::consts::FRAC_PI_2;
 
-use ndarray::{Array2, Axis, Zip};
+use ndarray::{Array1, Array2, Axis, Zip};
 
 /// How much of its sources a fused picture has. More is better in each.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -20,9 +20,10 @@ pub struct FusionScores {
 
 type Levels = Array2<f64>;
 
-fn entropy(bins: impl ExactSizeIterator<Item = f64>) -> f64 {
-    let (total, mut counts) = (bins.len() as f64, vec![0.0; 1 << 16]);
-    bins.for_each(|bin| counts[bin as usize] += 1.0);
+fn entropy(bins: impl Iterator<Item = f64>) -> f64 {
+    let mut counts = vec![0.0; 1 << 16];
+    bins.filter(|bin| !bin.is_nan()).for_each(|bin| counts[bin as usize] += 1.0);
+    let total: f64 = counts.iter().sum();
     counts
         .iter()
         .filter(|count| **count > 0.0)
@@ -66,11 +67,23 @@ fn ssim(one: &Levels, other: &Levels) -> f64 {
         (2.0 * a * b + c1) * (2.0 * (product - a * b) + c2)
             / ((a * a + b * b + c1) * (squares - a * a - b * b + c2))
     });
-    each.mean().unwrap_or_default()
+    Array1::from_iter(each.into_iter().filter(|x| !x.is_nan())).mean().unwrap_or_default()
 }
 
 impl FusionScores {
-    /// Scores pictures of whole numbers from 0 to 255.
+    /// The mean of those of some pages.
+    pub(super) fn mean(pages: &[Self]) -> Self {
+        let mean =
+            |score: fn(&Self) -> f64| pages.iter().map(score).sum::<f64>() / pages.len() as f64;
+        Self {
+            entropy: mean(|page| page.entropy),
+            mutual_information: mean(|page| page.mutual_information),
+            edges: mean(|page| page.edges),
+            ssim: mean(|page| page.ssim),
+        }
+    }
+
+    /// Scores pictures of whole numbers from 0 to 255, which all have NaN in the same holes.
     pub(super) fn of(sources: &[Levels], fused: &Levels) -> Self {
         let (own, found, [mut kept, mut all]) =
             (entropy(fused.iter().copied()), edges(fused), [0.0; 2]);
@@ -81,6 +94,9 @@ impl FusionScores {
         for source in sources {
             Zip::from(&edges(source)).and(&found).for_each(
                 |&[strength, angle], &[own_strength, own_angle]| {
+                    if strength.is_nan() {
+                        return;
+                    }
                     let ratio = strength.min(own_strength)
                         / strength.max(own_strength).max(f64::MIN_POSITIVE);
                     let alignment = ((angle - own_angle).abs() - FRAC_PI_2).abs() / FRAC_PI_2;

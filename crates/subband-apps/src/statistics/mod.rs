@@ -3,3 +3,4 @@
 pub(crate) mod noise;
 pub(crate) mod outliers;
 pub(crate) mod range;
+pub(crate) mod valid;

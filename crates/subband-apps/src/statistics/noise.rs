@@ -2,6 +2,7 @@ use subband_backend::op::{Expr, Map, Statistic, Stencil};
 use subband_backend::{Operator, Plane, Program, Result};
 use subband_signal::Extension;
 
+use crate::statistics::valid;
 use crate::steps::{filter, map, reduce};
 
 /// The median magnitude of a standard normal variable.
@@ -43,7 +44,9 @@ pub(crate) fn estimate(program: &mut Program, image: Plane) -> Result<Expr> {
         .iter()
         .fold(magnitude.clone(), |sum, &offset| sum + Expr::near(residue, offset).abs());
     // A median leaves out what is negative.
-    let magnitudes = map(program, residue.size(), nearby.choose(magnitude, -1.0))?;
+    let whole = valid::windows(program, residue.size())?;
+    let magnitudes = valid::only(whole, nearby.choose(magnitude, -1.0), -1.0);
+    let magnitudes = map(program, residue.size(), magnitudes)?;
     let median = reduce(program, Statistic::UpperMedian, magnitudes)?;
     Ok(median * (energy.sqrt() * NORMAL_MEDIAN).recip())
 }
@@ -59,15 +62,17 @@ pub(crate) fn estimate_where(
     let mean = Stencil::new([1.0 / 3.0; 3], 0, 1, Extension::Constant);
     let around = Expr::from(filter(program, guide, [mean.clone(), mean], residue.size())?);
     // A median leaves out what is negative.
-    let magnitudes =
-        map(program, residue.size(), around.less(least).choose(-1.0, Expr::from(residue).abs()))?;
+    let bright = around.less(least).choose(-1.0, Expr::from(residue).abs());
+    let whole = valid::windows(program, residue.size())?;
+    let magnitudes = map(program, residue.size(), valid::only(whole, bright, -1.0))?;
     Ok(reduce(program, Statistic::Median, magnitudes)? * (energy.sqrt() * NORMAL_MEDIAN).recip())
 }
 
 /// The mean variance of noise of any distribution. Texture adds to it.
 pub(crate) fn variance(program: &mut Program, image: Plane) -> Result<Expr> {
     let Some((residue, energy)) = residue(program, image)? else { return Ok(0.0.into()) };
-    Ok(reduce(program, Statistic::MeanSquare, residue)? / energy)
+    let whole = valid::windows(program, residue.size())?;
+    Ok(valid::reduce_where(program, Statistic::MeanSquare, residue, whole)? / energy)
 }
 
 /// The second difference, and the sum of its squared taps.

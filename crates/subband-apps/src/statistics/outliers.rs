@@ -5,7 +5,8 @@ use subband_backend::{DType, Plane, Program, Result};
 use subband_signal::robust;
 
 use crate::Noise;
-use crate::steps::map;
+use crate::statistics::valid;
+use crate::steps::{map, maps, reduce};
 
 /// A spike stands out from its neighbours by this many widths of the picture's bulk, or by this many given deviations.
 pub(crate) const WIDTHS: f64 = 2.0;
@@ -17,6 +18,8 @@ const FAR_OUT: f64 = 256.0;
 /// For statistics: how many widths a lone sample, and a thin line, may stand out.
 const LONE: f64 = 0.25;
 const DEAD_LINE: f64 = 16.0;
+/// Where most samples are holes, the bulk reaches this many mean deviations from the mean.
+const MEAN_DEVIATIONS: f64 = 4.0;
 
 /// The range of a picture without its tails.
 pub(crate) struct Bulk {
@@ -32,7 +35,29 @@ impl Bulk {
             (program.temporary_plane(1, 2), robust::rank(all.samples(), robust::TAIL));
         program.push(Reduce::new(Statistic::Bulk(rank), all, ends))?;
         let [low, high] = [0, 1].map(|end| ends.value.plane(end, 1, 1).into());
+        let Some(valid) = program.validity() else { return Ok(Self { low, high }) };
+        // Among few samples, the probes would find little but the smooth fill.
+        let mut ends = Self::around_mean(program, first)?;
+        for plane in first.and_following(count).into_iter().skip(1) {
+            let ([a, b], [c, d]) = (ends, Self::around_mean(program, plane)?);
+            ends = maps(program, (1, 1), [a.min(c), b.max(d)])?.map(Expr::from);
+        }
+        let few = reduce(program, Statistic::Mean, valid)?.less(0.5);
+        let ends = [few.choose(&ends[0], low), few.choose(&ends[1], high)];
+        let [low, high] = maps(program, (1, 1), ends)?.map(Expr::from);
         Ok(Self { low, high })
+    }
+
+    /// A fill lies between the samples that are there, so it moves neither extreme.
+    fn around_mean(program: &mut Program, plane: Plane) -> Result<[Expr; 2]> {
+        let mean = valid::mean(program, plane)?;
+        let distances = map(program, plane.size(), (Expr::from(plane) - &mean).abs())?;
+        let reach = valid::mean(program, distances)? * MEAN_DEVIATIONS;
+        let ends = [
+            reduce(program, Statistic::Least, plane)?.max(&mean - &reach),
+            reduce(program, Statistic::Greatest, plane)?.min(mean + reach),
+        ];
+        Ok(maps(program, (1, 1), ends)?.map(Expr::from))
     }
 
     pub fn width(&self) -> Expr {

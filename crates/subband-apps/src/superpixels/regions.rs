@@ -9,7 +9,7 @@ pub struct Region {
     pub size: usize,
     /// Their mean row and column.
     pub centre: [f64; 2],
-    /// Their mean in each plane of the picture, in its own units.
+    /// Their mean in each plane of the picture, in its own units. Samples that are NaN are left out.
     pub mean: Vec<f64>,
 }
 
@@ -31,11 +31,15 @@ impl Region {
         let count = label_count(labels)?;
         let mut regions =
             vec![Self { size: 0, centre: [0.0; 2], mean: vec![0.0; shape.batch()] }; count];
-        let mut samples = picture.iter();
+        let (mut samples, mut counts) = (picture.iter(), vec![vec![0.0; shape.batch()]; count]);
         for plane in 0..shape.batch() {
             for ((at, &label), &sample) in labels.iter().enumerate().zip(&mut samples) {
                 let Some(region) = regions.get_mut(label as usize) else { continue };
-                region.mean[plane] += sample.into();
+                let sample: f64 = sample.into();
+                if !sample.is_nan() {
+                    region.mean[plane] += sample;
+                    counts[label as usize][plane] += 1.0;
+                }
                 if plane == 0 {
                     region.size += 1;
                     region.centre[0] += (at / shape.cols()) as f64;
@@ -43,8 +47,9 @@ impl Region {
                 }
             }
         }
-        for Self { size, centre, mean } in &mut regions {
-            centre.iter_mut().chain(mean).for_each(|sum| *sum /= *size as f64);
+        for (Self { size, centre, mean }, counts) in regions.iter_mut().zip(counts) {
+            centre.iter_mut().for_each(|sum| *sum /= *size as f64);
+            mean.iter_mut().zip(counts).for_each(|(sum, count)| *sum /= count);
         }
         Ok(regions)
     }

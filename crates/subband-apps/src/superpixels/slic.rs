@@ -2,14 +2,16 @@
 
 use std::fmt::{self, Debug};
 
-use subband_backend::op::{Connect, Expr, Lab, LocalMeans};
+use subband_backend::op::{Connect, Expr, Lab, LocalMeans, Stencil};
 use subband_backend::{
-    Analysis, DType, Device, DeviceArray, Error, Image, Origin, Plane, Program, Real, Result, Shape,
+    Analysis, DType, Device, DeviceArray, Error, Holes, Image, Origin, Plane, Program, Real,
+    Result, Rows, Shape,
 };
+use subband_signal::Extension;
 
 use crate::checks::{check_limit, check_range};
 use crate::statistics::range::Range;
-use crate::steps::{Size, maps};
+use crate::steps::{Size, filter, maps};
 
 const STEPS: std::ops::RangeInclusive<usize> = 2..=256;
 
@@ -27,6 +29,8 @@ pub struct Slic {
     iterations: usize,
     smooth: bool,
     colour: bool,
+    /// Whether each three planes are the [`Spectra`](crate::Spectra) of one picture.
+    spectra: bool,
     range: Range,
     limit: Option<usize>,
 }
@@ -41,6 +45,7 @@ impl Slic {
             iterations: 10,
             smooth: false,
             colour: false,
+            spectra: false,
             range: Range::default(),
             limit: None,
         }
@@ -87,6 +92,11 @@ impl Slic {
         Self { colour: self.colour || origin.channels().is_colour(), range, ..self.clone() }
     }
 
+    /// The same for three [`Spectra`](crate::Spectra) of each picture, which bring their own range.
+    pub fn for_spectra(&self) -> Self {
+        Self { colour: true, spectra: true, range: Range::default(), ..self.clone() }
+    }
+
     /// Checks the settings, and returns the step for pictures of `(rows, cols)`.
     pub fn step_for(&self, (rows, cols): (usize, usize)) -> Result<usize> {
         check_range("the compactness", self.compactness, 1.0..=100.0)?;
@@ -114,6 +124,16 @@ impl Slic {
 
     /// The program from pictures of `shape` to their labels, and the shape of those.
     pub fn program(&self, dtype: DType, shape: Shape) -> Result<(Program, Shape)> {
+        self.program_with(dtype, shape, false)
+    }
+
+    /// [`Self::program`], which takes the pictures [with their validity](subband_backend::WithValidity) if they have `holes`.
+    pub fn program_with(
+        &self,
+        dtype: DType,
+        shape: Shape,
+        holes: bool,
+    ) -> Result<(Program, Shape)> {
         let channels = self.channels();
         let size @ (rows, cols) = (shape.rows(), shape.cols());
         self.step_for(size)?;
@@ -129,7 +149,9 @@ impl Slic {
             _ => shape,
         };
         let mut program = Program::new(dtype, output.batch());
-        let input = program.input(channels * rows * cols).plane(0, rows, cols);
+        let input =
+            program.input((channels + usize::from(holes)) * rows * cols).plane(0, rows, cols);
+        program.set_validity(holes.then(|| input.and_following(channels + 1)[channels]));
         let labels = program.output_of(DType::I32, rows * cols).plane(0, rows, cols);
         self.push(&mut program, input, labels).map(|_| (program, output))
     }
@@ -147,12 +169,15 @@ impl Slic {
             program.temporary_of(DType::I32, count * input.samples()).planes(&vec![size; count])
         };
         let (colours, clusters) = (integers(channels), integers(1)[0]);
-        program.push(Lab::new(
-            input.and_following(channels),
-            ends,
-            self.smooth,
-            colours.clone(),
-        ))?;
+        let lab = if self.spectra {
+            // As one tall gray picture, they all get the same linear scale.
+            let first = if self.smooth { smoothed(program, input)? } else { input };
+            let tall = |plane: Plane| vec![plane.value.plane(plane.offset, 3 * size.0, size.1)];
+            Lab::new(tall(first), ends, false, tall(colours[0]))
+        } else {
+            Lab::new(input.and_following(channels), ends, self.smooth, colours.clone())
+        };
+        program.push(lab)?;
         let weight = (16.0 * self.compactness).round_ties_even() as usize;
         let means = LocalMeans::new(
             colours.clone(),
@@ -164,6 +189,40 @@ impl Slic {
         let count = means.cells();
         program.push(means)?;
         program.push(Connect::new(clusters, count, colours, output)).map(|()| count)
+    }
+}
+
+/// Three planes from `first` on, under `[1 2 1] × [1 2 1]`.
+fn smoothed(program: &mut Program, first: Plane) -> Result<Plane> {
+    let taps = Stencil::new([0.25, 0.5, 0.25], -1, 1, Extension::Constant);
+    let mut planes = Vec::new();
+    for plane in first.and_following(3) {
+        planes.push(filter(program, plane, [taps.clone(), taps.clone()], first.size())?);
+    }
+    Ok(maps(program, first.size(), [0, 1, 2].map(|number| planes[number].into()))?[0])
+}
+
+impl Slic {
+    /// Gives −1 to the holes of one `plane` of its `labels`. What those leave of a superpixel is numbered piece by piece.
+    pub fn part_at_holes(labels: &mut [i32], holes: &Holes, plane: usize) {
+        let (rows, cols) = (holes.shape().rows(), holes.shape().cols());
+        // Until it has its new number, a pixel holds its old one below −1.
+        labels.iter_mut().for_each(|label| *label = -2 - *label);
+        holes.mark(&Rows::new(None, plane, 0..rows), labels.as_mut().into(), -1.0);
+        let (mut count, mut waiting) = (0, Vec::new());
+        for start in 0..labels.len() {
+            let old @ ..=-2 = labels[start] else { continue };
+            waiting.push(start);
+            while let Some(at) = waiting.pop() {
+                if labels.get(at) == Some(&old) {
+                    labels[at] = count;
+                    waiting.extend([at.wrapping_sub(cols), at + cols]);
+                    waiting.extend((at % cols > 0).then(|| at - 1));
+                    waiting.extend((at % cols + 1 < cols).then(|| at + 1));
+                }
+            }
+            count += 1;
+        }
     }
 }
 

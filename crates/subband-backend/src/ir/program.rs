@@ -105,6 +105,8 @@ pub struct Program {
     #[serde(skip)]
     written: Vec<bool>,
     ops: Vec<Op>,
+    #[serde(skip)]
+    validity: Option<Plane>,
 }
 
 /// A program as it arrives from another process, whose ops are checked again.
@@ -132,7 +134,24 @@ impl TryFrom<Unchecked> for Program {
 impl Program {
     /// A program with no ops.
     pub fn new(dtype: DType, batch: usize) -> Self {
-        Self { dtype, batch, values: Vec::new(), written: Vec::new(), ops: Vec::new() }
+        Self {
+            dtype,
+            batch,
+            values: Vec::new(),
+            written: Vec::new(),
+            ops: Vec::new(),
+            validity: None,
+        }
+    }
+
+    /// A plane of the picture's size that is 0 at its filled holes and 1 elsewhere, if it has any. Statistics leave those out.
+    pub fn validity(&self) -> Option<Plane> {
+        self.validity
+    }
+
+    /// Sets [`Self::validity`] for the ops to come.
+    pub fn set_validity(&mut self, validity: Option<Plane>) {
+        self.validity = validity;
     }
 
     /// Declares the next input.

@@ -8,8 +8,8 @@ use ndarray::{ArrayBase, ArrayD, Axis, Data, Dimension, Slice};
 use super::ports::Addresses;
 use crate::device::host;
 use crate::{
-    Coefficients, DType, Description, Element, Error, Result, Rows, Samples, SamplesMut, Shape,
-    Sink, Source, Span,
+    Coefficients, DType, Description, Element, Error, HostThreads, Result, Rows, Samples,
+    SamplesMut, Shape, Sink, Source, Span, Watch, read_checked,
 };
 
 /// An array of two or three axes with any strides, whose planes are gray.
@@ -125,6 +125,26 @@ impl Port {
 impl InMemory {
     fn begun(&self) -> Result<&(Description, Addresses)> {
         self.begun.as_ref().ok_or_else(|| Error::Invalid("no job has written a result".into()))
+    }
+
+    /// A copy of a picture, which `threads` read. Its samples must be finite.
+    pub fn holding(picture: &dyn Source, threads: &HostThreads, watch: Watch<'_>) -> Result<Self> {
+        let (description, mut copy) = (picture.description()?, Self::default());
+        let dtype = description.origin.sample_type().precision();
+        copy.begin(&description.clone().with_dtype(dtype))?;
+        let mut room = copy.ports[0].samples_mut().into_bytes();
+        threads.expect_to_fill(room);
+        let count = description.pieces().count() as f64;
+        let pieces = description.pieces().map(|(rows, samples)| {
+            (rows, room.split_off_mut(..samples * dtype.bytes()).expect("the pieces fill it"))
+        });
+        let alone = &HostThreads::default();
+        let readers = if picture.reads_in_parallel() { threads } else { alone };
+        readers.each(pieces.enumerate(), |(number, (rows, room))| {
+            watch(number as f64 / count)?;
+            read_checked(picture, &rows, SamplesMut::from_bytes(dtype, room))
+        })?;
+        Ok(copy)
     }
 
     /// The picture that it holds. It is copied only if its samples are of another type.

@@ -1,9 +1,12 @@
 //! How a picture was stored.
 
+use std::fmt::{self, Debug};
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use subband_signal::named;
 
-use crate::{DType, Error, Result};
+use crate::{DType, Error, Holes, Metadata, Result, Source};
 
 /// How a file stores a sample. Coefficient files have these names, which are NumPy's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -61,6 +64,19 @@ impl SampleType {
         match self {
             Self::Uint32 | Self::Uint64 | Self::Int32 | Self::Int64 | Self::Float64 => DType::F64,
             _ => DType::F32,
+        }
+    }
+
+    /// The least and the greatest sample.
+    pub fn limits(self) -> [f64; 2] {
+        let count = 256f64.powi(self.bytes() as i32);
+        match self {
+            Self::Bool => [0.0, 1.0],
+            Self::Uint8 | Self::Uint16 | Self::Uint32 | Self::Uint64 => [0.0, count - 1.0],
+            Self::Float16 => [-65504.0, 65504.0],
+            Self::Float32 => [f32::MIN.into(), f32::MAX.into()],
+            Self::Float64 => [f64::MIN, f64::MAX],
+            _ => [-count / 2.0, count / 2.0 - 1.0],
         }
     }
 
@@ -137,6 +153,20 @@ pub struct Origin {
     /// Black and white, if someone chose them.
     range: Option<[f64; 2]>,
     axes: Option<ArrayAxes>,
+    metadata: Arc<Metadata>,
+    nodata: Option<f64>,
+    holes: Option<Arc<Holes>>,
+    alpha: Option<Alpha>,
+}
+
+/// A photograph's opacity, as one plane that is opaque at the greatest value of its type, or at 1 for floats.
+#[derive(Clone)]
+pub struct Alpha(pub Arc<dyn Source + Send>);
+
+impl Debug for Alpha {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Alpha")
+    }
 }
 
 /// How the planes were arranged in an array of any number of axes, such as Python has.
@@ -149,7 +179,92 @@ pub struct ArrayAxes {
 impl Origin {
     /// A picture with such samples and channels.
     pub fn new(sample_type: SampleType, channels: Channels) -> Self {
-        Self { dtype: sample_type, channels, extent: None, inliers: None, range: None, axes: None }
+        Self {
+            dtype: sample_type,
+            channels,
+            extent: None,
+            inliers: None,
+            range: None,
+            axes: None,
+            metadata: Arc::default(),
+            nodata: None,
+            holes: None,
+            alpha: None,
+        }
+    }
+
+    /// That of measurements of it, such as edges or labels. They lie where it does, and are not on its scale.
+    pub fn measured(&self, sample_type: SampleType, channels: Channels) -> Self {
+        Self::new(sample_type, channels).with_metadata(self.metadata.of_measurements())
+    }
+
+    /// The same for another picture on its scale, whose own values and holes are yet to be found.
+    pub fn alike(&self, channels: Channels) -> Self {
+        Self { channels, extent: None, inliers: None, holes: None, ..self.clone() }
+    }
+
+    /// The pages of so many `planes`, where red, green and blue count as one.
+    pub fn pages(&self, planes: usize) -> usize {
+        planes / if self.channels.colours(planes) { 3 } else { 1 }
+    }
+
+    /// What its file said about it.
+    pub fn metadata(&self) -> &Metadata {
+        &self.metadata
+    }
+
+    /// Sets [`Self::metadata`].
+    pub fn with_metadata(self, metadata: Metadata) -> Self {
+        Self { metadata: Arc::new(metadata), ..self }
+    }
+
+    /// The value that marks a missing sample, as NaN always does.
+    pub fn nodata(&self) -> Option<f64> {
+        self.nodata
+    }
+
+    /// Sets [`Self::nodata`], to the nearest value that its samples can have if they are floats.
+    pub fn with_nodata(self, nodata: Option<f64>) -> Self {
+        let narrow = self.dtype == SampleType::Float32;
+        let [least, greatest] = self.dtype.limits();
+        let nearest = |value: f64| match value {
+            _ if narrow && value.is_finite() => (value.clamp(least, greatest) as f32).into(),
+            _ => value,
+        };
+        Self { nodata: nodata.map(nearest), ..self }
+    }
+
+    /// What tells whether a sample is missing.
+    pub fn hole_test(&self) -> impl Fn(f64) -> bool + Sync + use<> {
+        // Writers print the ends of f32 with too few digits.
+        const END: f64 = 3.4e38;
+        let [low, high] = match self.nodata.unwrap_or(f64::NAN) {
+            value if self.dtype != SampleType::Float32 || value.is_infinite() => [value; 2],
+            END.. => [END, f64::MAX],
+            value if value <= -END => [f64::MIN, -END],
+            value => [value; 2],
+        };
+        move |sample| sample.is_nan() | ((low <= sample) & (sample <= high))
+    }
+
+    /// Its missing samples, if it was searched and has any.
+    pub fn holes(&self) -> Option<&Arc<Holes>> {
+        self.holes.as_ref()
+    }
+
+    /// Sets [`Self::holes`].
+    pub fn with_holes(self, holes: Option<Holes>) -> Self {
+        Self { holes: holes.map(Arc::new), ..self }
+    }
+
+    /// Its opacity, which no job changes.
+    pub fn alpha(&self) -> Option<&Alpha> {
+        self.alpha.as_ref()
+    }
+
+    /// Sets [`Self::alpha`].
+    pub fn with_alpha(self, alpha: Option<Alpha>) -> Self {
+        Self { alpha, ..self }
     }
 
     /// Sets the values that PNG and JPEG output shows as black and white.
@@ -210,10 +325,10 @@ impl Origin {
 
     /// The same with its colours turned into gray.
     pub fn gray(self) -> Self {
-        Self {
-            channels: if self.channels.is_stack() { Channels::Stack } else { Channels::Gray },
-            ..self
-        }
+        let mut metadata = self.metadata().clone();
+        (metadata.bands, metadata.icc, metadata.samples.rgb) = Default::default();
+        let channels = if self.channels.is_stack() { Channels::Stack } else { Channels::Gray };
+        Self { channels, ..self }.with_metadata(metadata)
     }
 
     /// How the planes were arranged, if that is known.
@@ -235,7 +350,10 @@ impl Origin {
 impl PartialEq for Origin {
     fn eq(&self, other: &Self) -> bool {
         let facts = |one: &Self| (one.dtype, one.channels, one.extent, one.inliers(), one.range);
-        facts(self) == facts(other) && self.axes == other.axes
+        let marks = |one: &Self| (one.nodata.map(f64::to_bits), one.alpha.is_some());
+        (facts(self), marks(self)) == (facts(other), marks(other))
+            && (&self.axes, &self.metadata, &self.holes)
+                == (&other.axes, &other.metadata, &other.holes)
     }
 }
 

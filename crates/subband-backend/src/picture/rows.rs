@@ -98,6 +98,8 @@ pub trait Source: Sync {
     fn description(&self) -> Result<Description>;
 
     /// Fills `samples`, which are as many as `rows` have, with the nearest values of their type.
+    ///
+    /// A picture's missing samples are NaN, or its origin's [nodata](Origin::nodata).
     fn read(&self, rows: &Rows, samples: SamplesMut<'_>) -> Result<()>;
 
     /// All its bytes, if they are in host memory as `dtype` and as a program takes them: a picture's planes end to
@@ -127,10 +129,11 @@ pub trait Sink: Send {
     /// Is offered the job's threads before it begins.
     fn use_threads(&mut self, _threads: &HostThreads) {}
 
-    /// Is told what will come, before anything is computed.
+    /// Is told what will come, before anything is computed. It is told again, and starts over, if a job meets NaN on its way.
     fn begin(&mut self, description: &Description) -> Result<()>;
 
-    /// Takes rows, which are finite and of the type that it was told. Each comes once.
+    /// Takes rows of the type that it was told. Each comes once. They are finite but for the origin's holes, which are NaN,
+    /// or −1 among labels.
     fn write(&mut self, rows: &Rows, samples: Samples<'_>) -> Result<()>;
 
     /// Is called after the last rows. It is not called if the job fails or is cancelled.

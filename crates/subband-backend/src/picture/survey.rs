@@ -2,18 +2,46 @@
 
 use subband_signal::robust::{self, Tails};
 
+use super::holes::Patched;
 use super::rows::PIECE;
 use crate::device::host;
 use crate::{
-    DType, Description, GRAIN, HostThreads, Origin, Result, Rows, Samples, SamplesMut, Source,
-    Watch, read_checked, scan, with_samples,
+    DType, Description, GRAIN, Holes, HostThreads, Origin, Result, Rows, Samples, SamplesMut,
+    Source, Watch, read_checked, scan, with_samples,
 };
 
+/// A picture's origin with its holes, which are searched for unless it has them.
+pub fn with_holes(source: &dyn Source, threads: &HostThreads, watch: Watch<'_>) -> Result<Origin> {
+    let origin = source.description()?.origin;
+    if origin.holes().is_some() {
+        return Ok(origin);
+    }
+    let Some(holes) = Holes::find(source, threads, watch)? else { return Ok(origin) };
+    // Its extent may be that of the markers.
+    let stale = origin.extent().is_some_and(|ends| {
+        origin.nodata().is_some_and(|x| (ends[0]..=ends[1]).contains(&x))
+            || ends.into_iter().any(origin.hole_test())
+    });
+    Ok(if stale { origin.alike(origin.channels()) } else { origin }.with_holes(Some(holes)))
+}
+
 /// The samples at a picture's [`robust::probes`]. The statistics of `robust` give the same for them as for the picture.
+///
+/// They are dealt among the samples that are there, if its origin has holes. If all are holes, there is one 0.
 pub fn probes(source: &dyn Source, watch: Watch<'_>) -> Result<Vec<f64>> {
-    let Description { shape, dtype, .. } = source.description()?;
+    let Description { shape, origin, .. } = source.description()?;
     shape.check_input()?;
-    let places = Vec::from_iter(robust::probes(shape.samples()));
+    let Some(holes) = origin.holes() else {
+        return samples_at(source, Vec::from_iter(robust::probes(shape.samples())), watch);
+    };
+    match holes.valid_places(robust::probes(shape.samples() - holes.count())) {
+        places if places.is_empty() => Ok(vec![0.0]),
+        places => samples_at(&Patched(source, holes, 0.0), places, watch),
+    }
+}
+
+fn samples_at(source: &dyn Source, places: Vec<usize>, watch: Watch<'_>) -> Result<Vec<f64>> {
+    let Description { shape, dtype, .. } = source.description()?;
     if let Some([bytes]) = source.memory(dtype).as_deref() {
         let samples = Samples::from_bytes(dtype, bytes);
         let values = Vec::from_iter(places.iter().map(|&at| samples.get(at)));
@@ -50,10 +78,15 @@ pub fn probes(source: &dyn Source, watch: Watch<'_>) -> Result<Vec<f64>> {
     Ok(values)
 }
 
-/// The values of a picture that lie outside its bulk, from which its ranges follow. NaN and infinity are refused.
+/// The values of a picture that lie outside its bulk, from which its ranges follow.
+///
+/// The holes that its origin has are left out. Any other NaN is refused, and so is infinity.
 pub fn tails(source: &dyn Source, watch: Watch<'_>) -> Result<Tails> {
-    let Description { shape, dtype, .. } = source.description()?;
+    let Description { shape, dtype, origin, .. } = source.description()?;
     let probes = probes(source, &|done| watch(0.2 * done))?;
+    let middle = || robust::quantiles(&probes, [0.5])[0];
+    let patched = origin.holes().map(|holes| Patched(source, holes, middle()));
+    let source = patched.as_ref().map_or(source, |patched| patched);
     let (mut tails, mut done) = (Tails::new(&probes), 0);
     scan(source, if dtype == DType::I32 { DType::F64 } else { dtype }, &mut |_, samples| {
         with_samples!(samples, |samples| tails.take(samples));

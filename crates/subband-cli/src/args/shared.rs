@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use subband::io::{self, PictureFile};
-use subband::{DType, DeviceId, Origin, Selector, Session};
+use subband::{DType, DeviceId, Origin, SampleType, Selector, Session};
 
 use super::{given, numbers};
 use crate::files::has_extension;
@@ -24,12 +24,15 @@ pub struct Pictures {
 
 #[derive(Args)]
 pub struct Inputs {
-    /// Pictures (PNG, JPEG, TIFF, DICOM, BMP, WebP, PGM, PPM or .npy), or folders of them
+    /// Pictures (PNG, JPEG, TIFF, NIfTI, DICOM, BMP, WebP, PGM, PPM or .npy), folders of them, or a DICOM series
     #[arg(value_name = "IN", required = true)]
     pub paths: Vec<PathBuf>,
     /// Turn colour into gray (BT.601), instead of treating each plane
     #[arg(long)]
     pub gray: bool,
+    /// The value that marks missing samples, as NaN always does [default: the file's]
+    #[arg(long, value_name = "VALUE", allow_hyphen_values = true)]
+    pub nodata: Option<f64>,
     #[command(flatten)]
     pub shared: Shared,
 }
@@ -42,6 +45,9 @@ pub struct Shared {
     /// Black and white, for superpixels, LFAD, PSNR, and PNG and JPEG output
     #[arg(long, value_name = "LO,HI", value_parser = range, allow_hyphen_values = true)]
     pub range: Option<[f64; 2]>,
+    /// The samples of a picture that is written, such as uint16 or float32, or input for the input's
+    #[arg(long = "type", value_name = "TYPE", value_parser = output_type)]
+    pub output_type: Option<OutputType>,
     /// The most memory to work in, such as 512MiB. A larger picture goes through in strips [default: what is free]
     #[arg(long, value_name = "SIZE", value_parser = bytes)]
     pub memory_limit: Option<usize>,
@@ -69,6 +75,21 @@ fn precision(text: &str) -> Result<DType, String> {
         .ok_or_else(|| "choose f32 or f64".into())
 }
 
+#[derive(Clone, Copy)]
+pub enum OutputType {
+    Input,
+    Of(SampleType),
+}
+
+fn output_type(text: &str) -> Result<OutputType, String> {
+    if text == "input" {
+        return Ok(OutputType::Input);
+    }
+    let names = Vec::from_iter(io::WRITTEN_TYPES.iter().map(|own| own.name())).join(", ");
+    let known = text.parse().ok().filter(|own| io::WRITTEN_TYPES.contains(own));
+    known.map(OutputType::Of).ok_or_else(|| format!("choose from {names} and input"))
+}
+
 fn bytes(text: &str) -> Result<usize, String> {
     let bytes = parse_size::parse_size(text);
     let bytes = bytes.map_err(|error| format!("{error}: give a size such as 512MiB or 2GiB"))?;
@@ -91,9 +112,9 @@ impl Pictures {
 }
 
 impl Inputs {
-    /// A picture, with `--gray` and `--range`.
+    /// A picture, with `--nodata`, `--gray` and `--range`.
     pub fn open(&self, path: &Path) -> subband::Result<PictureFile> {
-        let picture = io::open(path)?;
+        let picture = given(io::open(path)?, self.nodata, PictureFile::with_nodata);
         let picture = if self.gray { picture.into_gray() } else { picture };
         match self.shared.range {
             Some([black, white]) => picture.with_range(black, white),
@@ -103,6 +124,14 @@ impl Inputs {
 }
 
 impl Shared {
+    /// The type that `--type` chooses for the results of such a picture.
+    pub fn sample_type(&self, input: &Origin) -> Option<SampleType> {
+        self.output_type.map(|chosen| match chosen {
+            OutputType::Input => input.sample_type(),
+            OutputType::Of(own) => own,
+        })
+    }
+
     /// `selector` is the one for this process, before the options.
     pub fn session(&self, selector: Selector) -> Session {
         let session = Session::new().with_selector(self.hardware.apply(selector));

@@ -3,15 +3,14 @@
 use subband::{Batch, Error, Result, Session, io};
 
 use super::outcome::Outcome;
-use super::outputs::Outputs;
-use super::{Item, Task, Work, named, write_behind};
+use super::{Common, Item, Task, Work, named, write_behind};
 use crate::context::Communicator;
 use crate::fingerprint::Rerun;
 use crate::report;
 
 pub struct Files<'a> {
     pub(super) items: &'a [Item],
-    pub outputs: &'a Outputs,
+    pub(super) common: Common<'a>,
     pub rerun: &'a Rerun,
     pub work: Work<'a>,
 }
@@ -34,12 +33,12 @@ impl Batch for Files<'_> {
         let settings = self.rerun.settings.as_ref();
         let fingerprint = settings.and_then(|settings| settings.fingerprint(&item.input));
         let skips = fingerprint.as_deref().filter(|_| !self.rerun.redo);
-        let mut task = Task::new(self.outputs, item, session, None, skips);
+        let mut task = Task::new(self.common, item, session, None, skips);
         let result = (self.work)(&mut task);
         let (mut outcome, targets) = (task.outcome, task.targets);
         match result.and_then(|()| outcome.sign(fingerprint.as_deref().unwrap_or_default())) {
             Err(error @ (Error::OutOfMemory(_) | Error::Unavailable(_) | Error::Device(_))) => {
-                self.outputs.unclaim(&targets);
+                self.common.outputs.unclaim(&targets);
                 return Err(error);
             }
             Err(error) => outcome.fail(named(item, error)),

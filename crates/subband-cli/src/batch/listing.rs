@@ -49,7 +49,9 @@ const MORE_EXTENSIONS: &[&str] =
     &["npz", "mat", "ima", "dic", "dicom", "img", "jpe", "jfif", "btf", "tf8", "stk", "lsm", "svs"];
 
 /// Only a known extension is taken off, since DICOM's names are numbers with dots.
-fn stem(file: &Path) -> &OsStr {
+pub fn stem(file: &Path) -> &OsStr {
+    let unzipped = file.file_stem().map(Path::new).filter(|_| has_extension(file, &["gz"]));
+    let file = unzipped.filter(|inner| has_extension(inner, &["nii"])).unwrap_or(file);
     let known = has_extension(file, PICTURE_EXTENSIONS) || has_extension(file, MORE_EXTENSIONS);
     if known { file.file_stem() } else { file.file_name() }.unwrap_or_default()
 }
@@ -89,7 +91,11 @@ mod tests {
 
     #[test]
     fn dots_that_start_no_extension_stay() {
-        let files = ["1.2.840.5.17", "1.2.840.5.18.dcm", "scan.left", "1.2.npz"].map(Into::into);
-        assert_eq!(super::stems(&files), ["1.2.840.5.17", "1.2.840.5.18", "scan.left", "1.2"]);
+        let files = ["1.2.840.5.17", "1.2.840.5.18.dcm", "scan.left", "1.2.npz", "t1.nii.gz"]
+            .map(Into::into);
+        assert_eq!(
+            super::stems(&files),
+            ["1.2.840.5.17", "1.2.840.5.18", "scan.left", "1.2", "t1"]
+        );
     }
 }

@@ -12,10 +12,11 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use subband::{Error, Session, Workers, io};
+use task::Common;
 pub use task::Task;
 
 use self::files::Files;
-use self::listing::{list, stems};
+use self::listing::{list, stem, stems};
 use self::outputs::Outputs;
 use crate::args::Shared;
 use crate::context::{Communicator, Context};
@@ -27,6 +28,8 @@ pub struct Batch<'a> {
     options: &'a Shared,
     items: Vec<Item>,
     outputs: Outputs,
+    /// Its only argument, while that folder may yet turn out to be one DICOM series.
+    folder: Option<PathBuf>,
 }
 
 struct Item {
@@ -70,7 +73,8 @@ impl<'a> Batch<'a> {
         let several = arguments.len() > 1 || arguments.iter().any(|argument| argument.is_dir());
         let mut outputs = Outputs::new(options.overwrite, several);
         files.iter().for_each(|file| outputs.spare(file));
-        Ok(Self { context, options, items: Item::all(files), outputs })
+        let folder = arguments.first().filter(|_| several && arguments.len() == 1).cloned();
+        Ok(Self { context, options, items: Item::all(files), outputs, folder })
     }
 
     /// Also keeps outputs from replacing `file`.
@@ -81,11 +85,19 @@ impl<'a> Batch<'a> {
         self
     }
 
-    /// As one job on all its files, which are returned too.
-    pub fn joined(mut self) -> (Self, Vec<PathBuf>) {
-        let inputs = self.items.iter().map(|item| item.input.clone()).collect();
+    /// As one job on all its files, which are returned too. Among several `arguments`, a DICOM series is one picture.
+    pub fn joined(mut self, arguments: &[PathBuf]) -> (Self, Vec<PathBuf>) {
+        let series = Vec::from_iter(
+            arguments.iter().filter(|own| arguments.len() > 1 && io::has_dicom(own)),
+        );
+        let picture = |Item { input, .. }: &Item| {
+            let folder = series.iter().find(|folder| input.parent() == Some(folder));
+            folder.map_or(input, |folder| folder).clone()
+        };
+        let mut inputs = Vec::from_iter(self.items.iter().map(picture));
+        inputs.dedup_by(|next, kept| next == kept && next.is_dir());
         self.items.truncate(1);
-        self.outputs.several = false;
+        (self.outputs.several, self.folder) = (false, None);
         (self, inputs)
     }
 
@@ -97,6 +109,15 @@ impl<'a> Batch<'a> {
         check: fn(&Path) -> subband::Result<()>,
     ) -> Result<(), Failure> {
         let Some(output) = output else { return Ok(()) };
+        // A folder that is to give one file is one picture.
+        if let Some(series) = self
+            .folder
+            .take()
+            .filter(|own| !output.is_dir() && check(output).is_ok() && io::has_dicom(own))
+            && !output.to_string_lossy().ends_with(std::path::is_separator)
+        {
+            (self.items, self.outputs.several) = (Item::all(vec![series]), false);
+        }
         if !self.outputs.is_folder(output) {
             check(output).map_err(Failure::usage)?;
             return match output
@@ -132,10 +153,8 @@ impl<'a> Batch<'a> {
         let (signed, originals): (Vec<_>, Vec<_>) =
             files.iter().filter(is_there).cloned().partition(|file| io::signature(file).is_some());
         let taken: HashSet<_> = stems(&originals).into_iter().collect();
-        let results: HashSet<_> = signed
-            .into_iter()
-            .filter(|file| file.file_stem().is_some_and(|stem| taken.contains(stem)))
-            .collect();
+        let results: HashSet<_> =
+            signed.into_iter().filter(|file| taken.contains(stem(file))).collect();
         if !results.is_empty() {
             results.iter().for_each(|file| self.outputs.release(file));
             files.retain(|file| !results.contains(file));
@@ -161,6 +180,10 @@ impl<'a> Batch<'a> {
         }
     }
 
+    fn common(&self) -> Common<'_> {
+        Common { outputs: &self.outputs, options: self.options, matches: &self.context.matches }
+    }
+
     fn run_one(
         &self,
         item: &Item,
@@ -171,7 +194,7 @@ impl<'a> Batch<'a> {
         let (bar, update) = report::job_bar();
         let mut session = session.with_progress(update);
         let mut task =
-            Task::new(&self.outputs, item, &mut session, workers.map(|workers| workers as _), None);
+            Task::new(self.common(), item, &mut session, workers.map(|workers| workers as _), None);
         let result = work(&mut task);
         let mut outcome = task.outcome;
         let result = result.and_then(|()| outcome.sign("")).and_then(|()| outcome.commit());
@@ -181,8 +204,8 @@ impl<'a> Batch<'a> {
     }
 
     fn run_each(&self, mut session: Session, work: Work<'_>) -> Result<(), Failure> {
-        let (items, outputs, rerun) = (&self.items[..], &self.outputs, &self.context.rerun);
-        let files = Files { items, outputs, rerun, work };
+        let (items, rerun) = (&self.items[..], &self.context.rerun);
+        let files = Files { items, common: self.common(), rerun, work };
         let failed = match self.context.communicator {
             Some(communicator) => {
                 self.check_same(communicator)?;

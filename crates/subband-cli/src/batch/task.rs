@@ -4,16 +4,29 @@ use std::ffi::OsStr;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
+use clap::ArgMatches;
 use subband::io::{self, AtomicFile, FileSink, PictureFile};
-use subband::{Channels, Job, Origin, Result, Session, Sink, Source, Summary, Workers};
+use subband::{Channels, Job, Origin, Result, SampleType, Session, Sink, Source, Summary, Workers};
 
 use super::Item;
 use super::outcome::Outcome;
 use super::outputs::Outputs;
-use crate::args::Inputs;
+use crate::args::{Inputs, Shared};
+use crate::files::has_extension;
+use crate::fingerprint::derivation;
+
+/// What all the files of a batch share.
+#[derive(Clone, Copy)]
+pub(super) struct Common<'a> {
+    pub outputs: &'a Outputs,
+    pub options: &'a Shared,
+    pub matches: &'a ArgMatches,
+}
 
 pub struct Task<'a> {
-    outputs: &'a Outputs,
+    common: Common<'a>,
+    /// The type that its results are asked to have, once its input is open.
+    sample_type: Option<SampleType>,
     item: &'a Item,
     session: &'a mut Session,
     workers: Option<&'a mut dyn Workers>,
@@ -27,14 +40,15 @@ pub struct Task<'a> {
 
 impl<'a> Task<'a> {
     pub(super) fn new(
-        outputs: &'a Outputs,
+        common: Common<'a>,
         item: &'a Item,
         session: &'a mut Session,
         workers: Option<&'a mut dyn Workers>,
         fingerprint: Option<&'a str>,
     ) -> Self {
         Self {
-            outputs,
+            common,
+            sample_type: None,
             item,
             session,
             workers,
@@ -81,15 +95,37 @@ impl<'a> Task<'a> {
                 path.display()
             ));
         }
+        self.meet(path, &picture.origin());
         Ok(picture)
+    }
+
+    /// Takes note of how an input is stored, and says what its reader remarked.
+    pub fn meet(&mut self, path: &Path, origin: &Origin) {
+        self.sample_type = self.sample_type.or(self.common.options.sample_type(origin));
+        for remark in &origin.metadata().remarks {
+            self.say(format_args!("note: {}: {remark}", path.display()));
+        }
+    }
+
+    /// The extension that a batch gives such a result.
+    pub fn extension(&self, result: &Origin) -> &'static str {
+        io::extension(result, self.sample_type)
+    }
+
+    /// `file`, with the type that was asked for.
+    pub fn typed(&self, file: FileSink) -> Result<FileSink> {
+        match self.sample_type {
+            Some(sample_type) => file.with_type(sample_type),
+            None => Ok(file),
+        }
     }
 
     /// Where its result goes. `extension` is used if `output` is a folder.
     pub fn target(&mut self, output: &Path, extension: &str) -> Result<PathBuf> {
         let name = [&self.item.stem, OsStr::new(extension)].join(OsStr::new("."));
-        let typed = !self.outputs.is_folder(output);
+        let typed = !self.common.outputs.is_folder(output);
         let path = if typed { output.to_owned() } else { output.join(name) };
-        self.outputs.claim(&path, &self.targets, typed)?;
+        self.common.outputs.claim(&path, &self.targets, typed)?;
         self.targets.push(path.clone());
         Ok(path)
     }
@@ -140,6 +176,12 @@ impl<'a> Task<'a> {
             _ if summary.strips > 1 => self.place += &format!(", in {} strips", summary.strips),
             _ => {}
         }
+        if summary.holes > 0 {
+            self.place += &format!(", around {} missing samples", summary.holes);
+        }
+        for remark in &summary.remarks {
+            self.say(format_args!("note: {remark}"));
+        }
         Ok(summary)
     }
 
@@ -151,7 +193,12 @@ impl<'a> Task<'a> {
         path: &Path,
         also: Option<&mut dyn Sink>,
     ) -> Result<Summary> {
-        let mut file = io::create(path)?.uncommitted();
+        let mut file = self.typed(io::create(path)?.uncommitted())?;
+        if let Some(derivation) =
+            has_extension(path, &["dcm"]).then(|| derivation(self.common.matches)).flatten()
+        {
+            file = file.with_derivation(derivation);
+        }
         let summary = self.run_to_both(job, source, Some(&mut file), also)?;
         self.keep(path, file);
         Ok(summary)
@@ -195,6 +242,9 @@ impl<'a> Task<'a> {
                 "note: {} shows {black:?} as black and {white:?} as white; .tif and .npy keep the values",
                 path.display()
             ));
+        }
+        for warning in sink.written().warnings(path) {
+            self.say(format_args!("note: {warning}"));
         }
         self.outcome.files.extend(sink.into_file());
     }

@@ -26,7 +26,7 @@ pub struct ConvolveArgs {
     /// direct, fft, or auto for the faster of the two
     #[arg(long, value_name = "METHOD", default_value_t)]
     method: ConvolutionMethod,
-    /// The picture (.png, .jpg, .tif or .npy), or a folder for a batch
+    /// The picture (.png, .jpg, .tif, .nii, .nii.gz, .dcm or .npy), or a folder for a batch
     #[arg(short, long, value_name = "PATH")]
     pub output: PathBuf,
     #[command(flatten)]
@@ -52,7 +52,7 @@ pub fn run(context: &Context<'_>, args: &ConvolveArgs) -> Result<(), Failure> {
     batch.run(&|task| {
         let picture = task.open(task.input(), inputs)?;
         let output =
-            task.target(&args.output, files::extension(&convolution.stored_as(&picture.origin())))?;
+            task.target(&args.output, task.extension(&convolution.stored_as(&picture.origin())))?;
         if !task.is_done([&output]) {
             task.run_to(&convolution, &picture, &output, None)?;
             task.summarise(&picture, output.display(), format_args!(": a {height}x{width} kernel"));

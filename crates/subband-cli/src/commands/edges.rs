@@ -15,7 +15,7 @@ use crate::report::Failure;
 pub struct EdgesArgs {
     #[command(flatten)]
     pub options: EdgeOptions,
-    /// The picture, 255 on edges and 0 elsewhere (.png, .tif or .npy), or a folder for a batch
+    /// The picture, 255 on edges and 0 elsewhere (.png, .tif, .nii, .nii.gz or .npy), or a folder for a batch
     #[arg(short, long, value_name = "PATH", required_unless_present = "points")]
     pub output: Option<PathBuf>,
     /// Also list each mark's place to a fraction of a pixel; a folder for a batch
@@ -54,7 +54,7 @@ pub fn run(context: &Context<'_>, args: &EdgesArgs) -> Result<(), Failure> {
     batch.run(&|task| {
         let picture = task.open(task.input(), inputs)?;
         let output = task
-            .optional_target(&args.output, files::extension(&edges.stored_as(&picture.origin())))?;
+            .optional_target(&args.output, task.extension(&edges.stored_as(&picture.origin())))?;
         let table = task.optional_target(&args.points, "csv")?;
         if task.is_done(output.iter().chain(&table)) {
             return Ok(());

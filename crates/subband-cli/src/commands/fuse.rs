@@ -5,9 +5,7 @@ use std::sync::LazyLock;
 
 use clap::Args;
 use subband::io::PictureFile;
-use subband::{
-    Error, Fuse, Fusion, FusionMethod, FusionRule, FusionScale, InMemory, Shape, Sink, Source,
-};
+use subband::{Error, Fuse, Fusion, FusionMethod, FusionRule, FusionScale, InMemory, Sink, Source};
 
 use crate::args::Inputs;
 use crate::batch::Batch;
@@ -21,7 +19,7 @@ static DEPTHS: LazyLock<String> =
 
 #[derive(Args)]
 pub struct FuseArgs {
-    /// The picture (.png, .jpg, .tif or .npy)
+    /// The picture (.png, .jpg, .tif, .nii, .nii.gz, .dcm or .npy)
     #[arg(short, long, value_name = "PATH")]
     pub output: PathBuf,
     /// nsct, contourlet (the fastest, but it rings at edges) or swt
@@ -51,22 +49,14 @@ pub fn run(context: &Context<'_>, args: &FuseArgs) -> Result<(), Failure> {
     let fusion =
         fusion.with_details(args.details).with_lowpass(args.lowpass).with_scale(args.scale);
     let (mut batch, paths) =
-        Batch::new(context, &args.inputs.paths, files::PICTURES, &args.inputs.shared)?.joined();
-    if paths.len() < 2 {
-        return Err(Failure::Usage("fuse needs two or more pictures, or a folder of them".into()));
-    }
+        Batch::new(context, &args.inputs.paths, files::PICTURES, &args.inputs.shared)?
+            .joined(&args.inputs.paths);
     batch.prepare(Some(&args.output), files::check_picture_path)?;
     let size = |picture: &PictureFile| [picture.shape().rows(), picture.shape().cols()];
     batch.run(&|task| {
         let mut pictures = Vec::new();
         for path in &paths {
             let picture = task.open(path, &args.inputs)?;
-            if picture.origin().channels().is_stack() {
-                task.say(format_args!(
-                    "note: {} is a stack, and only its first page is fused",
-                    path.display()
-                ));
-            }
             if let Some(first) = pictures.first().map(size).filter(|first| *first != size(&picture))
             {
                 let why = format!(
@@ -77,21 +67,22 @@ pub fn run(context: &Context<'_>, args: &FuseArgs) -> Result<(), Failure> {
             }
             pictures.push(picture);
         }
-        let output = task.target(&args.output, files::extension(&pictures[0].origin()))?;
+        let output = task.target(&args.output, task.extension(&pictures[0].origin()))?;
         let sources = Vec::from_iter(pictures.iter().map(|picture| picture as &dyn Source));
         let mut fused = InMemory::default();
         let also = args.scores.then_some(&mut fused as &mut dyn Sink);
-        task.run_to(&Fuse { fusion: &fusion, others: &sources[1..] }, sources[0], &output, also)?;
-
-        let [rows, cols] = size(&pictures[0]);
-        let colour = pictures.iter().any(|picture| picture.origin().channels().is_colour());
-        let shape: Shape = if colour { (3, rows, cols).into() } else { (rows, cols).into() };
-        task.say(format!(
-            "{} pictures -> {} ({shape}) {}",
-            pictures.len(),
-            output.display(),
-            task.place
-        ));
+        let summary = task.run_to(
+            &Fuse { fusion: &fusion, others: &sources[1..] },
+            sources[0],
+            &output,
+            also,
+        )?;
+        let inputs = match &paths[..] {
+            [stack] => format!("{} ({})", stack.display(), pictures[0].shape()),
+            _ => format!("{} pictures", pictures.len()),
+        };
+        let shape = summary.shape.map(|shape| shape.to_string()).unwrap_or_default();
+        task.say(format!("{inputs} -> {} ({shape}) {}", output.display(), task.place));
         if args.scores {
             let scores = fusion.scores_of(&sources, &fused)?;
             task.answer(format_args!(

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{ArgGroup, Args};
 use subband::ndarray::Array2;
-use subband::{Error, Gabor, GaborMethod, GaborPreset, Moments, Operator, Result, io};
+use subband::{Error, Gabor, GaborMethod, GaborPreset, Job, Moments, Operator, Result, io};
 
 use crate::args::{Inputs, given, numbers};
 use crate::batch::Batch;
@@ -18,7 +18,7 @@ use crate::report::Failure;
 pub struct GaborArgs {
     #[command(flatten)]
     pub options: GaborOptions,
-    /// The features, as planes of means and deviations (.npy or .tif), or a folder for a batch
+    /// The features, as planes of means and deviations (.npy, .tif, .nii or .nii.gz), or a folder for a batch
     #[arg(short, long, value_name = "PATH")]
     pub output: Option<PathBuf>,
     /// Also list the means and deviations over the whole picture; a folder for a batch
@@ -90,12 +90,15 @@ pub fn run(context: &Context<'_>, args: &GaborArgs) -> Result<(), Failure> {
     batch.prepare(args.descriptor.as_deref(), files::check_table_path)?;
     let labels = args.labels.as_deref().map(read_labels).transpose()?;
     batch.run(&|task| {
-        let output = task.optional_target(&args.output, "npy")?;
+        let picture = task.open(task.input(), inputs)?;
+        let features = gabor.stored_as(&picture.origin());
+        let extension =
+            if features.metadata().is_placed() { task.extension(&features) } else { "npy" };
+        let output = task.optional_target(&args.output, extension)?;
         let table = task.optional_target(&args.descriptor, "csv")?;
         if task.is_done(output.iter().chain(&table)) {
             return Ok(());
         }
-        let picture = task.open(task.input(), inputs)?;
         if let Some(path) = &table {
             let mut moments = Moments::new(labels.as_ref().map(|labels| labels.places.view()));
             task.run(&gabor.clone().magnitudes(), &picture, &mut moments)?;
@@ -125,18 +128,24 @@ pub fn run(context: &Context<'_>, args: &GaborArgs) -> Result<(), Failure> {
 }
 
 fn check_features_path(path: &Path) -> Result<()> {
-    if has_extension(path, &["npy", "tif", "tiff"]) {
+    if !has_extension(path, &["png"]) && io::check_labels_path(path).is_ok() {
         return Ok(());
     }
-    Err(Error::file(path, "features have many planes, so their name must end in .npy or .tif"))
+    Err(Error::file(
+        path,
+        "features have many planes, so their name must end in .npy, .tif, .nii or .nii.gz",
+    ))
 }
 
 fn read_labels(path: &Path) -> Result<Labels> {
     let fault = |why: String| Error::file(path, why);
-    let labels = io::read(path)?.into_integers().map_err(|error| fault(error.to_string()))?;
+    let picture = io::read(path)?;
+    let is_hole = picture.origin().hole_test();
+    let labels = picture.into_integers().map_err(|error| fault(error.to_string()))?;
     let mut places: Array2<i32> = labels
         .into_dimensionality()
         .map_err(|_| fault("labels must be one gray picture, with no colours or palette".into()))?;
+    places.mapv_inplace(|label| if is_hole(label.into()) { -1 } else { label });
     let mut names = BTreeSet::new();
     names.extend(places.iter().copied().filter(|&label| label >= 0));
     let names = Vec::from_iter(names);

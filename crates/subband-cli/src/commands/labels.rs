@@ -17,7 +17,7 @@ use crate::report::Failure;
 /// What a command that labels pixels reads and writes.
 #[derive(Args)]
 pub struct Labels {
-    /// The labels, from 0 (.png, .tif or .npy), or a folder for a batch
+    /// The labels, from 0 (.png, .tif, .nii, .nii.gz or .npy), or a folder for a batch
     #[arg(short, long, value_name = "PATH", required_unless_present = "preview")]
     pub output: Option<PathBuf>,
     /// Also draw them on the picture; a folder for a batch
@@ -41,20 +41,21 @@ pub fn run(
     batch.prepare(args.output.as_deref(), |path| io::check_labels_path(path))?;
     batch.prepare(args.preview.as_deref(), files::check_picture_path)?;
     batch.run(&|task| {
-        let output = task.optional_target(&args.output, "tif")?;
+        let picture = task.open(task.input(), &args.inputs)?;
+        let output =
+            task.optional_target(&args.output, task.extension(&job.stored_as(&picture.origin())))?;
         let preview = task.optional_target(&args.preview, "png")?;
         if task.is_done(output.iter().chain(&preview)) {
             return Ok(());
         }
-        let picture = task.open(task.input(), &args.inputs)?;
         if let Some(note) = note(picture.shape()) {
             task.say(note);
         }
         let mut labels = InMemory::default();
         task.run(job, &picture, &mut labels)?;
-        let labels = labels.into_array::<i32>()?;
+        let (origin, labels) = (labels.description()?.origin, labels.into_array::<i32>()?);
         if let Some(path) = &output {
-            task.store(path, io::create_labels(path)?, &labels, &job.stored_as(&picture.origin()))?;
+            task.store(path, task.typed(io::create_labels(path)?)?, &labels, &origin)?;
         }
         if let Some(path) = &preview {
             let colours = Origin::new(SampleType::Uint8, Channels::Rgb);
@@ -82,12 +83,17 @@ fn painted(picture: &PictureFile, labels: &ArrayD<i32>, paint: Painter) -> Resul
     for (plane, samples) in levels.chunks_mut(rows * cols).enumerate() {
         picture.read(&Rows::new(None, plane, 0..rows), samples.into())?;
     }
-    let range = origin.fixed_range().unwrap_or_else(|| robust::extent(levels));
+    let is_hole = origin.hole_test();
+    let range = origin.fixed_range().unwrap_or_else(|| {
+        robust::extent(&Vec::from_iter(levels.iter().copied().filter(|&level| !is_hole(level))))
+    });
     let [black, white] = if range[0] < range[1] { range } else { [0.0, 255.0] };
     let mut preview = zeros((3, rows, cols).into())?;
-    for ((row, col), _) in labels.indexed_iter() {
+    // Holes stay black.
+    for ((row, col), _) in labels.indexed_iter().filter(|pixel| *pixel.1 >= 0) {
         let colour = [0, 1, 2].map(|channel| {
             let level = levels[(channel % planes * rows + row) * cols + col];
+            let level = if is_hole(level) { black } else { level };
             (255.0 * (level - black) / (white - black)).clamp(0.0, 255.0) as f32
         });
         for (channel, level) in paint(colour, &labels, [row, col]).into_iter().enumerate() {

@@ -107,7 +107,7 @@ pub enum Command {
     /// Mark edges: the maxima of the à trous gradient, with hysteresis
     #[command(after_help = "Example:\n  subband edges photo.png --gray --level 3 -o edges.png")]
     Edges(EdgesArgs),
-    /// Fuse aligned pictures, such as several focuses or modalities, into one
+    /// Fuse aligned pictures, such as several focuses or modalities, or the pages of one stack
     #[command(after_help = "Example:\n  subband fuse near.png far.png -o sharp.png --scores")]
     Fuse(FuseArgs),
     /// Remove noise

@@ -17,7 +17,7 @@ pub struct ReconstructArgs {
     /// Coefficient files (.npz or .mat), or folders of them
     #[arg(value_name = "COEFFICIENTS", required = true)]
     pub inputs: Vec<PathBuf>,
-    /// The picture (.png, .jpg, .tif or .npy), or a folder for a batch
+    /// The picture (.png, .jpg, .tif, .nii, .nii.gz or .npy), or a folder for a batch
     #[arg(short, long, value_name = "PATH")]
     pub output: PathBuf,
     /// Keep only the N largest coefficients of each plane
@@ -46,7 +46,8 @@ pub fn run(context: &Context<'_>, args: &ReconstructArgs) -> Result<(), Failure>
                 "note: {input}: {assumption}; --pyramid and --directional name other filters"
             ));
         }
-        let output = task.target(&args.output, files::extension(&file.origin()))?;
+        task.meet(task.input(), &file.origin());
+        let output = task.target(&args.output, task.extension(&file.origin()))?;
         if task.is_done([&output]) {
             return Ok(());
         }

@@ -3,13 +3,15 @@
 use std::any::Any;
 use std::collections::HashMap;
 use std::io::{BufRead, Write};
+use std::sync::Arc;
 
-use subband_backend::{Band, Layout, Rows, SamplesMut, Shape, Source};
+use subband_backend::{Band, Described, Layout, Rows, SamplesMut, Shape, Source};
 use subband_transforms::{
     Boundary, Contourlet, DirectionalBank, DirectionalFilter, Nsct, NsctDirectional, NsctPyramid,
     NsctTree, PyramidFilter,
 };
 
+use crate::coefficients::layers::Layer;
 use crate::coefficients::meta;
 use crate::coefficients::parameters::Parameters;
 use crate::formats::mat::{self, Matrix, Node, Value};
@@ -30,22 +32,22 @@ pub(crate) fn write(
     origin: &Origin,
     bands: &dyn Source,
 ) -> Result<(), Fault> {
-    let node = |band: Band| -> Result<_, Fault> {
-        let shape = layout.band_shape(band)?;
+    fn array(source: &dyn Source, band: Option<Band>, shape: Shape) -> Node<'_> {
         let columns = move |emit: &mut dyn FnMut(f64) -> Result<(), Fault>| {
             let (rows, cols) = (shape.rows(), shape.cols());
             let mut samples = crate::fs::file::zeros(rows * cols)?;
             for plane in 0..shape.batch() {
-                bands
-                    .read(&Rows::new(Some(band), plane, 0..rows), SamplesMut::F64(&mut samples))?;
+                source.read(&Rows::new(band, plane, 0..rows), SamplesMut::F64(&mut samples))?;
                 (0..cols).try_for_each(|col| {
                     samples[col..].iter().step_by(cols).try_for_each(|&x| emit(x))
                 })?;
             }
             Ok(())
         };
-        Ok(Node::Doubles(matrix_dims(&shape.dims()), Box::new(columns)))
-    };
+        Node::Doubles(matrix_dims(&shape.dims()), Box::new(columns))
+    }
+    let node = |band| layout.band_shape(band).map(|shape| array(bands, Some(band), shape));
+    let layers = Layer::of(origin);
     let mut y = Vec::from_iter(layout.sizes().lowpass.map(|_| node(Band::Lowpass)).transpose()?);
     for (scale, sizes) in layout.sizes().scales.iter().enumerate().rev() {
         let bands = (0..sizes.len()).map(|k| node(Band::Detail(scale, k)));
@@ -63,6 +65,9 @@ pub(crate) fn write(
             depths.iter().rev().try_for_each(|&depth| emit(depth as f64))
         };
         variables.push(("nlevs", Node::Doubles(vec![1, depths.len()], Box::new(numbers))));
+    }
+    for (layer, samples) in &layers {
+        variables.push((layer.name(), array(&**samples, None, layer.shape(layout.shape()))));
     }
     mat::write(writer, &variables)
 }
@@ -124,10 +129,37 @@ impl Cells {
             Some((_, Value::Text(text))) => Some(text.as_str()),
             _ => None,
         };
-        let (layout, origin, assumption) = match text("meta") {
-            Some(json) => meta::from_json(json.as_bytes()).map(|read| (read.0, read.1, None))?,
+        let mut layers = Vec::new();
+        let (layout, mut origin, assumption) = match text("meta") {
+            Some(json) => {
+                let (layout, origin, own) = meta::from_json(json.as_bytes())?;
+                layers = own;
+                (layout, origin, None)
+            }
             None => infer(&name, &y, [0, 1].map(|kind| text(FILTERS[kind]).or(filters[kind])))?,
         };
+        for layer in layers {
+            let (name, shape) = (layer.name(), layer.shape(layout.shape()));
+            let matrix = variables.iter().find_map(|variable| match variable {
+                (own, Value::Matrix(matrix)) if own == name => Some(matrix),
+                _ => None,
+            });
+            let matrix = matrix.filter(|matrix| matrix.header.dims == matrix_dims(&shape.dims()));
+            let matrix = matrix.ok_or_else(|| {
+                format!("'meta' names an array '{name}' of {shape}, which is missing")
+            })?;
+            let mut samples = subband_backend::zeros::<f32>(shape)?;
+            matrix
+                .header
+                .raw(&matrix.data, true)
+                .unpack(samples.as_slice_mut().unwrap_or_default().into())?;
+            // Alpha has the picture's type, though the file has doubles.
+            let samples = Described::new(
+                Box::new(samples),
+                Origin::new(origin.sample_type(), Channels::Gray),
+            )?;
+            origin = layer.join(origin, Arc::new(samples))?;
+        }
 
         let (scales, mut bands) = (layout.sizes().scales.len(), HashMap::new());
         for (number, cell) in y.into_iter().enumerate() {

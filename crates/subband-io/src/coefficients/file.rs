@@ -4,6 +4,7 @@ use std::any::Any;
 use std::fmt::{self, Debug};
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use subband_backend::{
     Band, Coefficients, DType, Description, Device, Element, Error, Layout, Result, Rows,
@@ -12,11 +13,12 @@ use subband_backend::{
 use subband_transforms::ReversibleDwt;
 
 use super::cells::{self, Cells};
+use super::layers::Layer;
 use super::npz::Archive;
 use super::parameters::Parameters;
-use crate::Origin;
 use crate::formats::mat;
 use crate::fs::file::{self, Fault};
+use crate::{Channels, Origin};
 
 /// A coefficient file whose bands are all there and of the right shapes.
 pub struct CoefficientFile {
@@ -29,7 +31,7 @@ pub struct CoefficientFile {
 }
 
 enum Store {
-    Numpy(Box<Archive>),
+    Numpy(Arc<Archive>),
     Matlab(Cells),
 }
 
@@ -48,12 +50,18 @@ impl CoefficientFile {
         let (path, filters) = (path.as_ref(), [pyramid, directional]);
         file::about(path, || {
             let mut reader = file::open(path)?.0;
-            let (mut store, layout, origin) = if mat::starts(reader.fill_buf()?) {
+            let (store, layout, origin) = if mat::starts(reader.fill_buf()?) {
                 let (cells, layout, origin) = Cells::read(reader, filters)?;
                 (Store::Matlab(cells), layout, origin)
             } else {
-                let (archive, layout, origin) = Archive::open(reader.into_inner().into())?;
-                (Store::Numpy(Box::new(archive)), layout, origin)
+                let (archive, layout, mut origin, layers) =
+                    Archive::open(reader.into_inner().into())?;
+                let archive = Arc::new(archive);
+                for layer in layers {
+                    origin =
+                        layer.join(origin, Arc::new(Stored::open(&archive, layer, &layout)?))?;
+                }
+                (Store::Numpy(archive), layout, origin)
             };
             check_filters(&layout, filters)?;
             let mut precision = DType::F32;
@@ -97,7 +105,7 @@ impl CoefficientFile {
     }
 
     /// Reads the bands onto `device`. NaN and infinity are refused, and so are fractions in `i32`.
-    pub fn load<T: Element>(&mut self, device: &Device) -> Result<Coefficients<T>> {
+    pub fn load<T: Element>(&self, device: &Device) -> Result<Coefficients<T>> {
         let mut coefficients = Coefficients::zeros(device, &self.layout)?;
         let description = self.description()?.with_dtype(T::DTYPE);
         file::about(&self.path, || {
@@ -119,7 +127,7 @@ impl Source for CoefficientFile {
             .ok_or_else(|| Error::file(&self.path, "it holds coefficients, and no picture"))?;
         file::about(&self.path, || match &self.store {
             Store::Numpy(archive) => archive
-                .read(band, rows, samples)
+                .read(&band.to_string(), rows, samples)
                 .map_err(|fault| format!("array '{band}': {fault}").into()),
             Store::Matlab(cells) => cells.band(band, |matrix| {
                 matrix
@@ -136,9 +144,39 @@ impl Source for CoefficientFile {
     }
 }
 
+/// A layer of an `.npz`, which is read a few rows at a time too.
+struct Stored {
+    archive: Arc<Archive>,
+    name: &'static str,
+    description: Description,
+}
+
+impl Stored {
+    fn open(archive: &Arc<Archive>, layer: Layer, layout: &Layout) -> Result<Self, Fault> {
+        let (name, shape) = (layer.name(), layer.shape(layout.shape()));
+        let sample_type = archive.entry(name, |header, _, bytes| {
+            check_dims(&header.dims, &shape.dims())?;
+            header.check_length(bytes).map(|()| header.sample_type)
+        })?;
+        let description = Description::picture(shape, Origin::new(sample_type, Channels::Gray));
+        Ok(Self { archive: archive.clone(), name, description })
+    }
+}
+
+impl Source for Stored {
+    fn description(&self) -> Result<Description> {
+        Ok(self.description.clone())
+    }
+
+    fn read(&self, rows: &Rows, samples: SamplesMut<'_>) -> Result<()> {
+        let read = self.archive.read(self.name, rows, samples);
+        read.map_err(|fault| Error::Invalid(format!("array '{}': {fault}", self.name)))
+    }
+}
+
 impl Store {
     /// It also checks that the band has `dims`.
-    fn precision(&mut self, band: Band, dims: &[usize]) -> Result<DType, Fault> {
+    fn precision(&self, band: Band, dims: &[usize]) -> Result<DType, Fault> {
         match self {
             Self::Numpy(archive) => archive.entry(band, |header, _, bytes| {
                 check_dims(&header.dims, dims)

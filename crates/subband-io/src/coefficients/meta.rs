@@ -1,14 +1,16 @@
 //! The JSON in a coefficient file. These types are the format, so they change only with its version.
 
 use serde::{Deserialize, Serialize};
-use subband_backend::{ArrayAxes, Error, Layout, Shape};
+use subband_backend::{ArrayAxes, Error, Layout, Metadata, Shape};
 
+use crate::coefficients::layers::Layer;
 use crate::coefficients::parameters::Parameters;
 use crate::fs::file::Fault;
 use crate::{Channels, Origin, SampleType};
 
-const VERSION: u64 = 1;
-pub(crate) const MAX_BYTES: u64 = 1 << 20;
+/// Only a file with a mask has the second, since a release that knows none would take its filled holes for data.
+const VERSIONS: [u64; 2] = [1, 2];
+pub(crate) const MAX_BYTES: u64 = 64 << 20;
 
 #[derive(Serialize, Deserialize)]
 struct Meta {
@@ -28,6 +30,13 @@ struct Meta {
     range: Option<[f64; 2]>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     axes: Option<ArrayAxes>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    metadata: Option<Metadata>,
+    /// It is text, since JSON has no NaN.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    nodata: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    layers: Vec<Layer>,
 }
 
 /// The `meta` of a coefficient file.
@@ -38,12 +47,16 @@ pub fn describe(layout: &Layout, origin: &Origin) -> subband_backend::Result<Str
 
 /// What [`describe`] named.
 pub fn described(json: &str) -> subband_backend::Result<(Layout, Origin)> {
-    from_json(json.as_bytes()).map_err(|fault| Error::Invalid(fault.to_string()))
+    from_json(json.as_bytes())
+        .map(|read| (read.0, read.1))
+        .map_err(|fault| Error::Invalid(fault.to_string()))
 }
 
 pub(crate) fn to_json(layout: &Layout, origin: &Origin) -> Result<Vec<u8>, Fault> {
-    Ok(serde_json::to_vec(&Meta {
-        version: VERSION,
+    let mut metadata = origin.metadata().clone();
+    (metadata.dicom, metadata.remarks) = Default::default();
+    let json = serde_json::to_string(&Meta {
+        version: VERSIONS[usize::from(origin.holes().is_some())],
         transform: Parameters::of(layout.transform())?,
         margin: Some(layout.transform().margin()).filter(|&margin| margin > 0),
         shape: layout.shape().dims(),
@@ -53,29 +66,38 @@ pub(crate) fn to_json(layout: &Layout, origin: &Origin) -> Result<Vec<u8>, Fault
         inliers: origin.inliers().filter(|&ends| Some(ends) != origin.extent()),
         range: origin.chosen_range(),
         axes: origin.axes().cloned(),
-    })?)
+        metadata: Some(metadata).filter(|metadata| *metadata != Metadata::default()),
+        nodata: origin.nodata().map(|nodata| format!("{nodata:?}")),
+        layers: Layer::of(origin).into_iter().map(|layer| layer.0).collect(),
+    })?;
+    // A `.mat` file's text is ASCII.
+    let ascii = |unit: u16| match u8::try_from(unit) {
+        Ok(byte @ ..0x80) => vec![byte],
+        _ => format!("\\u{unit:04x}").into(),
+    };
+    Ok(json.encode_utf16().flat_map(ascii).collect())
 }
 
-pub(crate) fn from_json(json: &[u8]) -> Result<(Layout, Origin), Fault> {
+pub(crate) fn from_json(json: &[u8]) -> Result<(Layout, Origin, Vec<Layer>), Fault> {
     #[derive(Deserialize)]
     struct Versioned {
         version: u64,
     }
     let malformed = |error| format!("its 'meta' is malformed: {error}");
     let Versioned { version } = serde_json::from_slice(json).map_err(malformed)?;
-    if version != VERSION {
-        return Err(format!("it has format version {version}, and this release reads version {VERSION}: upgrade subband").into());
+    if !VERSIONS.contains(&version) {
+        return Err(format!("it has format version {version}, and this release reads up to version {}: upgrade subband", VERSIONS[1]).into());
     }
     let meta: Meta = serde_json::from_slice(json).map_err(malformed)?;
     let layout = meta.transform.layout(Shape::from_dims(&meta.shape)?)?;
     let mut origin =
         meta.extent.into_iter().fold(Origin::new(meta.dtype, meta.channels), Origin::with_extent);
     origin = meta.inliers.into_iter().fold(origin, Origin::with_inliers);
-    origin = origin.with_axes(meta.axes);
-    Ok((
-        layout,
-        meta.range
-            .into_iter()
-            .try_fold(origin, |origin, [black, white]| origin.with_range(black, white))?,
-    ))
+    let nodata = meta.nodata.map(|text| text.parse()).transpose();
+    let nodata = nodata.map_err(|_| "its 'meta' is malformed: its nodata is no number")?;
+    origin = origin.with_axes(meta.axes).with_nodata(nodata);
+    if let Some([black, white]) = meta.range {
+        origin = origin.with_range(black, white)?;
+    }
+    Ok((layout, origin.with_metadata(meta.metadata.unwrap_or_default()), meta.layers))
 }

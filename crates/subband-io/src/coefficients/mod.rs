@@ -2,6 +2,7 @@
 
 pub(crate) mod cells;
 pub(crate) mod file;
+mod layers;
 pub(crate) mod meta;
 pub(crate) mod mosaic;
 pub(crate) mod npz;

@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::io::{BufReader, Read, Seek, copy, sink};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use subband_backend::{Band, Layout, Rows, SamplesMut};
+use subband_backend::{Layout, Rows, SamplesMut};
 use tempfile::SpooledTempFile;
 use zip::result::ZipError;
 use zip::{CompressionMethod, ZipArchive};
 
+use super::layers::Layer;
 use super::meta;
 use crate::formats::npy::Header;
 use crate::formats::npy_rows::StoredArray;
@@ -25,11 +26,11 @@ pub(crate) struct Archive {
     zip: ZipArchive<SharedFile>,
     /// The same file, for the bands that are not compressed.
     file: SharedFile,
-    /// A band is there once its checksum has been tested, with whether it is among the unpacked ones.
-    arrays: HashMap<Band, Mutex<Option<(StoredArray, bool)>>>,
+    /// An array is there once its checksum has been tested, with whether it is among the unpacked ones.
+    arrays: HashMap<String, Mutex<Option<(StoredArray, bool)>>>,
     unpacked: Mutex<SpooledTempFile>,
     /// The last rows of a band in Fortran order.
-    kept: Mutex<(Option<Band>, Option<Block>)>,
+    kept: Mutex<(String, Option<Block>)>,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -37,7 +38,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Archive {
-    pub fn open(file: SharedFile) -> Result<(Self, Layout, Origin), Fault> {
+    pub fn open(file: SharedFile) -> Result<(Self, Layout, Origin, Vec<Layer>), Fault> {
         let zip = ZipArchive::new(file.clone()).map_err(|error| {
             format!("it is truncated, or not an .npz or .mat coefficient file ({error})")
         })?;
@@ -52,18 +53,21 @@ impl Archive {
             SampleType::Uint8 => header.read_data(reader, meta::MAX_BYTES),
             _ => Err("it must hold JSON as uint8".into()),
         })?;
-        let (layout, origin) = meta::from_json(&json)?;
-        archive.arrays.extend(layout.bands().map(|band| (band, Mutex::default())));
-        Ok((archive, layout, origin))
+        let (layout, origin, layers) = meta::from_json(&json)?;
+        let names = layout.bands().map(|band| band.to_string());
+        let names = names.chain(layers.iter().map(|layer| layer.name().into()));
+        archive.arrays.extend(names.map(|name| (name, Mutex::default())));
+        Ok((archive, layout, origin, layers))
     }
 
     /// Gives `read` an array's header, its data and its size in the archive, and names it in any fault.
     pub fn entry<T>(
-        &mut self,
+        &self,
         name: impl std::fmt::Display,
         read: impl FnOnce(Header, &mut dyn Read, u64) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
-        let mut entry = match self.zip.by_name(&format!("{name}.npy")) {
+        let mut zip = self.zip.clone();
+        let mut entry = match zip.by_name(&format!("{name}.npy")) {
             Err(ZipError::FileNotFound) => {
                 return Err(format!("the array '{name}' is missing").into());
             }
@@ -74,10 +78,10 @@ impl Archive {
         result.map_err(|fault| format!("array '{name}': {fault}").into())
     }
 
-    /// Reads all of `band` once, which tests its checksum, and says where its rows then are.
-    fn locate(&self, band: Band) -> Result<(StoredArray, bool), Fault> {
+    /// Reads all of an array once, which tests its checksum, and says where its rows then are.
+    fn locate(&self, name: &str) -> Result<(StoredArray, bool), Fault> {
         let mut zip = self.zip.clone();
-        let mut entry = zip.by_name(&format!("{band}.npy"))?;
+        let mut entry = zip.by_name(&format!("{name}.npy"))?;
         let (size, packed) = (entry.size(), entry.compression() != CompressionMethod::Stored);
         let start = entry.data_start().ok_or("it has no data")?;
         // Asking for one byte more reaches the end of the entry, where its checksum is tested.
@@ -95,17 +99,17 @@ impl Archive {
         Ok((StoredArray { header, offset, colour: false }, packed))
     }
 
-    pub fn read(&self, band: Band, rows: &Rows, samples: SamplesMut<'_>) -> Result<(), Fault> {
-        let (array, unpacked) = match &mut *lock(self.arrays.get(&band).ok_or("it is missing")?) {
+    pub fn read(&self, name: &str, rows: &Rows, samples: SamplesMut<'_>) -> Result<(), Fault> {
+        let (array, unpacked) = match &mut *lock(self.arrays.get(name).ok_or("it is missing")?) {
             Some(located) => located.clone(),
-            none => none.insert(self.locate(band)?).clone(),
+            none => none.insert(self.locate(name)?).clone(),
         };
         if !unpacked && !array.header.fortran {
             return array.read(&mut self.file.clone(), &mut None, rows, samples);
         }
         let kept = &mut *lock(&self.kept);
-        if kept.0 != Some(band) {
-            *kept = (Some(band), None);
+        if kept.0 != name {
+            *kept = (name.into(), None);
         }
         match unpacked {
             true => array.read(&mut *lock(&self.unpacked), &mut kept.1, rows, samples),

@@ -8,10 +8,12 @@ use std::io::{Seek, SeekFrom, Write};
 use crc32fast::Hasher;
 use subband_backend::{Band, Description, Layout, Rows, Samples, Shape};
 
+use super::layers::Layer;
 use super::meta;
-use crate::AtomicFile;
+use crate::formats::encoder::Encoder;
 use crate::formats::npy;
 use crate::fs::file::Fault;
+use crate::{AtomicFile, SampleType};
 
 pub(crate) struct NpzWriter {
     file: AtomicFile,
@@ -22,8 +24,9 @@ pub(crate) struct NpzWriter {
 
 struct Entry {
     name: String,
-    /// None for `meta`.
-    band: Option<(Band, Shape)>,
+    /// Only a band has its name here, and `meta` has no rows.
+    band: Option<Band>,
+    shape: Option<Shape>,
     /// What comes before any rows.
     head: Vec<u8>,
     /// Where its local header is, and where its rows start.
@@ -96,7 +99,8 @@ impl NpzWriter {
         layout: &Layout,
         description: &Description,
     ) -> Result<Self, Fault> {
-        Self::in_form(file, layout, description, description.bytes() as u64 > 7 << 29)
+        let layers = Layer::of(&description.origin).len() * 4 * description.shape.samples();
+        Self::in_form(file, layout, description, (description.bytes() + layers) as u64 > 7 << 29)
     }
 
     fn in_form(
@@ -105,41 +109,69 @@ impl NpzWriter {
         description: &Description,
         large: bool,
     ) -> Result<Self, Fault> {
+        let (mut arrays, layers) =
+            (vec![("meta".into(), None, None)], Layer::of(&description.origin));
+        for band in layout.bands() {
+            arrays.push((
+                band.to_string(),
+                Some(band),
+                Some((layout.band_shape(band)?, description.dtype.into())),
+            ));
+        }
+        for (layer, samples) in &layers {
+            arrays.push((
+                layer.name().into(),
+                None,
+                Some((layer.shape(layout.shape()), layer.sample_type(&**samples)?)),
+            ));
+        }
         let (mut entries, mut offset) = (Vec::new(), 0);
-        for band in [None].into_iter().chain(layout.bands().map(Some)) {
+        for (name, band, array) in arrays {
             let (mut head, mut bytes) = (Vec::new(), 0);
-            let band =
-                band.map(|band| layout.band_shape(band).map(|shape| (band, shape))).transpose()?;
-            if let Some((_, shape)) = band {
-                npy::write_header(&mut head, npy::kind(description.dtype), &shape.dims())?;
-                bytes = shape.samples() as u64 * description.dtype.bytes() as u64;
+            if let Some((shape, sample_type)) = array {
+                npy::write_header(&mut head, sample_type, &shape.dims())?;
+                bytes = shape.samples() as u64 * sample_type.bytes() as u64;
             } else {
                 let json = meta::to_json(layout, &description.origin)?;
-                npy::write_header(&mut head, "u1", &[json.len()])?;
+                npy::write_header(&mut head, SampleType::Uint8, &[json.len()])?;
                 head.extend(json);
             }
-            let name = band.map_or("meta.npy".into(), |(band, _)| format!("{band}.npy"));
-            let size = head.len() as u64 + bytes;
+            let (name, shape, size) =
+                (format!("{name}.npy"), array.map(|own| own.0), head.len() as u64 + bytes);
             let mut entry =
-                Entry { name, band, head, offset, rows_offset: 0, size, pieces: Vec::new() };
+                Entry { name, band, shape, head, offset, rows_offset: 0, size, pieces: Vec::new() };
             offset += entry.header(0, false, large).len() as u64 + size;
             entry.rows_offset = offset - bytes;
             entries.push(entry);
         }
         file.as_file().set_len(offset)?;
-        Ok(Self { file, entries, large })
+        let (first, mut writer) = (entries.len() - layers.len(), Self { file, entries, large });
+        for (number, (layer, samples)) in (first..).zip(layers) {
+            let (encoder, mut room) = (Encoder::new(layer.sample_type(&*samples)?), Vec::new());
+            for (rows, count) in samples.description()?.pieces() {
+                let mut own = vec![0f32; count];
+                samples.read(&rows, own.as_mut_slice().into())?;
+                writer.put(number, &rows, encoder.encode(Samples::F32(&own), &mut room).0)?;
+            }
+        }
+        Ok(writer)
     }
 
     pub fn write(&mut self, rows: &Rows, samples: Samples<'_>) -> Result<(), Fault> {
-        let mut bands = self.entries.iter_mut().filter_map(|entry| Some((entry.band?, entry)));
-        let ((_, shape), entry) =
-            bands.find(|one| Some(one.0.0) == rows.band).ok_or("it has no such band")?;
-        let before = (rows.plane * shape.rows() + rows.rows.start) as u64 * shape.cols() as u64;
-        let offset = entry.rows_offset + before * samples.dtype().bytes() as u64;
+        let number =
+            self.entries.iter().position(|entry| entry.band.is_some() && entry.band == rows.band);
+        self.put(number.ok_or("it has no such band")?, rows, samples.bytes())
+    }
+
+    /// Writes some rows of the entry with this `number`.
+    fn put(&mut self, number: usize, rows: &Rows, bytes: &[u8]) -> Result<(), Fault> {
+        let entry = &mut self.entries[number];
+        let before = rows.plane * entry.shape.ok_or("it has no rows")?.rows() + rows.rows.start;
+        let offset = entry.rows_offset + before as u64 * (bytes.len() / rows.rows.len()) as u64;
         let mut hasher = Hasher::new();
-        hasher.update(samples.bytes());
-        entry.pieces.push((offset, hasher, samples.bytes().len() as u64));
-        Ok(self.file.write_final(offset, samples.bytes())?)
+        hasher.update(bytes);
+        entry.pieces.push((offset, hasher, bytes.len() as u64));
+        Ok(self.file.write_final(offset, bytes)?)
     }
 
     pub fn finish(mut self) -> Result<AtomicFile, Fault> {

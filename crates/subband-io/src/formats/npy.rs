@@ -3,7 +3,6 @@
 use std::io::{Read, Write};
 
 use npyz::{Endianness, TypeChar};
-use subband_backend::DType;
 
 use crate::formats::raw::Raw;
 use crate::fs::file::{Fault, room_for, storable_samples};
@@ -161,21 +160,13 @@ fn plain_header(reader: &mut impl Read) -> Result<Vec<u8>, Fault> {
     Ok(bytes)
 }
 
-/// NumPy's name for it, without the byte order.
-pub(crate) fn kind(dtype: DType) -> &'static str {
-    match dtype {
-        DType::F32 => "f4",
-        DType::I32 => "i4",
-        _ => "f8",
-    }
-}
-
 /// For data in row-major order and the machine's byte order.
 pub(crate) fn write_header(
     writer: &mut impl Write,
-    kind: &str,
+    sample_type: SampleType,
     dims: &[usize],
 ) -> Result<(), Fault> {
+    let kind = format!("{}{}", &sample_type.name()[..1], sample_type.bytes());
     let order = if cfg!(target_endian = "big") { '>' } else { '<' };
     let sides = String::from_iter(dims.iter().map(|side| format!("{side}, ")));
     let text =

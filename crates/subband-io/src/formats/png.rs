@@ -4,13 +4,17 @@
 
 use std::io::{Result, Write};
 
+use flate2::Compression;
+use flate2::write::ZlibEncoder;
+
 /// The modulus of Adler-32.
 const ADLER: u64 = 65521;
 
 pub(crate) struct Header {
     pub rows: u32,
     pub cols: u32,
-    pub colour: bool,
+    /// The samples of a pixel. An even number ends in alpha.
+    pub channels: usize,
     pub bits: u8,
 }
 
@@ -62,7 +66,7 @@ fn residuals(
 
 impl Header {
     fn pixel_bytes(&self) -> usize {
-        usize::from(self.bits / 8) * if self.colour { 3 } else { 1 }
+        usize::from(self.bits / 8) * self.channels
     }
 
     pub fn row_bytes(&self) -> usize {
@@ -93,14 +97,30 @@ impl Header {
         Band::of(&filtered)
     }
 
-    pub fn write(&self, mut to: impl Write, bands: &[Band]) -> Result<()> {
+    /// The `resolution` is in pixels to the inch.
+    pub fn write(
+        &self,
+        mut to: impl Write,
+        icc: Option<&[u8]>,
+        resolution: Option<[f64; 2]>,
+        bands: &[Band],
+    ) -> Result<()> {
         to.write_all(b"\x89PNG\r\n\x1a\n")?;
-        let kind = [self.bits, if self.colour { 2 } else { 0 }, 0, 0, 0];
+        let kind = [self.bits, [0, 4, 2, 6][self.channels - 1], 0, 0, 0];
         write_chunk(
             &mut to,
             b"IHDR",
             &[&self.cols.to_be_bytes()[..], &self.rows.to_be_bytes(), &kind].concat(),
         )?;
+        if let Some(icc) = icc {
+            let mut named = ZlibEncoder::new(b"ICC profile\0\0".to_vec(), Compression::default());
+            named.write_all(icc)?;
+            write_chunk(&mut to, b"iCCP", &named.finish()?)?;
+        }
+        if let Some(resolution) = resolution {
+            let per_metre = resolution.map(|own| ((own / 0.0254).round() as u32).to_be_bytes());
+            write_chunk(&mut to, b"pHYs", &[per_metre.as_flattened(), &[1]].concat())?;
+        }
         write_chunk(&mut to, b"IDAT", &[0x78, 0x01])?;
         let [mut low, mut high] = [1, 0];
         for band in bands {
@@ -161,7 +181,9 @@ mod tests {
         }));
         let bands = Vec::from_iter(parts.iter().map(|part| Band::of(part).unwrap()));
         let mut file = Vec::new();
-        Header { rows: 1, cols: 1, colour: false, bits: 8 }.write(&mut file, &bands).unwrap();
+        Header { rows: 1, cols: 1, channels: 1, bits: 8 }
+            .write(&mut file, None, None, &bands)
+            .unwrap();
         let (mut rest, mut stream, mut found) = (&file[33..], Vec::new(), Vec::new());
         while let Some((length, chunk)) = rest.split_first_chunk() {
             let length = u32::from_be_bytes(*length) as usize;

@@ -3,10 +3,11 @@
 use std::convert::identity;
 use std::ops::Range;
 
-use subband_backend::{Element, Packed, Rows, SamplesMut, with_samples};
+use subband_backend::{Element, Packed, Rows, Samples, SamplesMut, with_samples};
 
 use crate::SampleType;
-use crate::fs::file::Fault;
+use crate::formats::encoder::Encoder;
+use crate::fs::file::{Fault, room_for, zeros};
 
 /// About this many bytes of a file that is not compressed are read at once.
 pub(crate) const BLOCK_BYTES: usize = 1 << 18;
@@ -111,6 +112,37 @@ pub(crate) struct Block {
 }
 
 impl Block {
+    /// `value` is given a plane and a pixel's number in it, and returns one that `sample_type` holds.
+    pub fn computed(
+        sample_type: SampleType,
+        [planes, rows, cols]: [usize; 3],
+        value: impl Fn(usize, usize) -> f64,
+    ) -> Result<Self, Fault> {
+        let (line, encoder) = (cols * sample_type.bytes(), Encoder::new(sample_type));
+        let (mut bytes, mut values, mut room) =
+            (room_for(planes * rows * line)?, Vec::new(), Vec::new());
+        for (plane, row) in (0..planes).flat_map(|plane| (0..rows).map(move |row| (plane, row))) {
+            values.clear();
+            values.extend((row * cols..(row + 1) * cols).map(|at| value(plane, at)));
+            bytes.extend(encoder.encode(Samples::F64(&values), &mut room).0);
+        }
+        let axes = [(planes, rows * cols), (rows, cols), (cols, 1)];
+        Ok(Self { first: [0, 0], bytes, sample_type, axes })
+    }
+
+    /// Its samples times a slope and plus an intercept, as `sample_type`.
+    pub fn rescaled(
+        self,
+        [slope, intercept]: [f64; 2],
+        sample_type: SampleType,
+    ) -> Result<Self, Fault> {
+        let dims @ [planes, rows, cols] = self.axes.map(|axis| axis.0);
+        let mut stored = zeros::<f64>(planes * rows * cols)?;
+        self.raw().unpack(SamplesMut::F64(&mut stored))?;
+        let value = |plane, at| slope * stored[plane * rows * cols + at] + intercept;
+        Ok(Self { first: self.first, ..Self::computed(sample_type, dims, value)? })
+    }
+
     pub fn raw(&self) -> Raw<'_> {
         Raw { bytes: &self.bytes, sample_type: self.sample_type, axes: self.axes }
     }

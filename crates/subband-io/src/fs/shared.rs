@@ -11,6 +11,13 @@ pub(crate) struct SharedFile {
     position: u64,
 }
 
+impl SharedFile {
+    /// A clone at the file's start.
+    pub fn rewound(&self) -> Self {
+        Self { position: 0, ..self.clone() }
+    }
+}
+
 impl From<File> for SharedFile {
     fn from(file: File) -> Self {
         Self { file: Arc::new(file), position: 0 }

@@ -1,14 +1,19 @@
 //! The mark by which a batch knows the files that subband's command wrote.
 //!
 //! It lies at a file's end, where readers pass over it and no editor carries it along: in a PNG chunk that is flagged
-//! as unsafe to copy, in a zip's comment, or after the last byte that a TIFF refers to.
+//! as unsafe to copy, in a zip's or a gzip's comment, in DICOM's padding, or after the last byte that a header refers to.
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
-use crate::formats::png;
+use dicom_core::VR;
+use dicom_dictionary_std::tags;
+
+use crate::formats::dicom::Item;
+use crate::formats::{gzip, png};
 use crate::fs::file::{self, Fault};
+use crate::picture::write::format::Format;
 
 const START: &[u8] = b"<subband:";
 const CLOSE: &[u8] = b">";
@@ -19,24 +24,30 @@ const NPY_END: &[u8] = b", ), }";
 /// More than a mark and what follows it, and than one of subband's `.npy` headers.
 const LOOKED_AT: u64 = 192;
 
-fn extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
-}
-
 /// Signs a complete file of the format that `name` says. Formats that no batch writes stay as they are.
 pub(crate) fn append(mut file: &File, name: &Path, fingerprint: &str) -> Result<(), Fault> {
     let mark = [START, fingerprint.as_bytes(), CLOSE].concat();
-    let (replaced, ending) = match extension(name).as_str() {
-        "png" => {
+    let (replaced, ending) = match Format::of(name) {
+        Some(Format::Png) => {
             let mut chunk = Vec::new();
             png::write_chunk(&mut chunk, PNG_CHUNK, &mark)?;
             (PNG_END.len(), [&chunk, PNG_END].concat())
         }
         // A zip ends with the length of its comment.
-        "npz" => (2, [&(mark.len() as u16).to_le_bytes()[..], &mark].concat()),
-        "tif" | "tiff" => (0, mark),
+        Some(Format::Npz) => (2, [&(mark.len() as u16).to_le_bytes()[..], &mark].concat()),
+        Some(Format::Tiff | Format::OmeTiff | Format::Nifti) => (0, mark),
+        Some(Format::NiftiGz) => (0, gzip::comment(&mark)),
+        Some(Format::Dicom) => {
+            let (length, mut padding) = (mark.len().next_multiple_of(2), Item::default());
+            padding.set_text(
+                tags::DATA_SET_TRAILING_PADDING,
+                VR::OB,
+                [&[0][..length - mark.len()], &mark].concat(),
+            );
+            (0, padding.encoded())
+        }
         // A strict reader of `.npy` allows nothing after the data, so the header alone tells unless there is more to say.
-        "npy" if !fingerprint.is_empty() => (0, mark),
+        Some(Format::Npy) if !fingerprint.is_empty() => (0, mark),
         _ => return Ok(()),
     };
     file.seek(SeekFrom::End(-(replaced as i64)))?;
@@ -53,10 +64,14 @@ pub fn signature(path: &Path) -> Option<String> {
     let find =
         |bytes: &[u8], part: &[u8]| bytes.windows(part.len()).rposition(|window| window == part);
 
-    let after = if extension(path) == "png" { 4 + PNG_END.len() } else { 0 };
+    let after = match Format::of(path) {
+        Some(Format::Png) => 4 + PNG_END.len(),
+        Some(Format::NiftiGz) => gzip::AFTER_COMMENT,
+        _ => 0,
+    };
     let mark = tail[..tail.len().saturating_sub(after)].strip_suffix(CLOSE);
     let fingerprint =
         mark.and_then(|mark| str::from_utf8(&mark[find(mark, START)? + START.len()..]).ok());
-    let own_header = extension(path) == "npy" && find(&head, NPY_END).is_some();
+    let own_header = Format::of(path) == Some(Format::Npy) && find(&head, NPY_END).is_some();
     fingerprint.or(own_header.then_some("")).map(String::from)
 }

@@ -1,19 +1,22 @@
 //! Checks on samples, which name the first that fails.
 
 use ndarray::ArrayD;
-use subband_backend::{Element, Error, GRAIN, HostThreads, all_finite, mapped};
+use subband_backend::{Element, Error, GRAIN, HostThreads, Origin, all_finite, mapped};
 
 use crate::fs::file::Fault;
 
-/// The array is in row-major order.
-pub(crate) fn check_finite<T: Element>(
+/// Whether an array in row-major order is finite throughout. Infinity is refused, unless it is the origin's nodata.
+pub(crate) fn is_finite<T: Element>(
     array: &ArrayD<T>,
+    origin: &Origin,
     threads: &HostThreads,
-) -> Result<(), Fault> {
-    let parts = array.as_slice().unwrap_or_default().chunks(GRAIN);
+) -> Result<bool, Fault> {
+    let (parts, is_hole) = (array.as_slice().unwrap_or_default().chunks(GRAIN), origin.hole_test());
     match threads.each(parts, |part| all_finite(part).then_some(()).ok_or(Error::Cancelled)) {
-        Ok(()) => Ok(()),
-        Err(_) => check_each(array, "finite", T::is_finite),
+        Ok(()) => Ok(true),
+        Err(_) => {
+            check_each(array, "finite", |x| x.is_finite() || is_hole(x.into())).map(|()| false)
+        }
     }
 }
 

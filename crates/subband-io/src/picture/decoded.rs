@@ -18,7 +18,7 @@ pub(crate) enum Decoded {
 }
 
 /// Fills the bytes of a picture's samples, as [`Raw::store`] does.
-pub(super) type Fill<'a> = &'a dyn Fn(&mut [u8]) -> Result<(), Fault>;
+pub(crate) type Fill<'a> = &'a dyn Fn(&mut [u8]) -> Result<(), Fault>;
 
 /// The size of a sample of this type in memory.
 pub(super) fn stored_bytes(sample_type: SampleType) -> usize {
@@ -32,41 +32,15 @@ fn packed(words: &[u16], samples: usize, sample_type: SampleType) -> Packed<'_> 
 
 impl Decoded {
     /// Joins `parts`, which are alike, along their planes.
-    pub fn new(parts: &[Raw<'_>], channels: Channels) -> Result<Self, Fault> {
+    pub fn new(parts: &[Raw<'_>], origin: Origin) -> Result<Self, Fault> {
         let [planes, rows, cols] = parts[0].axes.map(|(len, _)| len);
-        let origin = Origin::new(parts[0].sample_type, channels);
         Self::filled(origin, [parts.len() * planes, rows, cols], &HostThreads::default(), &|room| {
             let each = room.len() / parts.len();
             parts.iter().zip(room.chunks_mut(each)).try_for_each(|(part, room)| part.store(room))
         })
     }
 
-    /// `value` is given a plane and a pixel's number in it, and returns one that the type of `origin` holds.
-    pub fn computed(
-        origin: Origin,
-        dims: [usize; 3],
-        value: impl Fn(usize, usize) -> f64,
-    ) -> Result<Self, Fault> {
-        let sample_type = origin.sample_type();
-        Self::filled(origin, dims, &HostThreads::default(), &|room| {
-            for (plane, room) in room.chunks_mut(room.len() / dims[0]).enumerate() {
-                // A negative number keeps its bits.
-                let whole = |at| value(plane, at) as i32;
-                match stored_bytes(sample_type) {
-                    1 => room.iter_mut().enumerate().for_each(|(at, to)| *to = whole(at) as u8),
-                    2 => {
-                        let words = cast_slice_mut::<_, u16>(room).iter_mut();
-                        words.enumerate().for_each(|(at, to)| *to = whole(at) as u16);
-                    }
-                    _ => SamplesMut::from_bytes(sample_type.precision(), room)
-                        .fill_with(|at| value(plane, at)),
-                }
-            }
-            Ok(())
-        })
-    }
-
-    pub(super) fn filled(
+    pub fn filled(
         origin: Origin,
         dims: [usize; 3],
         threads: &HostThreads,

@@ -7,11 +7,12 @@ use subband_backend::{
     DType, Description, HostThreads, Packed, Result, Rows, SamplesMut, Shape, Source,
 };
 
+use super::colours;
 use super::decoded::Decoded;
-use super::read::{decode, photo};
-use super::row_reader::{RowReader, described};
+use super::read::{Store, claimed_bytes};
+use super::row_reader::described;
+use crate::Origin;
 use crate::fs::file;
-use crate::{Channels, Origin};
 
 /// An open picture, for a session to read.
 pub struct PictureFile {
@@ -22,22 +23,13 @@ pub struct PictureFile {
     store: Store,
 }
 
-enum Store {
-    Whole(Decoded),
-    Rows(RowReader),
-}
-
 /// Opens any picture that [`read`](crate::read) takes, and gives the same samples.
 ///
-/// Of `.npy` and TIFF, only the headers are read now. Other formats, and a TIFF that is to be turned, are decoded whole.
+/// Of `.npy`, `.nii`, TIFF and a DICOM series, only the headers are read now. Other formats, and a TIFF that is to be
+/// turned, are decoded whole.
 pub fn open(path: impl AsRef<Path>) -> Result<PictureFile> {
-    let path = path.as_ref();
-    let (description, store) = match file::about(path, || file::guarded(|| RowReader::open(path)))?
-    {
-        Some(reader) => (reader.description()?, Store::Rows(reader)),
-        None => decode(path).and_then(|whole| Ok((whole.description()?, Store::Whole(whole))))?,
-    };
-    Ok(PictureFile { path: path.to_owned(), description, gray: false, store })
+    let (path, store) = (path.as_ref().to_owned(), Store::open(path.as_ref())?);
+    Ok(PictureFile { path, description: store.description()?, gray: false, store })
 }
 
 /// About how many bytes the samples of a picture or a coefficient file take in a job's precision. Nothing is decoded.
@@ -51,13 +43,7 @@ pub fn working_bytes(path: impl AsRef<Path>) -> usize {
         if std::io::BufRead::fill_buf(&mut reader)?.starts_with(b"PK") {
             return Ok(length);
         }
-        if let Some(samples) = photo::claimed(reader) {
-            return Ok(samples.saturating_mul(size_of::<f32>()));
-        }
-        Ok(match RowReader::open(path)? {
-            Some(reader) => reader.description()?.bytes(),
-            None => length.saturating_mul(32),
-        })
+        Ok(claimed_bytes(path)?.unwrap_or(length.saturating_mul(32)))
     };
     file::guarded(estimate).unwrap_or(0)
 }
@@ -75,16 +61,20 @@ impl PictureFile {
 
     /// Turns colour into gray, as [`Picture::into_gray`](crate::Picture::into_gray) does.
     pub fn into_gray(mut self) -> Self {
-        let (shape, origin) = (self.shape(), self.origin());
-        if origin.channels().is_colour() {
+        let shape = self.shape();
+        if let Some(origin) = colours::gray(&self.origin()) {
             let dims = [shape.batch() / 3, shape.rows(), shape.cols()];
-            self.description = described(dims, origin.gray()).expect("it has two or three axes");
-            match self.store {
-                Store::Whole(Decoded::Wide(picture)) => {
-                    self.store = Store::Whole(Decoded::Wide(picture.into_gray()))
-                }
-                _ => self.gray = true,
-            }
+            self.description = described(dims, origin).expect("it has two or three axes");
+            self.gray = true;
+        }
+        self
+    }
+
+    /// Takes samples with this value as missing, in place of those that the file marks. NaN always is.
+    pub fn with_nodata(mut self, nodata: f64) -> Self {
+        self.description.origin = self.origin().with_nodata(Some(nodata));
+        if let Store::Rows(reader) = &mut self.store {
+            reader.origin = reader.origin.clone().with_nodata(Some(nodata));
         }
         self
     }
@@ -112,25 +102,26 @@ impl Source for PictureFile {
     fn read(&self, rows: &Rows, samples: SamplesMut<'_>) -> Result<()> {
         let read = |rows: &Rows, samples: SamplesMut<'_>| match &self.store {
             Store::Whole(picture) => Ok(picture.read(rows, samples)?),
-            Store::Rows(reader) => reader.read(rows, samples),
+            Store::Rows(reader) => reader.read_rows(rows, samples),
         };
         let decode = || {
             if !self.gray {
                 return read(rows, samples);
             }
             let count = samples.as_samples().len();
-            let mut colours = file::zeros::<f64>(3 * count)?;
-            for (channel, plane) in colours.chunks_mut(count).enumerate() {
+            let mut planes = file::zeros::<f64>(3 * count)?;
+            for (channel, plane) in planes.chunks_mut(count).enumerate() {
                 read(&Rows::new(None, 3 * rows.plane + channel, rows.rows.clone()), plane.into())?;
             }
-            let narrow = self.description.dtype == DType::F32;
+            let (narrow, luma) =
+                (self.description.dtype == DType::F32, colours::luma(&self.description.origin));
             samples.fill_with(|at| {
-                let gray = Channels::luma([0, 1, 2].map(|channel| colours[channel * count + at]));
+                let gray = luma([0, 1, 2].map(|channel| planes[channel * count + at]));
                 if narrow { f64::from(gray as f32) } else { gray }
             });
             Ok(())
         };
-        file::about(&self.path, || file::guarded(decode))
+        file::about(&self.path, decode)
     }
 
     fn memory(&self, dtype: DType) -> Option<Vec<&[u8]>> {
@@ -143,7 +134,7 @@ impl Source for PictureFile {
 
     fn load(&self, threads: &HostThreads) -> Result<Option<Box<dyn Source>>> {
         let picture = file::about(&self.path, || {
-            let colours = match &self.store {
+            let planes = match &self.store {
                 Store::Whole(_) if !self.gray => return Ok(None),
                 Store::Rows(reader) if !self.gray => {
                     return reader.load(&self.path, threads).map(Some);
@@ -151,7 +142,8 @@ impl Source for PictureFile {
                 Store::Whole(picture) => picture.to_picture()?,
                 Store::Rows(reader) => reader.load(&self.path, threads)?.into_picture()?,
             };
-            Ok(Some(Decoded::Wide(colours.into_gray())))
+            let nodata = self.description.origin.nodata().or(planes.origin().nodata());
+            Ok(Some(Decoded::Wide(planes.with_nodata(nodata).into_gray())))
         })?;
         let Some(picture) = picture else { return Ok(None) };
         let mut description = picture.description()?;

@@ -2,20 +2,22 @@
 
 use std::any::Any;
 use std::convert::identity;
+use std::sync::Arc;
 
 use image::metadata::Orientation;
 use ndarray::{ArrayD, Axis};
 use subband_backend::{
-    DType, Description, Element, Error, HostThreads, Packed, Real, Rows, SamplesMut, Shape, Source,
-    mapped, survey,
+    Alpha, DType, Description, Element, Error, HostThreads, InMemory, Packed, Real, Rows,
+    SamplesMut, Shape, Source, mapped, survey,
 };
 
+use crate::Origin;
 use crate::fs::file::{Fault, claimed_samples, zeros};
-use crate::picture::checks::{check_finite, exactly};
+use crate::picture::checks::{exactly, is_finite};
+use crate::picture::colours;
 use crate::picture::decoded::Fill;
-use crate::{Channels, Origin};
 
-/// A picture as read from a file, with nothing rounded or rescaled.
+/// A picture as read from a file, with nothing rounded or rescaled. Its holes keep their [marker](Origin::nodata).
 #[derive(Debug, Clone)]
 pub struct Picture {
     samples: Samples,
@@ -37,26 +39,30 @@ impl Picture {
         fill: Fill<'_>,
     ) -> Result<Self, Fault> {
         fn array<T: Element>(
+            origin: Origin,
             dims: &[usize],
             threads: &HostThreads,
             fill: Fill<'_>,
-        ) -> Result<(ArrayD<T>, [[f64; 2]; 2]), Fault> {
+        ) -> Result<(ArrayD<T>, Origin), Fault> {
             let mut samples = zeros::<T>(claimed_samples(dims)?)?;
             threads.expect_to_fill(bytemuck::cast_slice_mut(&mut samples));
             fill(bytemuck::cast_slice_mut(&mut samples))?;
             let array = ArrayD::from_shape_vec(dims, samples)?;
-            check_finite(&array, threads)?;
-            let ranges = survey::ranges(array.as_slice().unwrap_or_default(), threads);
-            Ok((array, ranges))
-        }
-        let (samples, [extent, inliers]) = match origin.sample_type().precision() {
-            DType::F32 => {
-                array(dims, threads, fill).map(|(all, ranges)| (Samples::F32(all), ranges))
+            if !is_finite(&array, &origin, threads)? {
+                let nodata = origin.nodata().unwrap_or(f64::NAN);
+                return Ok((array, origin.with_nodata(Some(nodata))));
             }
-            _ => array(dims, threads, fill).map(|(all, ranges)| (Samples::F64(all), ranges)),
+            let [extent, inliers] = survey::ranges(array.as_slice().unwrap_or_default(), threads);
+            let inliers = if origin.sample_type().bytes() == 1 { extent } else { inliers };
+            Ok((array, origin.with_extent(extent).with_inliers(inliers)))
+        }
+        let (samples, origin) = match origin.sample_type().precision() {
+            DType::F32 => {
+                array(origin, dims, threads, fill).map(|(all, own)| (Samples::F32(all), own))
+            }
+            _ => array(origin, dims, threads, fill).map(|(all, own)| (Samples::F64(all), own)),
         }?;
-        let inliers = if origin.sample_type().bytes() == 1 { extent } else { inliers };
-        Ok(Self { samples, origin: origin.with_extent(extent).with_inliers(inliers) })
+        Ok(Self { samples, origin })
     }
 
     /// Packed samples in `f32`, with the origin that they have.
@@ -91,7 +97,23 @@ impl Picture {
             Samples::F32(array) => turn(array, orientation.to_exif()),
             Samples::F64(array) => turn(array, orientation.to_exif()),
         }?;
-        Ok(self)
+        let mut metadata = self.origin.metadata().clone();
+        if orientation.to_exif() > 4 {
+            metadata.resolution.iter_mut().for_each(|both| both.reverse());
+            metadata.spacing.lengths.swap(0, 1);
+            metadata.spacing.units.swap(0, 1);
+        }
+        let turned = |Alpha(alpha): &Alpha| -> Result<_, Fault> {
+            let held = InMemory::holding(&**alpha, &HostThreads::default(), &|_| Ok(()))?;
+            let (origin, samples) = (held.description()?.origin, Samples::F32(held.into_array()?));
+            Ok(Alpha(Arc::new(Self { samples, origin }.oriented(orientation)?)))
+        };
+        let alpha = self.origin.alpha().map(turned).transpose()?;
+        Ok(Self { origin: self.origin.with_metadata(metadata).with_alpha(alpha), ..self })
+    }
+
+    pub(super) fn with_nodata(self, nodata: Option<f64>) -> Self {
+        Self { origin: self.origin.with_nodata(nodata), ..self }
     }
 
     /// How it was stored.
@@ -110,7 +132,8 @@ impl Picture {
     /// Turns colour into gray with the BT.601 weights, without rounding. Others stay as they are.
     pub fn into_gray(self) -> Self {
         /// It works in place, so that no allocation can be refused.
-        fn gray<T: Element>(rgb: ArrayD<T>, single: bool) -> ArrayD<T> {
+        fn gray<T: Element>(rgb: ArrayD<T>, origin: &Origin) -> ArrayD<T> {
+            let luma = colours::luma(origin);
             let dims = [rgb.shape()[0] / 3, rgb.shape()[1], rgb.shape()[2]];
             let (mut samples, pixels) = (rgb.into_raw_vec_and_offset().0, dims[1] * dims[2]);
             for page in 0..dims[0] {
@@ -118,23 +141,21 @@ impl Picture {
                 for (red, (&green, &blue)) in
                     red.iter_mut().zip(others.iter().zip(&others[pixels..]))
                 {
-                    *red = T::from_f64(Channels::luma([*red, green, blue].map(Into::into)));
+                    *red = T::from_f64(luma([*red, green, blue].map(Into::into)));
                 }
                 samples.copy_within(3 * page * pixels..(3 * page + 1) * pixels, page * pixels);
             }
             samples.truncate(dims[0] * pixels);
             samples.shrink_to_fit();
-            ArrayD::from_shape_vec(&dims[usize::from(single)..], samples).expect("a third is left")
+            ArrayD::from_shape_vec(&dims[usize::from(!origin.channels().is_stack())..], samples)
+                .expect("a third is left")
         }
-        if !self.origin.channels().is_colour() {
-            return self;
-        }
-        let single = self.origin.channels() == Channels::Rgb;
+        let Some(origin) = colours::gray(&self.origin) else { return self };
         let samples = match self.samples {
-            Samples::F32(rgb) => Samples::F32(gray(rgb, single)),
-            Samples::F64(rgb) => Samples::F64(gray(rgb, single)),
+            Samples::F32(rgb) => Samples::F32(gray(rgb, &origin)),
+            Samples::F64(rgb) => Samples::F64(gray(rgb, &origin)),
         };
-        Self { samples, origin: self.origin.gray() }
+        Self { samples, origin }
     }
 
     /// The samples, in [`Self::shape`]. They are rounded if `T` is narrower than the file's type.

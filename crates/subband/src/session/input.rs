@@ -1,10 +1,12 @@
 //! A job's picture: whether it is held in memory, what is known of its values, and the precision that they need.
 
-use subband_backend::{available_memory, survey};
+use subband_backend::{Described, Filled, Holes, available_memory, survey};
 use subband_signal::robust;
 
 use super::{Phase, Run};
-use crate::{DType, Description, Error, Origin, Packed, Result, Rows, SamplesMut, Source};
+use crate::{
+    DType, Description, Error, InMemory, Origin, Packed, Result, Rows, SamplesMut, Source,
+};
 
 /// A picture this small is read whole without asking how much memory there is.
 const SMALL_BYTES: usize = 16 << 20;
@@ -18,19 +20,26 @@ pub(super) enum Squares {
     All,
 }
 
+/// A picture whose holes are filled.
 pub(super) struct Input<'a> {
-    source: &'a dyn Source,
-    loaded: Option<Box<dyn Source>>,
+    source: Box<dyn Source + 'a>,
     pub description: Description,
 }
 
 impl Input<'_> {
-    fn inner(&self) -> &dyn Source {
-        self.loaded.as_deref().unwrap_or(self.source)
-    }
-
     pub fn origin(&self) -> &Origin {
         &self.description.origin
+    }
+
+    /// The holes of a result that has a plane for each of these `groups` of planes, as in [`Holes::merged`].
+    pub fn holes(&self, groups: &[Vec<usize>], all: bool) -> Option<Holes> {
+        self.origin().holes().and_then(|holes| holes.merged(groups, all))
+    }
+
+    /// Its planes, so many at a time.
+    pub fn in_groups_of(&self, count: usize) -> Vec<Vec<usize>> {
+        let starts = (0..self.description.shape.batch()).step_by(count);
+        starts.map(|start| (start..start + count).collect()).collect()
     }
 }
 
@@ -40,19 +49,19 @@ impl Source for Input<'_> {
     }
 
     fn read(&self, rows: &Rows, samples: SamplesMut<'_>) -> Result<()> {
-        self.inner().read(rows, samples)
+        self.source.read(rows, samples)
     }
 
     fn memory(&self, dtype: DType) -> Option<Vec<&[u8]>> {
-        self.inner().memory(dtype)
+        self.source.memory(dtype)
     }
 
     fn packed(&self) -> Option<Packed<'_>> {
-        self.inner().packed()
+        self.source.packed()
     }
 
     fn reads_in_parallel(&self) -> bool {
-        self.inner().reads_in_parallel()
+        self.source.reads_in_parallel()
     }
 }
 
@@ -62,6 +71,16 @@ impl Run<'_> {
         &mut self,
         source: &'a dyn Source,
         pictures: usize,
+    ) -> Result<Input<'a>> {
+        self.open_as(source, pictures, false)
+    }
+
+    /// The same, with its holes filled by `whole` numbers or not.
+    pub(super) fn open_as<'a>(
+        &mut self,
+        source: &'a dyn Source,
+        pictures: usize,
+        whole: bool,
     ) -> Result<Input<'a>> {
         let description = source.description()?;
         if description.layout.is_some() {
@@ -75,14 +94,52 @@ impl Run<'_> {
             && (bytes <= SMALL_BYTES
                 || (self.workers.is_none() && bytes <= available_memory() / 8));
         let loaded = if fits { source.load(&self.session.host_threads()?)? } else { None };
-        let description = loaded.as_ref().map_or(Ok(description), |loaded| loaded.description())?;
+        let mut source = match loaded {
+            Some(loaded) => loaded,
+            None => Box::new(Described::new(source, description.origin)?),
+        };
+        if self.may_have_holes(&source.description()?.origin) {
+            source = self.filled(source, fits, whole)?;
+        }
+        let description = source.description()?;
         self.summary.extent = description.origin.extent();
-        Ok(Input { source, loaded, description })
+        Ok(Input { source, description })
+    }
+
+    /// NaN alone is not searched for until a run has met it, so that a picture without holes costs no pass.
+    fn may_have_holes(&self, origin: &Origin) -> bool {
+        let marked = origin.nodata().is_some_and(|nodata| {
+            origin.extent().is_none_or(|ends @ [low, high]| {
+                (low..=high).contains(&nodata) || ends.into_iter().any(origin.hole_test())
+            })
+        });
+        marked || origin.holes().is_some() || self.not_finite.is_some()
+    }
+
+    /// The fill is made once if the picture `fits` in memory, and otherwise for each read.
+    fn filled<'a>(
+        &mut self,
+        source: Box<dyn Source + 'a>,
+        fits: bool,
+        whole: bool,
+    ) -> Result<Box<dyn Source + 'a>> {
+        let (threads, watch) =
+            (&self.session.host_threads()?, &self.session.monitor.watch(Phase::Measuring));
+        let origin = survey::with_holes(&*source, threads, watch)?;
+        let Some(holes) = origin.holes().cloned() else { return Ok(source) };
+        self.summary.holes += holes.count();
+        let filled = Filled::new(Described::new(source, origin)?, holes, threads, watch)?;
+        let filled = if whole { filled.rounded() } else { filled };
+        if !fits {
+            return Ok(Box::new(filled));
+        }
+        Ok(Box::new(InMemory::holding(&filled, threads, watch)?))
     }
 
     /// Gives the picture's origin its extent and its inliers.
     pub(super) fn measure(&mut self, input: &mut Input<'_>) -> Result<()> {
-        input.description.origin = self.session.measure(input)?;
+        input.description.origin =
+            survey::measure(input, &self.session.monitor.watch(Phase::Measuring))?;
         self.summary.extent = input.origin().extent();
         Ok(())
     }
@@ -124,7 +181,7 @@ impl Run<'_> {
 impl super::Session {
     /// The precision in which it would run a job on `picture` that squares its samples, such as a denoiser.
     pub fn precision_for_squares(&mut self, picture: &dyn Source) -> Result<DType> {
-        let mut run = Run { session: self, workers: None, summary: Default::default() };
+        let mut run = Run::new(self, None);
         let mut input = run.open(picture, 1)?;
         run.precision(&mut input, Squares::Inliers)
     }

@@ -15,18 +15,19 @@ use std::sync::Arc;
 pub use batch::Batch;
 pub use monitor::{Cancellation, Phase, Progress};
 pub use run::Run;
-use subband_backend::{InputPort, OutputPort, Program, survey};
+use subband_backend::{Described, InputPort, OutputPort, Program, survey};
 
 use self::cache::PlanCache;
 use self::devices::Devices;
 use self::monitor::Monitor;
 use crate::{
-    DType, Device, DeviceInfo, HostThreads, Origin, Result, Selector, Sink, Source, Workers,
+    DType, Device, DeviceInfo, HostThreads, Origin, Result, Selector, Shape, Sink, Source, Workers,
 };
 
 /// Runs [`Job`]s, and keeps their devices and plans for the next.
 ///
-/// A job that does not fit the memory goes through in strips, with the same result to rounding.
+/// A job that does not fit the memory goes through in strips, with the same result to rounding. Samples that are NaN, or
+/// their origin's nodata, are holes: they enter no statistic, and the result has them too.
 ///
 /// ```
 /// use subband::ndarray::Array2;
@@ -72,6 +73,8 @@ pub trait Job: Sync {
 pub struct Summary {
     /// The device and the precision.
     pub place: Option<(DeviceInfo, DType)>,
+    /// The shape of its result, or of the picture that those coefficients are of.
+    pub shape: Option<Shape>,
     /// The most strips into which a picture was cut.
     pub strips: usize,
     /// The strips of all its pictures together.
@@ -86,6 +89,10 @@ pub struct Summary {
     pub noise_levels: Vec<f64>,
     /// The number of marks that [`Edges`](crate::Edges) made.
     pub marks: usize,
+    /// The number of missing samples in its pictures.
+    pub holes: usize,
+    /// What its user should know of it.
+    pub remarks: Vec<String>,
 }
 
 impl Session {
@@ -195,19 +202,26 @@ impl Session {
         Ok(HostThreads::of(&self.devices.host()?))
     }
 
-    /// A picture's origin with its extent and its inliers, which may take a pass over it.
+    /// A picture's origin with its extent and its inliers, which may take a pass over it. Its holes are left out.
     pub fn measure(&self, picture: &dyn Source) -> Result<Origin> {
-        survey::measure(picture, &self.monitor.watch(Phase::Measuring))
+        let watch = &self.monitor.watch(Phase::Measuring);
+        let origin = survey::with_holes(picture, &HostThreads::default(), watch)?;
+        survey::measure(&Described::new(picture, origin)?, watch)
     }
 
     fn start(
         &mut self,
         workers: Option<&mut dyn Workers>,
-        job: impl FnOnce(&mut Run<'_>) -> Result<()>,
+        mut job: impl FnMut(&mut Run<'_>) -> Result<()>,
     ) -> Result<Summary> {
         let workers = workers.map(|workers| workers as &mut dyn Workers);
-        let mut run = Run { session: self, workers, summary: Summary::default() };
-        let result = job(&mut run).map(|()| run.summary);
+        let mut run = Run::new(self, workers);
+        let mut result = job(&mut run);
+        if let Err(error @ crate::Error::NotFinite(_)) = result {
+            (run.not_finite, run.summary) = (Some(error), Summary::default());
+            result = job(&mut run);
+        }
+        let result = result.map(|()| run.summary);
         if matches!(result, Err(crate::Error::Cancelled)) && self.share.is_none() {
             self.monitor.cancellation.reset();
         }

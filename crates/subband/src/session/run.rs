@@ -3,8 +3,8 @@
 use std::any::Any;
 
 use subband_backend::{
-    Budget, Checks, InputPort, OutputPort, Program, StripPlan, Transfer, available_memory,
-    output_shape, program_of,
+    AroundHoles, Budget, Checks, Holes, InputPort, OutputPort, Program, Restoring, StripPlan,
+    Transfer, WithValidity, available_memory, output_shape, program_of,
 };
 
 use super::cost::Cost;
@@ -24,6 +24,8 @@ pub struct Run<'a> {
     pub(super) session: &'a mut Session,
     pub(super) workers: Option<&'a mut dyn Workers>,
     pub(super) summary: Summary,
+    /// Why the first try failed, if this is the second, which searches for holes.
+    pub(super) not_finite: Option<Error>,
 }
 
 /// What a session must know of an operator, apart from its ops.
@@ -31,6 +33,8 @@ pub struct Run<'a> {
 pub(super) struct Needs {
     pub squares: Squares,
     pub cost: Cost,
+    /// For a filter that takes no statistic, the row and the column of the picture at which its result starts.
+    pub first: Option<[i64; 2]>,
 }
 
 /// A program that is only built if no plan is kept under its key.
@@ -43,9 +47,17 @@ pub(super) struct Recipe<'a, K> {
 
 type Ports<'a, 'b, 'c> = (&'a [InputPort<'b>], &'a [OutputPort<'c>]);
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    pub(super) fn new(session: &'a mut Session, workers: Option<&'a mut dyn Workers>) -> Self {
+        Self { session, workers, summary: Summary::default(), not_finite: None }
+    }
+
     /// The device for so much `work` in `dtype`. The first job stands for the size of all.
     pub(super) fn device(&mut self, dtype: DType, work: usize) -> Result<Device> {
+        // With no holes, a second try would end as the first did.
+        if let Some(error) = self.not_finite.clone().filter(|_| self.summary.holes == 0) {
+            return Err(error);
+        }
         let device = self.session.device(dtype, work)?;
         self.summary.place = Some((device.info(), dtype));
         Ok(device)
@@ -133,6 +145,12 @@ impl Run<'_> {
         (result, numbers): (&Description, usize),
         sink: &mut dyn Sink,
     ) -> Result<Vec<f64>> {
+        let mut restoring = None;
+        let sink: &mut dyn Sink = match result.origin.holes().filter(|_| result.layout.is_none()) {
+            Some(holes) => restoring.insert(Restoring::new(sink, holes)),
+            None => sink,
+        };
+        self.summary.shape = Some(result.shape);
         let given = source.description()?;
         let shape = given.shape;
         let work = cost.work(shape.samples(), given.bytes().saturating_add(result.bytes()));
@@ -177,11 +195,47 @@ impl Run<'_> {
         if let Some(check) = operator.sample_check() {
             check(&self.probes(&input)?)?;
         }
-        let result = Description::picture(made, stored_as(input.origin())).with_dtype(dtype);
-        let build = &|| Ok(program_of(operator, dtype, shape)?.0);
-        let recipe = Recipe { key: operator.clone(), build, dtype, cost: needs.cost };
-        self.transfer(recipe, &input, (&result, numbers), sink)
+        let (taken, each) = operator.planes();
+        let (groups, size) = (input.in_groups_of(taken), (made.rows(), made.cols()));
+        let sources = match taken == each {
+            true => input.in_groups_of(1),
+            false => groups.iter().flat_map(|group| vec![group.clone(); each]).collect(),
+        };
+        let mut origin = stored_as(input.origin()).with_holes(input.holes(&sources, false));
+        if size != (shape.rows(), shape.cols()) {
+            origin = reframed(origin, needs.first, size);
+        }
+        let result = Description::picture(made, origin).with_dtype(dtype);
+        let holes = input.holes(&groups, false).filter(|_| needs.first.is_none());
+        self.apply((operator, needs.cost), (&input, holes.as_ref()), (&result, numbers), sink)
     }
+
+    /// Runs `operator` for `result`. Its statistics leave out the `holes`, which have a plane for each group that it takes.
+    pub(super) fn apply<O: Operator + PartialEq + Clone + 'static>(
+        &mut self,
+        (operator, cost): (&O, Cost),
+        (source, holes): (&dyn Source, Option<&Holes>),
+        (result, numbers): (&Description, usize),
+        sink: &mut dyn Sink,
+    ) -> Result<Vec<f64>> {
+        let masked = holes.map(|holes| WithValidity::new(source, holes)).transpose()?;
+        let around = AroundHoles(operator.clone());
+        let (source, applied): (&dyn Source, &dyn Operator) = match &masked {
+            Some(masked) => (masked, &around),
+            None => (source, operator),
+        };
+        let (shape, dtype) = (source.description()?.shape, result.dtype);
+        let build = &|| Ok(program_of(applied, dtype, shape)?.0);
+        let recipe = Recipe { key: (operator.clone(), masked.is_some()), build, dtype, cost };
+        self.transfer(recipe, source, (result, numbers), sink)
+    }
+}
+
+/// The origin of a result of another `size`, which starts at the row and the column `first` or else lies nowhere.
+fn reframed(origin: Origin, first: Option<[i64; 2]>, size: (usize, usize)) -> Origin {
+    let holes = first.zip(origin.holes()).and_then(|(first, holes)| holes.framed(first, size));
+    let metadata = first.map(|first| origin.metadata().clone().shifted(first.map(|at| at as f64)));
+    origin.with_metadata(metadata.unwrap_or_default()).with_holes(holes).with_alpha(None)
 }
 
 /// A plan takes half of the memory that is there, and nearly all of it only if it cannot do with less.

@@ -4,7 +4,7 @@
 use subband_backend::op::{Expr, Statistic};
 use subband_backend::{Plane, Program, Result};
 
-use crate::statistics::noise;
+use crate::statistics::{noise, valid};
 use crate::steps::{maps, reduce};
 
 /// The median magnitude of the second difference along both axes, for noise of deviation 1.
@@ -53,7 +53,8 @@ pub(super) fn estimate(program: &mut Program, picture: Plane) -> Result<Expr> {
         .iter()
         .map(|sample| (sample - &rows[1][1]).abs())
         .reduce(|a, b| a.max(b));
-    let live = Expr::from(0.0).less(spread.unwrap_or(0.0.into()));
+    let whole = valid::windows(program, interior)?;
+    let live = valid::only(whole, Expr::from(0.0).less(spread.unwrap_or(0.0.into())), 0.0);
     // A median leaves out what is negative.
     let slope = live.choose(down.abs() + across.abs(), -1.0);
     let [slope, residue, live] =
@@ -64,6 +65,7 @@ pub(super) fn estimate(program: &mut Program, picture: Plane) -> Result<Expr> {
         maps(program, interior, [steep.choose(-1.0, Expr::from(live).choose(residue, -1.0))])?;
     let (median, share) =
         (reduce(program, Statistic::Median, flat)?, reduce(program, Statistic::Mean, live)?);
+    let share = valid::per_valid(program, share, whole)?;
     // Halfway to the next share that there can be, so that rounding does not decide.
     let quarter = ((live.samples() / 4) as f64 + 0.5) / live.samples() as f64;
     Ok(share.less(quarter).choose(0.0, median / UNIT_MEDIAN))

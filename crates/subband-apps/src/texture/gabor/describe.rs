@@ -43,7 +43,7 @@ impl Gabor {
     }
 }
 
-/// A sink that keeps only the mean and the deviation of each plane, or of each labelled region of it.
+/// A sink that keeps only the mean and the deviation of each plane, or of each labelled region of it, without its holes.
 #[derive(Debug)]
 pub struct Moments<'a> {
     labels: Option<ArrayView2<'a, i32>>,
@@ -64,6 +64,9 @@ struct Sums {
 impl Sums {
     fn add(&mut self, sample: impl Into<f64>) {
         let sample = sample.into();
+        if sample.is_nan() {
+            return;
+        }
         if self.count == 0.0 {
             self.first = sample;
         }

@@ -5,6 +5,7 @@
 
 mod describe;
 mod filter;
+mod holes;
 mod separable;
 
 use std::f64::consts::{LN_2, PI, TAU};
@@ -244,6 +245,15 @@ fn exactly(
 impl Operator for Gabor {
     fn apply(&self, program: &mut Program, input: Plane, output: Plane) -> Result<()> {
         self.check()?;
+        if let Some((valid, side)) = program.validity().zip(self.window) {
+            let bare = self.clone().magnitudes();
+            let magnitudes = program.temporary_planes(&vec![input.size(); bare.planes().1]);
+            bare.apply(program, input, magnitudes[0])?;
+            let width = |scale| self.scale(scale).waves[0].sigmas.into_iter().fold(0.0, f64::max);
+            let widths = Vec::from_iter((0..self.scales).map(width));
+            let outputs = output.and_following(self.planes().1);
+            return holes::weighted_windows(program, valid, (&magnitudes, &widths), side, &outputs);
+        }
         let mut responses = Vec::new();
         for scale in (0..self.scales).map(|scale| self.scale(scale)) {
             let method = match self.method {

@@ -6,9 +6,10 @@ mod stats;
 use std::convert::identity;
 use std::fmt::{self, Debug};
 
-use ndarray::{Array2, Array3, ArrayRef2, Axis, CowArray, Ix2, s};
+use ndarray::{Array1, Array2, Array3, ArrayRef2, ArrayRef3, Axis, CowArray, Ix2, Ix3, s};
 use subband_backend::{
-    Device, DeviceArray, Error, Operator, Prepared, Real, Result, Shape, Strips,
+    AroundHoles, Device, DeviceArray, Error, Holes, Operator, Prepared, Real, Result, Rows, Shape,
+    Strips,
 };
 use subband_backend::{mapped, zeros};
 use subband_signal::robust;
@@ -25,6 +26,7 @@ const FALLBACK_LIMIT: usize = 256 << 20;
 const DOUBLINGS: usize = 6;
 /// The most features that are on the device at once under a limit, which every adapter can bind.
 const LARGEST_BAND: usize = 96 << 20;
+const ORDERED: &str = "it is in row-major order";
 
 /// Splits a gray picture into regions of like texture. The result repeats from its seed.
 #[derive(Debug, Clone, PartialEq)]
@@ -103,6 +105,11 @@ impl Segmentation {
                 T::DTYPE
             )));
         }
+        if stats.sample.dim().0 == scales.len() {
+            // The places are among the planes, and those on the grid count for nothing.
+            let scales = Array1::from_iter(scales.into_iter().chain([0.0; 2]));
+            return Ok(kmeans.fit(&stats.sample, &scales, self.seed)?.slice_move(s![.., ..-2]));
+        }
         scales.slice_mut(s![-2..]).mapv_inplace(|scale| scale * step);
         let mut centres = kmeans.fit(&stats.sample, &scales, self.seed)?;
         centres.slice_mut(s![.., -2..]).mapv_inplace(|place| place * step);
@@ -112,10 +119,16 @@ impl Segmentation {
     fn features_on_host<T: Real>(
         &self,
         device: &Device,
-        picture: &ArrayRef2<T>,
+        planes: &ArrayRef3<T>,
+        with_validity: bool,
     ) -> Result<Array3<T>> {
-        let within =
-            |limit| Strips::new(device).with_limit(limit).apply(&self.features, picture).map(fixed);
+        let within = |limit| {
+            let mut strips = Strips::new(device).with_limit(limit);
+            match with_validity {
+                true => strips.apply(&AroundHoles(self.features.clone()), planes).map(fixed),
+                false => strips.apply(&self.features, planes).map(fixed),
+            }
+        };
         if let Some(limit) = self.limit {
             return within(limit);
         }
@@ -125,10 +138,52 @@ impl Segmentation {
             .unwrap_or_else(|| within(FALLBACK_LIMIT.saturating_mul(1 << DOUBLINGS)))
     }
 
-    /// Each stage frees its memory before the next starts.
-    fn in_strips<T: Real>(&self, device: &Device, picture: &ArrayRef2<T>) -> Result<Array2<i32>> {
-        let (limit, planes, (rows, cols)) =
-            (self.limit.unwrap_or(FALLBACK_LIMIT), self.planes(), picture.dim());
+    /// The most bands whose textures are told apart. More are best given as so many [`Spectra`](crate::Spectra).
+    pub const BANDS: usize = 8;
+
+    /// The memory that [`Self::run_bands`] needs for the features of so many `bands` of `(rows, cols)`.
+    pub fn host_bytes<T: Real>(&self, bands: usize, (rows, cols): (usize, usize)) -> usize {
+        (bands.min(Self::BANDS) * self.planes() * size_of::<T>()).saturating_mul(rows * cols)
+    }
+
+    /// Each pixel's region by the textures of all `bands`, and −1 at the `holes` of one plane, which are filled in them.
+    ///
+    /// The features wait in host memory.
+    pub fn run_bands<T: Real>(
+        &self,
+        device: &Device,
+        bands: &ArrayRef3<T>,
+        holes: Option<&Holes>,
+    ) -> Result<Array2<i32>> {
+        let ((count, rows, cols), each) = (bands.dim(), 1 + usize::from(holes.is_some()));
+        self.check((rows, cols))?;
+        let (all, mut planes) = (
+            Rows::new(None, 0, 0..rows),
+            fixed::<T, Ix3>(zeros((count * each, rows, cols).into())?),
+        );
+        for (band, mut room) in bands.outer_iter().zip(planes.axis_chunks_iter_mut(Axis(0), each)) {
+            room.fill(T::from_f64(1.0));
+            room.index_axis_mut(Axis(0), 0).assign(&without_outliers(&band)?);
+            let validity = &mut room.as_slice_mut().expect(ORDERED)[rows * cols..];
+            holes.inspect(|holes| holes.mark(&all, validity.into(), 0.0));
+        }
+        let mut labels = match holes {
+            Some(holes) if holes.count() == rows * cols => fixed(zeros((rows, cols).into())?),
+            _ => self.in_strips(device, &planes, holes)?,
+        };
+        holes.inspect(|holes| holes.mark(&all, labels.as_slice_mut().expect(ORDERED).into(), -1.0));
+        Ok(labels)
+    }
+
+    /// Each stage frees its memory before the next starts. With `holes`, each of the `bands` is followed by its validity.
+    fn in_strips<T: Real>(
+        &self,
+        device: &Device,
+        bands: &ArrayRef3<T>,
+        holes: Option<&Holes>,
+    ) -> Result<Array2<i32>> {
+        let (limit, (count, rows, cols)) = (self.limit.unwrap_or(FALLBACK_LIMIT), bands.dim());
+        let planes = self.planes() * count / (1 + usize::from(holes.is_some()));
         let (sampled, row_bytes) = (grid((rows, cols)).1, (planes + 2) * cols * size_of::<T>());
         let centre_bytes = KMeans::<T>::bytes(planes, (0, 0), self.regions);
         let needed =
@@ -140,10 +195,14 @@ impl Segmentation {
                 needed.div_ceil(1024)
             )));
         }
-        let features = self.features_on_host(device, picture)?;
-        let stats = FeatureStats::on_host(&features);
+        let features = self.features_on_host(device, bands, holes.is_some())?;
+        let stats = match holes {
+            Some(holes) => FeatureStats::beside(&features, holes),
+            None => FeatureStats::on_host(&features),
+        };
+        let (coordinates, down, across) = stats.sample.dim();
         let mut centres = self.fit(
-            &mut KMeans::new(device, planes, sampled, self.regions, true)?,
+            &mut KMeans::new(device, coordinates, (down, across), self.regions, true)?,
             &stats,
             (rows, cols),
         )?;
@@ -232,7 +291,11 @@ impl<T: Real> SegmentationPlan<T> {
         let picture = &*without_outliers(picture)?;
         let Some(Resident { gabor, features, stats_plan, kmeans, assigner }) = &mut self.resident
         else {
-            return self.settings.in_strips(&self.device, picture);
+            return self.settings.in_strips(
+                &self.device,
+                &picture.view().insert_axis(Axis(0)),
+                None,
+            );
         };
         gabor.run_into(picture, features)?;
         let stats = stats_plan.run(features)?;

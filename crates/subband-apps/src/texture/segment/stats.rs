@@ -5,7 +5,7 @@ use std::ops::Add;
 
 use ndarray::{Array1, Array3, ArrayRef3, ArrayView2, Axis, s};
 use subband_backend::op::{Expr, Map, Statistic};
-use subband_backend::{Device, DeviceArray, Program, Real, Result, Routine};
+use subband_backend::{Device, DeviceArray, Holes, Program, Real, Result, Routine};
 use subband_signal::Axis::{Column, Row};
 
 use crate::steps::{Size, fixed, map, reduce};
@@ -22,7 +22,7 @@ pub(super) fn grid((rows, cols): Size) -> (usize, Size) {
 }
 
 pub(super) struct FeatureStats<T> {
-    /// The features on the [`grid`].
+    /// The features on the [`grid`]. Beside holes they are of any pixels, whose rows and columns follow as two more planes.
     pub sample: Array3<T>,
     /// What gives each plane, and then a pixel's row and column, its weight in a distance.
     pub scales: Array1<f64>,
@@ -34,6 +34,27 @@ impl<T: Real> FeatureStats<T> {
         let position = POSITION_WEIGHT / ((rows as f64).hypot(cols as f64) / 12f64.sqrt());
         let textures = deviations.iter().map(|deviation| (share * deviation.max(least)).recip());
         Self { sample, scales: textures.chain([position; 2]).collect() }
+    }
+
+    /// The same for the pixels that are no `holes`, of which there is at least one.
+    pub fn beside(features: &ArrayRef3<T>, holes: &Holes) -> Self {
+        let (planes, rows, cols) = features.dim();
+        let (valid, sampled) = (rows * cols - holes.count(), grid((rows, cols)).1);
+        let count = valid.min(sampled.0 * sampled.1);
+        let places = holes.valid_places((0..count).map(|number| number * valid / count));
+        let sample = Array3::from_shape_fn((planes + 2, 1, count), |(plane, _, number)| {
+            let place = [places[number] / cols, places[number] % cols];
+            match plane.checked_sub(planes) {
+                Some(axis) => T::from_f64(place[axis] as f64),
+                None => features[[plane, place[0], place[1]]],
+            }
+        });
+        let wide = sample.mapv(Into::<f64>::into);
+        let deviations = Vec::from_iter(wide.outer_iter().map(|plane| plane.std(0.0)));
+        let peak = wide.slice(s![..planes, .., ..]).fold(0.0, |peak: f64, &own| peak.max(own));
+        // Places are weighed by the data's own spread, as if it filled a picture of this size.
+        let side = |axis: usize| (deviations[planes + axis] * 12f64.sqrt()).round() as usize;
+        Self::new(sample, &deviations[..planes], peak, (side(0).max(1), side(1).max(1)))
     }
 
     /// Measures features that are not on the device.

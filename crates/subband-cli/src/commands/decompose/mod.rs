@@ -19,6 +19,11 @@ pub fn run(
     transform: impl Transform + Clone,
     args: &Pictures,
 ) -> Result<(), Failure> {
+    if args.inputs.shared.output_type.is_some() {
+        return Err(Failure::Usage(
+            "--type is for pictures: the type of coefficients follows --precision".into(),
+        ));
+    }
     // Every valid transform admits this size, so what fails here is an option.
     transform.band_sizes(1 << 22, 1 << 22).map_err(Failure::usage)?;
     run_batch(context, &|shape| Layout::new(transform.clone(), shape), args)

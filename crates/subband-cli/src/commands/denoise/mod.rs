@@ -20,7 +20,7 @@ use crate::report::Failure;
 pub struct DenoiseArgs {
     #[command(flatten)]
     pub options: DenoiseOptions,
-    /// The picture (.png, .jpg, .tif or .npy), or a folder for a batch
+    /// The picture (.png, .jpg, .tif, .nii, .nii.gz, .dcm or .npy), or a folder for a batch
     #[arg(short, long, value_name = "PATH")]
     pub output: PathBuf,
     /// Print the PSNR against this picture
@@ -44,7 +44,7 @@ pub fn run(context: &Context<'_>, args: &DenoiseArgs) -> Result<(), Failure> {
     };
     batch.run(&|task| {
         let picture = task.open(task.input(), inputs)?;
-        let output = task.target(&args.output, files::extension(&picture.origin()))?;
+        let output = task.target(&args.output, task.extension(&picture.origin()))?;
         if task.is_done([&output]) {
             return Ok(());
         }

@@ -3,9 +3,7 @@
 use std::path::Path;
 
 use subband::io::PictureFile;
-use subband::{
-    DType, Description, Error, Result, Rows, Samples, Session, Sink, Source, read_checked,
-};
+use subband::{Description, Error, Result, Rows, Samples, Session, Sink, Source};
 
 use crate::args::Inputs;
 
@@ -30,21 +28,32 @@ impl Reference {
 
     /// A sink that clips both pictures to the range first, as a viewer would.
     pub fn clipping(&self) -> Psnr<'_> {
-        Psnr { reference: self, limits: self.range, squares: 0.0 }
+        Psnr { reference: self, limits: self.range, squares: 0.0, count: 0.0 }
     }
 
     pub fn psnr_of(&self, picture: &PictureFile) -> Result<f64> {
         let mut psnr = Psnr { limits: [f64::MIN, f64::MAX], ..self.clipping() };
-        subband::copy(picture, &picture.description()?.with_dtype(DType::F64), &mut psnr)?;
+        psnr.begin(&picture.description()?)?;
+        for (rows, count) in picture.description()?.pieces() {
+            psnr.write(&rows, Samples::F64(&values(picture, &rows, count)?))?;
+        }
         Ok(psnr.decibels())
     }
+}
+
+/// Some rows, with NaN in their holes.
+fn values(picture: &PictureFile, rows: &Rows, count: usize) -> Result<Vec<f64>> {
+    let (mut values, is_hole) = (vec![0.0; count], picture.origin().hole_test());
+    picture.read(rows, values.as_mut_slice().into())?;
+    Ok(values.into_iter().map(|value| if is_hole(value) { f64::NAN } else { value }).collect())
 }
 
 pub struct Psnr<'a> {
     reference: &'a Reference,
     limits: [f64; 2],
-    /// The sum of the squared errors, in peaks.
+    /// The sum of the squared errors, in peaks, over so many samples that neither picture lacks.
     squares: f64,
+    count: f64,
 }
 
 impl Psnr<'_> {
@@ -53,12 +62,13 @@ impl Psnr<'_> {
     }
 
     pub fn decibels(&self) -> f64 {
-        -10.0 * (self.squares / self.reference.picture.shape().samples() as f64).log10()
+        -10.0 * (self.squares / self.count).log10()
     }
 }
 
 impl Sink for Psnr<'_> {
     fn begin(&mut self, description: &Description) -> Result<()> {
+        (self.squares, self.count) = (0.0, 0.0);
         let [own, clean] =
             [description.shape, self.reference.picture.shape()].map(|shape| shape.dims());
         if own == clean {
@@ -68,11 +78,14 @@ impl Sink for Psnr<'_> {
     }
 
     fn write(&mut self, rows: &Rows, samples: Samples<'_>) -> Result<()> {
-        let (mut clean, [least, greatest]) = (vec![0.0; samples.len()], self.limits);
-        read_checked(&self.reference.picture, rows, (&mut clean[..]).into())?;
+        let (clean, [least, greatest]) =
+            (values(&self.reference.picture, rows, samples.len())?, self.limits);
         for (at, clean) in clean.into_iter().enumerate() {
             let error = samples.get(at).clamp(least, greatest) - f64::clamp(clean, least, greatest);
-            self.squares += (error / self.peak()).powi(2);
+            if !error.is_nan() {
+                self.squares += (error / self.peak()).powi(2);
+                self.count += 1.0;
+            }
         }
         Ok(())
     }

@@ -1,74 +1,150 @@
 //! Reads a picture by its content, whatever its name.
 
-mod dicom;
-pub(super) mod photo;
+mod arrays;
+pub(crate) mod dicom;
+mod photo;
 mod pnm;
-pub(crate) mod tiff;
+mod tiff;
 
-use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader};
 use std::path::Path;
 
+use flate2::bufread::MultiGzDecoder;
 use ndarray::Array2;
-use subband_backend::{Error, Real, Result};
+use subband_backend::{Description, Error, HostThreads, Real, Result, Source};
 
-use crate::formats::npy;
+use crate::formats::{self, nifti, npy};
 use crate::fs::file::{self, Fault};
+use crate::fs::shared::SharedFile;
 use crate::picture::decoded::Decoded;
-use crate::{Channels, Picture};
+use crate::picture::row_reader::RowReader;
+use crate::{Origin, Picture};
 
-type Decoder = fn(&Path, BufReader<File>, u64) -> Result<Decoded, Fault>;
-
-/// Reads a PNG, JPEG, TIFF, DICOM, BMP, WebP, PBM, PGM, PPM or `.npy` file. Alpha is ignored, and NaN and
-/// infinity are refused.
-///
-/// Several pages or frames are a stack. So is a 3-D `.npy` array, unless it is `[rows, cols, 3]`.
-pub fn read(path: impl AsRef<Path>) -> Result<Picture> {
-    let decoded = decode(path.as_ref())?;
-    file::about(path.as_ref(), || decoded.into_picture())
+/// A picture that has been decoded, or whose rows can be.
+pub(super) enum Store {
+    Whole(Decoded),
+    Rows(RowReader),
 }
 
-pub(super) fn decode(path: &Path) -> Result<Decoded> {
-    file::about(path, || {
-        let (mut reader, length) = file::open(path)?;
-        let decode = decoder(reader.fill_buf()?)?;
-        file::guarded(|| decode(path, reader, length))
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Npy,
+    Dicom,
+    Png,
+    Jpeg,
+    Bmp,
+    Webp,
+    Tiff,
+    Pnm,
+    Nifti,
+    Gzip,
+}
+
+/// Reads a PNG, JPEG, TIFF, NIfTI, DICOM, BMP, WebP, PBM, PGM, PPM or `.npy` file, or a folder that is one DICOM series.
+///
+/// Several pages, bands or frames are a stack. So is a 3-D `.npy` array, unless it is `[rows, cols, 3]`. Its origin has
+/// what else the file says, with any alpha. NaN is a hole, and infinity is refused.
+pub fn read(path: impl AsRef<Path>) -> Result<Picture> {
+    let (path, store) = (path.as_ref(), Store::open(path.as_ref())?);
+    file::about(path, || match store {
+        Store::Whole(decoded) => decoded.into_picture(),
+        Store::Rows(reader) => reader.load(path, &HostThreads::default())?.into_picture(),
+    })
+}
+
+impl Store {
+    pub fn open(path: &Path) -> Result<Self> {
+        file::about(path, || file::guarded(|| Self::of(path)))
+    }
+
+    fn of(path: &Path) -> Result<Self, Fault> {
+        if path.is_dir() {
+            return dicom::open_series(path).map(Self::Rows);
+        }
+        let (mut reader, length) = shared(path)?;
+        match kind(reader.fill_buf()?)? {
+            Kind::Npy => arrays::open_npy(reader).map(Self::Rows),
+            Kind::Nifti => arrays::open_nifti(reader).map(Self::Rows),
+            Kind::Tiff => tiff::open(path, reader.into_inner()),
+            Kind::Gzip => arrays::read_zipped_nifti(reader, length).map(Self::Whole),
+            Kind::Dicom => dicom::read(path, reader, length).map(Self::Whole),
+            Kind::Png => photo::png(reader).map(Self::Whole),
+            Kind::Jpeg => photo::jpeg(reader, length).map(Self::Whole),
+            Kind::Bmp => photo::bmp(reader).map(Self::Whole),
+            Kind::Webp => photo::webp(reader).map(Self::Whole),
+            Kind::Pnm => pnm::read(reader, length).map(Self::Whole),
+        }
+    }
+
+    pub fn description(&self) -> Result<Description> {
+        match self {
+            Self::Whole(decoded) => decoded.description(),
+            Self::Rows(reader) => reader.description(),
+        }
+    }
+}
+
+fn shared(path: &Path) -> Result<(BufReader<SharedFile>, u64), Fault> {
+    let (reader, length) = file::open(path)?;
+    Ok((BufReader::new(reader.into_inner().into()), length))
+}
+
+/// An array in Fortran order, which has been opened as `origin`.
+pub(super) fn decode_whole(path: &Path, origin: Origin) -> Result<Decoded, Fault> {
+    let (reader, length) = file::open(path)?;
+    arrays::read_npy(reader, length, origin)
+}
+
+/// The bytes of a picture's samples in a job's precision, if its header tells quickly.
+pub(super) fn claimed_bytes(path: &Path) -> Result<Option<usize>, Fault> {
+    let mut reader = shared(path)?.0;
+    let narrow = |samples: usize| samples.saturating_mul(size_of::<f32>());
+    Ok(match kind(reader.fill_buf()?)? {
+        Kind::Npy => Some(arrays::open_npy(reader)?.description()?.bytes()),
+        Kind::Nifti => Some(arrays::open_nifti(reader)?.description()?.bytes()),
+        Kind::Tiff => Some(tiff::by_rows(reader.into_inner())?.0.description()?.bytes()),
+        Kind::Gzip => Some(narrow(
+            arrays::zipped_header(&mut MultiGzDecoder::new(reader))?.dims().iter().product(),
+        )),
+        _ => photo::claimed(reader).map(narrow),
     })
 }
 
 /// Whether the file starts as a picture does.
 pub fn is_picture(path: &Path) -> bool {
-    file::open(path).and_then(|(mut reader, _)| decoder(reader.fill_buf()?)).is_ok()
+    let check = |(mut reader, _): (BufReader<_>, _)| match kind(reader.fill_buf()?)? {
+        Kind::Gzip => arrays::zipped_header(&mut MultiGzDecoder::new(reader)).map(drop),
+        _ => Ok(()),
+    };
+    file::open(path).and_then(check).is_ok()
 }
 
-/// Whether a file that starts so is a TIFF. A DICOM file's preamble may be a TIFF header.
-pub(crate) fn is_tiff(start: &[u8]) -> bool {
-    !dicom::starts(start)
-        && matches!(start, [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..])
+/// Whether `folder` has any file that starts as DICOM does.
+pub fn has_dicom(folder: &Path) -> bool {
+    let is_dicom =
+        |path: &Path| Some(kind(file::open(path).ok()?.0.fill_buf().ok()?).ok()? == Kind::Dicom);
+    let mut entries = folder.read_dir().into_iter().flatten().flatten();
+    entries.any(|entry| is_dicom(&entry.path()) == Some(true))
 }
 
-fn decoder(start: &[u8]) -> Result<Decoder, Fault> {
+fn kind(start: &[u8]) -> Result<Kind, Fault> {
     Ok(match start {
-        // An array's first samples lie where DICOM has its mark.
-        _ if start.starts_with(npy::MAGIC) => |_, reader, length| array(reader, length),
-        _ if dicom::starts(start) => |_, reader, length| dicom::read(reader, length),
-        [0x89, b'P', b'N', b'G', ..] => |_, reader, _| photo::png(reader),
-        [0xFF, 0xD8, ..] => |_, reader, length| photo::jpeg(reader, length),
-        [b'B', b'M', ..] => |_, reader, _| photo::bmp(reader),
-        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => {
-            |_, reader, _| photo::webp(reader)
-        }
-        _ if is_tiff(start) => {
-            |path, reader, _| tiff::Tiff::open(reader, file::open(path)?.0)?.read()
-        }
-        [b'P', b'1'..=b'6', b'\t'..=b'\r' | b' ' | b'#', ..] => {
-            |_, reader, length| pnm::read(reader, length)
-        }
+        // An array's first samples lie where DICOM has its mark, and a DICOM file's preamble may be a TIFF header.
+        _ if start.starts_with(npy::MAGIC) => Kind::Npy,
+        _ if formats::dicom::starts(start) => Kind::Dicom,
+        [0x89, b'P', b'N', b'G', ..] => Kind::Png,
+        [0xFF, 0xD8, ..] => Kind::Jpeg,
+        [b'B', b'M', ..] => Kind::Bmp,
+        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Kind::Webp,
+        [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..] => Kind::Tiff,
+        [b'P', b'1'..=b'6', b'\t'..=b'\r' | b' ' | b'#', ..] => Kind::Pnm,
+        _ if nifti::starts(start) => Kind::Nifti,
+        [0x1F, 0x8B, ..] => Kind::Gzip,
         [b'P', b'K', ..] | [b'M', b'A', b'T', b'L', b'A', b'B', ..] => {
             return Err("it is an archive, such as a coefficient file, and not a picture".into());
         }
         _ => {
-            let known = "PNG, JPEG, TIFF, DICOM, BMP, WebP, PBM, PGM, PPM or .npy";
+            let known = "PNG, JPEG, TIFF, NIfTI, DICOM, BMP, WebP, PBM, PGM, PPM or .npy";
             return Err(format!("its format is unknown: pictures can be {known}").into());
         }
     })
@@ -94,15 +170,4 @@ pub fn read_gray<T: Real>(path: impl AsRef<Path>) -> Result<Array2<T>> {
     array.into_dimensionality().map_err(|_| {
         Error::file(path.as_ref(), format!("it is a stack of {pages} pages, not one picture"))
     })
-}
-
-fn array(mut reader: impl Read, length: u64) -> Result<Decoded, Fault> {
-    let header = npy::Header::read(&mut reader)?;
-    let channels = header.channels()?;
-    file::claimed_samples(&header.dims)?;
-    let data = header.read_data(reader, length)?;
-    let pages = if channels == Channels::RgbStack { header.dims[0] } else { 1 };
-    let step = header.stride(0) * header.sample_type.bytes();
-    let page = |page: usize| header.raw(&data[page * step..], channels.is_colour());
-    Decoded::new(&Vec::from_iter((0..pages).map(page)), channels)
 }

@@ -3,6 +3,7 @@
 use std::io::{BufRead, Read};
 
 use super::widened;
+use crate::formats::raw::Block;
 use crate::fs::file::{Fault, claimed_samples, damaged, room_for};
 use crate::picture::decoded::Decoded;
 use crate::{Channels, Origin, SampleType};
@@ -55,13 +56,15 @@ pub(super) fn read(mut reader: impl BufRead, length: u64) -> Result<Decoded, Fau
 
     let sample_type = if top > 255 { SampleType::Uint16 } else { SampleType::Uint8 };
     let origin = Origin::new(sample_type, Channels::of(planes == 3, 1));
-    Decoded::computed(origin, [planes, rows, cols], |plane, pixel| {
-        match u32::from(samples[pixel * planes + plane]) {
-            ink if bitmap => widened(1 - ink, 1).into(),
-            sample if top < 255 => widened(sample, top).into(),
-            sample => sample.into(),
-        }
-    })
+    let block =
+        Block::computed(sample_type, [planes, rows, cols], |plane, pixel| {
+            match u32::from(samples[pixel * planes + plane]) {
+                ink if bitmap => widened(1 - ink, 1).into(),
+                sample if top < 255 => widened(sample, top).into(),
+                sample => sample.into(),
+            }
+        })?;
+    Decoded::new(&[block.raw()], origin)
 }
 
 fn beyond(top: u32) -> Fault {

@@ -1,5 +1,7 @@
 //! Denoising, by any method.
 
+use subband_backend::{Filled, Restoring};
+
 use super::plane;
 use crate::session::cost::Cost;
 use crate::session::input::Squares;
@@ -29,7 +31,7 @@ impl Job for Denoiser {
             operator = operator.reporting();
             numbers = input.description.shape.batch();
         }
-        let needs = Needs { squares: Squares::Inliers, cost: cost(&self.method) };
+        let needs = Needs { squares: Squares::Inliers, cost: cost(&self.method), first: None };
         run.summary.noise_levels =
             run.operate((&operator, needs), input, (&Origin::clone, numbers), sink)?;
         Ok(())
@@ -62,7 +64,14 @@ impl Job for Oracle<'_> {
         }
         let result = Description::picture(shape, input.origin().clone()).with_dtype(dtype);
         let consult = if dtype == DType::F32 { consult::<f32> } else { consult::<f64> };
-        consult(run, oracle, [&input, self.clean], &result, sink)
+        let threads = run.session.host_threads()?;
+        let clean = Filled::of(self.clean, &threads, &run.session.monitor.watch(Phase::Measuring))?;
+        match result.origin.holes() {
+            Some(holes) => {
+                consult(run, oracle, [&input, &*clean], &result, &mut Restoring::new(sink, holes))
+            }
+            None => consult(run, oracle, [&input, &*clean], &result, sink),
+        }
     }
 }
 
@@ -81,6 +90,7 @@ fn consult<T: Real>(
     let (device, mut plan): (Device, OraclePlan<T>) = run.kept_or(&key, |_| true, make)?;
     run.check_share(plan.scratch_bytes())?;
     let watch = run.session.monitor.watch(Phase::Computing);
+    run.summary.shape = Some(shape);
     sink.begin(result)?;
     for number in 0..shape.batch() {
         watch(number as f64 / shape.batch() as f64)?;

@@ -23,13 +23,30 @@ fn apply<O: Operator + PartialEq + Clone + 'static>(
 ) -> Result<()> {
     let input = run.open(source, 1)?;
     let stored_as = |origin: &Origin| job.stored_as(origin);
-    run.operate((operator, Needs { squares, cost }), input, (&stored_as, 0), sink).map(drop)
+    run.operate((operator, Needs { squares, cost, first: None }), input, (&stored_as, 0), sink)
+        .map(drop)
 }
 
 impl<O: Operator + PartialEq + Clone + 'static> Job for Apply<O> {
     fn run(&self, run: &mut Run<'_>, source: &dyn Source, sink: &mut dyn Sink) -> Result<()> {
         apply((self, &self.0, Squares::None, Cost::EDGES), run, source, sink)
     }
+}
+
+/// The origin of so many measurements of each plane, which are bands if the picture says where it lies.
+fn features(picture: &Origin, mut count: usize) -> Origin {
+    if !picture.metadata().is_placed() {
+        return Origin::new(SampleType::Float32, Channels::Stack);
+    }
+    let origin = picture.measured(SampleType::Float32, Channels::Stack);
+    let mut metadata = origin.metadata().clone();
+    count *= if picture.channels().is_colour() { 3 } else { 1 };
+    while let Some((_, bands)) = metadata.axes.pop_if(|axis| axis.0.is_band()) {
+        count = count.saturating_mul(bands);
+    }
+    metadata.push_bands(count);
+    (metadata.bands, metadata.samples, metadata.labels, metadata.dicom) = Default::default();
+    origin.with_metadata(metadata)
 }
 
 /// Makes jobs of operators whose results are planes of measurements, and no picture.
@@ -40,8 +57,8 @@ macro_rules! measurements {
                 apply((self, self, Squares::$squares, Cost::$cost), run, source, sink)
             }
 
-            fn stored_as(&self, _: &Origin) -> Origin {
-                Origin::new(SampleType::Float32, Channels::Stack)
+            fn stored_as(&self, picture: &Origin) -> Origin {
+                features(picture, self.planes().1)
             }
         }
     )+};
@@ -58,7 +75,7 @@ impl Job for Edges {
     }
 
     fn stored_as(&self, picture: &Origin) -> Origin {
-        Origin::new(SampleType::Uint8, picture.channels())
+        picture.measured(SampleType::Uint8, picture.channels())
     }
 }
 
@@ -115,16 +132,22 @@ impl Job for Convolution {
         }
         let dtype = run.precision(&mut input, Squares::None)?;
         let convolution = self.clone().with_method(self.method_for_source(&input, dtype, &watch)?);
-        let needs = Needs { squares: Squares::None, cost: Cost::TRANSFORM };
+        let shape = input.description.shape;
+        let first = Some(self.first_sample((shape.rows(), shape.cols())));
+        let needs = Needs { squares: Squares::None, cost: Cost::TRANSFORM, first };
         run.operate((&convolution, needs), input, (&|_| origin.clone(), 0), sink).map(drop)
     }
 
     /// The picture's depth and range would clip a derivative or a sum, so those are floats unless a range was chosen.
     fn stored_as(&self, picture: &Origin) -> Origin {
-        if self.keeps_scale() || picture.chosen_range().is_some() {
-            return picture.clone();
-        }
-        Origin::new(SampleType::Float32, picture.channels())
+        let origin = match self.keeps_scale() || picture.chosen_range().is_some() {
+            true => picture.clone(),
+            false => picture.measured(SampleType::Float32, picture.channels()),
+        };
+        // A DICOM header is for frames of one size.
+        let (side, mut metadata) = (1 << 20, origin.metadata().clone());
+        metadata.dicom.take_if(|_| self.output_size(side, side).ok() != Some((side, side)));
+        origin.with_metadata(metadata)
     }
 }
 
@@ -132,7 +155,10 @@ struct Clipped<'a>(&'a dyn Source, [f64; 2]);
 
 impl Source for Clipped<'_> {
     fn description(&self) -> Result<Description> {
-        self.0.description()
+        // Its holes are filled already.
+        let own = self.0.description()?;
+        let origin = own.origin.clone().with_holes(None).with_nodata(None);
+        Ok(Description::picture(own.shape, origin))
     }
 
     fn read(&self, rows: &Rows, samples: SamplesMut<'_>) -> Result<()> {

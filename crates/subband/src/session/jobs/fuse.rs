@@ -1,15 +1,14 @@
 //! Fusion.
 
-use subband_backend::program_of;
-
 use crate::session::cost::Cost;
 use crate::session::input::Squares;
-use crate::session::run::Recipe;
 use crate::{
-    Channels, DType, Description, Fusion, Job, Operator, Origin, Phase, Result, Run, Sink, Source,
+    Channels, DType, Description, Fusion, Job, Operator, Phase, Result, Run, Shape, Sink, Source,
 };
 
-/// The job that fuses its source with other pictures. Of a stack, it takes the first page.
+/// The job that fuses its source with other pictures. With no others, it fuses the source's pages.
+///
+/// Bands and pages go with those of the same number. A pixel that any picture lacks is a hole in the result.
 #[derive(Clone, Copy)]
 pub struct Fuse<'a> {
     /// Its settings.
@@ -31,17 +30,21 @@ impl Job for Fuse<'_> {
         let pictures = Vec::from_iter(inputs.iter().map(|input| input as &dyn Source));
         let planes =
             self.fusion.planes(&pictures, dtype, &run.session.monitor.watch(Phase::Measuring))?;
-        let (operator, shape) = (self.fusion.operator(&planes), planes.description()?.shape);
-        let (colour, first) = (operator.planes().1 == 3, inputs[0].origin());
-        let mut origin = Origin::new(first.sample_type(), Channels::of(colour, 1));
-        if let Some([black, white]) = first.chosen_range() {
-            origin = origin.with_range(black, white)?;
+        if planes.drops_pages() {
+            let remark = "the stacks differ in length, so only their first pages are fused";
+            run.summary.remarks.push(remark.into());
         }
-        let (rows, cols) = (shape.rows(), shape.cols());
-        let made = if colour { (3, rows, cols).into() } else { (rows, cols).into() };
+        let (operator, shape) = (self.fusion.operator(&planes), planes.description()?.shape);
+        let (pages, channels, holes) = (planes.pages(), operator.planes().1, planes.holes()?);
+        let pages_of_planes = Vec::from_iter((0..pages * channels).map(|at| vec![at / channels]));
+        let origin = inputs[0].origin().alike(Channels::of(channels == 3, pages));
+        let origin = origin
+            .with_metadata(planes.metadata().clone())
+            .with_holes(holes.as_ref().and_then(|holes| holes.merged(&pages_of_planes, false)));
+        let dims = [pages * channels, shape.rows(), shape.cols()];
+        let made = Shape::from_dims(&dims[usize::from(dims[0] == 1)..])?;
         let result = Description::picture(made, origin).with_dtype(dtype);
-        let build = &|| Ok(program_of(&operator, dtype, shape)?.0);
-        let recipe = Recipe { key: operator.clone(), build, dtype, cost: Cost::FUSION };
-        run.transfer(recipe, &planes, (&result, 0), sink).map(drop)
+        run.apply((&operator, Cost::FUSION), (&planes, holes.as_ref()), (&result, 0), sink)
+            .map(drop)
     }
 }

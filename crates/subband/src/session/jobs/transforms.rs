@@ -30,7 +30,7 @@ fn cost(layout: &Layout) -> Cost {
 
 impl Job for Layout {
     fn run(&self, run: &mut Run<'_>, source: &dyn Source, sink: &mut dyn Sink) -> Result<()> {
-        let mut input = run.open(source, 1)?;
+        let mut input = run.open_as(source, 1, is::<ReversibleDwt>(self))?;
         let shape = input.description.shape;
         if shape != self.shape() {
             return Err(Error::Invalid(format!(

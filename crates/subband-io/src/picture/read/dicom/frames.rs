@@ -1,16 +1,17 @@
 //! Pixel data, decompressed into words.
 
 use dicom_dictionary_std::tags;
+use hayro_jpeg2000::{DecodeSettings, DecoderContext, Image};
 use jpeg_decoder::{CodingProcess, ColorTransform};
 
-use super::dataset::Dataset;
-use super::syntax::Compression;
+use crate::formats::dicom::{Compression, Dataset, Item};
+use crate::formats::jpeg_ls;
 use crate::fs::file::{
     Fault, check_jpeg_length, check_room_to_decode, damaged, room_for, storable_samples, zeros,
 };
 
 #[derive(Clone, Copy)]
-pub(super) struct Geometry {
+pub(crate) struct Geometry {
     pub frames: usize,
     pub rows: usize,
     pub cols: usize,
@@ -21,7 +22,7 @@ pub(super) struct Geometry {
 }
 
 impl Geometry {
-    pub fn of(dataset: &Dataset) -> Result<Self, Fault> {
+    pub fn of(dataset: &Item) -> Result<Self, Fault> {
         let needed = |tag, name: &str| {
             dataset
                 .short(tag)
@@ -75,7 +76,9 @@ impl Frames {
             }
             _ if geometry.bits == 1 => Err("compressed samples of 1 bit are not supported".into()),
             Compression::Rle => frames.run_lengths(&pixels),
-            Compression::Jpeg => frames.jpegs(&pixels).map_err(|fault| match fault.downcast_ref() {
+            Compression::JpegLs => frames.each_stream(&pixels, Self::jpeg_ls),
+            Compression::Jpeg2000 => frames.each_stream(&pixels, Self::jpeg_2000),
+            Compression::Jpeg => frames.each_stream(&pixels, Self::jpeg).map_err(|fault| match fault.downcast_ref() {
                 Some(jpeg_decoder::Error::Unsupported(what)) => {
                     let (name, uid) = (dataset.syntax.name(), dataset.syntax.uid());
                     format!("the transfer syntax {name} ({uid}) is not supported with {what:?}: decompress the file first").into()
@@ -112,7 +115,7 @@ impl Frames {
         // Decompressors often leave the old name on full data.
         if paired && cols.is_multiple_of(2) && self.bytes.len() < bytes(words) {
             (self.order, words) = (Order::Paired, words / 3 * 2);
-        } else if dataset.short(tags::PLANAR_CONFIGURATION) == Some(1) {
+        } else if dataset.elements.short(tags::PLANAR_CONFIGURATION) == Some(1) {
             self.order = Order::Planar;
         }
         if self.bytes.len() < bytes(words) {
@@ -162,45 +165,101 @@ impl Frames {
         Ok(())
     }
 
-    fn jpegs(&mut self, fragments: &[Vec<u8>]) -> Result<(), Fault> {
-        let Geometry { frames, rows, cols, bits, .. } = self.geometry;
-        let goes_on =
-            |_: &Vec<u8>, next: &Vec<u8>| frames == 1 || !next.starts_with(&[0xFF, 0xD8, 0xFF]);
+    /// Has `decode` append each frame, whose stream may be in several fragments.
+    fn each_stream(
+        &mut self,
+        fragments: &[Vec<u8>],
+        decode: fn(&mut Self, &[u8]) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        const STARTS: [&[u8]; 3] = [&[0xFF, 0xD8, 0xFF], &CODESTREAM, b"\0\0\0\x0CjP"];
+        let Geometry { frames, bits, .. } = self.geometry;
+        let goes_on = |_: &Vec<u8>, next: &Vec<u8>| {
+            frames == 1 || !STARTS.iter().any(|start| next.starts_with(start))
+        };
         self.check_count(fragments.chunk_by(goes_on).count())?;
-        let words = self.geometry.words_of_frame();
-        self.bytes = room_for(frames * words * bits / 8)?;
-        for stream in fragments.chunk_by(goes_on).map(<[_]>::concat) {
-            let mut decoder = jpeg_decoder::Decoder::new(&stream[..]);
-            // This leaves the channels as they are.
-            decoder.set_color_transform(ColorTransform::RGB);
-            decoder.read_info()?;
-            let info = decoder
-                .info()
-                .filter(|info| [info.height, info.width].map(usize::from) == [rows, cols]);
-            let info = info.ok_or_else(|| damaged("a frame does not have the picture's size"))?;
-            if info.coding_process != CodingProcess::Lossless && stream.get(6..10) == Some(b"JFIF")
-            {
-                self.has_chroma = Some(true);
+        self.bytes = room_for(frames * self.geometry.words_of_frame() * bits / 8)?;
+        fragments.chunk_by(goes_on).try_for_each(|parts| decode(self, &parts.concat()))
+    }
+
+    fn append(&mut self, words: impl Iterator<Item = i64>) {
+        let width = self.geometry.bits / 8;
+        words.for_each(|word| self.bytes.extend(&word.to_le_bytes()[..width]));
+    }
+
+    fn jpeg(&mut self, stream: &[u8]) -> Result<(), Fault> {
+        let (Geometry { rows, cols, .. }, words) = (self.geometry, self.geometry.words_of_frame());
+        let mut decoder = jpeg_decoder::Decoder::new(stream);
+        // This leaves the channels as they are.
+        decoder.set_color_transform(ColorTransform::RGB);
+        decoder.read_info()?;
+        let info = decoder
+            .info()
+            .filter(|info| [info.height, info.width].map(usize::from) == [rows, cols]);
+        let info = info.ok_or_else(|| damaged("a frame does not have the picture's size"))?;
+        if info.coding_process != CodingProcess::Lossless && stream.get(6..10) == Some(b"JFIF") {
+            self.has_chroma = Some(true);
+        }
+        check_jpeg_length([rows, cols], stream.len() as u64)?;
+        check_room_to_decode(words)?;
+        let decoded = decoder.decode()?;
+        let width = decoded.len() / words;
+        if !matches!(width, 1 | 2) || decoded.len() != width * words {
+            return Err(damaged("a frame does not have the picture's channels"));
+        }
+        self.append(decoded.chunks(width).map(|word| match *word {
+            [first, second] => u16::from_ne_bytes([first, second]).into(),
+            _ => word[0].into(),
+        }));
+        Ok(())
+    }
+
+    fn jpeg_ls(&mut self, stream: &[u8]) -> Result<(), Fault> {
+        let Geometry { rows, cols, samples, .. } = self.geometry;
+        self.order = Order::Planar;
+        self.append(jpeg_ls::decode(stream, [samples, rows, cols])?.into_iter().map(i64::from));
+        Ok(())
+    }
+
+    fn jpeg_2000(&mut self, stream: &[u8]) -> Result<(), Fault> {
+        let Geometry { rows, cols, samples, .. } = self.geometry;
+        // Some writers wrap the codestream in a JP2 file, whose colours DICOM's header overrules.
+        let start = stream.windows(4).position(|four| four == CODESTREAM);
+        let stream = &stream[start.ok_or_else(|| damaged("a frame is no JPEG 2000"))?..];
+        let sizes = stream.get(8..42 + 3 * samples).ok_or_else(|| damaged("a frame ends early"))?;
+        let long = |n: usize| u32::from_be_bytes(sizes.as_chunks().0[n]) as usize;
+        let size = [long(1).wrapping_sub(long(3)), long(0).wrapping_sub(long(2))];
+        if size != [rows, cols] || sizes[32..34] != [0, samples as u8] {
+            return Err(damaged("a frame does not have the picture's size"));
+        }
+        // Each tile has a header of 14 bytes.
+        if rows.div_ceil(long(5).max(1)) * cols.div_ceil(long(4).max(1)) > stream.len() / 14 {
+            return Err(damaged("a frame is too short for its tiles"));
+        }
+        // The decoder holds a few copies, in floats.
+        check_room_to_decode(4 * self.geometry.words_of_frame())?;
+        let settings = DecodeSettings { strict: true, ..DecodeSettings::default() };
+        let image = Image::new(stream, &settings).map_err(damaged)?;
+        let mut context = DecoderContext::default();
+        let decoded = image.decode(&mut context).map_err(damaged)?;
+        self.order = Order::Planar;
+        for (component, depth) in decoded.components().iter().zip(sizes[34..].iter().step_by(3)) {
+            if component.samples().len() != rows * cols || component.bit_depth() > 24 {
+                return Err(
+                    "JPEG 2000 that is subsampled, or of over 24 bits, is not supported".into()
+                );
             }
-            check_jpeg_length([rows, cols], stream.len() as u64)?;
-            check_room_to_decode(words)?;
-            let decoded = decoder.decode()?;
-            let width = decoded.len() / words;
-            if !matches!(width, 1 | 2) || decoded.len() != width * words {
-                return Err(damaged("a frame does not have the picture's channels"));
-            }
-            for word in decoded.chunks(width) {
-                let word = if let [first, second] = *word {
-                    u16::from_ne_bytes([first, second])
-                } else {
-                    word[0].into()
-                };
-                self.bytes.extend(&u64::from(word).to_le_bytes()[..bits / 8]);
-            }
+            // The decoder moves signed samples up as it does the others.
+            let count = 1 << component.bit_depth();
+            let shift = if depth & 0x80 == 0 { 0 } else { count / 2 };
+            let words = component.samples().iter().map(|&x| ((x + 0.5) as i64).clamp(0, count - 1));
+            self.append(words.map(|word| word - shift));
         }
         Ok(())
     }
 }
+
+/// The first two markers of JPEG 2000.
+const CODESTREAM: [u8; 4] = [0xFF, 0x4F, 0xFF, 0x51];
 
 /// PackBits. None if the runs end before the places do.
 fn expand<'a>(

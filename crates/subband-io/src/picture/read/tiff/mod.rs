@@ -1,30 +1,56 @@
 //! TIFF. The `tiff` crate unpacks the samples, and what they mean is decided here.
 
+mod chunks;
+mod describe;
+mod form;
 mod page;
 mod retagged;
 
-use std::io::{Read, Seek};
+use std::io::BufReader;
+use std::path::Path;
+use std::sync::Arc;
 
 use image::metadata::Orientation;
+use subband_backend::{Alpha, HostThreads};
 use tiff::TiffError;
 use tiff::decoder::{Decoder, Limits};
-use tiff::tags::Tag;
+use tiff::tags::{IfdPointer, Tag};
 
-use self::page::Form;
+use self::describe::Description;
+use self::form::Form;
 use self::retagged::Retagged;
+use super::Store;
 use crate::formats::raw::Block;
 use crate::fs::file::{Fault, claimed_samples, damaged};
-use crate::picture::decoded::Decoded;
-use crate::{Channels, Origin};
+use crate::fs::shared::SharedFile;
+use crate::picture::row_reader::{Blocks, RowReader};
+use crate::{Channels, Origin, SampleType};
 
-/// A file whose pages are known to be alike.
-pub(crate) struct Tiff<R: Read + Seek> {
-    samples: Decoder<Retagged<R>>,
-    /// Each comes with the number of its directory.
-    pages: Vec<(usize, Form)>,
+type Reader = Decoder<Retagged>;
+
+#[derive(Clone)]
+struct Page {
+    /// The number of its directory.
+    directory: usize,
+    form: Arc<Form>,
+    /// How far its samples lie after those of that directory, where one header stands for a whole stack.
+    shift: u64,
+}
+
+/// What is known of a file whose pages are alike. Each thread decodes them for itself.
+struct Layout {
+    /// It shows every page as plain gray.
+    file: Retagged,
+    pages: Vec<Page>,
+    /// The slope and the intercept of its samples, and the type that holds the results.
+    line: Option<([f64; 2], SampleType)>,
+}
+
+struct Tiff {
+    layout: Arc<Layout>,
+    samples: Reader,
     /// The directory that the decoder is at.
     current: usize,
-    orientation: Orientation,
 }
 
 fn explained(fault: Fault) -> Fault {
@@ -38,109 +64,149 @@ fn explained(fault: Fault) -> Fault {
     }
 }
 
-fn decoder<R: Read + Seek>(reader: R) -> Result<Decoder<R>, Fault> {
+fn decoder(file: &Retagged) -> Result<Reader, Fault> {
     // One strip may be a whole large picture. The size of the picture itself is checked apart.
     let mut limits = Limits::default();
     limits.intermediate_buffer_size = usize::MAX;
-    Ok(Decoder::new(reader)?.with_limits(limits))
+    Ok(Decoder::new(file.another())?.with_limits(limits))
 }
 
-impl<R: Read + Seek> Tiff<R> {
-    /// Both readers are of the same file.
-    pub fn open(tags: R, samples: R) -> Result<Self, Fault> {
-        Self::parse(tags, samples).map_err(explained)
-    }
+/// A picture that is to be turned is decoded whole.
+pub(super) fn open(path: &Path, file: SharedFile) -> Result<Store, Fault> {
+    Ok(match by_rows(file)? {
+        (reader, Orientation::NoTransforms) => Store::Rows(reader),
+        (reader, turn) => Store::Whole(reader.load(path, &HostThreads::default())?.oriented(turn)?),
+    })
+}
 
-    fn parse(tags: R, samples: R) -> Result<Self, Fault> {
-        let (mut tags, mut samples) = (decoder(tags)?, Retagged::new(samples)?);
-        let orientation =
-            tags.find_tag_unsigned(Tag::Orientation)?.and_then(Orientation::from_exif);
-        let description = tags.get_tag_ascii_string(Tag::ImageDescription).unwrap_or_default();
-        let (imagej, mut forms) = (description.starts_with("ImageJ"), Vec::new());
-        loop {
-            // Thumbnails and masks are left out, unless there is nothing else.
-            let minor =
-                tags.find_tag_unsigned::<u32>(Tag::NewSubfileType)?.unwrap_or(0) & 0b101 != 0;
-            let wanted = !minor || !(tags.more_images() || forms.iter().any(Option::is_some));
-            forms.push(wanted.then(|| Form::read(&mut tags, &mut samples, imagej)).transpose()?);
-            if !tags.more_images() {
-                break;
-            }
-            tags.next_image()?;
+pub(super) fn by_rows(file: SharedFile) -> Result<(RowReader, Orientation), Fault> {
+    parse(file).map_err(explained)
+}
+
+fn is_minor(subfile_type: Option<u32>) -> bool {
+    subfile_type.unwrap_or(0) & 0b101 != 0
+}
+
+/// The directory of the picture, where the file's first is its thumbnail and has it among its own.
+fn under_thumbnail(tags: &mut Reader) -> Result<Option<IfdPointer>, Fault> {
+    if !is_minor(tags.find_tag_unsigned(Tag::NewSubfileType)?) {
+        return Ok(None);
+    }
+    for pointer in tags.find_tag(Tag::SubIfd)?.map_or(Ok(Vec::new()), |own| own.into_ifd_vec())? {
+        let directory = tags.read_directory(pointer)?;
+        if !is_minor(tags.read_directory_tags(&directory).find_tag_unsigned(Tag::NewSubfileType)?) {
+            return Ok(Some(pointer));
         }
-        let pages =
-            forms.into_iter().enumerate().filter_map(|(number, form)| Some((number, form?)));
-        let pages = Vec::from_iter(pages);
-        check_complete(&description, pages.len())?;
-        let kind = |(_, form): &(usize, Form)| (form.size(), form.result_type());
-        if pages.iter().any(|page| kind(page) != kind(&pages[0])) {
-            return Err("its pages differ in size or type".into());
+    }
+    Ok(None)
+}
+
+/// The directories of the largest pages, and the number of other pages. Thumbnails and masks count only if there is nothing else.
+fn largest(tags: &mut Reader) -> Result<(Vec<usize>, usize), Fault> {
+    let mut all = Vec::new();
+    loop {
+        all.push((!is_minor(tags.find_tag_unsigned(Tag::NewSubfileType)?), tags.dimensions()?));
+        if !tags.more_images() {
+            break;
         }
-        let [planes, rows, cols] = pages[0].1.size().1;
-        let planes = planes * pages.len();
-        claimed_samples(&[planes, rows, cols][usize::from(planes == 1)..])?;
-        let orientation = orientation.unwrap_or(Orientation::NoTransforms);
-        Ok(Self { samples: decoder(samples)?, pages, current: 0, orientation })
+        tags.next_image()?;
     }
+    let rank =
+        |&&(major, (cols, rows)): &&(bool, (u32, u32))| (major, u64::from(cols) * u64::from(rows));
+    let main = *all.iter().rev().max_by_key(rank).ok_or("it has no page")?;
+    let directories = Vec::from_iter((0..all.len()).filter(|&number| all[number] == main));
+    Ok((directories, all.iter().filter(|page| page.0).count()))
+}
 
-    fn channels(&self) -> Channels {
-        let (colour, [planes, ..]) = self.pages[0].1.size();
-        Channels::of(colour, if colour { 1 } else { planes } * self.pages.len())
+fn parse(file: SharedFile) -> Result<(RowReader, Orientation), Fault> {
+    let mut file = Retagged::new(BufReader::new(file))?;
+    let mut tags = decoder(&file)?;
+    let orientation = tags.find_tag_unsigned(Tag::Orientation)?.and_then(Orientation::from_exif);
+    if let Some(pointer) = under_thumbnail(&mut tags)? {
+        file.start_at(pointer.0);
+        tags = decoder(&file)?;
     }
-
-    /// Its planes, rows and columns, and how it is stored, unless it is to be turned.
-    pub fn upright(&self) -> Option<([usize; 3], Origin)> {
-        let form = &self.pages[0].1;
-        let [planes, rows, cols] = form.size().1;
-        let origin = Origin::new(form.result_type(), self.channels());
-        (self.orientation == Orientation::NoTransforms)
-            .then_some(([planes * self.pages.len(), rows, cols], origin))
-    }
-
-    fn turn_to(&mut self, page: usize) -> Result<(&Form, &mut Decoder<Retagged<R>>), Fault> {
-        let (directory, form) = &self.pages[page];
-        if self.current != *directory {
-            self.samples.seek_to_image(*directory)?;
-            self.current = *directory;
+    let (directories, all) = largest(&mut tags)?;
+    let (description, mut pages) =
+        (Description::read(&mut tags, directories[0])?, Vec::<Page>::new());
+    for &directory in &directories {
+        tags.seek_to_image(directory)?;
+        let form = Form::read(&mut tags, &mut file, &description, directories.len())?;
+        if pages.first().is_none_or(|first| first.form.kind() == form.kind()) {
+            pages.push(Page { directory, form: form.into(), shift: 0 });
         }
-        Ok((form, &mut self.samples))
+    }
+    let left_out = all.saturating_sub(pages.len());
+    let form = pages[0].form.clone();
+    if let Some(count) = description.claimed_pages(form.stored).filter(|&count| count > pages.len())
+    {
+        let bytes = form.contiguous_bytes(count, file.length()?).filter(|_| pages.len() == 1);
+        let bytes =
+            bytes.ok_or_else(|| damaged(format_args!("it lacks some of its {count} pages")))?;
+        claimed_samples(&[count, form.rows, form.cols])?;
+        crate::fs::file::room_for::<Page>(count)?;
+        pages = (0..count as u64)
+            .map(|page| Page { shift: page * bytes, ..pages[0].clone() })
+            .collect();
     }
 
-    pub fn read(mut self) -> Result<Decoded, Fault> {
-        let count = self.pages.len();
-        let decode = |page| self.turn_to(page).and_then(|(form, samples)| form.decode(samples));
-        let pages = (0..count).map(decode).collect::<Result<Vec<_>, _>>().map_err(explained)?;
-        let parts = Vec::from_iter(pages.iter().map(Block::raw));
-        Decoded::new(&parts, self.channels())?.oriented(self.orientation)
+    let (mut origin, order) = description.origin(&form, pages.len(), left_out);
+    if let Some(order) = order {
+        pages = order.into_iter().map(|number| pages[number].clone()).collect();
     }
-
-    /// The planes of a page, and the rows that can only be decoded together.
-    pub fn block_size(&mut self) -> Result<[usize; 2], Fault> {
-        let (form, samples) = self.turn_to(0).map_err(explained)?;
-        Ok([form.size().1[0], form.block_rows(samples)])
+    if let Some(alpha) = form.alpha() {
+        let pages = vec![Page { form: alpha.into(), ..pages[0].clone() }];
+        let layout = Layout { file: file.another(), pages, line: None };
+        let alpha = layout.reader(Origin::new(form.sample_type, Channels::Gray))?;
+        origin = origin.with_alpha(Some(Alpha(Arc::new(alpha))));
     }
+    // GDAL turns nothing, so a picture on the map lies as it is stored.
+    let orientation = orientation.filter(|_| origin.metadata().geo.is_none());
+    let line = description.line(&form);
+    Ok((
+        Layout { file, pages, line }.reader(origin)?,
+        orientation.unwrap_or(Orientation::NoTransforms),
+    ))
+}
 
-    /// The fewest rows that can be decoded with this row of this plane.
-    pub fn block(&mut self, plane: usize, row: usize) -> Result<Block, Fault> {
-        let planes = self.pages[0].1.size().1[0];
-        let (form, samples) = self.turn_to(plane / planes).map_err(explained)?;
-        let mut block = form.decode_block(samples, plane % planes, row).map_err(explained)?;
+impl Layout {
+    fn reader(self, origin: Origin) -> Result<RowReader, Fault> {
+        let (form, layout) = (self.pages[0].form.clone(), Arc::new(self));
+        let dims = [form.kept.len() * layout.pages.len(), form.rows, form.cols];
+        claimed_samples(&dims[usize::from(dims[0] == 1)..])?;
+        Ok(RowReader::new(dims, origin, None, move || {
+            let samples = decoder(&layout.file).map_err(explained)?;
+            Ok(Box::new(Tiff { layout: layout.clone(), samples, current: 0 }))
+        }))
+    }
+}
+
+impl Tiff {
+    fn turn_to(&mut self, page: usize) -> Result<(&Page, &mut Reader), Fault> {
+        let page = &self.layout.pages[page];
+        if self.current != page.directory {
+            self.samples.seek_to_image(page.directory).map_err(|error| explained(error.into()))?;
+            self.current = page.directory;
+        }
+        Ok((page, &mut self.samples))
+    }
+}
+
+impl Blocks for Tiff {
+    fn block(&mut self, plane: usize, row: usize) -> Result<Block, Fault> {
+        let planes = self.layout.pages[0].form.kept.len();
+        let (Page { form, shift, .. }, samples) = self.turn_to(plane / planes)?;
+        let mut block =
+            form.decode_block(samples, *shift, plane % planes, row).map_err(explained)?;
         block.first[0] += plane / planes * planes;
-        Ok(block)
+        match self.layout.line {
+            Some((line, sample_type)) => block.rescaled(line, sample_type),
+            None => Ok(block),
+        }
     }
-}
 
-/// ImageJ gives a large stack a header for its first page only, and tifffile may.
-fn check_complete(description: &str, pages: usize) -> Result<(), Fault> {
-    if description.contains(r#""truncated": true"#) {
-        return Err(
-            "it is a stack with a header for one page only: save it with one for each".into()
-        );
-    }
-    let claimed =
-        description.lines().find_map(|line| line.strip_prefix("images=")?.parse::<usize>().ok());
-    match claimed.filter(|&count| description.starts_with("ImageJ") && count > pages) {
-        Some(count) => Err(format!("it is an ImageJ stack of {count} pages with headers for {pages}: save it as BigTIFF or .npy").into()),
-        None => Ok(()),
+    fn block_size(&mut self) -> Result<Option<[usize; 2]>, Fault> {
+        let (Page { form, .. }, samples) = self.turn_to(0)?;
+        Ok(Some([form.kept.len(), form.block_rows(samples)]))
     }
 }

@@ -3,30 +3,56 @@
 //! The `tiff` crate refuses palettes and most odd depths. Shown as plain gray bits, such a page decodes.
 
 use std::collections::BTreeMap;
-use std::io::{Read, Result, Seek, SeekFrom};
+use std::io::{BufReader, Read, Result, Seek, SeekFrom};
+use std::sync::Arc;
 
 use tiff::tags::Tag;
+
+use crate::fs::shared::SharedFile;
 
 /// The bytes of a BigTIFF's entry.
 const LONGEST: u64 = 20;
 
-pub(super) struct Retagged<R> {
-    file: R,
+pub(super) struct Retagged {
+    file: BufReader<SharedFile>,
     position: u64,
     big_endian: bool,
     /// The bytes of a count or an offset.
     word: usize,
     /// Entries of directories, by their place in the file.
-    entries: BTreeMap<u64, Vec<u8>>,
+    entries: Arc<BTreeMap<u64, Vec<u8>>>,
+    /// Bytes that are read in place of all the file's from an offset on.
+    stand_in: Option<(u64, Vec<u8>)>,
 }
 
-impl<R: Read + Seek> Retagged<R> {
-    pub fn new(mut file: R) -> Result<Self> {
+impl Retagged {
+    pub fn new(mut file: BufReader<SharedFile>) -> Result<Self> {
+        file.rewind()?;
         let mut magic = [0; 4];
         file.read_exact(&mut magic)?;
         file.rewind()?;
         let (big_endian, word) = (magic[0] == b'M', if magic.contains(&43) { 8 } else { 4 });
-        Ok(Self { file, position: 0, big_endian, word, entries: BTreeMap::new() })
+        Ok(Self { file, position: 0, big_endian, word, entries: Arc::default(), stand_in: None })
+    }
+
+    /// The same for another reader, at its start.
+    pub fn another(&self) -> Self {
+        let (file, entries) = (BufReader::new(self.file.get_ref().rewound()), self.entries.clone());
+        Self { file, position: 0, entries, stand_in: None, ..*self }
+    }
+
+    pub fn length(&self) -> Result<u64> {
+        self.file.get_ref().clone().seek(SeekFrom::End(0))
+    }
+
+    /// Makes the directory at `offset` its first.
+    pub fn start_at(&mut self, offset: u64) {
+        let pointer = self.encoded(offset, self.word);
+        Arc::make_mut(&mut self.entries).insert(self.word as u64, pointer);
+    }
+
+    pub fn stand_in(&mut self, bytes: Option<(u64, Vec<u8>)>) {
+        self.stand_in = bytes;
     }
 
     /// Gives each of these tags one number, if the directory at `offset` has the tag.
@@ -46,7 +72,8 @@ impl<R: Read + Seek> Retagged<R> {
             let fields = [(tag, 2), (kind, 2), (1, self.word), (value.into(), width)];
             let mut bytes = fields.map(|(number, width)| self.encoded(number, width)).concat();
             bytes.resize(size, 0);
-            self.entries.insert(offset + head as u64 + entry * size as u64, bytes);
+            Arc::make_mut(&mut self.entries)
+                .insert(offset + head as u64 + entry * size as u64, bytes);
         }
         self.file.rewind()
     }
@@ -69,8 +96,15 @@ impl<R: Read + Seek> Retagged<R> {
     }
 }
 
-impl<R: Read> Read for Retagged<R> {
+impl Read for Retagged {
     fn read(&mut self, buffer: &mut [u8]) -> Result<usize> {
+        if let Some((start, bytes)) = &self.stand_in {
+            let rest = bytes.get(self.position.wrapping_sub(*start) as usize..);
+            return rest
+                .unwrap_or_default()
+                .read(buffer)
+                .inspect(|&count| self.position += count as u64);
+        }
         let (start, count) = (self.position, self.file.read(buffer)?);
         self.position += count as u64;
         for (&first, entry) in self.entries.range(start.saturating_sub(LONGEST)..self.position) {
@@ -82,7 +116,7 @@ impl<R: Read> Read for Retagged<R> {
     }
 }
 
-impl<R: Seek> Seek for Retagged<R> {
+impl Seek for Retagged {
     fn seek(&mut self, to: SeekFrom) -> Result<u64> {
         self.position = self.file.seek(to)?;
         Ok(self.position)

@@ -13,16 +13,18 @@ use crate::fs::file::{Fault, damaged};
 const PREAMBLE: usize = 128;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Compression {
+pub(crate) enum Compression {
     None,
     /// The whole data set is deflated.
     Deflate,
     Rle,
     Jpeg,
+    JpegLs,
+    Jpeg2000,
 }
 
 /// Old scanners wrote no header, and start with group 8.
-pub(in crate::picture::read) fn starts(start: &[u8]) -> bool {
+pub(crate) fn starts(start: &[u8]) -> bool {
     has_preamble(start) || matches!(start, [2 | 8, 0, ..0x20, 0, ..])
 }
 
@@ -58,6 +60,8 @@ pub(super) fn read(
         Some(".1.99") => Some(Compression::Deflate),
         Some(".5") => Some(Compression::Rle),
         Some(".4.50" | ".4.51" | ".4.55" | ".4.57" | ".4.70") => Some(Compression::Jpeg),
+        Some(".4.80" | ".4.81") => Some(Compression::JpegLs),
+        Some(".4.90" | ".4.91") => Some(Compression::Jpeg2000),
         _ => None,
     };
     let syntax = TransferSyntaxRegistry.get(uid);

@@ -1,0 +1,142 @@
+//! Picture files.
+
+use std::path::{Path, PathBuf};
+
+use numpy::IntoPyArray;
+use pyo3::prelude::*;
+use subband::io::{self, Channels, CoefficientFile, Origin, SampleType};
+use subband::{AxisKind, Cpu, DType, Description, HostThreads, Metadata, Sink, Source};
+
+use crate::error::{Result, invalid};
+use crate::samples::{Samples, with_samples};
+use crate::transform::Layout;
+
+/// What a picture or a coefficient file says about its picture.
+pub fn description(path: &Path) -> subband::Result<Description> {
+    match io::is_picture(path) || path.is_dir() {
+        true => io::open(path)?.description(),
+        false => CoefficientFile::open(path)?.description(),
+    }
+}
+
+/// The JSON of a file's metadata, and its nodata.
+#[pyfunction]
+pub fn metadata(py: Python<'_>, path: PathBuf) -> Result<(String, Option<f64>)> {
+    let origin = py.detach(|| description(&path))?.origin;
+    Ok((serde_json::to_string(origin.metadata()).map_err(invalid)?, origin.nodata()))
+}
+
+#[pyclass(frozen, get_all, module = "subband._native")]
+pub struct Read {
+    planes: Py<PyAny>,
+    /// Their type in the file.
+    stored: &'static str,
+    colour: bool,
+    /// The file's nodata and where that is, if it is a number and any sample has it.
+    holes: Option<(f64, Py<PyAny>)>,
+    remarks: Vec<String>,
+}
+
+#[pyfunction]
+pub fn read(py: Python<'_>, path: PathBuf, gray: bool) -> Result<Read> {
+    let picture = py.detach(|| io::read(path))?;
+    let before = picture.shape().to_vec();
+    let picture = if gray { picture.into_gray() } else { picture };
+    let (origin, mixed) = (picture.origin(), picture.shape() != before);
+    let (stored, is_hole) = (origin.sample_type(), origin.hole_test());
+    let nodata = origin.nodata().filter(|nodata| !nodata.is_nan());
+    let (planes, mask) = match stored.precision() {
+        DType::F32 => {
+            let planes = picture.into_array::<f32>()?;
+            let mask = nodata.map(|_| planes.mapv(|sample| is_hole(sample.into())));
+            (planes.into_pyarray(py).into_any(), mask)
+        }
+        _ => {
+            let planes = picture.into_array::<f64>()?;
+            let mask = nodata.map(|_| planes.mapv(&is_hole));
+            (planes.into_pyarray(py).into_any(), mask)
+        }
+    };
+    let mask = mask.filter(|mask| mask.iter().any(|&hole| hole));
+    Ok(Read {
+        planes: planes.unbind(),
+        stored: if mixed { stored.precision().into() } else { stored }.name(),
+        colour: origin.channels().is_colour(),
+        holes: nodata.zip(mask.map(|mask| mask.into_pyarray(py).into_any().unbind())),
+        remarks: origin.metadata().remarks.clone(),
+    })
+}
+
+/// What describes a picture that is to be written.
+#[derive(FromPyObject)]
+pub enum Like<'py> {
+    Coefficients(PyRef<'py, Layout>),
+    File(PathBuf),
+}
+
+/// What is known of an array that is to be written.
+#[derive(FromPyObject)]
+pub struct Stored<'py> {
+    /// The axes before the rows, without any colours.
+    pages: Vec<usize>,
+    colour: bool,
+    /// The array's own type, and the one that it is asked to have.
+    own: String,
+    chosen: Option<String>,
+    range: Option<[f64; 2]>,
+    nodata: Option<f64>,
+    like: Option<Like<'py>>,
+}
+
+impl Stored<'_> {
+    fn origin(&self, py: Python<'_>, picture: &dyn Source) -> Result<Origin> {
+        let channels = Channels::of(self.colour, 1 + usize::from(!self.pages.is_empty()));
+        let (mut origin, mut metadata) =
+            (Origin::new(self.own.parse()?, channels), Metadata::default());
+        if self.pages.len() > 1 {
+            metadata.axes = self.pages.iter().map(|&length| (AxisKind::Other, length)).collect();
+        }
+        if let Some([black, white]) = self.range {
+            origin = origin.with_range(black, white)?;
+        }
+        let other = match &self.like {
+            None => return Ok(origin.with_metadata(metadata).with_nodata(self.nodata)),
+            Some(Like::File(path)) => py.detach(|| description(path))?,
+            Some(Like::Coefficients(own)) => {
+                Description::picture(own.layout.shape(), own.origin.clone())
+            }
+        };
+        Ok(origin.like(picture.description()?.shape, &other)?)
+    }
+}
+
+/// It returns what the user is to be warned of. A `series` goes into the folder `path`.
+#[pyfunction]
+pub fn write(
+    py: Python<'_>,
+    path: PathBuf,
+    picture: Samples<'_>,
+    stored: Stored<'_>,
+    series: bool,
+) -> Result<Vec<String>> {
+    let written = with_samples!(picture, |view| {
+        let (origin, own) = (stored.origin(py, &view)?, stored.own.parse::<SampleType>()?);
+        let chosen = stored.chosen.as_deref().map(str::parse).transpose()?;
+        if series {
+            py.detach(|| io::write_series(&path, &view, &origin, chosen))?
+        } else {
+            io::check_picture_path(&path)?;
+            let mut file = io::create(&path)?;
+            // Integers keep their type, and floats are stored as the format and the picture's origin suggest.
+            if let Some(chosen) =
+                chosen.or(Some(own).filter(|&own| !own.is_float() && file.holds(own)))
+            {
+                file = file.with_type(chosen)?;
+            }
+            file.use_threads(&HostThreads::of(&Cpu::new().open()?));
+            py.detach(|| file.store(&view, &origin))?;
+            file.written()
+        }
+    });
+    Ok(written.warnings(&path))
+}
