@@ -131,7 +131,8 @@ class Read:
     planes: _Array
     stored: str
     colour: bool
-    holes: tuple[float, _Array] | None
+    mask: _Array | None
+    nodata: float | None
     remarks: list[str]
 
 def devices() -> list[tuple[str, bool, str]]: ...

@@ -39,10 +39,10 @@ def read(path: str | PathLike[str], *, gray: bool = False) -> Array:
         return np.moveaxis(colours, -3, -1).astype(dtype, order="C")
 
     image = arranged(found.planes, found.stored)
-    if found.holes is None:
+    if found.mask is None:
         return image
-    nodata, mask = found.holes
-    return np.ma.masked_array(image, arranged(mask, "bool"), fill_value=nodata)
+    mask = arranged(found.mask.reshape(found.planes.shape), "bool")
+    return np.ma.masked_array(image, mask, fill_value=found.nodata)
 
 
 def metadata(path: str | PathLike[str]) -> dict[str, Any]:

@@ -61,7 +61,7 @@ def place(file):
     "options",
     [
         {},
-        {"count": 1, "dtype": "float32", "transform": TRANSFORM * Affine.rotation(20)},
+        {"count": 1, "dtype": "float32", "transform": TRANSFORM @ Affine.rotation(20)},
         {"count": 3, "dtype": "uint8"},
         {"count": 4, "dtype": "uint8"},
         {
@@ -104,9 +104,21 @@ def test_a_convolution_of_another_size_moves_its_corner(command, mode, shift):
     Path("centre.txt").write_text("0 0 0 0 0\n0 0 1 0 0\n0 0 0 0 0")
     command(f"convolve in.tif --kernel centre.txt --mode {mode} -o out.tif")
     with rasterio.open("out.tif") as file:
-        assert file.transform == TRANSFORM * Affine.translation(2 * shift, shift)
-        points = [TRANSFORM * (col + 0.5, row + 0.5) for row, col in [(19, 24), (20, 24), (40, 50)]]
+        assert file.transform == TRANSFORM @ Affine.translation(2 * shift, shift)
+        points = [TRANSFORM @ (col + 0.5, row + 0.5) for row, col in [(19, 24), (20, 24), (40, 50)]]
         assert np.ravel(list(file.sample(points))).tolist() == [0, image[0, 20, 24], image[0, 40, 50]]
+
+
+def test_gdals_own_mask_marks_holes(command, astronaut):
+    valid = np.indices(astronaut.shape[:2]).sum(0) > 70
+    with rasterio.open("in.tif", "w", "GTiff", 140, 120, 3, "EPSG:32633", TRANSFORM, "uint8", tiled=True) as file:
+        file.write(np.moveaxis(astronaut, -1, 0))
+        file.write_mask(valid)
+    assert np.array_equal(subband.read("in.tif").mask, ~np.dstack([valid] * 3))
+    for job in (DENOISE, f"{DENOISE} --gray", "superpixels"):
+        command(f"{job} in.tif -o out.tif")
+        with rasterio.open("out.tif") as file:
+            assert ((file.read_masks() > 0) == valid).all()
 
 
 def test_what_a_format_cannot_hold_is_named_in_one_note(command):
@@ -200,7 +212,8 @@ def test_a_nifti_comes_back(command, name, kind, shape, order):
         after = nibabel.load(f"out{name[2:]}")
         assert_close(after.get_fdata(), before.get_fdata(), 1e-5)
         for form in (nibabel.Nifti1Image.get_qform, nibabel.Nifti1Image.get_sform):
-            assert_close(list(form(after, coded=True)), list(form(before, coded=True)), 1e-5)
+            assert_close(form(after), form(before), 1e-5)
+            assert form(after, coded=True)[1] == form(before, coded=True)[1]
         assert_close(np.array(after.header.get_zooms()), np.array(before.header.get_zooms()), 1e-6)
         assert (after.header.get_xyzt_units(), after.header["descrip"], after.header["cal_max"]) == (
             ("mm", "msec"),

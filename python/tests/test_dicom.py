@@ -137,9 +137,9 @@ def test_a_derived_picture_holds_its_values(command, path, taps):
     for read in (values(after), np.asarray(found)):
         assert (
             np.abs(read - right)[valid].max()
-            <= (0.51 if valid.all() else 1.01) * step + 1e-6 * np.abs(right).max()
+            <= (0.51 if valid.all() else 1.01) * step + 1e-6 * np.abs(right[valid]).max()
         )
-    assert step <= max(1e-3 * np.ptp(right), float(before.get("RescaleSlope", 1)))
+    assert step <= max(1e-3 * np.ptp(right[valid]), 2)
 
 
 @pytest.mark.filterwarnings("ignore")

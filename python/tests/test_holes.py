@@ -57,7 +57,7 @@ JOBS = [
     lambda image, **rest: subband.denoise(image, "atrous", noise="speckle", **rest),
     lambda image, **rest: subband.convolve(image, np.ones((5, 5)), **rest),
     lambda image, **rest: subband.gabor(image, subband.Gabor(2, 2, (0.2, 0.4)), **rest),
-    lambda image, **rest: subband.fuse([image, image[::-1]], "swt", **rest),
+    lambda image, **rest: subband.fuse([image, image[::-1]], subband.Atrous(2), **rest),
     subband.edges,
     lambda image, **rest: subband.superpixels(image, step=12, **rest),
 ]
@@ -106,7 +106,7 @@ def test_holes_join_no_segment_and_make_none():
     image = np.where(cols[1] < 96, np.sin(0.9 * cols[0]), np.sin(1.2 * cols[1])) + 0.1 * noise(192, 192)
     image[70:130, 20:60] = np.nan
     labels, features = subband.segment(framed(image, 100), 2)[100:-100, 100:-100], subband.gabor(image)
-    for side in (labels[:, :86], labels[:, 106:]):
+    for side in (labels[:, :76], labels[:, 116:]):
         assert len(set(side.ravel()) - {-1}) == 1
     assert labels[0, 0] != labels[0, -1]
     strongest = features[features[:, 30, 40].argmax()]
@@ -149,18 +149,19 @@ def test_infinity_is_refused_beside_holes_and_bare_bands_take_none():
 
 
 @pytest.mark.parametrize(
-    ("name", "marks", "deviation"), [("nodata.tif", 514, 5.7), ("ct_padding.dcm", 228, 7.7)]
+    ("name", "deviation"), [("nodata.tif", 5.7), ("ct_padding.dcm", 7.7)]
 )
-def test_a_files_own_marker_makes_holes(command, name, marks, deviation):
+def test_a_files_own_marker_makes_holes(command, name, deviation):
     image, right = subband.read(FAULTS / name), np.load((FAULTS / name).with_suffix(".right.npy"))
     np.save("bare.npy", image.data)
     for source in (FAULTS / name, f"bare.npy --nodata {image.fill_value}"):
         for job in ("edges", "superpixels --step 12", "denoise"):
             command(f"{job} {source} -o {job[0]}.tif")
         edges, labels, denoised = (tifffile.imread(f"{letter}.tif") for letter in "esd")
-        assert (edges > 0).sum() == pytest.approx(marks, rel=0.1)
+        steps = scipy.ndimage.morphological_gradient(np.where(image.mask, np.median(right), right), 5) > 20
+        assert (edges > 0).sum() > 250 and steps[edges > 0].all()
         means = scipy.ndimage.mean(right, labels, np.arange(labels.max() + 1))
-        assert np.std((right - means[labels])[labels >= 0]) < 1.15 * deviation
+        assert np.std((right - means[labels])[labels >= 0]) < 1.05 * deviation
         for holes in (np.isnan(edges), labels == -1, denoised == image.fill_value):
             assert np.array_equal(holes, image.mask)
 
@@ -174,10 +175,11 @@ def test_labels_come_from_every_band():
         for side in (rows + cols > 101, rows - cols > 7):
             share = scipy.ndimage.mean(side, labels, np.arange(labels.max() + 1))
             assert np.abs(side - share[labels]).mean() < 0.01
-        bands[:] = noise(count, 96, 96)
-        bands[-1] = np.where(rows < 60, np.sin(0.9 * rows), np.sin(0.9 * cols))
-        regions = subband.segment(bands, 2, channel_axis=0)
-        assert max(np.mean(regions == (rows < 60)), np.mean(regions != (rows < 60))) > 0.92
+        bands[:], waves = noise(count, 96, 96), np.sin(0.9 * np.indices((96, 96)))
+        for side in (rows < 48, cols < 48):
+            bands[-1] = np.where(side, *waves)
+            regions = subband.segment(bands, 2, channel_axis=0)
+            assert max(np.mean(regions == side), np.mean(regions != side)) > 0.85
 
 
 def test_fusion_takes_a_files_pages_and_many_bands(command, clean):

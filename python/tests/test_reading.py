@@ -35,9 +35,11 @@ def test_the_right_values(path):
 
 
 def test_what_other_readers_make_of_odd_tags():
-    for name in ("exif_after_idat.png", "ycbcr_studio_range.tif"):
-        expected = np.asarray(ImageOps.exif_transpose(Image.open(FAULTS / name)).convert("RGB"))
-        assert np.abs(subband.read(FAULTS / name).astype(int) - expected).max() <= (name[0] == "y")
+    upright = ImageOps.exif_transpose(Image.open(FAULTS / "exif_after_idat.png"))
+    assert np.array_equal(subband.read(FAULTS / "exif_after_idat.png"), upright)
+    with rasterio.open(FAULTS / "ycbcr_studio_range.tif") as file:
+        by_libtiff = np.moveaxis(file.read()[:3], 0, -1).astype(int)
+    assert np.abs(subband.read(FAULTS / "ycbcr_studio_range.tif") - by_libtiff).max() <= 1
     stored = pydicom.dcmread(FAULTS / "private_rescale_wins.dcm").pixel_array
     assert np.array_equal(subband.read(FAULTS / "private_rescale_wins.dcm"), 2.0 * stored - 100)
     with pytest.warns(UserWarning, match=r"2 page\(s\) differ"):

@@ -93,10 +93,19 @@ pub(crate) fn searched(
     threads: &HostThreads,
 ) -> Result<Description> {
     let mut description = source.description()?;
-    description.origin = origin.clone();
-    let may_have_holes = description.dtype != DType::I32 || origin.nodata().is_some();
-    if description.layout.is_none() && description.shape.samples() > 0 && may_have_holes {
-        let picture = Described::new(source, origin.clone())?;
+    let (shape, alpha) =
+        (description.shape, origin.alpha().map(|alpha| alpha.0.description()).transpose()?);
+    // The origin may be that of a picture which has since been cut or stacked.
+    let fits = |alpha: Description| {
+        alpha.shape.dims() == [shape.rows(), shape.cols()] && origin.pages(shape.batch()) == 1
+    };
+    description.origin =
+        origin.clone().with_alpha(origin.alpha().filter(|_| alpha.is_some_and(fits)).cloned());
+    if origin.holes().is_some_and(|holes| !holes.fit(shape)) {
+        description.origin = description.origin.with_holes(None);
+    }
+    if description.layout.is_none() && shape.samples() > 0 {
+        let picture = Described::new(source, description.origin)?;
         description.origin = survey::with_holes(&picture, threads, &|_| Ok(()))?;
     }
     Ok(description)
@@ -195,10 +204,6 @@ impl FileSink {
             return Err(
                 "a series is written as a file for each slice, or else as .nii or .tif".into()
             );
-        }
-        let alpha = origin.alpha().map(|alpha| alpha.0.description()).transpose()?;
-        if alpha.is_some_and(|own| own.shape.dims() != [shape.rows(), shape.cols()] || pages > 1) {
-            return Err(format!("its origin's alpha is not that of a picture of {shape}").into());
         }
         if self.content != Content::Mosaic {
             self.written = Written::losing(self.format.loses(origin));

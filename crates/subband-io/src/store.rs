@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use ndarray::{ArrayRef, Dimension};
-use subband_backend::{Coefficients, Description, Element, Error, Result, Source};
+use subband_backend::{Coefficients, Element, Error, Result, Source};
 
 use crate::fs::file;
 use crate::picture::write::dicom::Derived;
@@ -18,7 +18,7 @@ use crate::{
 ///
 /// `.npy`, NIfTI and TIFF hold the exact values, but for colours of 8 bits and pictures with alpha. PNG rounds and clips to
 /// the depth of `origin`, and JPEG to 8 bits. Samples that the format has no such depth for are rescaled. What else
-/// `origin` says is kept as far as the format can: see [`Written`].
+/// `origin` says is kept as far as the format can, so the array must lie where that picture does: see [`Written`].
 pub fn write<T: Element, D: Dimension>(
     path: impl AsRef<Path>,
     array: &ArrayRef<T, D>,
@@ -46,8 +46,7 @@ pub fn write_coefficients<T: Element>(
 ) -> Result<()> {
     let path = path.as_ref();
     let format = Format::of(path).filter(|format| *format == Format::Mat).unwrap_or(Format::Npz);
-    let description =
-        Description::coefficients(coefficients.layout().clone(), T::DTYPE, origin.clone());
+    let description = searched(coefficients, origin, &Default::default())?;
     let copied = subband_backend::copy(
         coefficients,
         &description,

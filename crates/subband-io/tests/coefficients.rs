@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
-use subband_backend::{DType, Device};
+use subband_backend::{DType, Device, InMemory};
 use subband_io::{Channels, CoefficientFile, SampleType, read, write_coefficients};
 use subband_transforms::{Boundary, Contourlet, DirectionalFilter};
 
@@ -67,6 +67,31 @@ fn stored_files_of_every_version_open() {
     }
     let origin = CoefficientFile::open(fixture("stored/v1_dfb.npz")).unwrap().origin();
     assert_eq!((origin.sample_type(), origin.channels()), (SampleType::Uint8, Channels::Stack));
+}
+
+#[test]
+fn stored_files_of_version_2_have_their_holes_and_their_description() {
+    for name in ["stored/v2_holes_on_the_map.npz", "stored/v2_holes_on_the_map.mat"] {
+        let (file, picture) = (
+            CoefficientFile::open(fixture(name)).unwrap(),
+            read(fixture("faults/tiff_nan_nodata.tif")).unwrap(),
+        );
+        let origin = file.origin();
+        assert_eq!(
+            (origin.metadata(), origin.holes().unwrap().count()),
+            (picture.origin().metadata(), 63)
+        );
+        for (at, sample) in picture.into_array::<f32>().unwrap().indexed_iter() {
+            assert_eq!(origin.holes().unwrap().contains(0, [at[0], at[1]]), sample.is_nan());
+        }
+        assert!(error_against(file, "faults/tiff_nan_nodata.tif") < 2e-3);
+    }
+    let origin = CoefficientFile::open(fixture("stored/v1_alpha.npz")).unwrap().origin();
+    let alpha = |origin: &subband_io::Origin| {
+        let held = InMemory::holding(&*origin.alpha().unwrap().0, &Default::default(), &|_| Ok(()));
+        held.unwrap().into_array::<f32>().unwrap()
+    };
+    assert_eq!(alpha(&origin), alpha(&read(fixture("variants/gray_alpha.png")).unwrap().origin()));
 }
 
 /// The toolbox's own bands, which GNU Octave saved with `-v7`.

@@ -1,4 +1,4 @@
-//! Every stored file, cut short or with bytes changed. Each must give finite samples, or an error that names it.
+//! Every stored file, cut short or with bytes changed. Each must give finite samples and holes, or an error that names it.
 
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -33,6 +33,9 @@ fn each_damaged(folder: &str, is_finite: impl Fn(&Path) -> Result<bool>) {
         let Some(bytes) = std::fs::read(&path).ok().filter(|bytes| !bytes.is_empty()) else {
             continue;
         };
+        if path.to_string_lossy().ends_with(".right.npy") {
+            continue;
+        }
         let copy = work.path().join(path.file_name().unwrap());
         for seed in 0..300 {
             std::fs::write(&copy, damaged(&bytes, &mut fastrand::Rng::with_seed(seed))).unwrap();
@@ -57,9 +60,18 @@ fn no_reader_panics() {
     }));
     // A header that claims more would only be slow.
     Limit::Pixels.set(1 << 20).unwrap();
-    each_damaged("variants", |path| {
-        Ok(read(path)?.into_array::<f64>()?.iter().all(|sample| sample.is_finite()))
-    });
+    for folder in ["variants", "faults"] {
+        each_damaged(folder, |path| {
+            let picture = read(path)?;
+            let (origin, array) = (picture.origin(), picture.into_array::<f64>()?);
+            // Whatever a damaged header says must also be written without a panic.
+            for name in ["tif", "nii", "dcm"].into_iter().filter(|_| array.len() < 1 << 12) {
+                let file = subband_io::create(path.with_extension(name))?;
+                let _ = file.uncommitted().store(&array, &origin);
+            }
+            Ok(array.iter().all(|&sample| sample.is_finite() || origin.hole_test()(sample)))
+        });
+    }
     let cpu = subband_cpu::Cpu::new().open().unwrap();
     each_damaged("stored", |path| {
         let coefficients = CoefficientFile::open(path)?.load::<f64>(&cpu)?;

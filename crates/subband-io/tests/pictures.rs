@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use ndarray::{Array, ArrayD, array};
 use serde::Deserialize;
-use subband_backend::{Rows, read_checked};
+use subband_backend::{Rows, Source};
 use subband_io::{Channels, Origin, SampleType, open, read, read_gray, write};
 
 fn variants() -> PathBuf {
@@ -58,7 +58,7 @@ fn rows_are_those_of_the_whole_picture() {
         for (plane, samples) in samples.chunks_mut(rows * cols).enumerate().rev() {
             for (number, piece) in samples.chunks_mut(3 * cols).enumerate().rev() {
                 let rows = Rows::new(None, plane, 3 * number..rows.min(3 * number + 3));
-                read_checked(&file, &rows, piece.into())?;
+                file.read(&rows, piece.into())?;
             }
         }
         Ok(samples)
@@ -70,7 +70,11 @@ fn rows_are_those_of_the_whole_picture() {
         let whole = read(&path).map(|picture| if gray { picture.into_gray() } else { picture });
         match (whole, by_rows(&path, gray)) {
             (Ok(whole), Ok(found)) => {
-                assert!(whole.into_array::<f64>().unwrap().iter().eq(&found), "{name}");
+                let whole = whole.into_array::<f64>().unwrap();
+                assert!(
+                    whole.iter().map(|x| x.to_bits()).eq(found.iter().map(|x| x.to_bits())),
+                    "{name}"
+                );
             }
             (Err(_), Err(_)) => {}
             (whole, found) => panic!("{name}: {:?}, but {:?}", whole.err(), found.err()),
@@ -126,9 +130,9 @@ fn exact_formats_keep_every_value() {
         let samples = Array::from_iter((0..count).map(|n: usize| (n as f64).sin() * 1e3))
             .into_shape_with_order(dims)
             .unwrap();
-        for name in ["a.npy", "a.TIF"] {
+        for name in ["a.npy", "a.TIF", "a.ome.tif"] {
             let (path, origin) =
-                (folder.path().join(name), Origin::new(SampleType::Uint8, channels));
+                (folder.path().join(name), Origin::new(SampleType::Uint16, channels));
             write(&path, &samples, &origin).unwrap();
             assert_eq!(read(&path).unwrap().origin().channels(), channels);
             assert_eq!(read(&path).unwrap().into_array::<f64>().unwrap(), samples);
@@ -168,7 +172,7 @@ fn a_failed_write_leaves_the_old_file_and_nothing_else() {
     let path = folder.path().join("a.png");
     std::fs::write(&path, "old").unwrap();
     for (array, cause) in [
-        (ArrayD::from_elem(&[2, 2][..], f32::NAN), "not finite"),
+        (ArrayD::from_elem(&[2, 2][..], f32::INFINITY), "not finite"),
         (ArrayD::zeros(&[2, 2, 2][..]), "stack"),
         (ArrayD::zeros(&[0, 2][..]), "empty"),
     ] {

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 use subband::io::{self, CoefficientFile};
-use subband::{Coefficients, Cpu, DType, Element, HostThreads, InMemory, Source};
+use subband::{Coefficients, Cpu, DType, Element};
 
 use crate::error::Result;
+use crate::pictures::layer;
 use crate::samples::Samples;
 use crate::transform::Layout;
 
@@ -88,12 +89,8 @@ pub fn load<'py>(
         _ => bands_of(py, &py.detach(|| file.load::<f64>(&cpu))?),
     }?;
     let origin = file.origin();
-    let array = |layer: &dyn Source| -> Result<_> {
-        let held = InMemory::holding(layer, &HostThreads::default(), &|_| Ok(()))?;
-        Ok(held.into_array::<f32>()?.into_pyarray(py).into_any())
-    };
-    let mask = origin.holes().map(|holes| array(&**holes)).transpose()?;
-    let alpha = origin.alpha().map(|alpha| array(&*alpha.0)).transpose()?;
+    let mask = origin.holes().map(|holes| layer(py, &**holes)).transpose()?;
+    let alpha = origin.alpha().map(|alpha| layer(py, &*alpha.0)).transpose()?;
     Ok((
         io::describe(file.layout(), &origin)?,
         bands,

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
+use subband::backend::survey;
 use subband::io::{self, Channels, CoefficientFile, Origin, SampleType};
-use subband::{AxisKind, Cpu, DType, Description, HostThreads, Metadata, Sink, Source};
+use subband::{AxisKind, Cpu, DType, Description, HostThreads, InMemory, Metadata, Sink, Source};
 
 use crate::error::{Result, invalid};
 use crate::samples::{Samples, with_samples};
@@ -17,6 +18,12 @@ pub fn description(path: &Path) -> subband::Result<Description> {
         true => io::open(path)?.description(),
         false => CoefficientFile::open(path)?.description(),
     }
+}
+
+/// A mask or alpha, as an array of float32.
+pub fn layer<'py>(py: Python<'py>, layer: &dyn Source) -> Result<Bound<'py, PyAny>> {
+    let held = InMemory::holding(layer, &HostThreads::default(), &|_| Ok(()))?;
+    Ok(held.into_array::<f32>()?.into_pyarray(py).into_any())
 }
 
 /// The JSON of a file's metadata, and its nodata.
@@ -32,8 +39,9 @@ pub struct Read {
     /// Their type in the file.
     stored: &'static str,
     colour: bool,
-    /// The file's nodata and where that is, if it is a number and any sample has it.
-    holes: Option<(f64, Py<PyAny>)>,
+    /// It is 1 at the holes, if there are any that NaN does not show.
+    mask: Option<Py<PyAny>>,
+    nodata: Option<f64>,
     remarks: Vec<String>,
 }
 
@@ -43,26 +51,24 @@ pub fn read(py: Python<'_>, path: PathBuf, gray: bool) -> Result<Read> {
     let before = picture.shape().to_vec();
     let picture = if gray { picture.into_gray() } else { picture };
     let (origin, mixed) = (picture.origin(), picture.shape() != before);
-    let (stored, is_hole) = (origin.sample_type(), origin.hole_test());
-    let nodata = origin.nodata().filter(|nodata| !nodata.is_nan());
-    let (planes, mask) = match stored.precision() {
-        DType::F32 => {
-            let planes = picture.into_array::<f32>()?;
-            let mask = nodata.map(|_| planes.mapv(|sample| is_hole(sample.into())));
-            (planes.into_pyarray(py).into_any(), mask)
-        }
-        _ => {
-            let planes = picture.into_array::<f64>()?;
-            let mask = nodata.map(|_| planes.mapv(&is_hole));
-            (planes.into_pyarray(py).into_any(), mask)
-        }
+    let (stored, nodata) =
+        (origin.sample_type(), origin.nodata().filter(|nodata| !nodata.is_nan()));
+    let mut mask = None;
+    if nodata.is_some() || origin.holes().is_some() {
+        let searched =
+            py.detach(|| survey::with_holes(&picture, &HostThreads::default(), &|_| Ok(())))?;
+        mask = searched.holes().map(|holes| layer(py, &**holes)).transpose()?;
+    }
+    let planes = match stored.precision() {
+        DType::F32 => picture.into_array::<f32>()?.into_pyarray(py).into_any(),
+        _ => picture.into_array::<f64>()?.into_pyarray(py).into_any(),
     };
-    let mask = mask.filter(|mask| mask.iter().any(|&hole| hole));
     Ok(Read {
         planes: planes.unbind(),
         stored: if mixed { stored.precision().into() } else { stored }.name(),
         colour: origin.channels().is_colour(),
-        holes: nodata.zip(mask.map(|mask| mask.into_pyarray(py).into_any().unbind())),
+        mask: mask.map(Bound::unbind),
+        nodata,
         remarks: origin.metadata().remarks.clone(),
     })
 }

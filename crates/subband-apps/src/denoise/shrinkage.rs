@@ -103,6 +103,13 @@ impl Denoise {
         ports @ Ports { noisy: input, base, output }: Ports,
         sigma: &Expr,
     ) -> Result<()> {
+        // The bands have the margin too, and so must what says how much of them is data.
+        let valid = program.validity();
+        if self.domain != Domain::Atrous && self.threshold == Threshold::Bayes {
+            let framed =
+                valid.map(|valid| bands::framed(program, valid, self.margin)).transpose()?;
+            program.set_validity(framed);
+        }
         let noise = match &self.domain {
             Domain::Atrous => return self.by_atrous(program, ports, sigma),
             Domain::Nsct(nsct) => {
@@ -120,6 +127,7 @@ impl Denoise {
                 self.in_contourlet(program, contourlet, framed, (&sizes, &gains), sigma)?
             }
         };
+        program.set_validity(valid);
         program.push(Map::new([(output, Expr::from(base) - bands::unframed(noise, self.margin))]))
     }
 

@@ -4,8 +4,7 @@ use std::fmt::{self, Debug};
 
 use subband_backend::op::{Connect, Expr, Lab, LocalMeans, Stencil};
 use subband_backend::{
-    Analysis, DType, Device, DeviceArray, Error, Holes, Image, Origin, Plane, Program, Real,
-    Result, Rows, Shape,
+    Analysis, DType, Device, DeviceArray, Error, Image, Origin, Plane, Program, Real, Result, Shape,
 };
 use subband_signal::Extension;
 
@@ -200,30 +199,6 @@ fn smoothed(program: &mut Program, first: Plane) -> Result<Plane> {
         planes.push(filter(program, plane, [taps.clone(), taps.clone()], first.size())?);
     }
     Ok(maps(program, first.size(), [0, 1, 2].map(|number| planes[number].into()))?[0])
-}
-
-impl Slic {
-    /// Gives −1 to the holes of one `plane` of its `labels`. What those leave of a superpixel is numbered piece by piece.
-    pub fn part_at_holes(labels: &mut [i32], holes: &Holes, plane: usize) {
-        let (rows, cols) = (holes.shape().rows(), holes.shape().cols());
-        // Until it has its new number, a pixel holds its old one below −1.
-        labels.iter_mut().for_each(|label| *label = -2 - *label);
-        holes.mark(&Rows::new(None, plane, 0..rows), labels.as_mut().into(), -1.0);
-        let (mut count, mut waiting) = (0, Vec::new());
-        for start in 0..labels.len() {
-            let old @ ..=-2 = labels[start] else { continue };
-            waiting.push(start);
-            while let Some(at) = waiting.pop() {
-                if labels.get(at) == Some(&old) {
-                    labels[at] = count;
-                    waiting.extend([at.wrapping_sub(cols), at + cols]);
-                    waiting.extend((at % cols > 0).then(|| at - 1));
-                    waiting.extend((at % cols + 1 < cols).then(|| at + 1));
-                }
-            }
-            count += 1;
-        }
-    }
 }
 
 /// A [`Slic`] compiled for one device, shape and precision. On a GPU, calls return once the work is queued.

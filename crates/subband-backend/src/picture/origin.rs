@@ -247,6 +247,14 @@ impl Origin {
         move |sample| sample.is_nan() | ((low <= sample) & (sample <= high))
     }
 
+    /// Whether it has a nodata that its extent does not rule out.
+    pub fn may_span_nodata(&self) -> bool {
+        let spans = |nodata, ends @ [low, high]: [f64; 2]| {
+            (low..=high).contains(&nodata) || ends.into_iter().any(self.hole_test())
+        };
+        self.nodata.is_some_and(|nodata| self.extent.is_none_or(|ends| spans(nodata, ends)))
+    }
+
     /// Its missing samples, if it was searched and has any.
     pub fn holes(&self) -> Option<&Arc<Holes>> {
         self.holes.as_ref()
@@ -328,7 +336,17 @@ impl Origin {
         let mut metadata = self.metadata().clone();
         (metadata.bands, metadata.icc, metadata.samples.rgb) = Default::default();
         let channels = if self.channels.is_stack() { Channels::Stack } else { Channels::Gray };
-        Self { channels, ..self }.with_metadata(metadata)
+        let pages = |holes: &Holes| {
+            Vec::from_iter(
+                (0..holes.shape().batch()).step_by(3).map(|red| vec![red, red + 1, red + 2]),
+            )
+        };
+        let holes = self
+            .holes()
+            .filter(|_| self.channels.is_colour())
+            .map(|holes| holes.merged(&pages(holes), false));
+        let holes = holes.map_or(self.holes.clone(), |merged| merged.map(Arc::new));
+        Self { channels, holes, ..self }.with_metadata(metadata)
     }
 
     /// How the planes were arranged, if that is known.

@@ -12,17 +12,22 @@ use crate::{
 
 /// A picture's origin with its holes, which are searched for unless it has them.
 pub fn with_holes(source: &dyn Source, threads: &HostThreads, watch: Watch<'_>) -> Result<Origin> {
-    let origin = source.description()?.origin;
-    if origin.holes().is_some() {
+    let Description { shape, dtype, origin, .. } = source.description()?;
+    if origin.holes().is_some_and(|holes| holes.fit(shape)) {
+        return Ok(origin);
+    }
+    let origin = origin.with_holes(None);
+    let finite = |ports: Vec<&[u8]>| {
+        ports.iter().all(|bytes| Samples::from_bytes(dtype, bytes).all_finite())
+    };
+    if origin.nodata().is_none()
+        && (source.packed().is_some() || source.memory(dtype).is_some_and(finite))
+    {
         return Ok(origin);
     }
     let Some(holes) = Holes::find(source, threads, watch)? else { return Ok(origin) };
-    // Its extent may be that of the markers.
-    let stale = origin.extent().is_some_and(|ends| {
-        origin.nodata().is_some_and(|x| (ends[0]..=ends[1]).contains(&x))
-            || ends.into_iter().any(origin.hole_test())
-    });
-    Ok(if stale { origin.alike(origin.channels()) } else { origin }.with_holes(Some(holes)))
+    let origin = if origin.may_span_nodata() { origin.alike(origin.channels()) } else { origin };
+    Ok(origin.with_holes(Some(holes)))
 }
 
 /// The samples at a picture's [`robust::probes`]. The statistics of `robust` give the same for them as for the picture.

@@ -38,6 +38,8 @@ pub(crate) fn tidy(stream: &[u8]) -> Result<Tidied, Fault> {
             if !complete && marker.is_none_or(|code| stream[code] != END) {
                 return Err(damaged("it ends before its last scan"));
             }
+            // No code is all ones, so the decoder fails here if the last scan needs more bits than it has.
+            tidied.stream.extend([0xFF, 0].repeat(if marker.is_none() { 256 } else { 0 }));
             tidied.stream.extend([0xFF, END]);
             return Ok(tidied);
         };

@@ -19,7 +19,9 @@ pub(crate) fn gray(origin: &Origin) -> Option<Origin> {
     }
     let mut metadata = origin.metadata().clone().without_axes(|_| true);
     metadata.remarks.push("its fourth band is tagged as alpha, and is no part of its gray".into());
-    Some(origin.alike(Channels::Rgb).with_metadata(metadata).gray())
+    let holes =
+        origin.holes().and_then(|holes| holes.merged(&[0, 1, 2].map(|plane| vec![plane]), false));
+    Some(origin.alike(Channels::Rgb).with_holes(holes).with_metadata(metadata).gray())
 }
 
 /// What gives the brightness of red, green and blue, or a hole if any is one.

@@ -108,12 +108,7 @@ impl Run<'_> {
 
     /// NaN alone is not searched for until a run has met it, so that a picture without holes costs no pass.
     fn may_have_holes(&self, origin: &Origin) -> bool {
-        let marked = origin.nodata().is_some_and(|nodata| {
-            origin.extent().is_none_or(|ends @ [low, high]| {
-                (low..=high).contains(&nodata) || ends.into_iter().any(origin.hole_test())
-            })
-        });
-        marked || origin.holes().is_some() || self.not_finite.is_some()
+        origin.may_span_nodata() || origin.holes().is_some() || self.not_finite.is_some()
     }
 
     /// The fill is made once if the picture `fits` in memory, and otherwise for each read.

@@ -46,6 +46,17 @@ impl Holes {
         Self::wherever(mask, |sample| sample != 0.0, &HostThreads::default(), &|_| Ok(()))
     }
 
+    /// The samples of `validity` that are 0, if there are any.
+    pub fn of_validity(validity: &dyn Source) -> Result<Option<Self>> {
+        Self::wherever(validity, |sample| sample == 0.0, &HostThreads::default(), &|_| Ok(()))
+    }
+
+    /// Whether they are those of a picture of `shape`.
+    pub fn fit(&self, shape: Shape) -> bool {
+        let sides = |shape: Shape| [shape.batch(), shape.rows(), shape.cols()];
+        sides(self.shape) == sides(shape)
+    }
+
     fn wherever(
         source: &dyn Source,
         is_hole: impl Fn(f64) -> bool + Sync,

@@ -39,6 +39,7 @@ impl Job for Fuse<'_> {
         let pages_of_planes = Vec::from_iter((0..pages * channels).map(|at| vec![at / channels]));
         let origin = inputs[0].origin().alike(Channels::of(channels == 3, pages));
         let origin = origin
+            .with_alpha(inputs[0].origin().alpha().filter(|_| pages == 1).cloned())
             .with_metadata(planes.metadata().clone())
             .with_holes(holes.as_ref().and_then(|holes| holes.merged(&pages_of_planes, false)));
         let dims = [pages * channels, shape.rows(), shape.cols()];

@@ -70,7 +70,7 @@ impl Job for Slic {
         let mut labels = whole.into_array::<i32>()?.into_raw_vec_and_offset().0;
         sink.begin(&plain)?;
         for (page, labels) in labels.chunks_mut(shape.rows() * shape.cols()).enumerate() {
-            Self::part_at_holes(labels, holes, page);
+            self.part_at_holes(labels, holes, page)?;
             sink.write(&Rows::new(None, page, 0..shape.rows()), labels.as_ref().into())?;
         }
         sink.finish()

@@ -173,8 +173,13 @@ impl Frames {
     ) -> Result<(), Fault> {
         const STARTS: [&[u8]; 3] = [&[0xFF, 0xD8, 0xFF], &CODESTREAM, b"\0\0\0\x0CjP"];
         let Geometry { frames, bits, .. } = self.geometry;
-        let goes_on = |_: &Vec<u8>, next: &Vec<u8>| {
-            frames == 1 || !STARTS.iter().any(|start| next.starts_with(start))
+        // A start may also lie within a frame, as after a SPIFF header, so the one before must have ended.
+        let has_ended = |last: &[u8]| {
+            fragments.len() == frames
+                || last[last.len().saturating_sub(8)..].windows(2).any(|pair| pair == [0xFF, 0xD9])
+        };
+        let goes_on = |last: &Vec<u8>, next: &Vec<u8>| {
+            frames == 1 || !has_ended(last) || !STARTS.iter().any(|start| next.starts_with(start))
         };
         self.check_count(fragments.chunk_by(goes_on).count())?;
         self.bytes = room_for(frames * self.geometry.words_of_frame() * bits / 8)?;

@@ -108,7 +108,7 @@ impl Form {
             (0, _) | (3, 1) if imagej => Meaning::Levels,
             (0, _) if float => return Err("float samples marked MinIsWhite have no white to be inverted about: save them as MinIsBlack".into()),
             (0, _) => Meaning::Inverted,
-            (1, _) | (2, 4..) => Meaning::Levels,
+            (1, _) | (2, 4..) | (4, 1) => Meaning::Levels,
             (2, 3) => Meaning::Rgb,
             (3, _) if bits <= 16 && !float && map.len() == 3 << bits => {
                 Meaning::Palette(map.into_iter().map(|level| level as u16).collect())

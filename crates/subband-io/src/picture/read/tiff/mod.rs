@@ -11,7 +11,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use image::metadata::Orientation;
-use subband_backend::{Alpha, HostThreads};
+use subband_backend::{Alpha, Holes, HostThreads};
 use tiff::TiffError;
 use tiff::decoder::{Decoder, Limits};
 use tiff::tags::{IfdPointer, Tag};
@@ -101,11 +101,23 @@ fn under_thumbnail(tags: &mut Reader) -> Result<Option<IfdPointer>, Fault> {
     Ok(None)
 }
 
-/// The directories of the largest pages, and the number of other pages. Thumbnails and masks count only if there is nothing else.
-fn largest(tags: &mut Reader) -> Result<(Vec<usize>, usize), Fault> {
+/// What a file's directories are.
+struct Directories {
+    /// Those of the largest pages. Thumbnails and masks count only if there is nothing else.
+    main: Vec<usize>,
+    /// The number of pages of any size.
+    pages: usize,
+    /// That of GDAL's mask for the main pages, which is 0 at their holes.
+    mask: Option<usize>,
+}
+
+fn directories(tags: &mut Reader) -> Result<Directories, Fault> {
+    let mut masks = Vec::new();
     let mut all = Vec::new();
     loop {
-        all.push((!is_minor(tags.find_tag_unsigned(Tag::NewSubfileType)?), tags.dimensions()?));
+        let kind = tags.find_tag_unsigned(Tag::NewSubfileType)?;
+        masks.extend((kind == Some(0b100)).then_some(all.len()));
+        all.push((!is_minor(kind), tags.dimensions()?));
         if !tags.more_images() {
             break;
         }
@@ -114,8 +126,11 @@ fn largest(tags: &mut Reader) -> Result<(Vec<usize>, usize), Fault> {
     let rank =
         |&&(major, (cols, rows)): &&(bool, (u32, u32))| (major, u64::from(cols) * u64::from(rows));
     let main = *all.iter().rev().max_by_key(rank).ok_or("it has no page")?;
-    let directories = Vec::from_iter((0..all.len()).filter(|&number| all[number] == main));
-    Ok((directories, all.iter().filter(|page| page.0).count()))
+    Ok(Directories {
+        main: (0..all.len()).filter(|&number| all[number] == main).collect(),
+        pages: all.iter().filter(|page| page.0).count(),
+        mask: masks.into_iter().find(|&number| main.0 && all[number].1 == main.1),
+    })
 }
 
 fn parse(file: SharedFile) -> Result<(RowReader, Orientation), Fault> {
@@ -126,7 +141,7 @@ fn parse(file: SharedFile) -> Result<(RowReader, Orientation), Fault> {
         file.start_at(pointer.0);
         tags = decoder(&file)?;
     }
-    let (directories, all) = largest(&mut tags)?;
+    let Directories { main: directories, pages: all, mask } = directories(&mut tags)?;
     let (description, mut pages) =
         (Description::read(&mut tags, directories[0])?, Vec::<Page>::new());
     for &directory in &directories {
@@ -160,8 +175,17 @@ fn parse(file: SharedFile) -> Result<(RowReader, Orientation), Fault> {
         let alpha = layout.reader(Origin::new(form.sample_type, Channels::Gray))?;
         origin = origin.with_alpha(Some(Alpha(Arc::new(alpha))));
     }
+    if let Some(directory) = mask.filter(|_| pages.len() == 1 && description.is_mapped()) {
+        tags.seek_to_image(directory)?;
+        let mask = Form { nodata: None, ..Form::read(&mut tags, &mut file, &description, 1)? };
+        let pages = vec![Page { directory, form: mask.into(), shift: 0 }];
+        let mask = Layout { file: file.another(), pages, line: None }.reader(Origin::default())?;
+        let holes = Holes::of_validity(&mask)?;
+        origin = origin
+            .with_holes(holes.and_then(|own| own.merged(&vec![vec![0]; form.kept.len()], false)));
+    }
     // GDAL turns nothing, so a picture on the map lies as it is stored.
-    let orientation = orientation.filter(|_| origin.metadata().geo.is_none());
+    let orientation = orientation.filter(|_| !description.is_mapped());
     let line = description.line(&form);
     Ok((
         Layout { file, pages, line }.reader(origin)?,

@@ -11,11 +11,11 @@ use crate::formats::raw::{BLOCK_BYTES, Block};
 use crate::fs::file::{Fault, damaged, room_for, zeros};
 use crate::picture::read::widened;
 
-/// Red, green and blue, as in section 21 of TIFF 6.0.
+/// Red, green and blue, as in section 21 of TIFF 6.0. The codes are cut to whole numbers first, as by libtiff.
 fn rgb_of(samples: [u8; 3], codes: &[f64; 6], [red, green, blue]: [f64; 3]) -> [u8; 3] {
     let [luma, cb, cr] = [(0, 255.0), (1, 127.0), (2, 127.0)].map(|(channel, span)| {
         let [black, white] = codes.as_chunks().0[channel];
-        (f64::from(samples[channel]) - black) * span / (white - black)
+        ((f64::from(samples[channel]) - black) * span / (white - black)).trunc()
     });
     let [r, b] = [luma + cr * (2.0 - 2.0 * red), luma + cb * (2.0 - 2.0 * blue)];
     [r, (luma - red * r - blue * b) / green, b].map(|level| (level + 0.5) as u8)
