@@ -68,9 +68,9 @@ def test_channels_stay_on_their_axis(axis):
     )
 
 
-def with_nan():
+def with_infinity():
     image = noise(16, 16)
-    image[11, 2] = np.nan
+    image[11, 2] = np.inf
     return image
 
 
@@ -82,9 +82,8 @@ IMAGE = noise(16, 16)
     [
         (lambda: subband.contourlet(noise(32, 32, 3)), ValueError, "channel_axis=-1"),
         (lambda: subband.denoise(noise(32, 32, 3)), ValueError, "channel_axis=-1"),
-        (lambda: subband.dwt(with_nan()), ValueError, r"nan at \[11, 2\]"),
+        (lambda: subband.dwt(with_infinity()), ValueError, r"inf at \[11, 2\]"),
         (lambda: subband.dwt(IMAGE * 1e300, dtype="float32"), ValueError, "range of float32"),
-        (lambda: subband.dwt(np.ma.masked_less(IMAGE, 0)), ValueError, "masked"),
         (lambda: subband.dwt(noise(16)), ValueError, "rows and columns"),
         (lambda: subband.dwt(noise(0, 16)), ValueError, "empty"),
         (lambda: subband.dwt(noise(0, 16, 16)), ValueError, "empty"),

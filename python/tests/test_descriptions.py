@@ -111,7 +111,9 @@ def test_a_convolution_of_another_size_moves_its_corner(command, mode, shift):
 
 def test_gdals_own_mask_marks_holes(command, astronaut):
     valid = np.indices(astronaut.shape[:2]).sum(0) > 70
-    with rasterio.open("in.tif", "w", "GTiff", 140, 120, 3, "EPSG:32633", TRANSFORM, "uint8", tiled=True) as file:
+    with rasterio.open(
+        "in.tif", "w", "GTiff", 140, 120, 3, "EPSG:32633", TRANSFORM, "uint8", tiled=True
+    ) as file:
         file.write(np.moveaxis(astronaut, -1, 0))
         file.write_mask(valid)
     assert np.array_equal(subband.read("in.tif").mask, ~np.dstack([valid] * 3))

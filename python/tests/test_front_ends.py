@@ -1,6 +1,5 @@
 """Every method gives the same from Rust, from the command line and from Python, whole and in strips."""
 
-import json
 import re
 import subprocess
 from functools import partial

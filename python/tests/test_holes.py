@@ -148,9 +148,7 @@ def test_infinity_is_refused_beside_holes_and_bare_bands_take_none():
             job(image)
 
 
-@pytest.mark.parametrize(
-    ("name", "deviation"), [("nodata.tif", 5.7), ("ct_padding.dcm", 7.7)]
-)
+@pytest.mark.parametrize(("name", "deviation"), [("nodata.tif", 5.7), ("ct_padding.dcm", 7.7)])
 def test_a_files_own_marker_makes_holes(command, name, deviation):
     image, right = subband.read(FAULTS / name), np.load((FAULTS / name).with_suffix(".right.npy"))
     np.save("bare.npy", image.data)

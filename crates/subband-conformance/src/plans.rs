@@ -12,10 +12,11 @@ use crate::{Outcome, compare};
 pub type Check = (&'static str, fn(&Device) -> Outcome);
 
 /// Every check.
-pub const CHECKS: [Check; 14] = [
+pub const CHECKS: [Check; 15] = [
     ("pinned memory gives the same", crate::strips::pinned_memory_gives_the_same),
     ("strips equal one piece", crate::strips::strips_equal_one_piece),
     ("applications in strips equal one piece", crate::strips::applications_equal_one_piece),
+    ("holes enter no statistic", crate::strips::holes_enter_no_statistic),
     ("streams equal plans", crate::apps::streams_equal_plans),
     ("too much memory is an error", too_much_memory_is_an_error),
     ("long batches are split", long_batches_are_split),

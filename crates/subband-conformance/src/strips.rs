@@ -1,10 +1,10 @@
 //! Strips against one piece.
 
-use ndarray::{Array3, ArrayD};
+use ndarray::{Array3, ArrayD, s};
 use subband_apps::{DenoiseMethod, Denoiser, Edges, Fusion, FusionMethod, Noise, Threshold};
 use subband_backend::{
-    Backend, Buffer, Coefficients, DType, Device, DeviceInfo, Element, Error, Executable, InMemory,
-    Layout, Operator, Origin, Plan, Program, Shuttle, Strips,
+    AroundHoles, Backend, Buffer, Coefficients, DType, Device, DeviceInfo, Element, Error,
+    Executable, InMemory, Layout, Operator, Origin, Plan, Program, Shuttle, Strips,
 };
 use subband_signal::{Boundary, DirectionalFilter, Extension, PyramidFilter};
 use subband_transforms::{
@@ -192,4 +192,38 @@ pub(crate) fn applications_equal_one_piece(device: &Device) -> Outcome {
         }
     }
     Ok(())
+}
+
+/// The lower half is a flat hole, which would bring a noise level down to nothing if it counted.
+pub(crate) fn holes_enter_no_statistic(device: &Device) -> Outcome {
+    let mut random = fastrand::Rng::with_seed(4);
+    let picture = Array3::from_shape_fn((2, 6001, 21), |(plane, row, _)| match (plane, row) {
+        (0, ..2500) => 100.0 + 20.0 * (random.f32() - 0.5),
+        (0, _) => 100.0,
+        _ => f32::from(row < 2500),
+    });
+    let atrous = DenoiseMethod::Atrous(Atrous::new(3));
+    for (method, threshold) in [
+        (DenoiseMethod::Lfad, None),
+        (atrous.clone(), None),
+        (atrous, Some(Threshold::Bayes)),
+        (DenoiseMethod::Contourlet(Contourlet::new([2])), Some(Threshold::Bayes)),
+        (DenoiseMethod::Nsct(Nsct::new([1])), None),
+    ] {
+        let mut denoiser = Denoiser::new(method);
+        denoiser.threshold = threshold;
+        let operator = AroundHoles(denoiser.operator(&Origin::default())?);
+        let mut result = InMemory::default();
+        Strips::new(device).apply_rows(&operator, &picture, DType::F32, &mut result)?;
+        let clean = result.into_array::<f32>()?.into_shape_clone((6001, 21)).expect("one plane");
+        let left = clean.slice(s![..2500, ..]).std(0.0);
+        let error = difference(device, &operator, &picture, 4)?;
+        if !(left < 2.5 && error <= 0.01) {
+            return Err(format!("{denoiser:?} left {left} of 5.8, and {error} in strips").into());
+        }
+    }
+    match difference(device, &AroundHoles(Edges::new()), &picture, 4)? {
+        ..=0.01 => Ok(()),
+        error => Err(format!("edges in strips are off by {error}").into()),
+    }
 }

@@ -105,7 +105,7 @@ fn results_are_the_same_on_any_threads_and_stay_within_the_limit() {
 fn a_bad_picture_stops_nothing_and_a_broken_device_stops_all() {
     let edges = Edges::new();
     let mut batch = Pictures::new(&edges, [40; 60]);
-    batch.pictures[2][[3, 4]] = f32::NAN;
+    batch.pictures[2][[3, 4]] = f32::INFINITY;
     let (ended, results) = batch.run(3, 1 << 30);
     assert!(ended.is_ok() && results.len() == 60);
     assert!(results.iter().enumerate().all(|(number, result)| result.is_err() == (number == 2)));

@@ -82,7 +82,7 @@ fn a_cancelled_or_failed_job_leaves_the_old_file_and_a_usable_session() {
         });
         let mut run = |picture: &Array2<f32>| session.run(job, picture, &mut io::create(&path)?);
         assert!(matches!(run(&picture), Err(Error::Cancelled)), "{name}");
-        picture[[5990, 3]] = f32::NAN;
+        picture[[5990, 3]] = f32::INFINITY;
         assert!(run(&picture).unwrap_err().to_string().contains("row 5990, column 3"));
         assert_eq!(std::fs::read(&path).unwrap(), b"old");
         picture[[5990, 3]] = 0.0;

@@ -31,14 +31,14 @@ impl Region {
         let count = label_count(labels)?;
         let mut regions =
             vec![Self { size: 0, centre: [0.0; 2], mean: vec![0.0; shape.batch()] }; count];
-        let (mut samples, mut counts) = (picture.iter(), vec![vec![0.0; shape.batch()]; count]);
+        let (mut samples, mut counts) = (picture.iter(), vec![0.0; count * shape.batch()]);
         for plane in 0..shape.batch() {
             for ((at, &label), &sample) in labels.iter().enumerate().zip(&mut samples) {
                 let Some(region) = regions.get_mut(label as usize) else { continue };
                 let sample: f64 = sample.into();
                 if !sample.is_nan() {
                     region.mean[plane] += sample;
-                    counts[label as usize][plane] += 1.0;
+                    counts[label as usize * shape.batch() + plane] += 1.0;
                 }
                 if plane == 0 {
                     region.size += 1;
@@ -47,7 +47,9 @@ impl Region {
                 }
             }
         }
-        for (Self { size, centre, mean }, counts) in regions.iter_mut().zip(counts) {
+        for (Self { size, centre, mean }, counts) in
+            regions.iter_mut().zip(counts.chunks(shape.batch()))
+        {
             centre.iter_mut().for_each(|sum| *sum /= *size as f64);
             mean.iter_mut().zip(counts).for_each(|(sum, count)| *sum /= count);
         }

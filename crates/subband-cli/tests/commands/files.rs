@@ -35,11 +35,10 @@ fn every_encoding_goes_through_one_batch() {
             dir.command("reconstruct -o back.npy").arg(bands).output().unwrap().status.success()
         );
         let right = subband::io::read(variants.join(format!("expected/{key}.npy"))).unwrap();
-        let error = dir.picture("back.npy") - right.into_array::<f64>().unwrap();
-        assert!(
-            error.iter().all(|error| error.abs() < expected["tolerance"].as_f64().unwrap() + 1e-9),
-            "{name}"
-        );
+        let (back, right) = (dir.picture("back.npy"), right.into_array::<f64>().unwrap());
+        let tolerance = expected["tolerance"].as_f64().unwrap() + 1e-9;
+        assert_eq!(back.mapv(f64::is_nan), right.mapv(f64::is_nan), "{name}");
+        assert!(!(back - right).iter().any(|error| error.abs() >= tolerance), "{name}");
     }
 }
 
@@ -47,7 +46,7 @@ fn every_encoding_goes_through_one_batch() {
 fn colour_frames_stay_colour_frames() {
     let dir = with(&["variants/rle_frames.dcm"]);
     dir.run(0, "denoise rle_frames.dcm -o clean/");
-    let clean = subband::io::read(dir.path("clean/rle_frames.tif")).unwrap();
+    let clean = subband::io::read(dir.path("clean/rle_frames.dcm")).unwrap();
     assert_eq!(clean.origin().channels(), subband::io::Channels::RgbStack);
     for command in ["superpixels --count 20", "segment --regions 2", "edges --gray"] {
         dir.run(0, &format!("{command} rle_frames.dcm -o pages.npy"));

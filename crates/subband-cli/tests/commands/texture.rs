@@ -62,7 +62,7 @@ fn wrong_settings_are_named() {
         (2, "gabor dot.npy", "--descriptor"),
         (2, "gabor dot.npy --method fft --rank 2 -o x.npy", "has no rank"),
         (2, "gabor dot.npy --frequencies 0.4,0.1 -o x.npy", "must rise"),
-        (2, "gabor dot.npy -o x.png", "must end in .npy or .tif"),
+        (2, "gabor dot.npy -o x.png", "must end in .npy, .tif, .nii or .nii.gz"),
         (1, "gabor camera.png --labels dot.npy --descriptor x.csv", "the labels are (1, 2)"),
     ] {
         let printed = dir.run(status, arguments);

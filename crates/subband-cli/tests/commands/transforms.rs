@@ -108,7 +108,7 @@ fn mistakes_are_explained_and_write_nothing() {
         (2, "contourlet camera.png -o c.png", "must end in .npz"),
         (2, "contourlet camera.png coffee.png -o c.npz", "a batch needs a folder"),
         (2, "contourlet camera.png -o c.npz --device gpu", "choose from auto, cpu"),
-        (2, "reconstruct c.npz -o back.gif", "must end in .png, .jpg, .tif or .npy"),
+        (2, "reconstruct c.npz -o back.gif", "must end in .png, .jpg, .tif, .nii, .nii.gz"),
         (1, "pyramid camera.png -o c.npz --scales 15", "would pad"),
         (2, "contourlet camera.png -o c.npz --depths 4 3", "takes commas"),
         (1, "dfb camera.png -o c.npz --preview nowhere/p.png", "no folder nowhere"),
