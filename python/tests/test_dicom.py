@@ -73,6 +73,10 @@ def test_a_series_is_one_volume_in_its_place(command, times, step):
 def test_what_is_no_volume_is_named(command):
     series("gap", [0, 1, 2, 4, 5])
     assert "not evenly spaced, but from 2.500 to 5.000 mm" in command("edges gap -o a.nii", 1)
+    scouts = DICOM / "dicomdirtests/98892001/CT2N"
+    assert "differ in their orientation" in command(f"edges {scouts} -o a.nii", 1)
+    series("tiles", [0, 1], step=96 * ROW)
+    assert "side by side" in command("edges tiles -o a.nii", 1)
     series("two")
     Path("two/other.dcm").write_bytes((DICOM / "MR_small.dcm").read_bytes())
     assert "2 DICOM series" in command("edges two -o a.nii", 1)

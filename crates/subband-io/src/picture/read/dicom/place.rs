@@ -70,6 +70,28 @@ impl Slice {
             .is_some_and(|(own, other)| (own - other).abs() < SAME_PLACE)
     }
 
+    fn check_like(&self, other: &Self) -> Result<(), String> {
+        let turned = self.frame.zip(other.frame).is_some_and(|((_, own), (_, other))| {
+            (0..2).any(|n| length(between(own[n], other[n])) > 1e-3)
+        });
+        let ratio = |n: usize| other.sizes[n].unwrap_or(1.0) / self.sizes[n].unwrap_or(1.0);
+        if turned || (0..2).any(|n| (ratio(n) - 1.0).abs() > 1e-3) {
+            return Err("its slices differ in their orientation or their pixels' size".into());
+        }
+        Ok(())
+    }
+
+    /// Says why `other`, which is as high, is not the same slice at another time.
+    pub fn check_repeat(&self, other: &Self) -> Result<(), String> {
+        self.check_like(other)?;
+        match self.frame.zip(other.frame) {
+            Some((own, other)) if length(between(own.0, other.0)) >= SAME_PLACE => {
+                Err("some of its slices lie side by side in one plane".into())
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Fills in the place of a volume of `slices`, and its depth as the last axis, or says why they make none.
     pub fn describe(slices: &[Self], metadata: &mut Metadata) -> Result<(), String> {
         let (first, count) = (slices[0], slices.len());
@@ -82,16 +104,7 @@ impl Slice {
             return Ok(());
         };
         let (start, directions @ [.., normal]) = frames[0];
-        let turned =
-            |own: &[Vector; 3]| (0..2).any(|n| length(between(own[n], directions[n])) > 1e-3);
-        let resized = |own: &Self| {
-            (0..2).any(|n| {
-                (own.sizes[n].unwrap_or(1.0) / first.sizes[n].unwrap_or(1.0) - 1.0).abs() > 1e-3
-            })
-        };
-        if frames.iter().any(|frame| turned(&frame.1)) || slices.iter().any(resized) {
-            return Err("its slices differ in their orientation or their pixels' size".into());
-        }
+        slices.iter().try_for_each(|slice| first.check_like(slice))?;
         let step = match count {
             1 => normal.map(|part| part * first.sizes[2].unwrap_or(1.0)),
             _ => between(start, frames[count - 1].0).map(|part| part / (count - 1) as f64),

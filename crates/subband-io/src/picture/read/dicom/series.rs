@@ -82,6 +82,7 @@ fn arranged(mut headers: Vec<Header>) -> Result<(Vec<Header>, Metadata), String>
     slices.sort_by(|a, b| height(&a.1.0).total_cmp(&height(&b.1.0)));
     let mut times = BTreeSet::new();
     for group in slices.chunk_by_mut(|a, b| a.1.0.is_at(&b.1.0)) {
+        group.iter().try_for_each(|slice| group[0].1.0.check_repeat(&slice.1.0))?;
         group.sort_by_key(|slice| slice.0);
         group.iter_mut().enumerate().for_each(|(time, slice)| slice.0 = time);
         times.insert(group.len());
