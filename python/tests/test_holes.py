@@ -57,7 +57,7 @@ JOBS = [
     lambda image, **rest: subband.denoise(image, "atrous", noise="speckle", **rest),
     lambda image, **rest: subband.convolve(image, np.ones((5, 5)), **rest),
     lambda image, **rest: subband.gabor(image, subband.Gabor(2, 2, (0.2, 0.4)), **rest),
-    lambda image, **rest: subband.fuse([image, image[::-1]], subband.Atrous(2), **rest),
+    lambda image, **rest: subband.fuse([image, np.roll(image, 40, 0)], subband.Atrous(2), **rest),
     subband.edges,
     lambda image, **rest: subband.superpixels(image, step=12, **rest),
 ]
@@ -79,9 +79,9 @@ def test_what_is_in_the_holes_counts_for_nothing_on_any_device(clean, device, jo
 
 @pytest.mark.parametrize("job", JOBS[:-1])
 def test_strips_have_the_same_holes_and_values(clean, job):
-    image = np.tile(clean[:, :60] + 9, (30, 1)) + 5 * noise(4800, 60).astype("f4")
+    image = np.tile(clean[:, :60] + 9, (60, 1)) + 5 * noise(9600, 60).astype("f4")
     image[3000:3700, 20:], image[-1, -1] = np.nan, np.nan
-    whole, found = job(image), job(image, memory_limit=3 << 20)
+    whole, found = job(image), job(image, memory_limit=4 << 20)
     assert np.array_equal(np.isnan(whole), np.isnan(found))
     assert_close(np.nan_to_num(found).astype(float), np.nan_to_num(whole).astype(float), 1e-4)
 
