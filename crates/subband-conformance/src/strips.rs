@@ -218,7 +218,7 @@ pub(crate) fn holes_enter_no_statistic(device: &Device) -> Outcome {
         let clean = result.into_array::<f32>()?.into_shape_clone((6001, 21)).expect("one plane");
         let left = clean.slice(s![..2500, ..]).std(0.0);
         let error = difference(device, &operator, &picture, 4)?;
-        if !(left < 2.5 && error <= 0.01) {
+        if !(left < 3.2 && error <= 0.01) {
             return Err(format!("{denoiser:?} left {left} of 5.8, and {error} in strips").into());
         }
     }

@@ -99,11 +99,11 @@ pub(crate) fn searched(
     let fits = |alpha: Description| {
         alpha.shape.dims() == [shape.rows(), shape.cols()] && origin.pages(shape.batch()) == 1
     };
-    description.origin =
-        origin.clone().with_alpha(origin.alpha().filter(|_| alpha.is_some_and(fits)).cloned());
-    if origin.holes().is_some_and(|holes| !holes.fit(shape)) {
-        description.origin = description.origin.with_holes(None);
-    }
+    let holes = description.origin.holes().or(origin.holes().filter(|holes| holes.fit(shape)));
+    description.origin = origin
+        .clone()
+        .with_alpha(origin.alpha().filter(|_| alpha.is_some_and(fits)).cloned())
+        .with_holes(holes.map(|holes| (**holes).clone()));
     if description.layout.is_none() && shape.samples() > 0 {
         let picture = Described::new(source, description.origin)?;
         description.origin = survey::with_holes(&picture, threads, &|_| Ok(()))?;

@@ -88,7 +88,7 @@ fn failures_reach_every_rank(cluster: &mut Cluster, last: bool) {
     let cpu = Cpu::new().open().unwrap();
     let (layout, mut image) =
         (Layout::new(Atrous::new(1), (300, 4)).unwrap(), Array2::<f32>::zeros((300, 4)));
-    image[[299, 1]] = f32::NAN;
+    image[[299, 1]] = f32::INFINITY;
     let found = cluster.forward(&cpu, &layout, cluster.leads().then_some(&*image));
     assert!(matches!(found, Err(Error::NotFinite(why)) if why.contains("row 299, column 1")));
     let found = cluster.agree(if last { Err(Error::file("x.png", "lost")) } else { Ok(()) });

@@ -70,7 +70,8 @@ impl TestDir {
 
 fn assert_near(found: ArrayD<f32>, expected: &ArrayD<f32>, tolerance: f32, what: &str) {
     assert_eq!(found.shape(), expected.shape(), "{what}");
-    assert!((found - expected).iter().all(|error| error.abs() <= tolerance), "{what}");
+    assert!(found.mapv(f32::is_nan) == expected.mapv(f32::is_nan), "{what}");
+    assert!(!(found - expected).iter().any(|error| error.abs() > tolerance), "{what}");
 }
 
 #[test]
@@ -125,7 +126,12 @@ fn applications_are_cut_across_the_ranks() {
     dir.draw("a.tif", (1, 2500, 12));
     dir.draw("b.npy", (3, 2500, 12));
     std::fs::write(dir.path("k.txt"), "1 2\n3 4").unwrap();
+    let mut holed = io::read(dir.path("a.tif")).unwrap().into_array::<f32>().unwrap();
+    holed.slice_mut(subband::ndarray::s![1500..2400, 5..]).fill(f32::NAN);
+    io::write(dir.path("c.npy"), &holed, &Origin::default()).unwrap();
     for job in [
+        "denoise c.npy",
+        "edges a.tif --nodata 7",
         "denoise b.npy",
         "denoise a.tif --method atrous",
         "edges a.tif",

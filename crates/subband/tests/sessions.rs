@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use subband::ndarray::Array2;
 use subband::{
-    Atrous, Contourlet, Cpu, DType, Denoiser, Edges, Error, Forward, InMemory, Job, Phase, Session,
-    io,
+    Atrous, Coefficients, Contourlet, Cpu, DType, Denoiser, Edges, Error, Forward, InMemory,
+    Inverse, Job, Layout, Phase, Plan, Session, io,
 };
 
 fn session() -> Session {
@@ -110,4 +110,26 @@ fn values_whose_squares_leave_f32_are_denoised_like_ordinary_ones() {
         assert_eq!(dtype, DType::F64);
         assert!((found - &ordinary).iter().all(|error| error.abs() < 0.01));
     }
+}
+
+#[test]
+fn coefficients_keep_their_pictures_holes_until_they_are_overwritten() {
+    let (folder, cpu) = (tempfile::tempdir().unwrap(), Cpu::new().open().unwrap());
+    let (whole, path) = (noise(40, 50), folder.path().join("bands.npz"));
+    let holed = whole.mapv(|sample| if sample < 10.0 { f32::NAN } else { sample });
+    let layout = Layout::new(Atrous::new(2), (40, 50)).unwrap();
+    let assert_gives = |bands: &Coefficients<f32>, picture: &Array2<f32>| {
+        let mut back = InMemory::default();
+        session().run(&Inverse::new(), bands, &mut back).unwrap();
+        let back = back.into_array::<f32>().unwrap();
+        let same = |(a, b): (&f32, &f32)| (a - b).abs() < 1e-3 || a.is_nan() && b.is_nan();
+        assert!(back.iter().zip(picture).all(same));
+    };
+    let mut bands = Coefficients::zeros(&cpu, &layout).unwrap();
+    session().run(&layout, &holed, &mut bands).unwrap();
+    assert_gives(&bands, &holed);
+    io::write_coefficients(&path, &bands, &Default::default()).unwrap();
+    assert_gives(&io::CoefficientFile::open(&path).unwrap().load(&cpu).unwrap(), &holed);
+    Plan::new(&cpu, layout).forward_into(&whole, &mut bands).unwrap();
+    assert_gives(&bands, &whole);
 }

@@ -5,18 +5,21 @@ use ndarray::{ArrayD, ArrayRef, Dimension, Slice};
 
 use crate::device::host;
 use crate::{
-    Band, Bands, Buffer, Device, DeviceArray, Element, Layout, Plan, Plane, Program, Result, Shape,
-    Span,
+    Band, Bands, Buffer, Device, DeviceArray, Element, Holes, Layout, Plan, Plane, Program, Result,
+    Shape, Span,
 };
 
 /// The bands of a transformed picture, in a device's memory.
 ///
-/// They remember their transform and the picture's size, so the inverse needs no arguments.
+/// They remember their transform and the picture's size, so the inverse needs no arguments. They also remember its
+/// [`Holes`], which a session's inverse restores and a [`Plan`]'s leaves filled.
 pub struct Coefficients<T: Element> {
     pub(crate) device: Device,
     pub(crate) buffers: Vec<Box<dyn Buffer>>,
     planes: Bands<Plane>,
     layout: Layout,
+    /// Those of the picture, which was filled before its transform.
+    pub(crate) holes: Option<Holes>,
     sample: PhantomData<T>,
 }
 
@@ -32,6 +35,7 @@ impl<T: Element> Coefficients<T> {
             buffers,
             planes,
             layout: layout.clone(),
+            holes: None,
             sample: PhantomData,
         })
     }

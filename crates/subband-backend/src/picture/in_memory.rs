@@ -44,7 +44,8 @@ impl<T: Element, S: Data<Elem = T> + Sync, D: Dimension> Source for ArrayBase<S,
 impl<T: Element> Source for Coefficients<T> {
     fn description(&self) -> Result<Description> {
         let plain = Description::plain(self.layout().shape(), T::DTYPE);
-        Ok(Description { layout: Some(self.layout().clone()), ..plain })
+        let origin = plain.origin.with_holes(self.holes.clone());
+        Ok(Description::coefficients(self.layout().clone(), T::DTYPE, origin))
     }
 
     fn read(&self, rows: &Rows, samples: SamplesMut<'_>) -> Result<()> {
@@ -67,6 +68,7 @@ impl<T: Element> Source for Coefficients<T> {
 impl<T: Element> Sink for Coefficients<T> {
     fn begin(&mut self, description: &Description) -> Result<()> {
         if description.layout.as_ref() == Some(self.layout()) && description.dtype == T::DTYPE {
+            self.holes = description.origin.holes().map(|holes| (**holes).clone());
             return Ok(());
         }
         let Description { layout, dtype, .. } = description;

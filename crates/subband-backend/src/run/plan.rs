@@ -99,6 +99,7 @@ impl<T: Element> Plan<T> {
             };
             self.runner.scratch.compile(&self.runner.device, &program?)
         })?;
+        coefficients.holes = None;
         let outputs = coefficients.buffers.iter_mut().map(|buffer| Output::Buffer(&mut **buffer));
         self.runner.run(&mut **executable, image, &mut outputs.collect::<Operands<_>>())
     }

@@ -70,6 +70,7 @@ impl Strips {
         let layout = coefficients.layout().clone();
         host::check_shape("the picture", Shape::from_dims(image.shape())?, layout.shape())?;
         let samples = host::checked_samples(image, &self.device)?;
+        coefficients.holes = None;
         let outputs = coefficients.memory_mut().ok_or_else(not_on_the_host)?;
         self.run_in_memory(&layout.forward_program(T::DTYPE)?, vec![cast_slice(&samples)], outputs)
     }
