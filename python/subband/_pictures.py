@@ -88,6 +88,7 @@ def write(
         like=like if like is None or isinstance(like, str | PathLike) else like._described(),
     )
     series = os.path.isdir(path) or os.fspath(path).endswith(("/", os.sep))
+    series |= isinstance(like, str | PathLike) and os.path.isdir(like) and not os.path.splitext(path)[1]
     arguments = path, planes if axes.leading else planes[0], stored, series
     for warning in interruptible(lambda: _native.write(*arguments), 8 * planes.size):
         warnings.warn(warning, stacklevel=2)

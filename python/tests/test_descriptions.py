@@ -306,3 +306,66 @@ def test_a_batch_keeps_each_format_that_loses_nothing(command, astronaut):
     ]
     assert np.array_equal(Image.open("out/c.tif"), Image.open("out/a.png"))
     assert "cannot be float32" in command(f"{DENOISE} in/a.png --type float32 -o a.png", 1)
+
+
+def test_each_picture_of_an_ome_file_keeps_its_own_description(command):
+    wells = [("left", 0.1, ["DAPI", "GFP"], [461.0, 509.0]), (TEXT[:5], 0.4, ["RFP", "Cy5"], [584.0, 670.0])]
+    with tifffile.TiffWriter("in.ome.tif") as file:
+        for name, size, names, light in wells:
+            channels = {"Name": names, "EmissionWavelength": light}
+            metadata = {"axes": "CYX", "Name": name.strip("<>& "), "PhysicalSizeX": size, "Channel": channels}
+            file.write(noise(2, 40, 50).astype("f4"), metadata=metadata)
+    for _ in routes(command, "in.ome.tif", "out.tif"):
+        images = tifffile.xml2dict(tifffile.tiffcomment("out.tif"))["OME"]["Image"]
+        for image, (name, size, names, light) in zip(images, wells, strict=True):
+            assert (image["Name"], image["Pixels"]["PhysicalSizeX"]) == (name.strip("<>& "), size)
+            found = [(own["Name"], own["EmissionWavelength"]) for own in image["Pixels"]["Channel"]]
+            assert found == list(zip(names, light))
+    assert "spacing; names" in command("edges in.ome.tif -o out.nii")
+    assert nibabel.load("out.nii").header.get_zooms()[0] == 1
+
+
+def test_a_scale_outlasts_ome_and_gray(command):
+    geotiff("in.tif", 3, photometric="RGB")
+    with rasterio.open("in.tif", "r+") as file:
+        file.scales = [0.01] * 3
+    command(f"{DENOISE} in.tif -o first.ome.tif")
+    command(f"{DENOISE} first.ome.tif -o second.tif")
+    command(f"{DENOISE} in.tif --gray -o gray.tif")
+    with rasterio.open("second.tif") as file, rasterio.open("gray.tif") as gray:
+        assert (file.scales, file.descriptions[2], file.tags()["SENSOR"]) == ((0.01,) * 3, f"{TEXT}2", TEXT)
+        assert (gray.scales, gray.offsets, gray.units) == ((0.01,), (-0.1,), ("K",))
+
+
+@pytest.mark.parametrize("bits", [2, 8])
+def test_a_palettes_nodata_is_masked_and_no_colour_moves(command, bits):
+    indices = np.random.default_rng(0).integers(0, 4, (61, 75)).astype("u1")
+    colours = np.array([[255, 255, 255], [0, 0, 0], [0, 0, 0], [255, 0, 128]])
+    with rasterio.open(
+        "in.tif", "w", "GTiff", 75, 61, 1, "EPSG:32633", TRANSFORM, "uint8", 1, nbits=bits
+    ) as file:
+        file.write_colormap(1, dict(enumerate(map(tuple, colours))))
+        file.write(indices, 1)
+    for _ in routes(command, "in.tif", "out.tif"):
+        with rasterio.open("out.tif") as file:
+            assert ((file.read_masks() > 0) == (indices != 1)).all()
+            assert np.array_equal(np.moveaxis(file.read(), 0, -1), colours[indices])
+        assert np.array_equal(subband.read("out.tif").mask[..., 0], indices == 1)
+
+
+def test_alpha_is_framed_as_a_convolution_is(command):
+    pixels = (128 + 100 * noise(30, 40, 4)).astype("u1")
+    Image.fromarray(pixels).save("in.png")
+    np.savetxt("kernel.txt", np.ones((3, 5)) / 15)
+    alpha = pixels[..., 3]
+    for mode, right in [("valid", alpha[1:-1, 2:-2]), ("full", np.pad(alpha, [(1, 1), (2, 2)], "edge"))]:
+        for name in ("out.png", "out.tif"):
+            command(f"convolve in.png --kernel kernel.txt --mode {mode} -o {name}")
+            assert np.array_equal(np.asarray(Image.open(name))[..., 3], right)
+
+
+def test_fusing_scenes_that_lie_apart_is_noted(command):
+    geotiff("here.tif", 1)
+    geotiff("there.tif", 1, crs="EPSG:32610")
+    assert "different places" not in command("fuse here.tif here.tif --depths 0 -o out.tif")
+    assert "different places" in command("fuse here.tif there.tif --depths 0 -o out.tif")

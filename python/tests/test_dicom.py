@@ -160,3 +160,25 @@ def test_every_kind_of_pixel_comes_back(path, tmp_path):
     subband.write(tmp_path / "a.dcm", (image := subband.read(path)).astype(float), like=path)
     assert_close(subband.read(tmp_path / "a.dcm").astype(float), image.astype(float), 1e-4)
     assert pydicom.dcmread(tmp_path / "a.dcm").pixel_array.shape == image.shape
+
+
+def test_slices_with_their_own_slopes_keep_them(command):
+    series("pet", range(3))
+    for name, slope in [("IM0", 0.002), ("IM1", 0.05), ("IM2", 4)]:
+        dataset = pydicom.dcmread(f"pet/{name}")
+        dataset.RescaleSlope, dataset.RescaleIntercept = slope, 0
+        dataset.save_as(f"pet/{name}")
+    subband.write("same", subband.read("pet"), like="pet")
+    for name in ("IM0", "IM1", "IM2"):
+        old, new = pydicom.dcmread(f"pet/{name}"), pydicom.dcmread(f"same/{name}")
+        assert new.RescaleSlope == old.RescaleSlope and np.array_equal(new.pixel_array, old.pixel_array)
+
+
+def test_two_patients_never_share_a_derived_picture(command):
+    series("ct", [0])
+    other = pydicom.dcmread("ct/IM0")
+    other.PatientID = "another"
+    other.save_as("other.dcm")
+    command("fuse ct/IM0 ct/IM0 --depths 0 -o same.dcm")
+    assert "one patient" in command("fuse ct/IM0 other.dcm --depths 0 -o both.dcm", 1)
+    assert "different patients" in command("fuse ct/IM0 other.dcm --depths 0 -o both.nii")

@@ -40,12 +40,13 @@ pub use device::traits::{
 };
 pub use ir::op;
 pub use ir::program::{Plane, Program, Role, Value};
+pub use picture::alpha::Alpha;
 pub use picture::described::Described;
 pub use picture::holes::{AroundHoles, Filled, Holes, Patched, Restoring, WithValidity};
 pub use picture::in_memory::InMemory;
 pub use picture::limit::Limit;
 pub use picture::metadata::{AxisKind, BandInfo, Confidential, FileKind, Metadata, SampleLayout};
-pub use picture::origin::{Alpha, ArrayAxes, Channels, Origin, SampleType};
+pub use picture::origin::{ArrayAxes, Channels, Origin, SampleType};
 pub use picture::packed::Packed;
 pub use picture::place::{Geo, Spacing, VoxelTransform};
 pub use picture::ports::{Compute, Transfer};

@@ -62,7 +62,7 @@ pub struct BandInfo {
     pub colour: Option<i32>,
     /// ImageJ's table for showing it: 256 reds, greens and blues, or nothing.
     pub lut: Vec<u8>,
-    /// GDAL's other items, such as a wavelength.
+    /// GDAL's or OME's other items, such as a wavelength.
     pub items: BTreeMap<String, String>,
 }
 
@@ -81,7 +81,12 @@ pub struct SampleLayout {
 
 /// The headers of DICOM files. They name a patient, so they are never printed or serialised.
 #[derive(Clone)]
-pub struct Confidential(pub Arc<dyn Any + Send + Sync>);
+pub struct Confidential {
+    /// They are of a type that only their reader and their writer know.
+    pub headers: Arc<dyn Any + Send + Sync>,
+    /// The patient's ID.
+    pub patient: Vec<u8>,
+}
 
 impl std::fmt::Debug for Confidential {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -91,7 +96,7 @@ impl std::fmt::Debug for Confidential {
 
 impl PartialEq for Confidential {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+        Arc::ptr_eq(&self.headers, &other.headers)
     }
 }
 
@@ -119,6 +124,9 @@ pub struct Metadata {
     /// A label for each page, or none.
     #[serde(skip_serializing_if = "is_default")]
     pub labels: Vec<String>,
+    /// What is said about each picture of an OME file that has several. Its own spacing and bands are then those that they share.
+    #[serde(skip_serializing_if = "is_default")]
+    pub series: Vec<Metadata>,
     /// Where it is on the map.
     #[serde(skip_serializing_if = "is_default")]
     pub geo: Option<Geo>,
@@ -178,15 +186,31 @@ impl Metadata {
 
     /// Whether it says where its samples are, or how far apart.
     pub fn is_placed(&self) -> bool {
-        self.geo.is_some() || self.qform.or(self.sform).is_some() || !is_default(&self.spacing)
+        let spaced = [self].into_iter().chain(&self.series).any(|own| !is_default(&own.spacing));
+        self.geo.is_some() || self.qform.or(self.sform).is_some() || spaced
+    }
+
+    /// Whether both say where they are on the map or in a scanner, and disagree.
+    pub fn lies_apart_from(&self, other: &Self) -> bool {
+        let differ = |own: &[f64], other: &[f64]| {
+            own.iter().zip(other).any(|(a, b)| (a - b).abs() > 1e-3 + 1e-9 * a.abs())
+        };
+        let mapped = self.geo.as_ref().zip(other.geo.as_ref());
+        let scanned = self.sform.or(self.qform).zip(other.sform.or(other.qform));
+        mapped.is_some_and(|(own, other)| own != other)
+            || scanned
+                .is_some_and(|(a, b)| differ(a.matrix.as_flattened(), b.matrix.as_flattened()))
     }
 
     /// What still holds for measurements that have a plane for each of its own.
     pub(super) fn of_measurements(&self) -> Self {
         let named = |band: &BandInfo| BandInfo { name: band.name.clone(), ..BandInfo::default() };
-        let keeps = |name: &String| self.kind == Some(FileKind::Imagej) && name != "inverted";
+        let keeps = |name: &String| {
+            matches!(self.kind, Some(FileKind::Imagej | FileKind::Ome)) && name != "inverted"
+        };
         Self {
             bands: self.bands.iter().map(named).collect(),
+            series: self.series.iter().map(Self::of_measurements).collect(),
             samples: SampleLayout { rgb: false, extra: Vec::new(), ..self.samples },
             icc: Vec::new(),
             rescale: None,
@@ -200,6 +224,7 @@ impl Metadata {
     pub fn without_axes(mut self, chosen: impl Fn(AxisKind) -> bool) -> Self {
         if self.axes.iter().any(|axis| chosen(axis.0) && axis.0.is_band()) {
             (self.bands, self.samples) = Default::default();
+            self.series.iter_mut().for_each(|own| own.bands.clear());
         }
         self.axes.retain(|axis| !chosen(axis.0));
         Self { labels: Vec::new(), ..self }

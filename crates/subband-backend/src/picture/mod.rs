@@ -1,5 +1,6 @@
 //! Pictures: their shapes, how they were stored, and where their rows come from and go to.
 
+pub(crate) mod alpha;
 pub(crate) mod described;
 pub(crate) mod holes;
 pub(crate) mod in_memory;

@@ -1,12 +1,11 @@
 //! How a picture was stored.
 
-use std::fmt::{self, Debug};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use subband_signal::named;
 
-use crate::{DType, Error, Holes, Metadata, Result, Source};
+use crate::{Alpha, BandInfo, DType, Error, Holes, Metadata, Result};
 
 /// How a file stores a sample. Coefficient files have these names, which are NumPy's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -157,16 +156,6 @@ pub struct Origin {
     nodata: Option<f64>,
     holes: Option<Arc<Holes>>,
     alpha: Option<Alpha>,
-}
-
-/// A photograph's opacity, as one plane that is opaque at the greatest value of its type, or at 1 for floats.
-#[derive(Clone)]
-pub struct Alpha(pub Arc<dyn Source + Send>);
-
-impl Debug for Alpha {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Alpha")
-    }
 }
 
 /// How the planes were arranged in an array of any number of axes, such as Python has.
@@ -334,7 +323,13 @@ impl Origin {
     /// The same with its colours turned into gray.
     pub fn gray(self) -> Self {
         let mut metadata = self.metadata().clone();
-        (metadata.bands, metadata.icc, metadata.samples.rgb) = Default::default();
+        (metadata.icc, metadata.samples.rgb) = Default::default();
+        // The weights sum to 1, so a scale that all colours share still holds.
+        let scales =
+            Vec::from_iter(metadata.bands.iter().map(|band| (band.scale, band.unit.clone())));
+        let shared = scales.first().filter(|first| scales.iter().all(|own| own == *first)).cloned();
+        let band = shared.map(|(scale, unit)| BandInfo { scale, unit, ..BandInfo::default() });
+        metadata.bands = Vec::from_iter(band.filter(|band| *band != BandInfo::default()));
         let channels = if self.channels.is_stack() { Channels::Stack } else { Channels::Gray };
         let pages = |holes: &Holes| {
             Vec::from_iter(

@@ -235,7 +235,8 @@ impl<'a> Run<'a> {
 fn reframed(origin: Origin, first: Option<[i64; 2]>, size: (usize, usize)) -> Origin {
     let holes = first.zip(origin.holes()).and_then(|(first, holes)| holes.framed(first, size));
     let metadata = first.map(|first| origin.metadata().clone().shifted(first.map(|at| at as f64)));
-    origin.with_metadata(metadata.unwrap_or_default()).with_holes(holes).with_alpha(None)
+    let alpha = first.zip(origin.alpha()).map(|(first, alpha)| alpha.framed(first, size));
+    origin.with_metadata(metadata.unwrap_or_default()).with_holes(holes).with_alpha(alpha)
 }
 
 /// A plan takes half of the memory that is there, and nearly all of it only if it cannot do with less.

@@ -100,7 +100,9 @@ pub(crate) fn write_items(metadata: &Metadata, bands: usize, fields: &mut Fields
         let (name, value) = (escaped(name), escaped(&escaped(value)));
         let _ = writeln!(text, "  <Item name=\"{name}\"{attributes}>{value}</Item>");
     };
-    for (name, value) in metadata.items.iter().filter(|_| metadata.kind == Some(FileKind::Tiff)) {
+    let is_gdals = metadata.kind == Some(FileKind::Tiff)
+        || (metadata.kind == Some(FileKind::Ome) && metadata.geo.is_some());
+    for (name, value) in metadata.items.iter().filter(|_| is_gdals) {
         item(name, value, String::new());
     }
     for (number, band) in

@@ -93,8 +93,9 @@ impl Format {
         let axes =
             Vec::from_iter(metadata.axes.iter().filter(|axis| axis.1 > 1).map(|axis| axis.0));
         let has_axes = axes.len() > 1 || matches!(axes[..], [AxisKind::Time | AxisKind::Depth]);
-        let named =
-            !metadata.labels.is_empty() || metadata.bands.iter().any(|band| !band.name.is_empty());
+        let named = !metadata.labels.is_empty()
+            || !metadata.series.is_empty()
+            || metadata.bands.iter().any(|band| !band.name.is_empty());
         let scaled =
             metadata.bands.iter().any(|band| band.scale.is_some() || !band.unit.is_empty());
         let (placed, spacing) = (metadata.qform.or(metadata.sform).is_some(), &metadata.spacing);
@@ -106,6 +107,7 @@ impl Format {
             (Trait::Map, metadata.geo.is_some(), tiff),
             (Trait::Position, placed, nifti || dicom),
             (Trait::Spacing, spaced, tiff || nifti || dicom),
+            (Trait::Spacing, metadata.series.iter().any(|own| own.spacing != *spacing), tiff),
             (Trait::Axes, has_axes, tiff || nifti || dicom),
             (Trait::Names, named, tiff),
             (Trait::Scale, scaled, tiff),

@@ -117,6 +117,8 @@ impl RowWriter {
         ome: bool,
     ) -> Result<Self, Fault> {
         let directories = Directories::of(description, &encoder, ome);
+        let marker = encoder.marker.filter(|_| directories.mask.is_none());
+        let encoder = Encoder { marker, ..encoder };
         let order = (directories.places.clone(), directories.interleaved_samples());
         let mut writer = Self::new(file, &directories.encoded()?, (description, encoder), order)?;
         if let Some(alpha) = description.origin.alpha() {

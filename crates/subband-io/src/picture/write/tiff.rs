@@ -3,7 +3,7 @@
 use std::io::Cursor;
 
 use subband_backend::AxisKind::{self, Channel, Depth, Other, Sample, Time};
-use subband_backend::{Description, FileKind, Metadata};
+use subband_backend::{Description, FileKind, Holes, Metadata};
 use tiff::encoder::{TiffEncoder, TiffKind, TiffKindBig, TiffKindStandard};
 use tiff::tags::{Tag, Type};
 
@@ -27,6 +27,21 @@ pub(super) struct Directories {
     /// The tags of every page, and those of the first.
     common: Fields,
     first: Fields,
+    /// The holes, if a mask marks them.
+    pub mask: Option<Holes>,
+}
+
+/// The holes of a page on the map whose type cannot hold its nodata, if it has one. Any of its integers may be data, so they are left to a mask.
+fn mask(Description { shape, origin, .. }: &Description, encoder: &Encoder) -> Option<Holes> {
+    let (metadata, holes) = (origin.metadata(), origin.holes()?);
+    let mapped = metadata.geo.is_some() && metadata.kind == Some(FileKind::Tiff);
+    let axes = metadata.axes_of(origin.pages(shape.batch()));
+    let is_page = axes.iter().all(|axis| axis.0 == Sample || axis.1 == 1);
+    if !mapped || !is_page || origin.nodata() == encoder.marker || encoder.sample_type.is_float() {
+        return None;
+    }
+    let pixels = holes.merged(&[(0..shape.batch()).collect()], false)?;
+    (pixels.count() * shape.batch() == holes.count()).then_some(pixels)
 }
 
 /// The axis of a hyperstack that each of `axes` goes to. One that says nothing becomes the depth, or else part of the time.
@@ -55,7 +70,7 @@ fn rational(number: f64) -> [u32; 2] {
 
 impl Directories {
     pub fn of(
-        Description { shape, origin, .. }: &Description,
+        description @ Description { shape, origin, .. }: &Description,
         encoder: &Encoder,
         ome: bool,
     ) -> Self {
@@ -99,7 +114,12 @@ impl Directories {
         }
         common.set(Tag::ImageWidth.to_u16(), Field::Longs(vec![shape.cols() as u32]));
         common.set(Tag::ImageLength.to_u16(), Field::Longs(vec![shape.rows() as u32]));
-        geo::write_place(metadata.geo.as_ref(), encoder.marker, &mut common);
+        let mask = mask(description, encoder).filter(|_| !ome);
+        geo::write_place(
+            metadata.geo.as_ref(),
+            encoder.marker.filter(|_| mask.is_none()),
+            &mut common,
+        );
         first
             .all
             .extend(profile(metadata, rgb).map(|icc| (ICC_PROFILE, Field::Undefined(icc.into()))));
@@ -129,7 +149,6 @@ impl Directories {
                 &mut first,
             );
         } else {
-            geo::write_items(metadata, bands, &mut first);
             if metadata.fits(pages) && !axes.is_empty() {
                 first.set(
                     DESCRIPTION,
@@ -137,10 +156,14 @@ impl Directories {
                 );
             }
         }
+        if metadata.kind == Some(FileKind::Tiff) || metadata.geo.is_some() || !(is_ome || is_imagej)
+        {
+            geo::write_items(metadata, bands, &mut first);
+        }
         write_resolution(metadata, is_imagej, &mut common);
         order.push(axes.len());
         axes.push((Sample, samples));
-        Self { places: places(&axes, &order), page, common, first }
+        Self { places: places(&axes, &order), page, common, first, mask }
     }
 
     pub fn interleaved_samples(&self) -> usize {
@@ -212,8 +235,44 @@ impl Directories {
             }
             tags.finish()?;
         }
+        self.mask.as_ref().map(|holes| write_mask(holes, &mut encoder)).transpose()?;
         Ok(bytes.into_inner())
     }
+}
+
+/// A transparency mask, with a bit that is set for each pixel that is there.
+fn write_mask<K: TiffKind>(
+    holes: &Holes,
+    encoder: &mut TiffEncoder<&mut Cursor<Vec<u8>>, K>,
+) -> Result<(), Fault> {
+    let (rows, cols) = (holes.shape().rows(), holes.shape().cols());
+    let (width, each) = (cols.div_ceil(8), STRIP_BYTES.div_ceil(cols).min(rows));
+    let (mut tags, mut offsets, mut lengths) = (encoder.image_directory()?, Vec::new(), Vec::new());
+    for top in (0..rows).step_by(each) {
+        let mut bits = Vec::from_iter((top * width..rows.min(top + each) * width).map(|at| {
+            let cols = (0..8).map(|bit| (at % width * 8 + bit).min(cols - 1));
+            cols.fold(0, |byte, col| byte << 1 | u8::from(!holes.contains(0, [at / width, col])))
+        }));
+        lengths.push(K::convert_offset(bits.len() as u64)?);
+        bits.resize(bits.len().next_multiple_of(2), 0);
+        offsets.push(K::convert_offset(tags.write_data(&bits[..])?)?);
+    }
+    for (tag, number) in [
+        (Tag::NewSubfileType, 4),
+        (Tag::ImageWidth, cols),
+        (Tag::ImageLength, rows),
+        (Tag::RowsPerStrip, each),
+    ] {
+        tags.write_tag(tag, number as u32)?;
+    }
+    for (tag, number) in
+        [(Tag::BitsPerSample, 1u16), (Tag::Compression, 1), (Tag::PhotometricInterpretation, 4)]
+    {
+        tags.write_tag(tag, number)?;
+    }
+    tags.write_tag(Tag::StripOffsets, K::convert_slice(&offsets))?;
+    tags.write_tag(Tag::StripByteCounts, K::convert_slice(&lengths))?;
+    Ok(tags.finish()?)
 }
 
 /// How many pictures follow each other, and the three axes of each. Those of an OME file keep their order.

@@ -1,5 +1,7 @@
 //! Fusion.
 
+use std::collections::BTreeSet;
+
 use crate::session::cost::Cost;
 use crate::session::input::Squares;
 use crate::{
@@ -34,13 +36,25 @@ impl Job for Fuse<'_> {
             let remark = "the stacks differ in length, so only their first pages are fused";
             run.summary.remarks.push(remark.into());
         }
+        let mut metadata = planes.metadata().clone();
+        let all = Vec::from_iter(inputs.iter().map(|input| input.origin().metadata()));
+        if all.iter().any(|own| own.lies_apart_from(all[0])) {
+            let remark = "the pictures say that they lie in different places, and are fused as if they were aligned";
+            run.summary.remarks.push(remark.into());
+        }
+        let patients = all.iter().filter_map(|own| Some(&own.dicom.as_ref()?.patient));
+        if BTreeSet::from_iter(patients).len() > 1 {
+            // One patient's picture must not go under another's name.
+            metadata.dicom = None;
+            run.summary.remarks.push("the pictures are of different patients".into());
+        }
         let (operator, shape) = (self.fusion.operator(&planes), planes.description()?.shape);
         let (pages, channels, holes) = (planes.pages(), operator.planes().1, planes.holes()?);
         let pages_of_planes = Vec::from_iter((0..pages * channels).map(|at| vec![at / channels]));
         let origin = inputs[0].origin().alike(Channels::of(channels == 3, pages));
         let origin = origin
             .with_alpha(inputs[0].origin().alpha().filter(|_| pages == 1).cloned())
-            .with_metadata(planes.metadata().clone())
+            .with_metadata(metadata)
             .with_holes(holes.as_ref().and_then(|holes| holes.merged(&pages_of_planes, false)));
         let dims = [pages * channels, shape.rows(), shape.cols()];
         let made = Shape::from_dims(&dims[usize::from(dims[0] == 1)..])?;

@@ -39,7 +39,7 @@ impl Header {
     }
 
     pub fn all(origin: &Origin) -> Option<&[Self]> {
-        Some(origin.metadata().dicom.as_ref()?.0.downcast_ref::<Vec<Self>>()?)
+        Some(origin.metadata().dicom.as_ref()?.headers.downcast_ref::<Vec<Self>>()?)
     }
 }
 
@@ -55,7 +55,8 @@ fn origin(
         first.line().filter(|line| shared(line) && line[0].is_normal() && line[0].fract() != 0.0);
     metadata.kind = Some(FileKind::Dicom);
     metadata.icc = headers[0].elements.bytes(tags::ICC_PROFILE).unwrap_or_default().into();
-    metadata.dicom = Some(Confidential(Arc::new(headers)));
+    let patient = headers[0].elements.text(tags::PATIENT_ID).unwrap_or_default().into();
+    metadata.dicom = Some(Confidential { headers: Arc::new(headers), patient });
     Origin::new(storage.0, channels).with_nodata(storage.1).with_metadata(metadata)
 }
 

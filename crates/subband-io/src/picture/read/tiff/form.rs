@@ -200,6 +200,16 @@ impl Form {
         })
     }
 
+    /// A palette's indices as a page of their own, and the level that its nodata has there.
+    pub fn indices(&self) -> Option<(Self, f64)> {
+        let nodata = self.nodata.filter(|_| matches!(self.meaning, Meaning::Palette(_)))?;
+        let widening = if self.bits < 8 { 255.0 / f64::from((1 << self.bits) - 1) } else { 1.0 };
+        Some((
+            Self { kept: 0..1, meaning: Meaning::Levels, ..self.clone() },
+            (nodata * widening).round(),
+        ))
+    }
+
     /// The bytes of its samples, if those of `count` such pages can follow each other in a file of this `length`.
     pub fn contiguous_bytes(&self, count: usize, length: u64) -> Option<u64> {
         let bytes = ((self.cols * self.stored * self.bits).div_ceil(8) * self.rows) as u64;

@@ -175,7 +175,13 @@ fn parse(file: SharedFile) -> Result<(RowReader, Orientation), Fault> {
         let alpha = layout.reader(Origin::new(form.sample_type, Channels::Gray))?;
         origin = origin.with_alpha(Some(Alpha(Arc::new(alpha))));
     }
-    if let Some(directory) = mask.filter(|_| pages.len() == 1 && description.is_mapped()) {
+    if let Some((indices, nodata)) = form.indices().filter(|_| pages.len() == 1) {
+        let pages = vec![Page { form: indices.into(), ..pages[0].clone() }];
+        let marked = Origin::new(form.sample_type, Channels::Gray).with_nodata(Some(nodata));
+        let indices = Layout { file: file.another(), pages, line: None }.reader(marked)?;
+        let holes = Holes::find(&indices, &Default::default(), &|_| Ok(()))?;
+        origin = origin.with_holes(holes.and_then(|own| own.merged(&vec![vec![0]; 3], false)));
+    } else if let Some(directory) = mask.filter(|_| pages.len() == 1 && description.is_mapped()) {
         tags.seek_to_image(directory)?;
         let mask = Form { nodata: None, ..Form::read(&mut tags, &mut file, &description, 1)? };
         let pages = vec![Page { directory, form: mask.into(), shift: 0 }];

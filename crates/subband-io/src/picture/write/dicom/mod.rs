@@ -63,7 +63,7 @@ fn uid(parts: &[&[u8]]) -> String {
 /// The headers that a result can be written with.
 pub(crate) fn headers(Description { shape, origin, .. }: &Description) -> Result<&[Header], Fault> {
     let headers = Header::all(origin).ok_or(
-        "DICOM is written only straight from DICOM of the same size, whose header it needs: choose .nii or .tif",
+        "DICOM is written only straight from DICOM of one patient and the same size, whose header it needs: choose .nii or .tif",
     )?;
     let geometry = headers[0].meaning.geometry;
     let own = [headers.len() * geometry.frames, geometry.rows, geometry.cols];
@@ -81,7 +81,8 @@ pub(crate) struct Derived<'a> {
     picture: &'a dyn Source,
     origin: &'a Origin,
     pub headers: &'a [Header],
-    encoder: Encoder,
+    /// There is one for each header.
+    encoders: Vec<Encoder>,
     series: String,
 }
 
@@ -94,31 +95,38 @@ impl<'a> Derived<'a> {
         derivation: Option<&str>,
     ) -> Result<Self, Fault> {
         let (headers, origin) = (headers(description)?, &description.origin);
-        let encoder = Encoder::new(SampleType::Float64);
-        let mut derived = Self { picture, origin, headers, encoder, series: String::new() };
-        let (mut values, mut digest) =
-            (Values { ends: [f64::MAX, f64::MIN], whole: true }, Sha256::new());
-        for plane in 0..description.shape.batch() {
-            let samples = derived.plane(plane)?;
-            digest.update(bytemuck::cast_slice(if derivation.is_none() {
-                &samples
-            } else {
-                &[][..]
-            }));
-            for sample in samples.into_iter().filter(|sample| !sample.is_nan()) {
-                values.ends = [values.ends[0].min(sample), values.ends[1].max(sample)];
-                values.whole &= sample == sample as i64 as f64;
+        let mut derived =
+            Self { picture, origin, headers, encoders: Vec::new(), series: String::new() };
+        // Where each slice has its own slope, as in PET, one for all would flatten the faint ones.
+        let alike = headers.iter().all(|own| own.meaning.line() == headers[0].meaning.line());
+        let together = if alike || origin.metadata().measured { headers.len() } else { 1 };
+        let (planes, mut digest) =
+            (description.shape.batch() / headers.len() * together, Sha256::new());
+        for (number, headers) in headers.chunks(together).enumerate() {
+            let (first, mut values) =
+                (number * planes, Values { ends: [f64::MAX, f64::MIN], whole: true });
+            for plane in first..first + planes {
+                let samples = derived.plane(plane)?;
+                if derivation.is_none() {
+                    digest.update(bytemuck::cast_slice(&samples));
+                }
+                for sample in samples.into_iter().filter(|sample| !sample.is_nan()) {
+                    values.ends = [values.ends[0].min(sample), values.ends[1].max(sample)];
+                    values.whole &= sample == sample as i64 as f64;
+                }
             }
+            if values.ends.iter().any(|end| end.is_infinite()) {
+                return Err("DICOM holds no sample that is not finite".into());
+            }
+            values.ends = if values.ends[0] <= values.ends[1] { values.ends } else { [0.0; 2] };
+            let nodata = origin
+                .nodata()
+                .map(|nodata| derived.mirror(first).map_or(nodata, |sum| sum - nodata));
+            let encoder = storage::choose(headers, origin, &values, chosen);
+            let marked =
+                origin.clone().with_nodata(nodata.filter(|_| !encoder.sample_type.is_float()));
+            derived.encoders.extend(vec![encoder.marking(&marked); together]);
         }
-        if values.ends.iter().any(|end| end.is_infinite()) {
-            return Err("DICOM holds no sample that is not finite".into());
-        }
-        values.ends = if values.ends[0] <= values.ends[1] { values.ends } else { [0.0; 2] };
-        let nodata =
-            origin.nodata().map(|nodata| derived.mirror(0).map_or(nodata, |sum| sum - nodata));
-        let encoder = storage::choose(headers, origin, &values, chosen);
-        let marked = origin.clone().with_nodata(nodata.filter(|_| !encoder.sample_type.is_float()));
-        derived.encoder = encoder.marking(&marked);
         digest.update(derivation.unwrap_or_default());
         derived.series = uid(&[
             headers[0].elements.bytes(tags::SERIES_INSTANCE_UID).unwrap_or_default(),
@@ -150,7 +158,8 @@ impl<'a> Derived<'a> {
 
     /// Writes the file for the header with this `number`, and returns how many samples were clipped.
     pub fn write(&self, number: usize, mut to: impl Write) -> Result<usize, Fault> {
-        let (header, sample_type) = (&self.headers[number], self.encoder.sample_type);
+        let (header, encoder) = (&self.headers[number], &self.encoders[number]);
+        let sample_type = encoder.sample_type;
         let (frames, channels) = (
             header.meaning.geometry.frames,
             if self.origin.channels().is_colour() { 3 } else { 1 },
@@ -162,7 +171,7 @@ impl<'a> Derived<'a> {
             let samples = Vec::from_iter(
                 (0..planes[0].len()).flat_map(|at| planes.iter().map(move |plane| plane[at])),
             );
-            let (bytes, own) = self.encoder.encode(Samples::F64(&samples), &mut room);
+            let (bytes, own) = encoder.encode(Samples::F64(&samples), &mut room);
             pixels.extend(bytes);
             clipped += own;
         }
@@ -173,7 +182,7 @@ impl<'a> Derived<'a> {
         let length =
             u32::try_from(pixels.len()).map_err(|_| "a DICOM file holds under 4 GiB of pixels")?;
 
-        let mut elements = self.described(header, channels);
+        let mut elements = self.described(header, encoder, channels);
         let class = header
             .elements
             .text(tags::SOP_CLASS_UID)
@@ -210,8 +219,13 @@ impl<'a> Derived<'a> {
     }
 
     /// The elements of `header` that still hold, with those that tell of the new pixels.
-    fn described(&self, Header { elements: old, meaning, .. }: &Header, channels: usize) -> Item {
-        let (encoder, measured) = (&self.encoder, self.origin.metadata().measured);
+    fn described(
+        &self,
+        Header { elements: old, meaning, .. }: &Header,
+        encoder: &Encoder,
+        channels: usize,
+    ) -> Item {
+        let measured = self.origin.metadata().measured;
         // A maker's own elements may scale the stored numbers.
         let same_numbers =
             !measured && !meaning.has_table() && meaning.line() == Some(encoder.line);
@@ -280,14 +294,19 @@ impl<'a> Derived<'a> {
         }
         match channels {
             3 => elements.set_short(tags::PLANAR_CONFIGURATION, 0),
-            _ => self.set_rescale(old, enhanced, &mut elements),
+            _ => self.set_rescale(old, encoder.line, enhanced, &mut elements),
         }
         elements
     }
 
-    fn set_rescale(&self, old: &Item, enhanced: bool, elements: &mut Item) {
-        let ([slope, intercept], before) =
-            (self.encoder.line, old.of_frame(0, tags::PIXEL_VALUE_TRANSFORMATION_SEQUENCE));
+    fn set_rescale(
+        &self,
+        old: &Item,
+        [slope, intercept]: [f64; 2],
+        enhanced: bool,
+        elements: &mut Item,
+    ) {
+        let before = old.of_frame(0, tags::PIXEL_VALUE_TRANSFORMATION_SEQUENCE);
         if old.has(tags::DOSE_GRID_SCALING) {
             return elements.set_text(tags::DOSE_GRID_SCALING, VR::DS, decimal(slope));
         }
