@@ -17,7 +17,9 @@ import subband
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 RIGHT = [
-    path for path in sorted(FAULTS.iterdir()) if path.stem.split("_")[0] in ("tiff", "dicom", "jpeg", "webp")
+    path
+    for path in sorted(FAULTS.iterdir())
+    if path.stem.split("_")[0] in ("tiff", "dicom", "jpeg", "webp", "nifti")
 ]
 
 
@@ -26,7 +28,7 @@ RIGHT = [
     "path", [path for path in RIGHT if path.suffix != ".npy"], ids=lambda path: path.stem
 )
 def test_the_right_values(path):
-    found, right = subband.read(path), np.load(path.with_suffix(".right.npy"))
+    found, right = subband.read(path), np.load(FAULTS / (path.name.split(".")[0] + ".right.npy"))
     if path.stem == "tiff_scale_offset":
         scale, offset = subband.metadata(path)["bands"][0]["scale"]
         found = found * scale + offset

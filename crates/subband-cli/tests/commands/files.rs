@@ -25,7 +25,8 @@ fn every_encoding_goes_through_one_batch() {
     let table = std::fs::read(variants.join("expected.json")).unwrap();
     let table: serde_json::Map<_, _> = serde_json::from_slice(&table).unwrap();
     for (name, expected) in table {
-        let line = printed.lines().find(|line| line.contains(&format!("/{name}"))).expect(&name);
+        let mut lines = printed.lines().filter(|line| !line.starts_with("note: "));
+        let line = lines.find(|line| line.contains(&format!("/{name}"))).expect(&name);
         let Some(key) = expected["key"].as_str() else {
             assert!(line.starts_with("error: "), "{line}");
             continue;
