@@ -39,7 +39,8 @@ from ._decompose import (
     reconstruct,
     swt,
 )
-from ._denoise import denoise, noise_level
+from ._denoise import denoise
+from ._noise import NoiseModel, noise_level, noise_model
 from ._devices import Device, Offer, clear_cache, devices
 from ._filters import convolve, edge_points, edges, gabor_filter
 from ._fusion import FusionScores, fuse, fusion_scores
@@ -101,6 +102,8 @@ __all__ = [
     "load",
     "metadata",
     "noise_level",
+    "noise_model",
+    "NoiseModel",
     "nsct",
     "pyramid",
     "read",

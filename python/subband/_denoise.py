@@ -9,20 +9,22 @@ from . import _native
 from ._devices import Device
 from ._libraries import Array
 from ._operators import Input, job
-from ._samples import Axes, black_and_white, optional_whole, refuse_gradients
+from ._samples import black_and_white, optional_whole, refuse_gradients
 from ._transforms import Transform, layout_of
 
 
-def _denoiser(method: str | Transform, *settings: Any) -> _native.Job:
-    return _native.Job.denoiser(method if isinstance(method, str) else layout_of(method), *settings)
+def _denoiser(method: str | Transform | None, *settings: Any) -> _native.Job:
+    return _native.Job.denoiser(method if isinstance(method, str | None) else layout_of(method), *settings)
 
 
 def denoise(
     image: Array,
-    method: str | Transform = "lfad",
+    method: str | Transform | None = None,
     *,
     sigma: float | None = None,
-    noise: str = "gaussian",
+    noise: str = "auto",
+    strength: float | None = None,
+    preset: str | None = None,
     value_range: Sequence[float] | None = None,
     lambda_: float | None = None,
     steps: int | None = None,
@@ -40,45 +42,37 @@ def denoise(
     """The picture without its noise, as floats in its own units.
 
     method
-        lfad (diffusion, the best on most pictures), nsct (the best on texture), contourlet, or atrous (the fastest).
+        collaborative (the best, and the default unless a setting of lfad is given), lfad (diffusion), nsct,
+        contourlet, or atrous (the fastest).
         An `Nsct`, a `Contourlet` or an `Atrous` gives other settings. lfad-blind and lfad-oracle are for experiments,
         and the last needs the `clean` picture.
     sigma
-        The noise's deviation, in the picture's units. By default it is estimated for each plane.
+        The deviation of white noise, in the picture's units. By default it is estimated for each plane.
     noise
-        gaussian, speckle (sigma times the level) or poisson (sigma times its root).
+        auto (level, correlation and dependence on brightness are estimated), camera (the same by a bolder rule,
+        for photographs), gaussian (the same at any brightness), speckle (sigma times the level) or poisson
+        (sigma times its root).
+    strength
+        What the noise is multiplied by. Above 1, more is removed.
+    preset
+        For collaborative: default, or fast.
     value_range, lambda_, steps
         For lfad: black and white, the roughness that stops diffusion, and the number of steps. The range is
         0 to 255 for uint8, and otherwise each picture's own, without its outliers.
     threshold, shrink, margin
-        For the others: local, bayes, universal, a number of sigmas, or two for the finest scale and the rest;
+        For the transforms: local, bayes, universal, a number of sigmas, or two for the finest scale and the rest;
         soft or hard; and the samples that are mirrored around the picture.
     """
-    given = Input(image, channel_axis, dtype, device, memory_limit, out, mask=mask)
+    given = Input(image, channel_axis, dtype, device, memory_limit, out, cost=256, mask=mask)
     rule = None if threshold is None else ",".join(map(str, np.atleast_1d(threshold)))
     diffusion = black_and_white(value_range), lambda_, optional_whole("steps", steps)
-    recipe = _denoiser, method, sigma, noise, *diffusion, rule, shrink, optional_whole("margin", margin)
+    shrinkage = rule, shrink, optional_whole("margin", margin)
+    recipe = _denoiser, method, sigma, noise, strength, preset, *diffusion, *shrinkage
     if clean is not None:
         refuse_gradients(image)
         if tuple(np.shape(clean)) != tuple(given.array.shape):
             raise ValueError(f"the clean picture must have the shape {tuple(given.array.shape)}")
         return given.through_host(job(recipe), given.alike, [Input(clean, channel_axis, dtype, device)])
-    if given.stays and noise != "gaussian" and given.axes.samples:
+    if given.stays and noise.lower() in ("speckle", "poisson") and given.axes.samples:
         _native.check_noise(noise, given.probes())
     return given.run(recipe, squares=True)
-
-
-def noise_level(
-    image: Array,
-    *,
-    mask: Array = None,
-    channel_axis: int | None = None,
-    dtype: Any = None,
-    device: Device | str | None = None,
-    memory_limit: int | None = None,
-) -> Array:
-    """The estimated deviation of white noise: a number for each plane, with any channels last."""
-    given = Input(image, channel_axis, dtype, device, memory_limit, mask=mask)
-    levels = given.run((_native.Job.noise_level,), lambda _: Axes(given.axes.leading, (1, 1), None))
-    levels = levels if given.mask is None else levels.data
-    return levels.reshape(given.axes.leading)[()]

@@ -5,6 +5,8 @@ use std::ops::RangeInclusive;
 
 use subband_backend::{Device, Error, Program, Result};
 
+use crate::Noise;
+
 /// Checks a setting that is in the picture's units, or a multiple of one.
 pub(crate) fn check_amount(what: &str, amount: Option<f64>) -> Result<()> {
     match amount {
@@ -52,4 +54,16 @@ pub(crate) fn check_limit(
         )));
     }
     Ok(())
+}
+
+/// What every denoiser is told of the noise.
+pub(crate) fn check_noise(noise: Noise, sigma: Option<f64>, strength: f64) -> Result<()> {
+    if noise == Noise::Camera && sigma.is_some() {
+        let why = "camera noise is a rule for the estimate, so it takes no sigma: scale it with the strength";
+        return Err(Error::Invalid(why.into()));
+    }
+    if !(0.0..=100.0).contains(&strength) {
+        return Err(Error::Invalid(format!("the strength must be from 0 to 100, not {strength}")));
+    }
+    check_amount("sigma", sigma)
 }

@@ -17,6 +17,7 @@ mod convolution;
 mod denoise;
 mod edges;
 mod fusion;
+mod noise;
 mod spectra;
 mod statistics;
 mod steps;
@@ -24,17 +25,18 @@ mod superpixels;
 mod texture;
 
 pub use convolution::{Convolution, ConvolutionMode};
+pub use denoise::collaborative::{Collaborative, CollaborativePreset};
 pub use denoise::denoiser::{DenoiseMethod, DenoiseOperator, Denoiser};
 pub use denoise::lfad::{Lfad, LfadOracle, OraclePlan};
 pub use denoise::shrinkage::Denoise;
-pub use denoise::stabilise::Noise;
 pub use denoise::threshold::Threshold;
 pub use edges::{EdgeLocator, EdgePoint, EdgePoints, Edges};
 pub use fusion::{
     Fusion, FusionMethod, FusionOperator, FusionPlanes, FusionRule, FusionScale, FusionScores,
 };
+pub use noise::Noise;
+pub use noise::model::{NoiseLevel, NoiseModel};
 pub use spectra::Spectra;
-pub use statistics::noise::NoiseLevel;
 pub use subband_backend::Shrink;
 pub use subband_backend::op::ConvolutionMethod;
 pub use superpixels::regions::Region;

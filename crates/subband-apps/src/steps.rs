@@ -22,8 +22,18 @@ pub(crate) fn maps<const N: usize>(
     size: Size,
     formulas: [Expr; N],
 ) -> Result<[Plane; N]> {
-    let planes = planes(program, size);
-    program.push(Map::new(planes.into_iter().zip(formulas))).map(|()| planes)
+    map_each(program, size, formulas).map(|planes| std::array::from_fn(|n| planes[n]))
+}
+
+/// [`maps`], for any number of formulas up to a map's limit.
+pub(crate) fn map_each(
+    program: &mut Program,
+    size: Size,
+    formulas: impl IntoIterator<Item = Expr>,
+) -> Result<Vec<Plane>> {
+    let formulas = Vec::from_iter(formulas);
+    let planes = program.temporary_planes(&vec![size; formulas.len()]);
+    program.push(Map::new(planes.iter().copied().zip(formulas))).map(|()| planes)
 }
 
 pub(crate) fn filter(

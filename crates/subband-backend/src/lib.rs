@@ -50,6 +50,7 @@ pub use picture::origin::{ArrayAxes, Channels, Origin, SampleType};
 pub use picture::packed::Packed;
 pub use picture::place::{Geo, Spacing, VoxelTransform};
 pub use picture::ports::{Compute, Transfer};
+pub use picture::residual::Residual;
 pub use picture::rows::{Description, Rows, Sink, Source, Tee, copy, read_checked, scan};
 pub use picture::samples::{Samples, SamplesMut};
 pub use picture::shape::Shape;

@@ -16,6 +16,7 @@ const PLACES: &[&str] = &[
     "output",
     "preview",
     "points",
+    "residual",
     "descriptor",
     "overwrite",
     "redo",

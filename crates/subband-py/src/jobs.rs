@@ -107,15 +107,17 @@ impl Job {
     }
 
     #[staticmethod]
-    fn noise_level() -> Self {
-        Self(Kind::NoiseLevel(NoiseLevel::new()))
+    fn noise_level(noise: &str, colour: bool) -> Result<Self> {
+        Ok(Self(Kind::NoiseLevel(NoiseLevel::new().with_noise(noise.parse()?).with_colour(colour))))
     }
 
     #[staticmethod]
     fn denoiser(
-        method: Method<'_>,
+        method: Option<Method<'_>>,
         sigma: Option<f64>,
         noise: &str,
+        strength: Option<f64>,
+        preset: Option<&str>,
         range: Option<[f64; 2]>,
         lambda_: Option<f64>,
         steps: Option<usize>,
@@ -123,21 +125,30 @@ impl Job {
         shrink: Option<&str>,
         margin: Option<usize>,
     ) -> Result<Self> {
-        let mut denoiser = Denoiser::new(match method {
-            Method::Named(name) => name.parse()?,
-            Method::Own(domain) => (domain.transform().map(DenoiseMethod::Atrous))
+        let mut denoiser = Denoiser::new(match &method {
+            None => DenoiseMethod::default(),
+            Some(Method::Named(name)) => name.parse()?,
+            Some(Method::Own(domain)) => (domain.transform().map(DenoiseMethod::Atrous))
                 .or_else(|| domain.transform().map(DenoiseMethod::Contourlet))
                 .or_else(|| domain.transform().map(DenoiseMethod::Nsct))
                 .ok_or_else(|| invalid("denoising takes an Atrous, a Contourlet or an Nsct"))?,
         });
         denoiser.sigma = sigma;
         denoiser.noise = noise.parse()?;
+        denoiser.strength = strength;
+        denoiser.preset = parsed(preset)?;
         denoiser.range = range;
         denoiser.lambda = lambda_;
         denoiser.steps = steps;
         denoiser.threshold = parsed(threshold)?;
         denoiser.shrink = parsed(shrink)?;
         denoiser.margin = margin;
+        if method.is_some() && *denoiser.chosen_method() != denoiser.method {
+            return Err(invalid(
+                "value_range, lambda_ and steps are settings of the method 'lfad'",
+            )
+            .into());
+        }
         denoiser.check()?;
         Ok(Self(Kind::Denoiser(denoiser)))
     }

@@ -108,7 +108,7 @@ impl Session {
                 (Kind::Denoiser(denoiser), _) => {
                     return Err(invalid(format_args!(
                         "clean is no setting of the method '{}'",
-                        denoiser.method
+                        denoiser.chosen_method()
                     )));
                 }
                 (Kind::Fusion(fusion), others) => {
@@ -118,6 +118,31 @@ impl Session {
             };
             session.run(job, sources[0], &mut *sink).map(drop)
         })
+    }
+
+    /// For each plane, the sigma, the correlation and the curve of its noise.
+    fn noise_models(
+        &self,
+        job: &Job,
+        picture: Bound<'_, PyAny>,
+        dtype: Option<&str>,
+    ) -> Result<Vec<NoiseFields>> {
+        let Kind::NoiseLevel(estimator) = &job.0 else {
+            return Err(invalid("it is no estimate of noise").into());
+        };
+        let mut models = Vec::new();
+        self.with(
+            picture.py(),
+            &[picture],
+            (dtype, &Raised::default()),
+            &mut |session, sources| {
+                models = session
+                    .run(estimator, sources[0], &mut subband::InMemory::default())?
+                    .noise_models;
+                Ok(())
+            },
+        )?;
+        Ok(models.into_iter().map(|model| (model.sigma, model.correlation, model.curve)).collect())
     }
 
     /// A row of row, column and strength for each mark.
@@ -175,6 +200,8 @@ impl Session {
         Ok(found)
     }
 }
+
+type NoiseFields = (f64, [[f64; 8]; 8], Option<[f64; 4]>);
 
 type Work<'a> =
     &'a mut (dyn FnMut(&mut subband::Session, &[&dyn Source]) -> subband::Result<()> + Send);

@@ -25,7 +25,9 @@ pub enum Step {
     /// - local means: each cell's centre, and three sets of sums;
     /// - connecting: a few words for each sample and each label;
     /// - a number for each label: two words for each;
-    /// - long quadrature filters on a GPU: each product's filtered columns.
+    /// - long quadrature filters on a GPU: each product's filtered columns;
+    /// - tables on a GPU: their work;
+    /// - collaborative filtering: each channel's sums, each channel's weights, and on a GPU each group's members.
     Passes(Op, Value),
 }
 
@@ -97,6 +99,14 @@ impl Step {
                 (7 + op.colours.len()) * op.labels.samples() + op.count + 1,
             ),
             Op::Regional(op) => program.temporary_of(DType::I32, 2 * op.output.cols),
+            Op::Tabulate(op) if policy.gpu => program.temporary(op.work.of(op.grid().count())),
+            Op::Collaborate(op) => {
+                // There is room for the densest search, so that all the passes can take turns in one buffer.
+                let plane = op.noisy[0];
+                let members = (plane.rows / 4 + 1) * (plane.cols / 4 + 1) * 32;
+                let totals = 2 * op.noisy.len() * plane.samples();
+                program.temporary_of(DType::I32, totals + if policy.gpu { members } else { 0 })
+            }
             Op::Quadrature(op) => match Phases::stored_samples(op).filter(|_| policy.gpu) {
                 Some(samples) => program.temporary(samples),
                 None => return self,

@@ -71,3 +71,14 @@ fn along_both_axes<T: Clone>(
     }
     samples
 }
+
+/// The orthonormal DCT-II of `N` samples, with a basis function in each row.
+pub fn dct_basis<const N: usize>() -> [[f64; N]; N] {
+    std::array::from_fn(|frequency| std::array::from_fn(|n| dct_weight(N, frequency, n)))
+}
+
+/// The weight of sample `n` of `len` in a coefficient of the orthonormal DCT-II.
+pub fn dct_weight(len: usize, frequency: usize, n: usize) -> f64 {
+    let scale = if frequency == 0 { 1.0 } else { 2.0 } / len as f64;
+    scale.sqrt() * (std::f64::consts::PI * frequency as f64 * (n as f64 + 0.5) / len as f64).cos()
+}

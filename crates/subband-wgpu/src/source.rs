@@ -45,9 +45,16 @@ const SHADERS: &[(&str, &str)] = shaders!(
     "synthesis",
     "reduce_tree",
     "fft_tiles",
-    "window"
+    "window",
+    "collaborate_match",
+    "collaborate_filter",
+    "collaborate_finish",
+    "tabulate_blocks",
+    "tabulate_calmest",
+    "tabulate_formulas"
 );
-const HEADERS: &[(&str, &str)] = shaders!("fold", "forest", "lattice", "pieces", "sources");
+const HEADERS: &[(&str, &str)] =
+    shaders!("collaborate", "dct", "fold", "forest", "lattice", "pieces", "sources");
 const COMMON: &str = include_str!("../shaders/common.wgsl");
 const ACCESS: &str = include_str!("../shaders/access.wgsl");
 

@@ -34,17 +34,18 @@ pub use select::{DeviceId, Selection, Selector, auto};
 pub use session::jobs::{Apply, Forward, Fuse, Inverse, Oracle};
 pub use session::{Batch, Cancellation, Job, Phase, Progress, Run, Session, Summary};
 pub use subband_apps::{
-    Convolution, ConvolutionMethod, ConvolutionMode, Denoise, DenoiseMethod, DenoiseOperator,
-    Denoiser, EdgeLocator, EdgePoint, EdgePoints, Edges, Fusion, FusionMethod, FusionOperator,
-    FusionPlanes, FusionRule, FusionScale, FusionScores, Gabor, GaborFilter, GaborMethod,
-    GaborPreset, Lfad, LfadOracle, Moments, Noise, NoiseLevel, OraclePlan, Region, Segmentation,
-    SegmentationPlan, Shrink, Slic, SlicPlan, Threshold,
+    Collaborative, CollaborativePreset, Convolution, ConvolutionMethod, ConvolutionMode, Denoise,
+    DenoiseMethod, DenoiseOperator, Denoiser, EdgeLocator, EdgePoint, EdgePoints, Edges, Fusion,
+    FusionMethod, FusionOperator, FusionPlanes, FusionRule, FusionScale, FusionScores, Gabor,
+    GaborFilter, GaborMethod, GaborPreset, Lfad, LfadOracle, Moments, Noise, NoiseLevel,
+    NoiseModel, OraclePlan, Region, Segmentation, SegmentationPlan, Shrink, Slic, SlicPlan,
+    Threshold,
 };
 pub use subband_backend as backend;
 pub use subband_backend::{
     AxisKind, Band, BandStatistics, Bands, Channels, Coefficients, DType, Description, Device,
     DeviceArray, DeviceInfo, Element, Error, Holes, HostThreads, Image, InMemory, Layout, Limit,
-    Metadata, Operator, Origin, Packed, PixelFormat, Plan, Prepared, Real, Result, Rows,
+    Metadata, Operator, Origin, Packed, PixelFormat, Plan, Prepared, Real, Residual, Result, Rows,
     SampleType, Samples, SamplesMut, Shape, Sink, Source, Stream, Strips, Tee, Transform, Workers,
     copy, read_checked, scan, zeros,
 };

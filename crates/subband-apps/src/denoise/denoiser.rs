@@ -3,18 +3,22 @@
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
-use subband_backend::op::Map;
 use subband_backend::{Error, Operator, Origin, Plane, Program, Result, SampleCheck};
 use subband_transforms::{Atrous, Contourlet, Nsct};
 
-use crate::{Denoise, Lfad, LfadOracle, Noise, Shrink, Threshold};
+use crate::noise::model::PlaneNoise;
+use crate::{
+    Collaborative, CollaborativePreset, Denoise, Lfad, LfadOracle, Noise, Shrink, Threshold,
+};
 
 /// How a [`Denoiser`] works. Its name parses to the method with its default transform.
 #[derive(Debug, Clone, PartialEq, Default)]
 #[non_exhaustive]
 pub enum DenoiseMethod {
-    /// `lfad` is [`Lfad::plus`].
+    /// `collaborative` is [`Collaborative`]. With a setting of LFAD, it [gives way](Denoiser::chosen_method) to that.
     #[default]
+    Collaborative,
+    /// `lfad` is [`Lfad::plus`].
     Lfad,
     /// `lfad-blind` is [`Lfad::blind`].
     LfadBlind,
@@ -35,8 +39,9 @@ impl DenoiseMethod {
     pub const LEVELS: usize = 4;
 
     /// Every method, with its defaults.
-    pub fn all() -> [Self; 6] {
+    pub fn all() -> [Self; 7] {
         [
+            Self::Collaborative,
             Self::Lfad,
             Self::LfadBlind,
             Self::LfadOracle,
@@ -50,6 +55,7 @@ impl DenoiseMethod {
 impl Display for DenoiseMethod {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
+            Self::Collaborative => "collaborative",
             Self::Lfad => "lfad",
             Self::LfadBlind => "lfad-blind",
             Self::LfadOracle => "lfad-oracle",
@@ -81,8 +87,12 @@ pub struct Denoiser {
     pub method: DenoiseMethod,
     /// The kind of noise.
     pub noise: Noise,
-    /// The noise's deviation, in the picture's units. By default it is estimated for each plane.
+    /// The deviation of white noise, in the picture's units. By default it is estimated for each plane.
     pub sigma: Option<f64>,
+    /// What the noise is multiplied by, whether it is given or estimated.
+    pub strength: Option<f64>,
+    /// How much work the collaborative method does.
+    pub preset: Option<CollaborativePreset>,
     /// LFAD's black and white. By default they are the picture's [fixed range](Origin::fixed_range), or else its own.
     pub range: Option<[f64; 2]>,
     /// The roughness that stops LFAD's diffusion.
@@ -109,6 +119,16 @@ impl Denoiser {
     /// `method`, with its defaults.
     pub fn new(method: DenoiseMethod) -> Self {
         Self { method, ..Self::default() }
+    }
+
+    /// Its method, or LFAD if that is the default and LFAD's settings are given.
+    pub fn chosen_method(&self) -> &DenoiseMethod {
+        let diffuses = self.range.is_some() || self.lambda.is_some() || self.steps.is_some();
+        if diffuses && self.method == DenoiseMethod::default() {
+            &DenoiseMethod::Lfad
+        } else {
+            &self.method
+        }
     }
 
     /// Refuses a setting that is out of range, or that the method does not have.
@@ -145,8 +165,11 @@ impl Denoiser {
             ("shrink", self.shrink.is_some()),
             ("margin", self.margin.is_some()),
         ];
+        let of_collaboration = [("preset", self.preset.is_some())];
+        let colour = origin.channels().is_colour();
         let diffusion = |lfad: Lfad| {
-            let lfad = lfad.with_noise(self.noise).with_colour(origin.channels().is_colour());
+            let lfad = lfad.with_noise(self.noise).with_colour(colour);
+            let lfad = given(lfad, self.strength, Lfad::with_strength);
             let lfad = given(lfad, self.sigma, Lfad::with_sigma);
             let lfad = given(lfad, self.lambda, Lfad::with_lambda);
             let lfad = given(lfad, self.steps, Lfad::with_steps);
@@ -155,16 +178,27 @@ impl Denoiser {
                 Kind::Diffusion(given(lfad, range, |lfad, [black, white]| {
                     lfad.with_range(black, white)
                 })),
-                of_shrinkage,
+                [&of_shrinkage[..], &of_collaboration].concat(),
             )
         };
         let shrinkage = |denoise: Denoise| {
             let denoise = given(denoise.with_noise(self.noise), self.sigma, Denoise::with_sigma);
             let denoise = given(denoise, self.threshold, Denoise::with_threshold);
             let denoise = given(denoise, self.shrink, Denoise::with_shrink);
-            (Kind::Shrinkage(given(denoise, self.margin, Denoise::with_margin)), of_diffusion)
+            let denoise = given(denoise, self.strength, Denoise::with_strength);
+            let foreign = [&of_diffusion[..], &of_collaboration].concat();
+            (Kind::Shrinkage(given(denoise, self.margin, Denoise::with_margin)), foreign)
         };
-        let (kind, foreign) = match &self.method {
+        let (kind, foreign) = match self.chosen_method() {
+            DenoiseMethod::Collaborative => {
+                let own = Collaborative::new().with_noise(self.noise).with_colour(colour);
+                let own = given(own, self.sigma, Collaborative::with_sigma);
+                let own = given(own, self.strength, Collaborative::with_strength);
+                (
+                    Kind::Collaboration(given(own, self.preset, Collaborative::with_preset)),
+                    of_shrinkage.into(),
+                )
+            }
             DenoiseMethod::Lfad => diffusion(Lfad::plus()),
             DenoiseMethod::LfadBlind | DenoiseMethod::LfadOracle => diffusion(Lfad::blind()),
             DenoiseMethod::Atrous(atrous) => {
@@ -176,9 +210,10 @@ impl Denoiser {
             DenoiseMethod::Nsct(nsct) => shrinkage(Denoise::nsct(nsct.clone())),
         };
         match foreign.into_iter().find(|setting| setting.1) {
-            Some((name, _)) => {
-                Err(Error::Invalid(format!("{name} is no setting of the method '{}'", self.method)))
-            }
+            Some((name, _)) => Err(Error::Invalid(format!(
+                "{name} is no setting of the method '{}'",
+                self.chosen_method()
+            ))),
             None => Ok(DenoiseOperator { kind, reports: false }),
         }
     }
@@ -193,18 +228,20 @@ pub struct DenoiseOperator {
 
 #[derive(Debug, Clone, PartialEq)]
 enum Kind {
+    Collaboration(Collaborative),
     Diffusion(Lfad),
     Shrinkage(Denoise),
 }
 
 impl DenoiseOperator {
-    /// Gives its program a second output, with the deviation of the noise in each plane. Only a session runs that.
+    /// Gives its program a second output, with the noise in each plane. Only a session runs that.
     pub fn reporting(self) -> Self {
         Self { reports: true, ..self }
     }
 
     fn inner(&self) -> &dyn Operator {
         match &self.kind {
+            Kind::Collaboration(collaborative) => collaborative,
             Kind::Diffusion(lfad) => lfad,
             Kind::Shrinkage(denoise) => denoise,
         }
@@ -213,15 +250,12 @@ impl DenoiseOperator {
 
 impl Operator for DenoiseOperator {
     fn apply(&self, program: &mut Program, input: Plane, output: Plane) -> Result<()> {
-        let sigmas = match &self.kind {
+        let found = match &self.kind {
+            Kind::Collaboration(collaborative) => collaborative.push(program, input, output),
             Kind::Diffusion(lfad) => lfad.push(program, input, output),
             Kind::Shrinkage(denoise) => denoise.push(program, input, output),
         }?;
-        if self.reports {
-            let numbers = program.output(sigmas.len()).plane(0, 1, 1).and_following(sigmas.len());
-            program.push(Map::new(numbers.into_iter().zip(sigmas)))?;
-        }
-        Ok(())
+        if self.reports { PlaneNoise::report(program, &found) } else { Ok(()) }
     }
 
     fn output_size(&self, rows: usize, cols: usize) -> Result<(usize, usize)> {

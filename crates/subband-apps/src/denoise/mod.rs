@@ -1,5 +1,7 @@
-//! Denoising, by shrinkage and by diffusion.
+//! Denoising, by collaborative filtering, by shrinkage and by diffusion.
 
+pub(crate) mod collaborative;
+mod colour;
 pub(crate) mod denoiser;
 pub(crate) mod lfad;
 pub(crate) mod shrinkage;

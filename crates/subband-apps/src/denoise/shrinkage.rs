@@ -7,11 +7,12 @@ use subband_signal::Extension;
 use subband_transforms::{Atrous, Contourlet, Nsct};
 
 use crate::bands::{self, MARGIN};
-use crate::checks::{check_amount, check_range};
+use crate::checks::{check_amount, check_noise, check_range};
 use crate::denoise::stabilise::Ports;
 use crate::denoise::threshold;
 use crate::denoise::threshold::Place;
-use crate::statistics::noise;
+use crate::noise::estimate;
+use crate::noise::model::PlaneNoise;
 use crate::steps::{Size, map, planes};
 use crate::{DenoiseMethod, Noise, Shrink, Threshold};
 
@@ -29,6 +30,7 @@ pub struct Denoise {
     margin: usize,
     noise: Noise,
     sigma: Option<f64>,
+    strength: f64,
     threshold: Threshold,
     shrink: Shrink,
 }
@@ -50,6 +52,7 @@ impl Denoise {
             margin: MARGIN,
             noise,
             sigma: None,
+            strength: 1.0,
             threshold,
             shrink,
         }
@@ -83,6 +86,11 @@ impl Denoise {
     /// Gives the noise's deviation, in the picture's units, in place of [`NoiseLevel`](crate::NoiseLevel)'s.
     pub fn with_sigma(self, sigma: f64) -> Self {
         Self { sigma: Some(sigma), ..self }
+    }
+
+    /// Scales the noise that it assumes.
+    pub fn with_strength(self, strength: f64) -> Self {
+        Self { strength, ..self }
     }
 
     /// Chooses the threshold.
@@ -240,20 +248,28 @@ impl Denoise {
 }
 
 impl Denoise {
-    /// Appends its ops, and returns the deviation of the white noise that they remove.
+    /// Appends its ops, and returns the noise that they remove, which they take for white.
     pub(super) fn push(
         &self,
         program: &mut Program,
         input: Plane,
         output: Plane,
-    ) -> Result<Vec<Expr>> {
+    ) -> Result<Vec<PlaneNoise>> {
         self.output_size(input.rows, input.cols)?;
-        self.noise.around(program, self.sigma, [input, output], 1, |program, ports, sigma| {
-            // A median ignores outliers, so it need not wait until they are set aside.
-            let sigma = sigma.map_or_else(|| noise::estimate(program, ports.base), Ok)?;
-            self.white(program, ports, &sigma)?;
-            Ok(vec![sigma])
-        })
+        self.noise.around(
+            program,
+            self.sigma,
+            [input, output],
+            (1, false),
+            |program, ports, sigma| {
+                let found = match sigma {
+                    Some(sigma) => vec![PlaneNoise::white(sigma)],
+                    None => estimate::of_planes(program, [ports.base, ports.noisy], 1, self.noise)?,
+                };
+                self.white(program, ports, &(&found[0].sigma * self.strength))?;
+                Ok(found)
+            },
+        )
     }
 }
 
@@ -272,7 +288,7 @@ impl Operator for Denoise {
             Domain::Contourlet(contourlet) => contourlet.band_sizes(rows, cols),
             Domain::Nsct(nsct) => nsct.band_sizes(rows, cols),
         }?;
-        check_amount("sigma", self.sigma)?;
+        check_noise(self.noise, self.sigma, self.strength)?;
         check_range("the margin", self.margin, 0..=1024)?;
         let times = match self.threshold {
             Threshold::Sigmas(times) => [times; 2],

@@ -3,9 +3,11 @@
 use ndarray::{ArrayRef, Dimension};
 use subband_backend::op::{Expr, Map};
 use subband_backend::{Error, Plane, Program, Real, Result, SampleCheck};
-use subband_signal::{named, robust};
+use subband_signal::robust;
 
-use crate::statistics::noise;
+use crate::Noise;
+use crate::noise::difference;
+use crate::noise::model::PlaneNoise;
 use crate::statistics::{outliers, valid};
 use crate::steps::map;
 
@@ -15,28 +17,6 @@ const FLOOR: f64 = 0.1;
 const LEAST_COUNT: f64 = 1e-4;
 /// The most that the negative samples may weigh, against the positive ones.
 const NEGATIVE_SHARE: f64 = 0.25;
-
-/// How the noise depends on the brightness `y`, with a sigma that is estimated unless it is given.
-///
-/// With any but the first, samples below 0 count as 0, and the result has the picture's mean. A picture that is
-/// largely negative, as decibels are, is refused.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
-#[non_exhaustive]
-pub enum Noise {
-    /// Its deviation is sigma.
-    #[default]
-    Gaussian,
-    /// It is `sigma · y`, as in ultrasound and radar. The logarithm is denoised.
-    Speckle,
-    /// It is `sigma · √y`, with a sigma of 1 for counts of photons. Anscombe's transform is denoised.
-    Poisson,
-}
-
-named!(Noise, "noise", {
-    Gaussian => "gaussian",
-    Speckle => "speckle",
-    Poisson => "poisson",
-});
 
 /// The transform for one noisy plane.
 pub(crate) struct Stabiliser {
@@ -53,7 +33,7 @@ impl Stabiliser {
         sigma: Option<f64>,
         noisy: Plane,
     ) -> Result<Self> {
-        if noise == Noise::Gaussian {
+        if noise.is_additive() {
             return Ok(Self { noise, mean: 0.0.into(), unit: 1.0.into() });
         }
         let positive = map(program, noisy.size(), Expr::from(noisy).max(0.0))?;
@@ -61,7 +41,7 @@ impl Stabiliser {
         let unit = match (noise, sigma) {
             (Noise::Speckle, _) => &mean * FLOOR,
             (_, Some(sigma)) => (&mean * LEAST_COUNT).max(sigma * sigma),
-            _ => (&mean * LEAST_COUNT).max(noise::variance(program, positive)? / &mean),
+            _ => (&mean * LEAST_COUNT).max(difference::variance(program, positive)? / &mean),
         };
         let unit = map(program, (1, 1), Expr::from(0.0).less(&mean).choose(unit, 1.0))?.into();
         Ok(Self { noise, mean, unit })
@@ -70,7 +50,7 @@ impl Stabiliser {
     pub fn forward(&self, picture: Plane) -> Expr {
         let counts = Expr::from(picture).max(0.0) / &self.unit;
         match self.noise {
-            Noise::Gaussian => picture.into(),
+            Noise::Auto | Noise::Camera | Noise::Gaussian => picture.into(),
             Noise::Speckle => (counts + 1.0).ln(),
             Noise::Poisson => (counts + 0.375).sqrt() * 2.0,
         }
@@ -79,7 +59,7 @@ impl Stabiliser {
     /// The mean of a logarithm or a root is too low by a factor, which is found from the picture's own mean.
     pub fn inverse(&self, program: &mut Program, denoised: Plane) -> Result<Expr> {
         let counts = match self.noise {
-            Noise::Gaussian => return Ok(denoised.into()),
+            Noise::Auto | Noise::Camera | Noise::Gaussian => return Ok(denoised.into()),
             Noise::Speckle => Expr::from(denoised).exp() - 1.0,
             Noise::Poisson => {
                 // Mäkitalo and Foi's closed form of the unbiased inverse, which is 0 at its lower end.
@@ -132,28 +112,28 @@ impl Noise {
     }
 
     pub(crate) fn sample_check(self) -> Option<SampleCheck> {
-        (self != Self::Gaussian).then_some(check_positive)
+        (!self.is_additive()).then_some(check_positive)
     }
 
     /// The result `restored` for the plane `inliers`, with the outliers of `original` put back.
     pub(crate) fn with_outliers(self, restored: Expr, [original, inliers]: [Plane; 2]) -> Expr {
-        let own =
-            if self == Self::Gaussian { original.into() } else { Expr::from(original).max(0.0) };
+        let own = if self.is_additive() { original.into() } else { Expr::from(original).max(0.0) };
         (Expr::from(original) - inliers).choose(own, restored)
     }
 
-    /// Has `denoise` work on the white form of `count` planes without their outliers, given that noise's deviation
-    /// if it is known. It returns the deviations that it took, and so does this.
+    /// Has `denoise` work on the even form of `count` planes without their outliers. It is given that noise's deviation,
+    /// unless it is to estimate that: in any form if it `models` the noise, and otherwise only if the noise is additive.
+    /// It returns the noise that it took, and so does this.
     pub(crate) fn around(
         self,
         program: &mut Program,
         sigma: Option<f64>,
         [original, output]: [Plane; 2],
-        count: usize,
-        denoise: impl FnOnce(&mut Program, Ports, Option<Expr>) -> Result<Vec<Expr>>,
-    ) -> Result<Vec<Expr>> {
+        (count, models): (usize, bool),
+        denoise: impl FnOnce(&mut Program, Ports, Option<Expr>) -> Result<Vec<PlaneNoise>>,
+    ) -> Result<Vec<PlaneNoise>> {
         let input = outliers::set_aside(program, original, count, (self, sigma))?;
-        if self == Self::Gaussian {
+        if self.is_additive() {
             let ports = Ports { noisy: input, base: original, output };
             return denoise(program, ports, sigma.map(Expr::from));
         }
@@ -165,20 +145,27 @@ impl Noise {
             .map(|&plane| Stabiliser::new(program, self, sigma, plane))
             .collect::<Result<Vec<_>>>()?;
         program.push(Map::new((0..count).map(|n| (white[n], stabilisers[n].forward(noisy[n])))))?;
-        let mut sum = Expr::from(0.0);
-        for (stabiliser, (&noisy, &white)) in stabilisers.iter().zip(noisy.iter().zip(&white)) {
-            sum = sum
-                + match sigma {
-                    Some(sigma) => {
-                        if self == Self::Poisson { f64::from(sigma > 0.0) } else { sigma }.into()
-                    }
+        let sigma = match sigma {
+            Some(sigma) if self == Self::Poisson => Some(f64::from(sigma > 0.0).into()),
+            Some(sigma) => Some(sigma.into()),
+            None if models => None,
+            None => {
+                let mut sum = Expr::from(0.0);
+                for n in 0..count {
                     // Dark parts keep less noise than the rest, and would pull an estimate down.
-                    None => noise::estimate_where(program, white, noisy, &stabiliser.mean)?,
-                };
-        }
-        let sigma = map(program, (1, 1), sum / count as f64)?;
+                    sum = sum
+                        + difference::estimate_where(
+                            program,
+                            white[n],
+                            noisy[n],
+                            &stabilisers[n].mean,
+                        )?;
+                }
+                Some(map(program, (1, 1), sum / count as f64)?.into())
+            }
+        };
         let ports = Ports { noisy: white[0], base: white[0], output: denoised[0] };
-        let sigmas = denoise(program, ports, Some(sigma.into()))?;
+        let found = denoise(program, ports, sigma)?;
         let restore = |n: usize| {
             let restored = stabilisers[n].inverse(program, denoised[n])?;
             let planes = [original.and_following(count)[n], noisy[n]];
@@ -188,6 +175,6 @@ impl Noise {
         program.push(Map::new(
             output.and_following(count).into_iter().zip(restored.into_iter().map(Expr::from)),
         ))?;
-        Ok(sigmas)
+        Ok(found)
     }
 }

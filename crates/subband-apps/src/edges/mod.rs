@@ -10,8 +10,9 @@ use subband_signal::Axis;
 use subband_transforms::Atrous;
 
 use crate::checks::check_amount;
+use crate::noise::difference;
 use crate::statistics::outliers::{self, Bulk};
-use crate::statistics::{noise, valid};
+use crate::statistics::valid;
 use crate::steps::{filter, map, planes};
 
 /// `tan(π/8)`: a gradient nearer than that to an axis lies along it.
@@ -109,7 +110,7 @@ impl Edges {
                     * averaging
                     * gain;
                 self.contrast(program, image, gain)?
-                    .max(noise::estimate(program, image)? * (NOISE_MARGIN * spread))
+                    .max(difference::estimate(program, image)? * (NOISE_MARGIN * spread))
             }
         };
         Ok([self.low.map_or(&high * 0.5, Expr::from), high])

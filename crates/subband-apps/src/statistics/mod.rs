@@ -1,6 +1,6 @@
-//! What the applications estimate from a picture: its noise, its outliers and its range.
+//! What the applications estimate from a picture: its outliers, its range and tables of its blocks.
 
-pub(crate) mod noise;
 pub(crate) mod outliers;
 pub(crate) mod range;
+pub(crate) mod tables;
 pub(crate) mod valid;

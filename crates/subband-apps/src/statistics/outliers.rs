@@ -1,12 +1,12 @@
 //! Hot pixels and stray markers. A method works on the picture without them, and its result keeps their values.
 
-use subband_backend::op::{Expr, Map, Reduce, Statistic};
+use subband_backend::op::{Expr, Reduce, Statistic};
 use subband_backend::{DType, Plane, Program, Result};
 use subband_signal::robust;
 
 use crate::Noise;
 use crate::statistics::valid;
-use crate::steps::{map, maps, reduce};
+use crate::steps::{map, map_each, maps, reduce};
 
 /// A spike stands out from its neighbours by this many widths of the picture's bulk, or by this many given deviations.
 pub(crate) const WIDTHS: f64 = 2.0;
@@ -126,8 +126,8 @@ pub(crate) fn set_aside(
 ) -> Result<Plane> {
     let height = match (noise, sigma) {
         // This needs no statistic, which saves a pass over a picture in strips.
-        (Noise::Gaussian, Some(sigma)) => Expr::from(sigma) * DEVIATIONS,
-        (Noise::Gaussian, None) => Bulk::of(program, first, count)?.width() * WIDTHS,
+        (_, Some(sigma)) if noise.is_additive() => Expr::from(sigma) * DEVIATIONS,
+        (_, None) if noise.is_additive() => Bulk::of(program, first, count)?.width() * WIDTHS,
         _ => {
             let one_count =
                 sigma.filter(|_| noise == Noise::Poisson).map_or(0.0, |sigma| sigma * sigma);
@@ -137,7 +137,7 @@ pub(crate) fn set_aside(
     };
     // These noises are estimated in the bright parts, so the steep flanks of stars must stay as they are.
     let cleaned = |plane| {
-        if noise == Noise::Gaussian {
+        if noise.is_additive() {
             despiked(plane, &height)
         } else {
             without_lone(plane, &height, &(&height * FAR_OUT))
@@ -146,12 +146,10 @@ pub(crate) fn set_aside(
     let inliers = |plane| bounded(program, cleaned(plane), &height);
     let mut formulas = Vec::from_iter(first.and_following(count).into_iter().map(inliers));
     // One formula can read only so many samples.
-    if count > 1 && noise != Noise::Gaussian {
+    if count > 1 && !noise.is_additive() {
         for formula in &mut formulas {
             *formula = map(program, first.size(), formula.clone())?.into();
         }
     }
-    let results = program.temporary_planes(&vec![first.size(); count]);
-    program.push(Map::new(results.iter().copied().zip(formulas)))?;
-    Ok(results[0])
+    Ok(map_each(program, first.size(), formulas)?[0])
 }

@@ -30,7 +30,7 @@ impl Range {
 
     /// For pictures whose `noise` has been made white.
     pub fn under(self, noise: Noise) -> Self {
-        Self(self.0.filter(|_| noise == Noise::Gaussian))
+        Self(self.0.filter(|_| noise.is_additive()))
     }
 
     /// For `count` planes from `first` on. A small patch far outside the bulk is left as white or black.

@@ -34,6 +34,11 @@ pub(crate) trait Definition {
 
     fn reach(&self) -> Reach;
 
+    /// A shift by a multiple of so many rows shifts its result alike.
+    fn period(&self) -> usize {
+        1
+    }
+
     /// Appends its transpose.
     fn push_adjoint(&self, _reverse: &mut Reverse) -> crate::Result<()> {
         Err(no_adjoint(self.name()))

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use super::definition::{Reach, Tie};
 use crate::op::Op;
-use crate::{Plane, Program, Result};
+use crate::{Plane, Program, Result, Value};
 
 /// Whether a plane holds a statistic or the like, which is the same for every strip.
 pub(crate) fn is_number(plane: Plane) -> bool {
-    plane.rows == 1 && plane.cols <= 2
+    plane.value.is_table || (plane.rows == 1 && plane.cols <= 2)
 }
 
 /// Rows of the finest plane are the unit. Row `i` of a plane with the pitch `p` lies at `i·p`.
@@ -39,7 +39,11 @@ impl Geometry {
                 reaches.extend(written.map(|(plane, _)| (*plane, after)));
             }
         }
-        let period = 2 * pitches.values().max().unwrap_or(&1);
+        let coarsest = 2 * pitches.values().max().unwrap_or(&1);
+        let keeps_lattices = |period: &usize| {
+            program.ops().iter().all(|op| period.is_multiple_of(op.definition().period()))
+        };
+        let period = (coarsest..).step_by(coarsest).find(keeps_lattices).ok_or(MISALIGNED)?;
         let halo = reaches.values().max().unwrap_or(&0).next_multiple_of(period);
         let mut planes = Vec::from_iter(pitches);
         planes.sort_by_key(|(plane, _)| (plane.value.index, plane.offset));
@@ -77,7 +81,7 @@ impl Geometry {
             );
             let samples = sizes.iter().map(|(rows, cols)| rows * cols).sum();
             let samples = if sizes.is_empty() { value.samples } else { samples };
-            planes.extend(strip.declare_like(value.role, value.dtype, samples).planes(&sizes));
+            planes.extend(strip.declare_like(Value { samples, ..*value }).planes(&sizes));
         }
         let places: HashMap<Plane, Plane> =
             self.planes.iter().map(|one| one.0).zip(planes.iter().copied()).collect();

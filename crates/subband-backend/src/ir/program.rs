@@ -30,6 +30,8 @@ pub struct Value {
     pub dtype: DType,
     /// Who provides it.
     pub role: Role,
+    /// Whether it describes the whole picture, and so is the same for every strip of it.
+    pub is_table: bool,
 }
 
 impl Value {
@@ -85,6 +87,11 @@ impl Plane {
             .collect()
     }
 
+    /// One tall plane for `planes`, which have one size and lie end to end.
+    pub fn stacked(planes: &[Self]) -> Self {
+        Self { rows: planes[0].rows * planes.len(), ..planes[0] }
+    }
+
     /// Where it starts in its value, for picture `item` of the batch.
     pub fn start(self, item: usize) -> usize {
         item * self.value.samples + self.offset
@@ -124,7 +131,7 @@ impl TryFrom<Unchecked> for Program {
     fn try_from(parts: Unchecked) -> Result<Self> {
         let mut program = Self::new(parts.dtype, parts.batch);
         for value in parts.values {
-            program.declare_like(value.role, value.dtype, value.samples);
+            program.declare_like(value);
         }
         parts.ops.into_iter().try_for_each(|op| program.push(op))?;
         Ok(program)
@@ -195,13 +202,31 @@ impl Program {
         self.temporary(samples.fold(0, usize::saturating_add)).planes(sizes)
     }
 
-    /// Declares the next value of the same kind as `role`, whatever its number there.
-    pub(crate) fn declare_like(&mut self, role: Role, dtype: DType, samples: usize) -> Value {
-        match role {
-            Role::Input(_) => self.input_of(dtype, samples),
-            Role::Output(_) => self.output_of(dtype, samples),
-            Role::Temporary => self.temporary_of(dtype, samples),
-        }
+    /// Declares an intermediate result that is a [table](Value::is_table).
+    pub fn temporary_table(&mut self, rows: usize, cols: usize) -> Plane {
+        self.declare_table(Role::Temporary, rows, cols)
+    }
+
+    /// Declares the next output, which is a [table](Value::is_table).
+    pub fn output_table(&mut self, rows: usize, cols: usize) -> Plane {
+        self.declare_table(Role::Output(0), rows, cols)
+    }
+
+    fn declare_table(&mut self, role: Role, rows: usize, cols: usize) -> Plane {
+        let (samples, dtype) = (rows.saturating_mul(cols), self.dtype);
+        let like = Value { index: 0, samples, dtype, role, is_table: true };
+        self.declare_like(like).plane(0, rows, cols)
+    }
+
+    /// Declares the next value that is `like` another, whatever that one's numbers.
+    pub(crate) fn declare_like(&mut self, like: Value) -> Value {
+        let Value { index, .. } = match like.role {
+            Role::Input(_) => self.input_of(like.dtype, like.samples),
+            Role::Output(_) => self.output_of(like.dtype, like.samples),
+            Role::Temporary => self.temporary_of(like.dtype, like.samples),
+        };
+        self.values[index].is_table = like.is_table;
+        self.values[index]
     }
 
     /// The same ops for a smaller batch.
@@ -210,7 +235,7 @@ impl Program {
     }
 
     fn declare(&mut self, dtype: DType, samples: usize, role: Role) -> Value {
-        let value = Value { index: self.values.len(), samples, dtype, role };
+        let value = Value { index: self.values.len(), samples, dtype, role, is_table: false };
         self.values.push(value);
         self.written.push(matches!(role, Role::Input(_)));
         value

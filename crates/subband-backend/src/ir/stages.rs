@@ -107,7 +107,7 @@ impl Stage {
                 None => Role::Temporary,
             };
             if needed.contains(&value) {
-                values.insert(value, stage.program.declare_like(role, value.dtype, value.samples));
+                values.insert(value, stage.program.declare_like(Value { role, ..value }));
             }
         }
         let mut places = HashMap::new();

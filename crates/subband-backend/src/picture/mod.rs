@@ -10,6 +10,7 @@ pub(crate) mod origin;
 pub(crate) mod packed;
 pub(crate) mod place;
 pub(crate) mod ports;
+pub(crate) mod residual;
 pub(crate) mod rows;
 pub(crate) mod samples;
 pub(crate) mod shape;

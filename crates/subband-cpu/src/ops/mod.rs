@@ -1,5 +1,6 @@
 //! A kernel for each op that is no pipeline.
 
+pub(crate) mod collaborate;
 pub(crate) mod connect;
 pub(crate) mod dense;
 pub(crate) mod dense_fft;
@@ -19,4 +20,5 @@ pub(crate) mod regional;
 pub(crate) mod resize;
 pub(crate) mod reversible;
 pub(crate) mod separable;
+pub(crate) mod tabulate;
 pub(crate) mod window;

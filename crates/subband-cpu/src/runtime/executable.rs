@@ -10,6 +10,7 @@ use subband_backend::{Buffer, Executable, Input, Output, Program, Result, Watch}
 use subband_schedule::{Placement, Policy, Schedule, Step};
 use subband_signal::fft_plans::FftSample;
 
+use crate::ops::collaborate;
 use crate::ops::connect::ConnectKernel;
 use crate::ops::dense::DenseKernel;
 use crate::ops::dense_fft::{self, DenseFftKernel};
@@ -29,6 +30,7 @@ use crate::ops::regional::RegionalKernel;
 use crate::ops::resize::ResizeKernel;
 use crate::ops::reversible::ReversibleKernel;
 use crate::ops::separable::SeparableKernel;
+use crate::ops::tabulate::TabulateKernel;
 use crate::ops::window::WindowKernel;
 use crate::pipeline::lower;
 use crate::pipeline::patches::PipelineKernel;
@@ -77,7 +79,9 @@ impl Compiled {
         for step in &steps {
             let samples =
                 step.values().concat().iter().map(|value| value.samples).max().unwrap_or(0);
-            let shared = pool.threads > 1 && samples * batch >= WORTH_SHARING;
+            let costly =
+                matches!(step, Step::Passes(Op::Collaborate(_), _) | Step::Op(Op::Tabulate(_)));
+            let shared = pool.threads > 1 && (costly || samples * batch >= WORTH_SHARING);
             let pieces = if shared { pool.threads.div_ceil(batch) } else { 1 };
             for kernel in kernels_of::<T>(step, pieces)? {
                 let several = kernel.jobs() * batch > 1;
@@ -134,6 +138,10 @@ fn kernels_of<T: Sample + FftSample>(step: &Step, pieces: usize) -> Result<Vec<B
         Step::Passes(Op::LocalMeans(op), work) => return Ok(local_means::kernels(op, *work)),
         Step::Passes(Op::Connect(op), work) => Box::new(ConnectKernel::<T>::new(op, *work)),
         Step::Passes(Op::Regional(op), keys) => Box::new(RegionalKernel::<T>::new(op, *keys)),
+        Step::Op(Op::Tabulate(op)) => Box::new(TabulateKernel::<T>::new(op)),
+        Step::Passes(Op::Collaborate(op), work) => {
+            return Ok(collaborate::kernels::<T>(op, *work, pieces));
+        }
         Step::Op(Op::Reduce(op)) => Box::new(reduce::Bulk::<T>::new(op)?),
         Step::Passes(Op::Reduce(op), shared) => return reduce::kernels::<T>(op, *shared),
         Step::Op(op) | Step::Passes(op, _) => {

@@ -44,21 +44,8 @@ pub(super) fn launch(op: &Map) -> Result<Launch> {
             }
             Term::Index(Axis::Row) => "real(row)".into(),
             Term::Index(Axis::Column) => "real(col)".into(),
-            Term::Unary(Unary::Abs, a) => format!("abs(t{a})"),
-            Term::Unary(Unary::Sqrt, a) => format!("sqrt(t{a})"),
-            Term::Unary(Unary::Floor, a) => format!("floor(t{a})"),
-            Term::Unary(Unary::Exp, a) => format!("exp(t{a})"),
-            Term::Unary(Unary::Log, a) => format!("log(t{a})"),
             Term::Coin => "coin(row, col, args.cols)".into(),
-            Term::Binary(Binary::Add, a, b) => format!("t{a} + t{b}"),
-            Term::Binary(Binary::Subtract, a, b) => format!("t{a} - t{b}"),
-            Term::Binary(Binary::Multiply, a, b) => format!("t{a} * t{b}"),
-            Term::Binary(Binary::Divide, a, b) => format!("t{a} / t{b}"),
-            Term::Binary(Binary::Min, a, b) => format!("min(t{a}, t{b})"),
-            Term::Binary(Binary::Max, a, b) => format!("max(t{a}, t{b})"),
-            Term::Binary(Binary::Less, a, b) => format!("real(t{a} < t{b})"),
-            Term::Choose(a, b, c) => format!("choose(t{a}, t{b}, t{c})"),
-            other => return Err(unsupported(format_args!("{other:?}"))),
+            other => function(other)?,
         };
         launch.formula += &format!("let t{n} = {value};\n");
     }
@@ -79,4 +66,24 @@ pub(super) fn launch(op: &Map) -> Result<Launch> {
         Table::constant("numbers", "Number", numbers.collect()),
     ];
     Ok(launch)
+}
+
+/// A term that is a function of others, which are named `t0`, `t1` and so on.
+pub(super) fn function(term: Term) -> Result<String> {
+    Ok(match term {
+        Term::Unary(Unary::Abs, a) => format!("abs(t{a})"),
+        Term::Unary(Unary::Sqrt, a) => format!("sqrt(t{a})"),
+        Term::Unary(Unary::Floor, a) => format!("floor(t{a})"),
+        Term::Unary(Unary::Exp, a) => format!("exp(t{a})"),
+        Term::Unary(Unary::Log, a) => format!("log(t{a})"),
+        Term::Binary(Binary::Add, a, b) => format!("t{a} + t{b}"),
+        Term::Binary(Binary::Subtract, a, b) => format!("t{a} - t{b}"),
+        Term::Binary(Binary::Multiply, a, b) => format!("t{a} * t{b}"),
+        Term::Binary(Binary::Divide, a, b) => format!("t{a} / t{b}"),
+        Term::Binary(Binary::Min, a, b) => format!("min(t{a}, t{b})"),
+        Term::Binary(Binary::Max, a, b) => format!("max(t{a}, t{b})"),
+        Term::Binary(Binary::Less, a, b) => format!("real(t{a} < t{b})"),
+        Term::Choose(a, b, c) => format!("choose(t{a}, t{b}, t{c})"),
+        other => return Err(unsupported(format_args!("{other:?}"))),
+    })
 }

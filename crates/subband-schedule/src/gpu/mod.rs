@@ -5,6 +5,7 @@
 
 mod cascade;
 mod cluster;
+mod collaborate;
 pub(crate) mod connect;
 mod dense;
 mod diffuse;
@@ -27,6 +28,7 @@ mod reversible;
 mod separable;
 mod stationary;
 mod superpixels;
+mod tabulate;
 mod window;
 
 pub use record::{Constant, Field, Record, Table, Widths};
@@ -162,6 +164,12 @@ pub fn launches(program: &Program, hardware: &Hardware) -> Result<(Vec<Launch>, 
             }
             Step::Passes(Op::Connect(op), work) => in_turn(connect::launches(op, *work, &target)),
             Step::Passes(Op::Regional(op), work) => in_turn(regional::launches(op, *work)),
+            Step::Passes(Op::Tabulate(op), work) => {
+                in_turn(tabulate::launches(op, *work, &target)?)
+            }
+            Step::Passes(Op::Collaborate(op), work) => {
+                in_turn(collaborate::launches(op, *work, &target))
+            }
             Step::Op(Op::Quadrature(op)) => quadrature::launches(op, None, &target),
             Step::Passes(Op::Quadrature(op), filtered) => {
                 quadrature::launches(op, Some(*filtered), &target)

@@ -19,6 +19,7 @@ impl Cost {
     pub const EDGES: Self = Self(20.0);
     pub const SHRINKAGE: Self = Self(40.0);
     pub const NSCT_SHRINKAGE: Self = Self(850.0);
+    pub const COLLABORATION: Self = Self(1200.0);
     pub const LFAD: Self = Self(350.0);
     pub const FUSION: Self = Self(350.0);
     pub const GABOR: Self = Self(170.0);

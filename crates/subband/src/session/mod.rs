@@ -21,7 +21,8 @@ use self::cache::PlanCache;
 use self::devices::Devices;
 use self::monitor::Monitor;
 use crate::{
-    DType, Device, DeviceInfo, HostThreads, Origin, Result, Selector, Shape, Sink, Source, Workers,
+    DType, Device, DeviceInfo, HostThreads, NoiseModel, Origin, Result, Selector, Shape, Sink,
+    Source, Workers,
 };
 
 /// Runs [`Job`]s, and keeps their devices and plans for the next.
@@ -85,7 +86,9 @@ pub struct Summary {
     pub planned: bool,
     /// The picture's least and greatest sample, if the job needed them.
     pub extent: Option<[f64; 2]>,
-    /// A denoiser's estimate for each plane, if the noise is Gaussian and its sigma was not given.
+    /// What a denoiser or [`NoiseLevel`](crate::NoiseLevel) found in each plane, if the noise is additive and its sigma was not given.
+    pub noise_models: Vec<NoiseModel>,
+    /// The sigma of each of those.
     pub noise_levels: Vec<f64>,
     /// The number of marks that [`Edges`](crate::Edges) made.
     pub marks: usize,

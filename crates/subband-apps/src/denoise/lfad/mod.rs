@@ -3,7 +3,6 @@
 mod diffusion;
 mod merge;
 mod oracle;
-mod sigma;
 mod sure;
 
 pub use oracle::{LfadOracle, OraclePlan};
@@ -11,15 +10,15 @@ use subband_backend::op::{Diffuse, Expr, Map};
 use subband_backend::{Operator, Plane, Program, Result, SampleCheck};
 
 use self::diffusion::{Links, Settings};
-use crate::Noise;
-use crate::checks::check_amount;
+use crate::checks::check_noise;
+use crate::denoise::colour;
 use crate::denoise::stabilise::Ports;
-use crate::statistics::outliers;
+use crate::noise::estimate::{self, OPPONENTS};
+use crate::noise::model::PlaneNoise;
 use crate::statistics::range::Range;
 use crate::steps::{maps, planes};
+use crate::{Noise, NoiseLevel};
 
-/// Orthogonal mixtures of red, green and blue. They are not scaled, so whole numbers stay exact.
-const OPPONENTS: [[f64; 3]; 3] = [[1.0, 1.0, 1.0], [1.0, 0.0, -1.0], [1.0, -2.0, 1.0]];
 /// With less noise than this, in gray levels, a picture is left as it is.
 const LEAST_SIGMA: f64 = 1e-3;
 
@@ -37,6 +36,7 @@ pub struct Lfad {
     mode: Mode,
     settings: Settings,
     sigma: Option<f64>,
+    strength: f64,
     noise: Noise,
     colour: bool,
     range: Range,
@@ -50,7 +50,8 @@ impl Lfad {
             mode: Mode::Plus,
             settings,
             sigma: None,
-            noise: Noise::Gaussian,
+            strength: 1.0,
+            noise: Noise::default(),
             colour: false,
             range: Range::default(),
         }
@@ -66,7 +67,12 @@ impl Lfad {
         Self { sigma: Some(sigma), ..self }
     }
 
-    /// Chooses the kind of noise. Only Gaussian noise uses the range.
+    /// Scales the noise that it assumes.
+    pub fn with_strength(self, strength: f64) -> Self {
+        Self { strength, ..self }
+    }
+
+    /// Chooses the kind of noise. Speckle and Poisson noise do not use the range.
     pub fn with_noise(self, noise: Noise) -> Self {
         Self { noise, ..self }
     }
@@ -92,9 +98,10 @@ impl Lfad {
         Self { range: Range(Some([black, white])), ..self }
     }
 
-    /// What estimates the deviation of Gaussian noise: one sample for each plane that is denoised.
+    /// What estimates the deviation of additive noise: one sample for each plane that is denoised.
     pub fn noise_level(&self) -> impl Operator + use<> {
-        Estimate(self.clone())
+        let noise = if self.noise.is_additive() { self.noise } else { Noise::default() };
+        NoiseLevel::new().with_noise(noise).with_colour(self.colour && self.mode == Mode::Plus)
     }
 
     /// The weights of the input's planes in each one that is denoised.
@@ -147,29 +154,35 @@ impl Lfad {
         program: &mut Program,
         Ports { noisy: input, base, output }: Ports,
         sigma: Option<Expr>,
-    ) -> Result<Vec<Expr>> {
+    ) -> Result<Vec<PlaneNoise>> {
         let (size, count) = (input.size(), self.planes().0);
         let [black, level] = self.range.under(self.noise).levels(program, input, count)?;
         let mut results = Vec::from_iter(base.and_following(count).into_iter().map(Expr::from));
         let mixed = |weights: Vec<f64>| Ok((mix(program, input, &weights, &black)?, weights));
         let mixtures = self.mixtures().into_iter().map(mixed).collect::<Result<Vec<_>>>()?;
-        let given = match (sigma, &mixtures[..]) {
+        let found = match (sigma, &mixtures[..]) {
             (Some(sigma), [(brightness, _), (first, _), (second, _)])
                 if self.mode == Mode::Plus =>
             {
-                sigma::share_out(program, &sigma, [*brightness, *first, *second])?.into()
+                colour::share_out(program, &sigma, [*brightness, *first, *second])?
+                    .map(PlaneNoise::white)
+                    .into()
             }
-            (sigma, _) => sigma.map_or(Vec::new(), |sigma| vec![sigma; count]),
+            (Some(sigma), _) => vec![PlaneNoise::white(sigma); count],
+            (None, _) if self.mode == Mode::Plus => {
+                estimate::of_planes(program, [base, input], count, self.noise)?
+            }
+            (None, _) => {
+                let planes = base.and_following(count).into_iter().zip(input.and_following(count));
+                let alone =
+                    |planes: (_, _)| estimate::of_planes(program, planes.into(), 1, self.noise);
+                planes.map(alone).collect::<Result<Vec<_>>>()?.concat()
+            }
         };
-        let mut sigmas = Vec::new();
-        for (number, ((noisy, length), weights)) in mixtures.into_iter().enumerate() {
-            let sigma = match given.get(number) {
-                Some(sigma) => sigma * length,
-                None => sigma::estimate(program, noisy)?,
-            };
+        for (((noisy, length), weights), own) in mixtures.into_iter().zip(&found) {
+            let sigma = &own.sigma * (length * self.strength);
             let least = &level * (LEAST_SIGMA * length);
             let [sigma, quiet] = maps(program, (1, 1), [sigma.max(&least), sigma.less(&least)])?;
-            sigmas.push(Expr::from(quiet).choose(0.0, Expr::from(sigma) / length));
             let mut change =
                 Expr::from(quiet).choose(0.0, self.change(program, noisy, sigma, &level)?);
             // One formula can read only so many arrays.
@@ -181,22 +194,22 @@ impl Lfad {
             }
         }
         program.push(Map::new(output.and_following(count).into_iter().zip(results)))?;
-        Ok(sigmas)
+        Ok(found)
     }
 
-    /// Appends its ops, and returns the deviation of the white noise that they remove from each plane.
+    /// Appends its ops, and returns the noise that they remove from each plane, which they take for white.
     pub(super) fn push(
         &self,
         program: &mut Program,
         input: Plane,
         output: Plane,
-    ) -> Result<Vec<Expr>> {
+    ) -> Result<Vec<PlaneNoise>> {
         self.output_size(input.rows, input.cols)?;
         self.noise.around(
             program,
             self.sigma,
             [input, output],
-            self.planes().0,
+            (self.planes().0, false),
             |program, ports, sigma| self.white(program, ports, sigma),
         )
     }
@@ -208,7 +221,7 @@ impl Operator for Lfad {
     }
 
     fn output_size(&self, rows: usize, cols: usize) -> Result<(usize, usize)> {
-        check_amount("sigma", self.sigma)?;
+        check_noise(self.noise, self.sigma, self.strength)?;
         self.settings.check().and(self.range.check()).map(|()| (rows, cols))
     }
 
@@ -218,30 +231,5 @@ impl Operator for Lfad {
 
     fn sample_check(&self) -> Option<SampleCheck> {
         self.noise.sample_check()
-    }
-}
-
-#[derive(Debug)]
-struct Estimate(Lfad);
-
-impl Operator for Estimate {
-    fn apply(&self, program: &mut Program, input: Plane, output: Plane) -> Result<()> {
-        let input = outliers::set_aside(program, input, self.planes().0, (Noise::Gaussian, None))?;
-        let [black, _] = self.0.range.levels(program, input, self.planes().0)?;
-        let mut sigmas = Vec::new();
-        for weights in self.0.mixtures() {
-            let (noisy, length) = mix(program, input, &weights, &black)?;
-            let sigma = sigma::estimate(program, noisy)? / length;
-            sigmas.push(maps(program, (1, 1), [sigma])?[0].into());
-        }
-        program.push(Map::new(output.and_following(sigmas.len()).into_iter().zip(sigmas)))
-    }
-
-    fn output_size(&self, _: usize, _: usize) -> Result<(usize, usize)> {
-        self.0.range.check().map(|()| (1, 1))
-    }
-
-    fn planes(&self) -> (usize, usize) {
-        self.0.planes()
     }
 }

@@ -66,7 +66,7 @@ impl LfadOracle {
         Self { settings: Settings { steps, ..self.settings }, ..self }
     }
 
-    /// Chooses the kind of noise. Only Gaussian noise uses the range.
+    /// Chooses the kind of noise. Speckle and Poisson noise do not use the range.
     pub fn with_noise(self, noise: Noise) -> Self {
         Self { noise, ..self }
     }
@@ -134,7 +134,7 @@ impl LfadOracle {
         let (stabiliser, noisy) = self.whitened(program, noisy)?;
         let [black, level] = self.range.under(self.noise).levels(program, noisy, 1)?;
         let mut clean = stabiliser.forward(clean);
-        if self.noise != Noise::Gaussian {
+        if !self.noise.is_additive() {
             // The noise's transform has a mean, which the way back removes.
             let gap = map(program, size, Expr::from(noisy) - &clean)?;
             clean = clean + reduce(program, Statistic::Mean, gap)?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use subband_signal::Axis;
 
 use super::map::MAX_TERMS;
-use super::{Binary, Term, Unary};
+use super::{Binary, Count, Term, Unary, View};
 use crate::Plane;
 
 /// A formula for a [`Map`](super::Map), built with arithmetic from planes and numbers.
@@ -37,6 +37,11 @@ impl Expr {
     /// The sample of `plane` at `row` and `col`, or the nearest one inside it.
     pub fn at(plane: Plane, row: impl Into<Self>, col: impl Into<Self>) -> Self {
         Self::new(Term::At(plane, 0, 0), [row.into(), col.into()])
+    }
+
+    /// One of `count` entries from that of `view` on: the nearest to `number`, rounded towards 0.
+    pub fn lookup(view: View, count: Count, number: impl Into<Self>) -> Self {
+        Self::new(Term::Lookup(view, count, 0), [number.into()])
     }
 
     /// The row or the column being written.
@@ -84,6 +89,16 @@ impl Expr {
         self.binary(Binary::Max, other)
     }
 
+    /// The nearest number from `least` to `most`.
+    pub fn clamp(&self, least: impl Into<Self>, most: impl Into<Self>) -> Self {
+        self.max(least).min(most)
+    }
+
+    /// Its product with itself.
+    pub fn squared(&self) -> Self {
+        self * self
+    }
+
     /// 1 where this is less than `other`, and otherwise 0.
     pub fn less(&self, other: impl Into<Self>) -> Self {
         self.binary(Binary::Less, other)
@@ -117,6 +132,7 @@ impl Expr {
             (Term::Binary(function, ..), &[a, b]) => Term::Binary(function, a, b),
             (Term::Choose(..), &[a, b, c]) => Term::Choose(a, b, c),
             (Term::At(plane, ..), &[a, b]) => Term::At(plane, a, b),
+            (Term::Lookup(view, count, _), &[a]) => Term::Lookup(view, count, a),
             (leaf, _) => leaf,
         };
         // Equal constants stay apart, so that a GPU's kernel does not depend on their values.
@@ -140,6 +156,12 @@ impl From<f64> for Expr {
 impl From<Plane> for Expr {
     fn from(plane: Plane) -> Self {
         Self::near(plane, [0, 0])
+    }
+}
+
+impl From<View> for Expr {
+    fn from(view: View) -> Self {
+        Self::new(Term::Entry(view), [])
     }
 }
 

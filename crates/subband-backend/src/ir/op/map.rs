@@ -1,11 +1,11 @@
 use serde::{Deserialize, Serialize};
 use subband_signal::Axis;
 
-use super::{Expr, share_a_value};
+use super::{Count, Expr, View, share_a_value};
 use crate::ir::definition::{Definition, Reach, Tie};
 use crate::{Plane, Value};
 
-pub(super) const MAX_TERMS: usize = 128;
+pub(crate) const MAX_TERMS: usize = 128;
 
 /// A function of one number.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,6 +59,11 @@ pub enum Term {
     At(Plane, usize, usize),
     /// 1 or −1, by [`Term::toss`] of the number of the sample that is being written, counted row by row.
     Coin,
+    /// An entry of a table. Only a [`Formula`](super::Formula) has it.
+    Entry(View),
+    /// One of so many entries from that of a view on, by a term that is rounded towards 0 and then brought among them.
+    /// Only a [`Formula`](super::Formula) has it.
+    Lookup(View, Count, usize),
 }
 
 impl Term {
@@ -112,10 +117,10 @@ impl Map {
             match self.terms[at] {
                 _ if !needed[at] => {}
                 Term::Sample(plane, offset) => samples.push((plane, offset)),
-                Term::Unary(_, a) => needed[a] = true,
+                Term::Unary(_, a) | Term::Lookup(.., a) => needed[a] = true,
                 Term::Binary(_, a, b) | Term::At(_, a, b) => [needed[a], needed[b]] = [true; 2],
                 Term::Choose(a, b, c) => [needed[a], needed[b], needed[c]] = [true; 3],
-                Term::Constant(_) | Term::Index(_) | Term::Coin => {}
+                Term::Constant(_) | Term::Index(_) | Term::Coin | Term::Entry(_) => {}
             }
         }
         samples
@@ -167,6 +172,7 @@ impl Definition for Map {
             Term::Unary(_, a) => a < at,
             Term::Binary(_, a, b) | Term::At(_, a, b) => a.max(b) < at,
             Term::Choose(a, b, c) => a.max(b).max(c) < at,
+            Term::Entry(_) | Term::Lookup(..) => false,
         };
         if !self.terms.iter().enumerate().all(sound)
             || self.outputs.iter().any(|output| output.1 >= self.terms.len())
@@ -192,7 +198,11 @@ impl Definition for Map {
 
     /// Each output reaches only as far as its own terms do, or a chain of shared passes would add up every reach.
     fn reach(&self) -> Reach {
-        if self.terms.iter().any(|term| matches!(term, Term::At(..))) {
+        if self
+            .terms
+            .iter()
+            .any(|term| matches!(term, Term::At(plane, ..) if !plane.value.is_table))
+        {
             return Reach::Global("it looks samples up anywhere in the picture");
         }
         let mut ties = vec![Tie::level(self.writes(), 0)];

@@ -38,11 +38,15 @@ pub use regional::{Regional, Summary};
 pub use resize::Resize;
 pub use reversible::Reversible;
 pub use separable::{Base, Separable};
+pub use special::collaborate::{Collaborate, PatchNoise, Search, Tuning};
 pub use special::connect::Connect;
 pub use special::diffuse::Diffuse;
 pub use special::lab::Lab;
 pub use special::local_means::LocalMeans;
 pub use special::quadrature::{Mirrored, Product, Quadrature};
+pub use special::tabulate::{
+    Along, BlockGrid, Calmest, Count, Fold, Formula, Store, Table, TableStep, Tabulate, View,
+};
 pub use special::window::{Surface, Window};
 pub use stationary::{Stationary, Stencil};
 
@@ -142,6 +146,10 @@ ops! {
     Polynomial,
     /// The transpose of extending an array.
     Refold,
+    /// Statistics of a picture's blocks.
+    Tabulate,
+    /// A pass of collaborative filtering.
+    Collaborate,
 }
 
 impl Op {

@@ -1,5 +1,6 @@
 //! Programs on pictures of any size, with bounded memory.
 
+mod blocks;
 mod cut;
 mod fit;
 mod hysteresis;

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use subband_signal::robust;
 
+use super::blocks::Blocks;
 use super::hysteresis::Marks;
 use crate::op::{Op, Reduce, Statistic};
 use crate::{DType, Error, Plane, Program, Result, Samples, with_samples};
@@ -23,21 +24,40 @@ enum State {
     /// The rank, and the places and the values of the probes.
     Probing(usize, Vec<usize>, Vec<f64>),
     Marking(Marks),
-    Found([f64; 2]),
+    Collecting(Box<Blocks>),
+    Found(Vec<f64>),
 }
 
 /// The host memory that the reductions of one picture hold, apart from small tables.
 pub(super) fn held_bytes(program: &Program) -> usize {
-    let bytes = |op: &Op| if let Op::Hysteresis(op) = op { Marks::bytes(op.input) } else { 0 };
+    let bytes = |op: &Op| match op {
+        Op::Hysteresis(op) => Marks::bytes(op.input),
+        Op::Tabulate(op) => Blocks::bytes(op),
+        _ => 0,
+    };
     program.ops().iter().map(bytes).sum()
 }
 
 impl Reduction {
-    pub fn new(op: &Op) -> Result<Self> {
+    /// `earlier` finds the reduction that wrote a plane.
+    pub fn new<'a>(op: &Op, earlier: impl Fn(Plane) -> Option<&'a Self>) -> Result<Self> {
         use Statistic::*;
-        let input = op.reads()[0];
+        let mut input = op.reads()[0];
         let state = match *op {
             Op::Hysteresis(_) => State::Marking(Marks::new(input)?),
+            Op::Tabulate(ref op) => {
+                let given = match op.given.map(|given| earlier(given).map(|one| &one.state)) {
+                    None => Vec::new(),
+                    Some(Some(State::Found(table))) => table.clone(),
+                    _ => {
+                        return Err(Error::Unsupported(
+                            "strips give 'tabulate' only its own tables".into(),
+                        ));
+                    }
+                };
+                input = Plane::stacked(&op.input);
+                State::Collecting(Box::new(Blocks::new(op, given)?))
+            }
             Op::Reduce(Reduce { statistic, .. }) => match statistic {
                 Mean | MeanSquare | Peak => State::Folding(statistic, 0.0),
                 Least => State::Folding(statistic, f64::INFINITY),
@@ -99,6 +119,7 @@ impl Reduction {
                 }
             }
             State::Marking(marks) => marks.set(own.start, samples),
+            State::Collecting(blocks) => blocks.take(own, samples),
             State::Found(_) => {}
         }
     }
@@ -107,19 +128,20 @@ impl Reduction {
     pub fn end_pass(&mut self) -> bool {
         let found = match &mut self.state {
             State::Folding(Statistic::Mean | Statistic::MeanSquare, sum) => {
-                [*sum / self.input.samples() as f64; 2]
+                vec![*sum / self.input.samples() as f64]
             }
-            State::Folding(_, extreme) => [*extreme; 2],
+            State::Folding(_, extreme) => vec![*extreme],
             State::Selecting(selection) => match selection.end_pass() {
-                Some(sample) => [sample; 2],
+                Some(sample) => vec![sample],
                 None => return false,
             },
-            State::Probing(rank, _, values) => robust::bulk(values, *rank),
+            State::Probing(rank, _, values) => robust::bulk(values, *rank).into(),
+            State::Collecting(blocks) => blocks.tabulate(),
             State::Marking(marks) => {
                 marks.flood();
                 return true;
             }
-            State::Found(found) => *found,
+            State::Found(_) => return true,
         };
         self.state = State::Found(found);
         true

@@ -123,7 +123,11 @@ impl Feeds<'_> {
     }
 
     fn reduce(&mut self, stage: &Stage, run: Run<'_>, idle: &dyn Fn() -> Result<()>) -> Result<()> {
-        let start = |&op: &usize| Ok((op, Reduction::new(&self.whole.ops()[op])?));
+        let ops = self.whole.ops();
+        let earlier = |plane| {
+            self.reduced.iter().find(|(op, _)| ops[**op].writes() == [plane]).map(|one| one.1)
+        };
+        let start = |&op: &usize| Ok((op, Reduction::new(&ops[op], earlier)?));
         let mut open = stage.reductions.iter().map(start).collect::<Result<Vec<_>>>()?;
         // How many passes a median takes is not known beforehand.
         let mut part = 0.0..if open.iter().any(|one| one.1.takes_passes()) { 0.5 } else { 1.0 };

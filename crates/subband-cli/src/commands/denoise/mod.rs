@@ -2,11 +2,13 @@
 
 pub mod options;
 mod psnr;
+mod summary;
 
 use std::path::PathBuf;
 
 use clap::Args;
-use subband::{DenoiseMethod, Job, Noise, Oracle, Sink};
+use subband::io::{self, FileSink};
+use subband::{DenoiseMethod, Job, Oracle, Residual, Sink, Tee};
 
 use self::options::{DenoiseOptions, Method};
 use self::psnr::Reference;
@@ -23,6 +25,9 @@ pub struct DenoiseArgs {
     /// The picture (.png, .jpg, .tif, .nii, .nii.gz, .dcm or .npy), or a folder for a batch
     #[arg(short, long, value_name = "PATH")]
     pub output: PathBuf,
+    /// Also write what was removed, to check that no structure went with the noise; a folder for a batch
+    #[arg(long, value_name = "PATH")]
+    pub residual: Option<PathBuf>,
     /// Print the PSNR against this picture
     #[arg(long, value_name = "FILE")]
     pub clean: Option<PathBuf>,
@@ -32,10 +37,11 @@ pub struct DenoiseArgs {
 
 pub fn run(context: &Context<'_>, args: &DenoiseArgs) -> Result<(), Failure> {
     let (denoiser, inputs) =
-        (&args.options.denoiser(Method::Lfad, args.clean.is_some())?, &args.inputs);
+        (&args.options.denoiser(Method::Collaborative, args.clean.is_some())?, &args.inputs);
     let mut batch = Batch::new(context, &inputs.paths, files::PICTURES, &inputs.shared)?
         .sparing(args.clean.as_deref());
     batch.prepare(Some(&args.output), files::check_picture_path)?;
+    batch.prepare(args.residual.as_deref(), files::check_picture_path)?;
     let clean = args.clean.as_deref().map(|path| Reference::open(path, inputs)).transpose()?;
     let oracle = clean.as_ref().map(|clean| Oracle { denoiser, clean: &clean.picture });
     let job: &dyn Job = match &oracle {
@@ -45,24 +51,35 @@ pub fn run(context: &Context<'_>, args: &DenoiseArgs) -> Result<(), Failure> {
     batch.run(&|task| {
         let picture = task.open(task.input(), inputs)?;
         let output = task.target(&args.output, task.extension(&picture.origin()))?;
-        if task.is_done([&output]) {
+        let extension = io::extension(&Residual::stored_as(&picture.origin()), None);
+        let residual = task.optional_target(&args.residual, extension)?;
+        if task.is_done(residual.iter().chain([&output])) {
             return Ok(());
         }
         let before = clean.as_ref().map(|clean| clean.psnr_of(&picture)).transpose()?;
         let mut after = clean.as_ref().map(Reference::clipping);
-        let summary =
-            task.run_to(job, &picture, &output, after.as_mut().map(|sink| sink as &mut dyn Sink))?;
-        if denoiser.noise != Noise::Gaussian && summary.extent.is_some_and(|[least, _]| least < 0.0)
-        {
+        let mut removed = residual.as_ref().map(io::create).transpose()?.map(FileSink::uncommitted);
+        let mut subtracting = removed.as_mut().map(|file| Residual::new(&picture, file));
+        let summary = match (&mut after, &mut subtracting) {
+            (Some(first), Some(second)) => {
+                task.run_to(job, &picture, &output, Some(&mut Tee(first, second)))
+            }
+            (Some(only), None) => task.run_to(job, &picture, &output, Some(only)),
+            (None, only) => {
+                task.run_to(job, &picture, &output, only.as_mut().map(|only| only as &mut dyn Sink))
+            }
+        }?;
+        if let Some((path, file)) = residual.as_ref().zip(removed) {
+            task.keep(path, file);
+        }
+        if !denoiser.noise.is_additive() && summary.extent.is_some_and(|[least, _]| least < 0.0) {
             let (input, noise) = (task.input().display(), denoiser.noise);
             task.say(format_args!(
                 "note: {input} has negative samples, which count as 0 under {noise} noise"
             ));
         }
-        if !summary.noise_levels.is_empty() {
-            task.place += &format!(", estimated sigma {}", span(&summary.noise_levels));
-        }
-        task.summarise(&picture, output.display(), "");
+        task.place += &summary::of(&summary.noise_models);
+        task.summarise(&picture, files::listed([&Some(output), &residual]), "");
         if let Some((after, before)) = after.zip(before) {
             task.answer(format_args!(
                 "PSNR {:.2} dB (input {before:.2} dB, peak {})",
@@ -72,15 +89,4 @@ pub fn run(context: &Context<'_>, args: &DenoiseArgs) -> Result<(), Failure> {
         }
         Ok(())
     })
-}
-
-/// The least and the greatest of some numbers, to four digits.
-fn span(numbers: &[f64]) -> String {
-    let end = |pick: fn(f64, f64) -> f64| {
-        let end = numbers.iter().copied().reduce(pick).unwrap_or_default();
-        format!("{:?}", format!("{end:.3e}").parse().unwrap_or(end))
-    };
-    let mut ends = vec![end(f64::min), end(f64::max)];
-    ends.dedup();
-    ends.join(" to ")
 }

@@ -4,21 +4,23 @@ use std::str::FromStr;
 
 use clap::{Args, ValueEnum};
 use subband::{
-    Atrous, Boundary, Contourlet, DenoiseMethod, Denoiser, Error, Noise, Nsct, NsctTree, Result,
-    Shrink, Threshold,
+    Atrous, Boundary, CollaborativePreset, Contourlet, DenoiseMethod, Denoiser, Error, Noise, Nsct,
+    NsctTree, Result, Shrink, Threshold,
 };
 
 use crate::report::Failure;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Method {
+    /// Rebuild each patch from similar ones: the best
+    Collaborative,
     /// Diffusion that adapts to each neighbourhood
     Lfad,
     /// Shrink the à trous transform's details: the fastest
     Atrous,
     /// Shrink a contourlet's details
     Contourlet,
-    /// Shrink a nonsubsampled contourlet's details: the best on texture
+    /// Shrink a nonsubsampled contourlet's details
     Nsct,
 }
 
@@ -34,15 +36,22 @@ enum LfadMode {
 
 #[derive(Args)]
 pub struct DenoiseOptions {
-    /// How to denoise [default: the one whose options are given, or else lfad; in a stream, atrous]
+    /// How to denoise [default: the one whose options are given, or else collaborative; in a stream, atrous]
     #[arg(long, value_name = "METHOD")]
     method: Option<Method>,
-    /// The noise's deviation, in the picture's units [default: estimated for each plane]
+    /// The deviation of white noise, in the picture's units [default: estimated for each plane]
     #[arg(long, value_name = "SIGMA", allow_negative_numbers = true)]
     pub sigma: Option<f64>,
-    /// gaussian, speckle (sigma times the level) or poisson (sigma times its root)
+    /// auto (level, correlation and dependence on brightness are estimated), camera (the same, but bolder: for photographs),
+    /// gaussian (the same at any brightness), speckle (sigma times the level) or poisson (sigma times its root)
     #[arg(long, value_name = "KIND", default_value_t)]
     pub noise: Noise,
+    /// Multiply the noise that is assumed: above 1 removes more [default: 1]
+    #[arg(long, value_name = "FACTOR", allow_negative_numbers = true)]
+    strength: Option<f64>,
+    /// collaborative: default, or fast, which takes about a third of the time
+    #[arg(long, value_name = "PRESET")]
+    preset: Option<CollaborativePreset>,
     /// lfad: what diffuses, and what stops it [default: plus]
     #[arg(long, value_name = "MODE")]
     lfad_mode: Option<LfadMode>,
@@ -52,10 +61,10 @@ pub struct DenoiseOptions {
     /// lfad: the steps of diffusion, 1 to 256 [default: 24 for plus, and 64 otherwise]
     #[arg(long, value_name = "N")]
     steps: Option<usize>,
-    /// All but lfad: local (BayesShrink over 7x7), bayes, universal, a number of sigmas, or two for the finest scale and the rest [default: local]
+    /// atrous, contourlet, nsct: local (BayesShrink over 7x7), bayes, universal, a number of sigmas, or two for the finest scale and the rest [default: local]
     #[arg(long, value_name = "RULE", allow_negative_numbers = true)]
     threshold: Option<Threshold>,
-    /// All but lfad: soft or hard [default: soft]
+    /// atrous, contourlet, nsct: soft or hard [default: soft]
     #[arg(long, value_name = "RULE")]
     shrink: Option<Shrink>,
     /// atrous: the number of levels, 1 to 16 [default: 4]
@@ -84,12 +93,13 @@ pub struct DenoiseOptions {
 impl DenoiseOptions {
     /// Each group of options that has any given, with the methods that take it.
     fn given(&self) -> impl Iterator<Item = (&'static str, &'static [Method])> {
-        use Method::{Atrous, Contourlet, Lfad, Nsct};
+        use Method::{Atrous, Collaborative, Contourlet, Lfad, Nsct};
         let filters = self.depths.is_some()
             || self.margin.is_some()
             || self.pyramid.is_some()
             || self.directional.is_some();
-        let groups: [(bool, _, &[_]); 6] = [
+        let groups: [(bool, _, &[_]); 7] = [
+            (self.preset.is_some(), "options such as --preset", &[Collaborative]),
             (
                 self.lfad_mode.is_some() || self.lambda.is_some() || self.steps.is_some(),
                 "--lfad-mode, --lambda and --steps",
@@ -113,6 +123,8 @@ impl DenoiseOptions {
         let mut denoiser = Denoiser::new(self.method(usual).map_err(Failure::usage)?);
         denoiser.noise = self.noise;
         denoiser.sigma = self.sigma;
+        denoiser.strength = self.strength;
+        denoiser.preset = self.preset;
         denoiser.lambda = self.lambda;
         denoiser.steps = self.steps;
         denoiser.threshold = self.threshold;
@@ -144,6 +156,7 @@ impl DenoiseOptions {
         }
         let depths = self.depths.clone().unwrap_or(DenoiseMethod::DEPTHS.into());
         Ok(match (method, self.lfad_mode) {
+            (Method::Collaborative, _) => DenoiseMethod::Collaborative,
             (Method::Lfad, None | Some(LfadMode::Plus)) => DenoiseMethod::Lfad,
             (Method::Lfad, Some(LfadMode::Blind)) => DenoiseMethod::LfadBlind,
             (Method::Lfad, Some(LfadMode::Oracle)) => DenoiseMethod::LfadOracle,

@@ -1,20 +1,22 @@
-//! Denoising, by any method.
+//! Denoising by any method, and the estimate of the noise.
 
 use subband_backend::{Filled, Restoring};
 
+use super::filters::features;
 use super::plane;
 use crate::session::cost::Cost;
 use crate::session::input::Squares;
 use crate::session::run::Needs;
 use crate::{
-    DType, DenoiseMethod, Denoiser, Description, Device, Error, Job, LfadOracle, Noise, OraclePlan,
-    Origin, Phase, Real, Result, Rows, Run, Sink, Source,
+    DType, DenoiseMethod, Denoiser, Description, Device, Error, Job, LfadOracle, NoiseLevel,
+    NoiseModel, OraclePlan, Origin, Phase, Real, Result, Rows, Run, Sink, Source,
 };
 
 fn cost(method: &DenoiseMethod) -> Cost {
     match method {
         DenoiseMethod::Atrous(_) | DenoiseMethod::Contourlet(_) => Cost::SHRINKAGE,
         DenoiseMethod::Nsct(_) => Cost::NSCT_SHRINKAGE,
+        DenoiseMethod::Collaborative => Cost::COLLABORATION,
         _ => Cost::LFAD,
     }
 }
@@ -24,18 +26,42 @@ impl Job for Denoiser {
         let mut input = run.open(source, 1)?;
         let mut operator = self.operator(input.origin())?;
         let mut numbers = 0;
-        if self.noise != Noise::Gaussian {
+        if !self.noise.is_additive() {
             // The summary then tells of negative samples, which count as 0.
             run.measure(&mut input)?;
         } else if self.sigma.is_none() {
             operator = operator.reporting();
-            numbers = input.description.shape.batch();
+            numbers = NoiseModel::LEN * input.description.shape.batch();
         }
-        let needs = Needs { squares: Squares::Inliers, cost: cost(&self.method), first: None };
-        run.summary.noise_levels =
-            run.operate((&operator, needs), input, (&Origin::clone, numbers), sink)?;
+        let needs =
+            Needs { squares: Squares::Inliers, cost: cost(self.chosen_method()), first: None };
+        let report = run.operate((&operator, needs), input, (&Origin::clone, numbers), sink)?;
+        summarise(run, &report);
         Ok(())
     }
+}
+
+impl Job for NoiseLevel {
+    fn run(&self, run: &mut Run<'_>, source: &dyn Source, sink: &mut dyn Sink) -> Result<()> {
+        let input = run.open(source, 1)?;
+        let needs = Needs { squares: Squares::Inliers, cost: Cost::EDGES, first: None };
+        let numbers = NoiseModel::LEN * input.description.shape.batch();
+        let stored_as = |origin: &Origin| self.stored_as(origin);
+        let report =
+            run.operate((&self.clone().reporting(), needs), input, (&stored_as, numbers), sink)?;
+        summarise(run, &report);
+        Ok(())
+    }
+
+    fn stored_as(&self, picture: &Origin) -> Origin {
+        features(picture, 1)
+    }
+}
+
+fn summarise(run: &mut Run<'_>, report: &[f64]) {
+    let models = NoiseModel::from_report(report);
+    run.summary.noise_levels = models.iter().map(|model| model.sigma).collect();
+    run.summary.noise_models = models;
 }
 
 /// The job of the method `lfad-oracle`. Each plane must fit in memory.

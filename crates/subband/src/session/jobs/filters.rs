@@ -7,8 +7,8 @@ use crate::session::input::Squares;
 use crate::session::run::Needs;
 use crate::{
     Channels, Convolution, Description, EdgeLocator, Edges, Gabor, GaborFilter, HostThreads,
-    InMemory, Job, NoiseLevel, Operator, Origin, Phase, Result, Rows, Run, SampleType, Samples,
-    SamplesMut, Sink, Source,
+    InMemory, Job, Operator, Origin, Phase, Result, Rows, Run, SampleType, Samples, SamplesMut,
+    Sink, Source,
 };
 
 /// The job of any operator, in the precision that holds the picture. Equal operators share a plan.
@@ -34,7 +34,7 @@ impl<O: Operator + PartialEq + Clone + 'static> Job for Apply<O> {
 }
 
 /// The origin of so many measurements of each plane, which are bands if the picture says where it lies.
-fn features(picture: &Origin, mut count: usize) -> Origin {
+pub(super) fn features(picture: &Origin, mut count: usize) -> Origin {
     if !picture.metadata().is_placed() {
         return Origin::new(SampleType::Float32, Channels::Stack);
     }
@@ -64,7 +64,7 @@ macro_rules! measurements {
     )+};
 }
 
-measurements!(Gabor: All GABOR, GaborFilter: None EDGES, NoiseLevel: None TRANSFORM, EdgeLocator: Inliers EDGES,);
+measurements!(Gabor: All GABOR, GaborFilter: None EDGES, EdgeLocator: Inliers EDGES,);
 
 impl Job for Edges {
     fn run(&self, run: &mut Run<'_>, source: &dyn Source, sink: &mut dyn Sink) -> Result<()> {

@@ -1,5 +1,8 @@
-use subband_backend::op::{Expr, Map, Statistic, Stencil};
-use subband_backend::{Operator, Plane, Program, Result};
+//! The deviation of white noise from the second difference along both axes, after Immerkær's "Fast noise variance
+//! estimation" (1996). It is quick, and needs few samples.
+
+use subband_backend::op::{Expr, Statistic, Stencil};
+use subband_backend::{Plane, Program, Result};
 use subband_signal::Extension;
 
 use crate::statistics::valid;
@@ -11,32 +14,8 @@ const NORMAL_MEDIAN: f64 = 0.674_489_750_196_081_7;
 /// ground thus brings more zeros into the median than other values, and is not taken for noise.
 const WITNESSES: [[i32; 2]; 3] = [[-6, 1], [3, 5], [2, -6]];
 
-/// Estimates the deviation of white noise, as one sample for each picture.
-///
-/// It comes from the median magnitude of the second difference along both axes, outside flat areas such as black bars;
-/// of an even count, the upper middle one. An axis of fewer than 3 samples is left alone, and with two such the estimate is 0.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct NoiseLevel;
-
-impl NoiseLevel {
-    /// The estimator.
-    pub fn new() -> Self {
-        Self
-    }
-}
-
-impl Operator for NoiseLevel {
-    fn apply(&self, program: &mut Program, input: Plane, output: Plane) -> Result<()> {
-        let sigma = estimate(program, input)?;
-        program.push(Map::new([(output, sigma)]))
-    }
-
-    fn output_size(&self, _: usize, _: usize) -> Result<(usize, usize)> {
-        Ok((1, 1))
-    }
-}
-
+/// It comes from the median magnitude outside flat areas such as black bars; of an even count, the upper middle one.
+/// An axis of fewer than 3 samples is left alone, and with two such the estimate is 0.
 pub(crate) fn estimate(program: &mut Program, image: Plane) -> Result<Expr> {
     let Some((residue, energy)) = residue(program, image)? else { return Ok(0.0.into()) };
     let magnitude = Expr::from(residue).abs();

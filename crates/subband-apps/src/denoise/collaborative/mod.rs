@@ -1,0 +1,225 @@
+//! Collaborative filtering. The groups are BM3D's (Dabov, Foi, Katkovnik and Egiazarian, 2007, doi:10.1109/TIP.2007.901238),
+//! and the filters are of the kind of NL-Bayes and NL-Ridge.
+
+mod preset;
+
+pub use preset::CollaborativePreset;
+use subband_backend::op::{Collaborate, Expr, Map, Resize};
+use subband_backend::{Operator, Plane, Program, Result, SampleCheck};
+
+use crate::Noise;
+use crate::checks::check_noise;
+use crate::denoise::colour;
+use crate::denoise::stabilise::Ports;
+use crate::noise::estimate::{Estimate, LEAST_SIGMA, Units, mixture, white_patches};
+use crate::noise::model::PlaneNoise;
+use crate::steps::{map, map_each};
+
+/// A sample is cut off so many deviations from the bulk, where `f32` would lose the noise.
+const MOST_DEVIATIONS: f64 = 3e5;
+/// Clipping moves the mean of Gaussian noise by about `exp(−DECAY·z)` deviations, where it is seen `z` of them from the end.
+const DECAY: f64 = 2.32;
+
+/// Removes noise by rebuilding each patch as a blend of similar ones. It has no trained weights.
+///
+/// Unless sigma is given, it estimates the noise's level, its correlation, and how it depends on the brightness. Nothing leaves
+/// the device on the way. A flat picture, or one with no noise, comes back bit for bit.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Collaborative {
+    preset: CollaborativePreset,
+    noise: Noise,
+    sigma: Option<f64>,
+    strength: f64,
+    colour: bool,
+}
+
+impl Default for Collaborative {
+    fn default() -> Self {
+        let (preset, noise) = Default::default();
+        Self { preset, noise, sigma: None, strength: 1.0, colour: false }
+    }
+}
+
+impl Collaborative {
+    /// The default preset, for gray pictures with noise that it estimates.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Chooses how much work it does.
+    pub fn with_preset(self, preset: CollaborativePreset) -> Self {
+        Self { preset, ..self }
+    }
+
+    /// Chooses the kind of noise.
+    pub fn with_noise(self, noise: Noise) -> Self {
+        Self { noise, ..self }
+    }
+
+    /// Gives the deviation of white noise, in the picture's units.
+    pub fn with_sigma(self, sigma: f64) -> Self {
+        Self { sigma: Some(sigma), ..self }
+    }
+
+    /// Scales the noise that it assumes.
+    pub fn with_strength(self, strength: f64) -> Self {
+        Self { strength, ..self }
+    }
+
+    /// Whether each three planes are the red, green and blue of one picture. It then matches patches on their
+    /// brightness, and filters that and two differences, which is better by about 2 dB.
+    pub fn with_colour(self, colour: bool) -> Self {
+        Self { colour, ..self }
+    }
+
+    /// The picture as channels, with their noise.
+    fn estimate(
+        &self,
+        program: &mut Program,
+        ports: Ports,
+        sigma: Option<Expr>,
+    ) -> Result<Estimate> {
+        let count = self.planes().0;
+        let (units, planes) =
+            (Units::of(program, ports.base, count)?, ports.noisy.and_following(count));
+        let Some(sigma) = sigma else {
+            let searches = Vec::from_iter(self.preset.passes().iter().map(|pass| pass.0));
+            return Estimate::new(program, units, &planes, self.noise, &searches);
+        };
+        let mut white = Estimate::white(program, units, &planes)?;
+        let sigma = sigma / &white.units.scale;
+        white.sigmas = match white.channels[..] {
+            [a, b, c] => {
+                colour::share_out(program, &sigma, [a, b, c].map(|plane| (plane, 1.0)))?.into()
+            }
+            _ => vec![sigma],
+        };
+        Ok(white)
+    }
+
+    /// What the passes add to each plane, in the units of `estimate` and stabilised. Its channels have these `sigmas`.
+    fn changes(
+        &self,
+        program: &mut Program,
+        estimate: &Estimate,
+        sigmas: &[Plane],
+    ) -> Result<Vec<Plane>> {
+        let (size, count) = (estimate.channels[0].size(), sigmas.len());
+        let scaled = estimate.channels.iter().zip(sigmas).map(|(&channel, &sigma)| {
+            (Expr::from(channel) / Expr::from(sigma).max(LEAST_SIGMA))
+                .clamp(-MOST_DEVIATIONS, MOST_DEVIATIONS)
+        });
+        let mut noisy = map_each(program, size, scaled)?;
+        let padded = (size.0.max(Collaborate::LEAST_SIDE), size.1.max(Collaborate::LEAST_SIDE));
+        if padded != size {
+            let mut mirrored = Vec::new();
+            for plane in noisy {
+                let larger = program.temporary_plane(padded.0, padded.1);
+                program.push(Resize::new(plane, larger))?;
+                mirrored.push(larger.into());
+            }
+            noisy = map_each(program, padded, mirrored)?;
+        }
+        let mut last = Vec::new();
+        for (pass, (search, tunings)) in self.preset.passes().into_iter().enumerate() {
+            let noise = match estimate.patches.get(pass) {
+                Some(&noise) => noise,
+                None => white_patches(program, search, count)?,
+            };
+            let output = program.temporary_planes(&vec![padded; count]);
+            program.push(Collaborate {
+                noisy: noisy.clone(),
+                last,
+                search,
+                tunings,
+                noise,
+                output: output.clone(),
+            })?;
+            last = output;
+        }
+        let of_plane = |plane: usize| {
+            let terms = (0..count).map(|channel| {
+                (Expr::from(last[channel]) - noisy[channel])
+                    * sigmas[channel]
+                    * mixture(count, channel)[plane]
+            });
+            terms.reduce(|a, b| a + b).unwrap_or(0.0.into())
+        };
+        map_each(program, size, (0..count).map(of_plane))
+    }
+
+    fn even(
+        &self,
+        program: &mut Program,
+        ports: Ports,
+        sigma: Option<Expr>,
+    ) -> Result<Vec<PlaneNoise>> {
+        let (count, size) = (self.planes().0, ports.base.size());
+        let estimate = self.estimate(program, ports, sigma)?;
+        let assumed = estimate.sigmas.iter().map(|sigma| (sigma * self.strength).min(1e6));
+        let assumed =
+            Vec::from_iter(assumed.map(|sigma| sigma.less(LEAST_SIGMA).choose(0.0, sigma)));
+        let variance =
+            assumed.iter().fold(Expr::from(0.0), |sum, sigma| sum + sigma.squared()) / count as f64;
+        // More strength removes more, but the noise is no greater for it.
+        let variance = variance / self.strength.max(1.0).powi(2);
+        let numbers = map_each(program, (1, 1), assumed.into_iter().chain([variance]))?;
+        let changes = self.changes(program, &estimate, &numbers[..count])?;
+
+        let (units, variance) = (&estimate.units, Expr::from(numbers[count]));
+        let ([least, greatest], deviation) = (&units.extremes, variance.sqrt() * &units.scale);
+        let mut results = Vec::new();
+        for (base, mut change) in ports.base.and_following(count).into_iter().zip(changes) {
+            if let Some(stabiliser) = &estimate.stabiliser {
+                change = map(
+                    program,
+                    size,
+                    stabiliser.change(units.level(base), change.into(), &variance),
+                )?;
+            }
+            let mut result = Expr::from(base) + &units.scale * change;
+            if let Some(clipped) = &estimate.clipped {
+                let pull = |distance: Expr| {
+                    ((&distance / &deviation).clamp(0.0, 30.0) * -DECAY).exp() * &deviation
+                };
+                let unclipped = &result + pull(greatest - &result) - pull(&result - least);
+                result = (clipped * &variance).choose(unclipped, result);
+            }
+            // One formula can read only so many arrays.
+            results.push(if count > 1 { map(program, size, result)?.into() } else { result });
+        }
+        let clamped = results.iter().map(|result| result.clamp(least, greatest));
+        program.push(Map::new(ports.output.and_following(count).into_iter().zip(clamped)))?;
+        estimate.noise(program)
+    }
+
+    /// Appends its ops, and returns the noise of each channel.
+    pub(super) fn push(
+        &self,
+        program: &mut Program,
+        input: Plane,
+        output: Plane,
+    ) -> Result<Vec<PlaneNoise>> {
+        self.output_size(input.rows, input.cols)?;
+        let even = |program: &mut Program, ports, sigma| self.even(program, ports, sigma);
+        self.noise.around(program, self.sigma, [input, output], (self.planes().0, true), even)
+    }
+}
+
+impl Operator for Collaborative {
+    fn apply(&self, program: &mut Program, input: Plane, output: Plane) -> Result<()> {
+        self.push(program, input, output).map(drop)
+    }
+
+    fn output_size(&self, rows: usize, cols: usize) -> Result<(usize, usize)> {
+        check_noise(self.noise, self.sigma, self.strength).map(|()| (rows, cols))
+    }
+
+    fn planes(&self) -> (usize, usize) {
+        if self.colour { (3, 3) } else { (1, 1) }
+    }
+
+    fn sample_check(&self) -> Option<SampleCheck> {
+        self.noise.sample_check()
+    }
+}

@@ -1,0 +1,103 @@
+//! The noise's variance at each of a few levels of brightness.
+
+use subband_backend::op::Along::{Columns, Inner, Rows};
+use subband_backend::op::{Count, Expr, Table, Tabulate};
+
+use super::bands::{self, LEAST_ENERGY, from_radius, radius};
+use super::usable::Usable;
+use crate::statistics::tables::{Tables, equal, folded, not, ramp};
+
+pub(super) const BINS: usize = 12;
+/// So many blocks set the edges between the bins.
+const PROBES: usize = 512;
+/// A bin needs so many blocks.
+const LEAST_SIZE: f64 = 128.0;
+
+/// All but the first and the last are rows with an entry for each bin.
+pub(super) struct Bins {
+    /// For each channel, a row with each block's bin, or −1.
+    pub labels: Table,
+    pub sizes: Table,
+    /// 1 if it has enough blocks.
+    pub full: Table,
+    pub levels: Table,
+    /// They are relative to that of all the blocks.
+    pub variances: Table,
+    /// 1 where the spectrum is that of the noise, and 0 where it is far from that.
+    pub purities: Table,
+    /// The standard error of the logarithm of a variance.
+    pub error: Expr,
+}
+
+/// The levels between the bins. They lie halfway between equal widths and equal counts.
+fn edges(tables: &mut Tables, levels: Table, members: Table) -> Table {
+    let len = levels.rows * tables.blocks();
+    // Steps near the golden section spread evenly over rows and columns.
+    let places =
+        tables.list(PROBES, |probe| (probe * ((0.382 * len as f64) as usize | 1) % len) as f64);
+    let probed = |table: Table| table.reshaped(1, table.cols * table.rows).lookup(places);
+    let levels = tables.map((1, PROBES), probed(levels));
+    let members = tables.map((1, PROBES), probed(members) + 1.0);
+    let (ranks, count) = (tables.ranks(levels, members), tables.total(members));
+    let tail = (&count / 200.0).floor();
+    let [low, high] =
+        [tail.clone(), &count - tail - 1.0].map(|rank| tables.ranked(levels, ranks, rank));
+    let scaled = ((levels.inner() - &low) / (high - low).max(1e-12)).clamp(0.0, 1.0);
+    let place = (ranks.inner() / count.max(1.0) + scaled) * (BINS / 2) as f64;
+    let edge = tables.list(BINS - 1, |edge| (edge + 1) as f64);
+    let is_above = not(place.less(edge)) * members.inner();
+    tables.least((1, BINS - 1), PROBES, is_above.choose(levels.inner(), 1e30))
+}
+
+pub(super) fn measure(tables: &mut Tables, usable: &Usable, channels: usize) -> Bins {
+    let (each, levels) = ((channels, Count::BLOCKS), tables.of_blocks(Tabulate::MEAN, 0..channels));
+    let pooled = tables.map(each, Expr::from(usable.good) - 1.0);
+    let bands =
+        bands::estimate(tables, (pooled, 1), &(&usable.count * channels as f64), false).variances;
+    let loud = from_radius(tables, 2.0).0;
+    let greatest = tables.greatest(1, 64, bands.inner() * loud.inner());
+    let heard = not(Expr::from(bands).less(greatest * 0.1)) * from_radius(tables, 1.1).0;
+    let (heard, radii) = (tables.map((1, 64), heard), tables.list(64, radius));
+    let (count, order) = (tables.total(heard), tables.ranks(radii, heard));
+
+    let edges = edges(tables, levels, pooled);
+    let passed = (0..BINS - 1).map(|edge| Expr::from(levels).less(edges.column(edge)));
+    let label = passed.fold(Expr::from((BINS - 1) as f64), |label, below| label - below);
+    let labels = tables.map(each, Expr::from(usable.good).choose(label, -1.0));
+    let (all, bin) = (labels.reshaped(1, Count::BLOCKS * channels), tables.numbers(BINS));
+    let sizes = tables.sum((BINS, 1), all.cols, equal(all.inner(), bin.along(Columns, Rows)));
+    let counts = tables.map((BINS, 2), (Expr::from(sizes) / 6.0).floor().max(64.0));
+    let weights = bands::first_weights(tables);
+    let [calm, _] = tables.calmest(labels, weights, counts);
+
+    // Texture is strongest in the coarse bands.
+    let ratios =
+        tables.map((BINS, 64), (Expr::from(calm).max(LEAST_ENERGY) / bands).clamp(1e-6, 1e6));
+    let (fifth, half) = ((&count / 5.0).floor().max(1.0), (&count / 2.0).floor());
+    let coarse = tables.map((1, 64), Expr::from(order).less(&fifth) * heard);
+    let fine = tables.map((1, 64), not(Expr::from(order).less(&half)) * heard);
+    let coarse = tables.median(ratios, coarse, fifth).max(1e-6);
+    let fine = tables.median(ratios, fine, &count - half).max(1e-6);
+    let variance = tables.median(ratios, heard, &count).clamp(1e-6, &fine);
+    let purity = ramp((&coarse / &fine).max(fine / coarse), 3.0, 1.3);
+    let [full, levels, variances, purities] =
+        [not(Expr::from(sizes).less(LEAST_SIZE)), calm.column(0).into(), variance, purity]
+            .map(|formula| tables.map((BINS, 1), formula).reshaped(1, BINS));
+    let error = tables.number((Expr::from(60.0) / count.max(1.0)).min(2.0) * 0.12);
+    Bins { labels, sizes: sizes.reshaped(1, BINS), full, levels, variances, purities, error }
+}
+
+impl Bins {
+    /// The usable blocks without those that have a channel in a bin that is `dropped`, unless that is half of them.
+    pub fn without(&self, tables: &mut Tables, usable: &Usable, dropped: Table) -> Table {
+        let stays = not(dropped.lookup(self.labels.along(Inner, Columns))) * usable.good;
+        let kept = tables.least((1, Count::BLOCKS), self.labels.rows, stays);
+        let enough = usable.count.less(tables.total(kept) * 2.0);
+        tables.map((1, Count::BLOCKS), enough.choose(kept, usable.good))
+    }
+
+    /// The least of `formula`, which is along the inner axis, over the full bins.
+    pub fn least(&self, tables: &mut Tables, formula: Expr) -> Expr {
+        tables.least((1, 1), BINS, folded(self.full).choose(formula, 1e6)).into()
+    }
+}

@@ -1,0 +1,160 @@
+//! What users are told of a picture's noise.
+
+use subband_backend::op::{Expr, Map};
+use subband_backend::{Operator, Plane, Program, Result};
+use subband_signal::Axis;
+
+use super::curve::Curve;
+use super::{Noise, estimate};
+use crate::statistics::outliers;
+
+/// The numbers of a report before its correlation.
+const HEAD: usize = 1 + Curve::LEN;
+
+/// The noise that was found in a plane. In colour, the planes are the brightness and two differences.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct NoiseModel {
+    /// Its standard deviation, in the picture's units. If that depends on the brightness, it is the root mean square.
+    pub sigma: f64,
+    /// Its correlation between samples that are so many rows and columns apart.
+    pub correlation: [[f64; 8]; 8],
+    /// If its variance depends on the level `y`, that is `sigma² · max(a + by + cy², floor)`, and these are `[a, b, c, floor]`.
+    pub curve: Option<[f64; 4]>,
+}
+
+impl NoiseModel {
+    /// The numbers for each plane in the second output of an operator that is reporting.
+    #[doc(hidden)]
+    pub const LEN: usize = HEAD + 64;
+
+    /// Reads that output.
+    #[doc(hidden)]
+    pub fn from_report(numbers: &[f64]) -> Vec<Self> {
+        let read = |numbers: &[f64; Self::LEN]| {
+            let [sigma, a, b, c, floor, centre, radius, ref correlation @ ..] = *numbers;
+            let (zero, varies) = (-centre / radius, sigma > 0.0 && (b != 0.0 || c != 0.0));
+            let curve = [
+                a + zero * (b + zero * c),
+                (b + 2.0 * zero * c) / radius,
+                c / radius / radius,
+                floor,
+            ];
+            let entry = |at: usize| if sigma > 0.0 { correlation[at] } else { f64::from(at == 0) };
+            let correlation =
+                std::array::from_fn(|row| std::array::from_fn(|col| entry(8 * row + col)));
+            Self { sigma, correlation, curve: varies.then_some(curve) }
+        };
+        numbers.as_chunks().0.iter().map(read).collect()
+    }
+
+    /// Its standard deviation where the picture has this level.
+    pub fn sigma_at(&self, level: f64) -> f64 {
+        let variance = |[a, b, c, floor]: [f64; 4]| f64::max(a + level * (b + level * c), floor);
+        self.sigma * self.curve.map_or(1.0, variance).sqrt()
+    }
+
+    /// Of its correlations between neighbours in a row and in a column, the stronger. White noise has 0.
+    pub fn neighbour_correlation(&self) -> f64 {
+        std::cmp::max_by(self.correlation[0][1], self.correlation[1][0], |a, b| {
+            a.abs().total_cmp(&b.abs())
+        })
+    }
+}
+
+/// A [`NoiseModel`] within a program.
+#[derive(Clone)]
+pub(crate) struct PlaneNoise {
+    pub sigma: Expr,
+    pub correlation: Option<Plane>,
+    pub curve: Option<Curve>,
+}
+
+impl PlaneNoise {
+    pub fn white(sigma: Expr) -> Self {
+        Self { sigma, correlation: None, curve: None }
+    }
+
+    /// Gives the program another output, for [`NoiseModel::from_report`].
+    pub fn report(program: &mut Program, planes: &[Self]) -> Result<()> {
+        let (mut rows, col) = (Vec::new(), Expr::index(Axis::Column));
+        for Self { sigma, correlation, curve } in planes {
+            let offset = &col - HEAD as f64;
+            let tail = correlation.map_or(offset.less(1.0), |table| Expr::at(table, 0.0, offset));
+            let curve = curve
+                .as_ref()
+                .map_or([1.0, 0.0, 0.0, 1.0, 0.0, 1.0].map(Expr::from), Curve::numbers);
+            let head = [sigma].into_iter().chain(&curve).enumerate();
+            let formula =
+                head.fold(tail, |rest, (at, number)| (&col - at as f64).choose(rest, number));
+            // One formula can read only so many arrays.
+            let row = program.temporary_table(1, NoiseModel::LEN);
+            program.push(Map::new([(row, formula)]))?;
+            rows.push(Expr::from(row));
+        }
+        let all = program.output_table(rows.len(), NoiseModel::LEN).value;
+        let outputs = all.plane(0, 1, NoiseModel::LEN).and_following(rows.len());
+        program.push(Map::new(outputs.into_iter().zip(rows)))
+    }
+}
+
+/// Estimates the standard deviation of the noise, as one sample for each plane.
+///
+/// It is [`NoiseModel::sigma`], and a session's summary has the whole model. Outliers, holes and flat areas such as black bars
+/// are left out.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct NoiseLevel {
+    noise: Noise,
+    colour: bool,
+    reports: bool,
+}
+
+impl NoiseLevel {
+    /// The estimator.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Chooses [`Noise::Gaussian`], which is even, or [`Noise::Camera`].
+    pub fn with_noise(self, noise: Noise) -> Self {
+        Self { noise, ..self }
+    }
+
+    /// Whether each three planes are the red, green and blue of one picture. Its results are then those of the
+    /// brightness and two differences, as the default denoiser has them.
+    pub fn with_colour(self, colour: bool) -> Self {
+        Self { colour, ..self }
+    }
+
+    /// Gives its program a second output with the models. Only a session runs that.
+    #[doc(hidden)]
+    pub fn reporting(self) -> Self {
+        Self { reports: true, ..self }
+    }
+}
+
+impl Operator for NoiseLevel {
+    fn apply(&self, program: &mut Program, input: Plane, output: Plane) -> Result<()> {
+        let count = self.planes().0;
+        let noisy = outliers::set_aside(program, input, count, (self.noise, None))?;
+        let found = estimate::of_planes(program, [input, noisy], count, self.noise)?;
+        let sigmas = found.iter().map(|plane| plane.sigma.clone());
+        program.push(Map::new(output.and_following(count).into_iter().zip(sigmas)))?;
+        if self.reports { PlaneNoise::report(program, &found) } else { Ok(()) }
+    }
+
+    fn output_size(&self, _: usize, _: usize) -> Result<(usize, usize)> {
+        if !self.noise.is_additive() {
+            let why = format!(
+                "the estimate takes auto, camera or gaussian noise, and auto finds {} noise",
+                self.noise
+            );
+            return Err(subband_backend::Error::Invalid(why));
+        }
+        Ok((1, 1))
+    }
+
+    fn planes(&self) -> (usize, usize) {
+        if self.colour { (3, 3) } else { (1, 1) }
+    }
+}

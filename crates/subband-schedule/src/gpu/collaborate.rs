@@ -1,0 +1,110 @@
+use subband_backend::Value;
+use subband_backend::op::{Collaborate, Tuning};
+use subband_signal::fourier::dct_weight;
+
+use super::{Binding, Constant, Field, Launch, Record, Target, parts};
+
+/// The threads that search for one reference's group.
+const LANES: usize = 32;
+/// So many neighbouring references share a copy of their surroundings.
+const REFERENCES: usize = 8;
+
+/// What the header `dct` needs, for patches of this side.
+pub(super) fn basis(side: usize) -> Vec<(&'static str, Constant)> {
+    let weights = (0..side * side).map(|at| dct_weight(side, at / side, at % side));
+    vec![
+        ("SIDE", Constant::Int(side)),
+        ("HALF", Constant::Int(side / 2)),
+        ("AREA", Constant::Int(side * side)),
+        ("BASIS", Constant::Reals(weights.collect())),
+    ]
+}
+
+/// The launches, which run one after another.
+pub(super) fn launches(op: &Collaborate, work: Value, target: &Target<'_>) -> Vec<Launch> {
+    let (search, (rows, cols), channels) = (op.search, op.noisy[0].size(), op.noisy.len());
+    let ([down, across], area) = ([rows, cols].map(|len| search.count(len)), search.patch.pow(2));
+    let sized = |kernel| Launch {
+        kernel,
+        args: Record(vec![("rows", Field::int(rows)), ("cols", Field::int(cols))]),
+        ..Launch::default()
+    };
+    // Shared memory has `f32`, whatever the samples are.
+    let floats = |count: usize| (4 * count).div_ceil(target.dtype.bytes());
+    let complete = |mut launch: Launch, atomic: bool| {
+        let [white, correlated] = op.tunings.map(Tuning::to_array);
+        let reals = |value: f64| Constant::Reals(vec![value]);
+        launch.constants.extend(basis(search.patch));
+        launch.constants.extend([
+            ("LATER", Constant::Flag(!op.last.is_empty())),
+            ("GROUP", Constant::Int(search.group)),
+            ("STEP", Constant::Int(search.step)),
+            ("LEAD", Constant::Int(search.first().unsigned_abs())),
+            ("REACH", Constant::Int(search.reach)),
+            ("WINDOW", Constant::Reals(search.window())),
+            ("WHITE", Constant::Reals(white.into())),
+            ("CORRELATED", Constant::Reals(correlated.into())),
+            ("CHROMA", reals(Collaborate::CHROMA)),
+        ]);
+        launch.bindings.push(Binding { atomic, ..Binding::new("work", work, true) });
+        launch.bind("noisy", "noisy_at", op.noisy[0], false);
+        if let Some(&last) = op.last.first() {
+            launch.bind("last", "last_at", last, false);
+        }
+        launch.bind("shares", "shares_at", op.noise.shares, false);
+        launch.args.0.extend([
+            ("channels", Field::int(channels)),
+            ("down", Field::int(down)),
+            ("across", Field::int(across)),
+        ]);
+        launch
+    };
+
+    let side = 2 * search.reach;
+    let [height, width] =
+        [side, LANES + (REFERENCES - 1) * search.step].map(|len| len + search.patch - 1);
+    let mut matching = Launch {
+        threads: LANES * REFERENCES,
+        blocks: down * across.div_ceil(REFERENCES),
+        shared_samples: floats(height * width),
+        constants: vec![
+            ("SPAN", Constant::Int(side)),
+            ("HEIGHT", Constant::Int(height)),
+            ("WIDTH", Constant::Int(width)),
+            ("SHARES", Constant::Reals(vec![Collaborate::GUIDE, op.penalty()])),
+        ],
+        ..sized("collaborate_match")
+    };
+    matching.bind("correlation", "correlation_at", op.noise.correlation, false);
+
+    let (groups, pitch) = (LANES / search.group, search.group + 4);
+    let square = if op.last.is_empty() { search.group } else { 2 };
+    let room = (area + square) * pitch + 4 * area + search.group;
+    let mut filtering = Launch {
+        threads: LANES,
+        blocks: channels * (down * across).div_ceil(groups),
+        shared_samples: floats(groups * room),
+        constants: vec![
+            ("ROOM", Constant::Int(room)),
+            ("SQUARE", Constant::Int(square)),
+            ("QUADS", Constant::Int(search.group / 4)),
+            ("TURNS", Constant::Int(area.div_ceil(search.group))),
+            ("RUN", Constant::Int(2 * search.patch)),
+            (
+                "LIMITS",
+                Constant::Reals(vec![
+                    Collaborate::EXACT,
+                    Collaborate::MOST_CHANGE,
+                    Collaborate::UNIT,
+                ]),
+            ),
+        ],
+        ..sized("collaborate_filter")
+    };
+    filtering.bind("covariance", "covariance_at", op.noise.covariance, false);
+
+    let mut finishing = parts::columns("collaborate_finish", (rows, cols), 8);
+    finishing.blocks *= channels;
+    finishing.bind("output", "output_at", op.output[0], true);
+    vec![complete(matching, false), complete(filtering, true), complete(finishing, false)]
+}
