@@ -68,13 +68,14 @@ KERNEL(1) {
     const int group = blockIdx.x / 64, f = blockIdx.x % 64;
     real* const means = work + args.means_at + 128 * group + f;
     const real* const keys = work + args.keys_at + parity_of(f) * args.len;
+    const real* const row = work + (f ? f * pitch : args.first_at);
     const real first = group * BINS * BINS, calm = means[0], next = means[64], lowest = min(calm + 1, next);
     float4 totals = {};
 #pragma unroll 8
     for (int block = thread; block < args.len; block += THREADS) {
         const real key = keys[block];
         const bool is_calm = key >= first && key <= calm, is_next = key >= lowest && key <= next;
-        const float entry = is_calm || is_next ? work[f * pitch + block] : 0;
+        const float entry = is_calm || is_next ? row[block] : 0;
         totals.x += is_calm ? entry : 0, totals.y += is_calm, totals.z += is_next ? entry : 0, totals.w += is_next;
     }
     float4* const all = (float4*)shared;

@@ -86,13 +86,14 @@ fn run(block: u32, thread: u32) {
     let f = i32(block % 64);
     let means = work_start() + args.means_at + 128 * group + f;
     let keys = work_start() + args.keys_at + parity_of(f) * args.len;
+    let row = work_start() + select(args.first_at, f * args.planes * args.count, f > 0);
     let highest = vec2(work[means], work[means + 64]);
     let lowest = vec2(f32(group * BINS * BINS), min(highest.x + 1.0, highest.y));
     var totals = vec4(0.0);
     for (var n = i32(thread); n < args.len; n += THREADS) {
         let key = vec2(work[keys + n]);
         let counts = (key >= lowest) & (key <= highest);
-        let entry = work[work_start() + f * args.planes * args.count + n];
+        let entry = work[row + n];
         totals += select(vec4(0.0), vec4(entry, entry, 1.0, 1.0), counts.xyxy);
     }
     all[thread] = totals;

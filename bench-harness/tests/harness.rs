@@ -33,7 +33,7 @@ fn a_quick_reproduction_reports_every_experiment() {
         .unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let (_, page) = report::render(out.path()).unwrap().pop().unwrap();
-    assert_eq!(page.matches("\n## ").count(), 9);
+    assert_eq!(page.matches("\n## ").count(), 10);
     assert!(
         page.contains("| a&#124;b.png | 20 |") && page.contains("atrous-streams.svg"),
         "{page}"

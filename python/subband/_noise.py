@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from . import _native
 from ._devices import Device
@@ -22,18 +22,12 @@ class NoiseModel:
     correlation
         An 8x8 array with its correlation between samples that are so many rows and columns apart.
     curve
-        None, or (a, b, c, floor) if its variance at the level y is sigma² max(a + by + cy², floor).
+        None, or if it depends on the brightness, rows of a level and the standard deviation there.
     """
 
     sigma: float
     correlation: NDArray[np.float64]
-    curve: tuple[float, ...] | None
-
-    def sigma_at(self, level: ArrayLike) -> NDArray[np.float64]:
-        """Its standard deviation where the picture has this level."""
-        a, b, c, floor = self.curve or (1.0, 0.0, 0.0, 1.0)
-        y = np.asarray(level, np.float64)
-        return self.sigma * np.sqrt(np.maximum(a + y * (b + y * c), floor))
+    curve: NDArray[np.float64] | None
 
 
 def noise_model(
@@ -54,7 +48,7 @@ def noise_model(
     colour = channel_axis is not None and given.axes.leading[-1] == 3
     job = _native.Job.noise_level(noise, colour)
     found = given.in_session(lambda session: session.noise_models(job, given.source(), given.chosen))
-    return [NoiseModel(sigma, np.array(rows), tuple(curve) if curve else None) for sigma, rows, curve in found]
+    return [NoiseModel(sigma, np.array(rows), np.array(curve) if curve else None) for sigma, rows, curve in found]
 
 
 def noise_level(

@@ -20,14 +20,18 @@ pub(super) const EXPERIMENT: Experiment = Experiment {
 
 const MODES: [&str; 5] = ["noisy", "oracle", "oracle, lambda 10", "blind", "plus"];
 
-fn psnr(found: &Array2<f32>, clean: &Array2<f32>) -> f64 {
+pub(super) fn psnr(found: &Array2<f32>, clean: &Array2<f32>) -> f64 {
     let errors = Zip::from(found)
         .and(clean)
         .map_collect(|found, clean| f64::from(found.clamp(0.0, 255.0) - clean).powi(2));
     10.0 * (255.0 * 255.0 / errors.mean().unwrap_or_default()).log10()
 }
 
-fn apply(device: &Device, operator: impl Operator, picture: &Array2<f32>) -> Result<Array2<f32>> {
+pub(super) fn apply(
+    device: &Device,
+    operator: impl Operator,
+    picture: &Array2<f32>,
+) -> Result<Array2<f32>> {
     Ok(device
         .prepare(operator, picture.dim())?
         .run(picture)?

@@ -4,6 +4,7 @@ mod atrous;
 mod cluster;
 mod commands;
 mod contourlet;
+mod denoisers;
 mod folder;
 mod gabor;
 mod lfad;
@@ -11,7 +12,7 @@ mod record;
 mod shapes;
 mod windows;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use indicatif::{ProgressBar, ProgressStyle};
 pub(crate) use record::Record;
@@ -43,6 +44,7 @@ pub(crate) const ALL: &[Experiment] = &[
     cluster::EXPERIMENT,
     folder::EXPERIMENT,
     lfad::EXPERIMENT,
+    denoisers::EXPERIMENT,
     gabor::EXPERIMENT,
 ];
 
@@ -53,6 +55,8 @@ struct Bench<'a> {
     subjects: &'a [(String, Device)],
     /// For the tables of quality.
     pictures: &'a [(String, Array2<f32>)],
+    /// It has the peers, if any does.
+    python: &'a Path,
     log: Log,
 }
 
@@ -79,6 +83,9 @@ pub struct Options {
     /// Run the tables of quality on the pictures in DIR, as gray from 0 to 255
     #[arg(long, value_name = "DIR")]
     images: Option<PathBuf>,
+    /// A Python with the peers of the experiment `denoisers`: bm3d and scikit-image
+    #[arg(long, value_name = "PROGRAM", default_value = "python3")]
+    python: PathBuf,
     /// Results go to DIR/MACHINE/EXPERIMENT.json
     #[arg(long, value_name = "DIR", default_value = "results")]
     out: PathBuf,
@@ -150,8 +157,13 @@ pub fn run(options: &Options) -> Result<()> {
     for experiment in bar.wrap_iter(wanted.into_iter()) {
         bar.set_prefix(experiment.name);
         let log = Log::open(&options.out, experiment.name, experiment.method, &bar)?;
-        let mut bench =
-            Bench { quick: options.quick, subjects: &subjects, pictures: &pictures, log };
+        let mut bench = Bench {
+            quick: options.quick,
+            subjects: &subjects,
+            pictures: &pictures,
+            python: &options.python,
+            log,
+        };
         missing.iter().try_for_each(|(backend, reason)| bench.log.skip(backend, reason))?;
         let outcome = (experiment.run)(&mut bench).map_err(|error| error.to_string());
         let elapsed = bar.elapsed();

@@ -1,7 +1,10 @@
 //! Superpixels and denoisers, on photographs that are already on the device.
 
 use subband::ndarray::{Array, Array2, Array3, Axis, Dimension};
-use subband::{Contourlet, Cpu, Denoise, Device, Lfad, LfadOracle, Nsct, Operator, Slic};
+use subband::{
+    Collaborative, CollaborativePreset, Contourlet, Cpu, Denoise, Device, Lfad, LfadOracle, Nsct,
+    Operator, Slic,
+};
 
 use super::Figures;
 use crate::Result;
@@ -52,10 +55,15 @@ pub fn slic(device: &Device, size: Size) -> Result<Figures> {
 }
 
 /// Each one as `subband denoise` has it, with its case and size.
-pub fn denoisers() -> [(&'static str, Size, Box<dyn Operator>); 6] {
+pub fn denoisers() -> [(&'static str, Size, Box<dyn Operator>); 10] {
     let ([plus, blind], depths) =
         ([Lfad::plus(), Lfad::blind()].map(|lfad| lfad.with_range(0.0, 255.0)), [4, 3, 2]);
+    let fast = Collaborative::new().with_preset(CollaborativePreset::Fast);
     [
+        ("denoise-collaborative", (512, 512), Box::new(Collaborative::new())),
+        ("denoise-collaborative", (1080, 1920), Box::new(Collaborative::new())),
+        ("denoise-collaborative-fast", (512, 512), Box::new(fast.clone())),
+        ("denoise-collaborative-fast", (1080, 1920), Box::new(fast)),
         ("lfad-plus", (512, 512), Box::new(plus.clone())),
         ("lfad-plus", (1080, 1920), Box::new(plus)),
         ("lfad-blind", (512, 512), Box::new(blind)),
@@ -70,7 +78,13 @@ pub fn blind(device: &Device, size: Size, denoiser: &dyn Operator) -> Result<Fig
     let exact = Cpu::new().open()?.prepare(denoiser, size)?.run(&noisy.mapv(f64::from))?;
     let (mut prepared, there) = (device.prepare(denoiser, size)?, device.upload(&noisy)?);
     let mut denoised = prepared.run(&there)?;
-    check("the denoised picture", &denoised.to_ndarray()?, &exact.view()?, 0.01)?;
+    // A near tie can change a group of patches, which moves a few samples by up to a tenth of the noise.
+    let (found, exact) = (denoised.to_ndarray()?, exact.view()?);
+    check("the denoised picture", &found, &exact, 0.1 * f64::from(SIGMA))?;
+    let error = (found.mapv(f64::from) - exact).pow2().mean().unwrap_or_default().sqrt();
+    if error > 0.002 * f64::from(SIGMA) {
+        return Err(format!("the denoised picture is off by {error}, as a root mean square").into());
+    }
     let timing = time(device, || Ok(prepared.run_into(&there, &mut denoised)?))?;
     Ok(Figures::new(timing, time_copy(device, &noisy)?, prepared.scratch_bytes()))
 }

@@ -6,7 +6,7 @@ mod osclet;
 mod python_jobs;
 mod pytorch;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use clap::ValueEnum;
@@ -35,6 +35,7 @@ const SCRIPTS: &[(&str, &str)] = scripts!(
     "compat",
     "convolve",
     "denoise",
+    "denoisers",
     "dwt",
     "gabor",
     "nsct",
@@ -240,33 +241,40 @@ impl Options {
         topic: &str,
         arguments: impl IntoIterator<Item = impl ToString>,
     ) -> Result<Vec<(String, Timing)>> {
-        let folder = tempfile::tempdir()?;
-        SCRIPTS
-            .iter()
-            .try_for_each(|(name, text)| std::fs::write(folder.path().join(name), text))?;
-        let mut command = Command::new(&self.python);
-        command
-            .arg(folder.path().join("peers.py"))
-            .arg(topic)
-            .args(arguments.into_iter().map(|argument| argument.to_string()));
-        // Whole calls pay for their new arrays, as a user's do.
-        if topic != "python_jobs" {
-            command.envs([
-                ("MALLOC_MMAP_MAX_", "0"),
-                ("MALLOC_TRIM_THRESHOLD_", "4000000000"),
-                ("OMP_NUM_THREADS", "1"),
-            ]);
-        }
-        let output =
-            command.output().map_err(|error| format!("{}: {error}", self.python.display()))?;
-        if !output.status.success() {
-            return Err(
-                format!("a peer did not run: {}", String::from_utf8_lossy(&output.stderr)).into()
-            );
-        }
-        let lines = serde_json::Deserializer::from_slice(&output.stdout).into_iter();
+        let printed = script(&self.python, topic, arguments)?;
+        let lines = serde_json::Deserializer::from_slice(&printed).into_iter();
         Ok(lines
             .map(|line| line.map(|(library, median, spread)| (library, Timing { median, spread })))
             .collect::<serde_json::Result<_>>()?)
     }
+}
+
+/// What the script for `topic` prints.
+pub(crate) fn script(
+    python: &Path,
+    topic: &str,
+    arguments: impl IntoIterator<Item = impl ToString>,
+) -> Result<Vec<u8>> {
+    let folder = tempfile::tempdir()?;
+    SCRIPTS.iter().try_for_each(|(name, text)| std::fs::write(folder.path().join(name), text))?;
+    let mut command = Command::new(python);
+    command
+        .arg(folder.path().join("peers.py"))
+        .arg(topic)
+        .args(arguments.into_iter().map(|argument| argument.to_string()));
+    // Whole calls pay for their new arrays, as a user's do.
+    if topic != "python_jobs" {
+        command.envs([
+            ("MALLOC_MMAP_MAX_", "0"),
+            ("MALLOC_TRIM_THRESHOLD_", "4000000000"),
+            ("OMP_NUM_THREADS", "1"),
+        ]);
+    }
+    let output = command.output().map_err(|error| format!("{}: {error}", python.display()))?;
+    if !output.status.success() {
+        return Err(
+            format!("a peer did not run: {}", String::from_utf8_lossy(&output.stderr)).into()
+        );
+    }
+    Ok(output.stdout)
 }

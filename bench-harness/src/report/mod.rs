@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 pub(crate) use page::{Page, plain};
-pub(crate) use plot::Panel;
+pub(crate) use plot::{Panel, scatter};
 
 use crate::Result;
 use crate::experiments::{self, Experiment, Record};

@@ -179,3 +179,36 @@ pub(crate) fn dots(
         Ok(())
     })
 }
+
+/// A named dot for each point, with a logarithmic horizontal axis. `labels` are as a [`Panel`]'s.
+pub(crate) fn scatter(
+    title: &str,
+    labels: [&str; 2],
+    points: &[(&str, (f64, f64))],
+) -> Result<String> {
+    draw((960, 480), |area| {
+        let widths =
+            decades(points.iter().flat_map(|point| [1.0, 3.0].map(|room| room * point.1.0)));
+        let [least, most] = [f64::min, f64::max]
+            .map(|pick| points.iter().map(|point| point.1.1).reduce(pick).unwrap_or_default());
+        let mut chart = ChartBuilder::on(area);
+        chart.caption(title, (FONT.0, 18)).margin(20).x_label_area_size(42).y_label_area_size(60);
+        let mut chart = chart.build_cartesian_2d(widths.clone(), least - 0.2..most + 0.2)?;
+        chart
+            .configure_mesh()
+            .max_light_lines(0)
+            .bold_line_style(GRID)
+            .x_labels((widths.end - widths.start) as usize + 1)
+            .x_label_formatter(&|&x| power(x))
+            .x_desc(labels[0])
+            .y_desc(labels[1])
+            .label_style(FONT)
+            .draw()?;
+        for &(name, (x, y)) in points {
+            let at = chart.backend_coord(&(x.log10(), y));
+            area.draw(&Circle::new(at, 4, COLOURS[0].filled()))?;
+            area.draw(&Text::new(name, (at.0 + 8, at.1 - 6), FONT))?;
+        }
+        Ok(())
+    })
+}

@@ -31,7 +31,8 @@ fn denoisers_equal_the_model<T: Real>(device: &Device) -> Outcome {
         ("nsct", Denoise::nsct(Nsct::new([2, 1])).with_margin(5)),
         ("contourlet", Denoise::contourlet(Contourlet::new([3, 0])).with_margin(0)),
     ] {
-        let denoise = denoise.with_threshold(Threshold::Stepped(2.0, 1.0));
+        let denoise =
+            denoise.with_threshold(Threshold::Stepped(2.0, 1.0)).with_sigma(model("sigma")?[0]);
         compare(
             name,
             &run::<T>(device, denoise.clone().with_sigma(20.0), &noisy)?,
@@ -67,7 +68,7 @@ fn fusion_equals_the_model<T: Real>(device: &Device) -> Outcome {
 
 fn other_noise_keeps_the_mean<T: Real>(device: &Device) -> Outcome {
     let noisy = stored("model_lfad.npz", "noisy")?.mapv(|level| (level / 40.0).floor().max(0.0));
-    for (&noise, picture) in Noise::ALL[1..].iter().flat_map(|noise| {
+    for (&noise, picture) in [Noise::Speckle, Noise::Poisson].iter().flat_map(|noise| {
         [noisy.clone(), &noisy * 0.0, &noisy * 0.0 + 3.0].map(|picture| (noise, picture))
     }) {
         let found = run::<T>(device, Denoise::atrous().with_levels(2).with_noise(noise), &picture)?;

@@ -1,12 +1,15 @@
 //! Default settings on the pictures that people really have.
 
 use ndarray::{Array2, ArrayD, Axis, stack};
-use subband_apps::{Denoise, Edges, Fusion, Lfad, Noise, NoiseLevel, Threshold};
+use subband_apps::{
+    Collaborative, CollaborativePreset, Denoise, Edges, Fusion, Lfad, Noise, NoiseLevel, Threshold,
+};
 use subband_backend::{Band, Device, Layout, Operator, Plan, Real, Strips};
 use subband_signal::Extension;
 use subband_transforms::{Contourlet, Dwt, Nsct, Swt};
 
 use crate::apps::{run, tolerance};
+use crate::collaborative::compare_denoised;
 use crate::outliers::{decibels, scene};
 use crate::plans::Check;
 use crate::strips::Distant;
@@ -85,7 +88,15 @@ fn gray_as_colour<T: Real>(device: &Device) -> Outcome {
     let (gray, lfad) = (scene(20.0), Lfad::plus().with_sigma(20.0).with_steps(4));
     let colour = stack(Axis(0), &[gray.view(), gray.view(), gray.view()])?;
     let expected = run::<T>(device, &lfad, &gray)?.repeat(3);
-    compare("the planes", &run::<T>(device, lfad.with_colour(true), &colour)?, &expected, 0.05)
+    compare("the planes", &run::<T>(device, lfad.with_colour(true), &colour)?, &expected, 0.05)?;
+    let fast = Collaborative::new().with_preset(CollaborativePreset::Fast).with_sigma(20.0);
+    let expected = run::<T>(device, &fast, &gray)?.repeat(3);
+    compare_denoised(
+        "the planes",
+        &run::<T>(device, fast.with_colour(true), &colour)?,
+        &expected,
+        20.0,
+    )
 }
 
 fn bars_leave_the_noise_level<T: Real>(device: &Device) -> Outcome {

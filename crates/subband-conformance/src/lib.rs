@@ -4,6 +4,7 @@
 //! naive [`interpret`]er of the ops' definitions, on sizes chosen to reach every path of a kernel.
 
 pub mod apps;
+pub mod collaborative;
 pub mod contourlets;
 pub mod defaults;
 pub mod devices;
@@ -93,6 +94,7 @@ fn app_checks<T: Real>() -> Vec<plans::Check> {
         &apps::checks::<T>()[..],
         &gabor::checks::<T>(),
         &lfad::checks::<T>(),
+        &collaborative::checks::<T>(),
         &contourlets::checks::<T>(),
         &defaults::checks::<T>(),
         &outliers::checks::<T>(),

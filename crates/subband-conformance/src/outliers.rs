@@ -2,7 +2,8 @@
 
 use ndarray::{Array2, ArrayD};
 use subband_apps::{
-    Denoise, Edges, Fusion, Gabor, Lfad, LfadOracle, Noise, Segmentation, Slic, Threshold,
+    Collaborative, CollaborativePreset, Denoise, Edges, Fusion, Gabor, Lfad, LfadOracle, Noise,
+    Segmentation, Slic, Threshold,
 };
 use subband_backend::{Device, Operator, Real, Strips};
 use subband_transforms::{Contourlet, Nsct};
@@ -102,7 +103,8 @@ fn denoisers_stay<T: Real>(device: &Device) -> Outcome {
         }
         Ok(())
     };
-    let gaussian: [&dyn Operator; 7] = [
+    let gaussian: [&dyn Operator; 8] = [
+        &Collaborative::new().with_preset(CollaborativePreset::Fast),
         &Denoise::atrous(),
         &Denoise::atrous().with_threshold(Threshold::Bayes),
         &Denoise::atrous().with_sigma(15.0),

@@ -1,7 +1,9 @@
 //! Strips against one piece.
 
 use ndarray::{Array3, ArrayD, s};
-use subband_apps::{DenoiseMethod, Denoiser, Edges, Fusion, FusionMethod, Noise, Threshold};
+use subband_apps::{
+    CollaborativePreset, DenoiseMethod, Denoiser, Edges, Fusion, FusionMethod, Noise, Threshold,
+};
 use subband_backend::{
     AroundHoles, Backend, Buffer, Coefficients, DType, Device, DeviceInfo, Element, Error,
     Executable, InMemory, Layout, Operator, Origin, Plan, Program, Shuttle, Strips,
@@ -173,7 +175,14 @@ pub(crate) fn applications_equal_one_piece(device: &Device) -> Outcome {
         denoiser.operator(&Origin::default())
     };
     let atrous = DenoiseMethod::Atrous(Atrous::new(3));
-    let cases: [(&str, &dyn Operator, _); 9] = [
+    let cases: [(&str, &dyn Operator, _); 10] = [
+        (
+            "collaborative",
+            &denoiser(DenoiseMethod::Collaborative, |it| {
+                it.preset = Some(CollaborativePreset::Fast)
+            })?,
+            &gray,
+        ),
         ("lfad", &denoiser(DenoiseMethod::Lfad, |it| it.steps = Some(3))?, &gray),
         ("lfad-blind", &denoiser(DenoiseMethod::LfadBlind, |it| it.steps = Some(3))?, &gray),
         ("bayes", &denoiser(atrous.clone(), |it| it.threshold = Some(Threshold::Bayes))?, &gray),

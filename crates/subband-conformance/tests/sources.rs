@@ -61,7 +61,8 @@ fn pictures_of_many_sizes_from_the_host_share_their_kernels() {
         denoiser.method = method;
         denoiser.operator(&Origin::default()).unwrap()
     };
-    let operators: [&dyn Operator; 6] = [
+    let operators: [&dyn Operator; 7] = [
+        &denoiser("collaborative".parse().unwrap()),
         &denoiser("lfad".parse().unwrap()),
         &denoiser("atrous".parse().unwrap()),
         &denoiser("contourlet".parse().unwrap()),

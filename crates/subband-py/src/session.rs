@@ -201,7 +201,7 @@ impl Session {
     }
 }
 
-type NoiseFields = (f64, [[f64; 8]; 8], Option<[f64; 4]>);
+type NoiseFields = (f64, [[f64; 8]; 8], Vec<[f64; 2]>);
 
 type Work<'a> =
     &'a mut (dyn FnMut(&mut subband::Session, &[&dyn Source]) -> subband::Result<()> + Send);

@@ -3,9 +3,13 @@
 //! Noise is a floor that many blocks share, and texture rises with a block's rank. So a spectrum is believed only where there
 //! is such a floor. Otherwise the noise is taken for white, and for the less the steeper the rise.
 
-use subband_backend::op::{Expr, Table};
+use std::ops::RangeBounds;
 
-use crate::statistics::tables::{Tables, ramp, towards};
+use subband_backend::op::Along::{Columns, Inner, Rows};
+use subband_backend::op::{Count, Expr, Table, Tabulate};
+
+use super::usable::Usable;
+use crate::statistics::tables::{Tables, flattened, not, ramp, towards};
 
 /// No energy counts as less, so that ratios stay finite.
 pub(super) const LEAST_ENERGY: f64 = 1e-16;
@@ -17,10 +21,10 @@ pub(super) fn radius(frequency: usize) -> f64 {
     ((frequency / 8) as f64).hypot((frequency % 8) as f64)
 }
 
-/// A row with 1 for the frequencies of at least this radius, and their number.
-pub(super) fn from_radius(tables: &mut Tables, least: f64) -> (Table, f64) {
-    let count = (0..64).filter(|&frequency| radius(frequency) >= least).count();
-    (tables.list(64, |frequency| f64::from(radius(frequency) >= least)), count as f64)
+/// A row with 1 for the frequencies that have such a radius, and their number.
+pub(super) fn within(tables: &mut Tables, radii: impl RangeBounds<f64>) -> (Table, f64) {
+    let is_inside = |frequency| f64::from(radii.contains(&radius(frequency)));
+    (tables.list(64, is_inside), (0..64).map(is_inside).sum())
 }
 
 /// The weights that rank blocks before anything is known of the noise.
@@ -28,52 +32,162 @@ pub(super) fn first_weights(tables: &mut Tables) -> Expr {
     tables.list(64, |frequency| (4.0 + radius(frequency)).recip()).into()
 }
 
+/// For each group of blocks, the mean energies of the calmest, and how many times as great those of the next are.
+#[derive(Clone, Copy)]
+struct Floor {
+    calm: Table,
+    rises: Table,
+}
+
+/// What a floor's spectrum looks like.
+struct Verdict {
+    /// How far it is believed, from 0 to 1.
+    trust: Expr,
+    /// The median rise of the loudest bands.
+    rise: Expr,
+    /// The tenth loudest band, and its ratio to the tenth quietest.
+    loud: Expr,
+    spread: Expr,
+    /// The ratio of the coarse bands to the middle ones.
+    slope: Expr,
+}
+
+impl Floor {
+    /// Each group has `size` blocks. The arguments of [`Tables::calmest`] follow.
+    fn new(
+        tables: &mut Tables,
+        (rows, size): (usize, &Expr),
+        blocks: [Table; 2],
+        weights: Expr,
+    ) -> Self {
+        let count = (size / 20.0).floor().max(CALM_BLOCKS).min((size / 3.0).floor());
+        let times = tables.list(2, |cut| [1.0, 3.0][cut]);
+        let counts = tables.map((rows, 2), count * times);
+        let [calm, next] = tables
+            .calmest(blocks, weights, counts)
+            .map(|means| Expr::from(means).max(LEAST_ENERGY));
+        Self {
+            rises: tables.map((rows, 64), (next / &calm).min(1e6)),
+            calm: tables.map((rows, 64), calm),
+        }
+    }
+
+    /// The calm energies, moved towards the next by `share`.
+    fn raised(self, share: impl Into<Expr>) -> Expr {
+        towards(1.0, self.rises, share) * self.calm
+    }
+
+    /// The variance if the noise is white, and the rise of the fine bands.
+    fn white(self, tables: &mut Tables) -> [Expr; 2] {
+        let (fine, count) = within(tables, 6.0..);
+        let rise = tables.median(self.rises, fine, count);
+        let floors =
+            tables.map((self.calm.rows, 64), self.raised(ramp(&rise, 1.1, 1.0) * (2.0 / 3.0)));
+        [tables.median(floors, fine, count) * (Expr::from(1.05) / &rise).min(1.0).squared(), rise]
+    }
+
+    /// `is_chroma` is 1 for a colour difference, which has little texture.
+    fn judge(self, tables: &mut Tables, is_chroma: &Expr) -> Verdict {
+        let (heard, count) = within(tables, 2.0..);
+        let ranks = tables.ranks(self.calm, heard);
+        let loud = tables.ranked(self.calm, ranks, count - 10.0);
+        let spread = &loud / tables.ranked(self.calm, ranks, 9.0);
+        let loudest = tables.map((self.calm.rows, 64), Expr::from(count - 24.5).less(ranks));
+        let rise = tables.median(self.rises, loudest, 24.0);
+        let any_rise = tables.median(self.rises, heard, count).max(&rise);
+        let [coarse, middle] = [2.0..3.0, 4.5..6.0].map(|radii| {
+            let (members, count) = within(tables, radii);
+            tables.median(self.calm, members, count)
+        });
+        let slope = coarse / middle;
+        // A spectrum that is as steep as a picture's own, or nearly white, must show a flatter floor.
+        let doubt =
+            is_chroma.choose(-0.2, ramp(&slope, 10.0, 15.0).max(ramp(&spread, 4.0, 2.5)) * 0.15);
+        let flat = ramp(&rise, 1.14, 1.08).max(ramp(any_rise + doubt, 1.45, 1.27));
+        let trust = tables.map((self.calm.rows, 1), flat * ramp(&spread, 1.5, 2.0)).into();
+        Verdict { trust, rise, loud, spread, slope }
+    }
+}
+
+/// A rough spectrum of all the `channels` together, and how random their blocks look, from 0 to 1.
+///
+/// `groups` has a row for each channel, with 0 for the usable blocks.
+pub(super) fn pooled(tables: &mut Tables, usable: &Usable, groups: Table) -> (Table, Expr) {
+    let (channels, len) = (groups.rows, Count::BLOCKS * groups.rows);
+    let size = &usable.count * channels as f64;
+    // A block's squared range over its variance is about 22 for noise, 8 for a wave, and 4 for two levels, as in text.
+    let energy = tables.sum((1, len), 63, tables.energies(channels).along(Inner, Columns));
+    let [least, greatest] =
+        [0, 1].map(|end| flattened(tables.of_blocks(Tabulate::EXTREMES + end, 0..channels)));
+    let crests =
+        (Expr::from(greatest) - least).squared() * 64.0 / Expr::from(energy).max(LEAST_ENERGY);
+    let crests = tables.map((1, len), crests);
+    let crest = tables.sum((1, 1), len, crests.inner() * (flattened(groups).inner() + 1.0));
+
+    let weights = first_weights(tables);
+    let floor = Floor::new(tables, (1, &size), [groups, crests], weights);
+    let trust = floor.judge(tables, &0.0.into()).trust * not(size.less(3.0 * CALM_BLOCKS));
+    let [white, _] = floor.white(tables);
+    let crest = (Expr::from(crest) / size.max(1.0)).max(floor.calm.column(0));
+    (
+        tables.map((1, 64), towards(white, floor.calm, trust).max(LEAST_ENERGY)),
+        ramp(crest, 8.5, 10.5),
+    )
+}
+
 pub(super) struct Bands {
-    /// A row of 64 for each group.
+    /// A row of 64 for each channel.
     pub variances: Table,
-    /// For each group, 1 unless its noise is white.
+    /// For each channel, 1 unless its noise is white.
     pub shaped: Expr,
 }
 
-/// `groups` labels `size` blocks for each of so many `rows`. The `camera` rule trusts uneven noise too.
+/// The noise of each of so many `channels`, in their `size` blocks that are `good`. The `camera` rule trusts uneven noise too.
 pub(super) fn estimate(
     tables: &mut Tables,
-    (groups, rows): (Table, usize),
-    size: &Expr,
+    channels: usize,
+    [good, size]: [&Expr; 2],
     camera: bool,
 ) -> Bands {
-    let (shape, high) = ((rows, 64), from_radius(tables, 6.0));
-    let count = (size / 20.0).floor().max(CALM_BLOCKS).min((size / 3.0).floor());
-    let times = tables.list(2, |cut| [1.0, 3.0][cut]);
-    let counts = tables.map((rows, 2), &count * times);
-    let calmest = |tables: &mut Tables, weights| {
-        tables.calmest(groups, weights, counts).map(|means| Expr::from(means).max(LEAST_ENERGY))
-    };
-
+    let channel = tables.numbers(channels).along(Columns, Rows);
+    let (groups, is_chroma) =
+        (tables.map((channels, Count::BLOCKS), good.choose(&channel, -1.0)), channel.min(1.0));
+    let [levels, least, greatest] = [Tabulate::MEAN, Tabulate::EXTREMES, Tabulate::EXTREMES + 1]
+        .map(|row| tables.of_blocks(row, 0..channels));
+    let range = tables.greatest(channels, Count::BLOCKS, greatest.inner())
+        - tables.least((channels, 1), Count::BLOCKS, least.inner());
     let weights = first_weights(tables);
-    let [calm, next] = calmest(tables, weights);
-    let both = (&calm + &next * 2.0) / 3.0;
-    let rises = tables.map(shape, next / &calm);
-    let rise = tables.median(rises, high.0, high.1);
-    let floors = tables.map(shape, towards(calm, &both, ramp(&rise, 1.1, 1.0)));
-    let white =
-        tables.median(floors, high.0, high.1) * (Expr::from(1.05) / rise).min(1.0).squared();
+    let rough = Floor::new(tables, (channels, size), [groups, levels], weights);
+    let [white, fine_rise] = rough.white(tables);
+    let floor = Floor::new(
+        tables,
+        (channels, size),
+        [groups, levels],
+        Expr::from(1.0) / rough.raised(2.0 / 3.0),
+    );
+    let Verdict { trust, rise, loud, spread, slope } = floor.judge(tables, &is_chroma);
 
-    let [mut calm, next] = calmest(tables, Expr::from(1.0) / both);
-    let (loud, floors) = (from_radius(tables, 2.0), tables.map(shape, calm.clone()));
-    let ranks = tables.ranks(floors, loud.0);
-    let spread = tables.ranked(floors, ranks, loud.1 - 10.0) / tables.ranked(floors, ranks, 9.0);
-    let loudest = tables.map(shape, Expr::from(loud.1 - 24.5).less(ranks));
-    let rises = tables.map(shape, &next / &calm);
-    let rise = tables.median(rises, loudest, 24.0);
-    let mut trust = ramp(&rise, 1.45, 1.2) * ramp(&spread, 2.2, 3.2);
-    if camera {
-        // A camera's noise is uneven, and its calmest blocks understate it.
-        let uneven = ramp(spread, 4.0, 7.0);
-        trust = trust.max(&uneven * ramp(&rise, 2.3, 1.9));
-        calm = towards(calm, next, uneven * ramp(rise, 1.05, 1.15));
+    // A camera's noise is uneven, and its calmest blocks understate it.
+    let uneven = ramp(spread, 4.0, 7.0) * f64::from(camera);
+    let calm = tables.map((channels, 64), floor.raised(&uneven * ramp(&rise, 1.05, 1.15)));
+    // A pattern, unlike noise, fills its range in few deviations, or has next to nothing fine.
+    let deviation = (tables.total(calm.columns(1, 63)) / 63.0).sqrt();
+    let plausible = ramp(range / deviation, 5.0, 6.5)
+        * ramp(&slope, 1200.0, 600.0)
+        * not(size.less(3.0 * CALM_BLOCKS));
+    let bounded = |trust: Expr| trust.max(&uneven * ramp(&rise, 2.3, 1.9)) * &plausible;
+    // A floor in the colours alone may be the picture's.
+    let first = Expr::from(tables.map((1, 1), bounded(trust.clone())));
+    let trust =
+        tables.map((channels, 1), bounded(trust * is_chroma.choose(first * 0.75 + 0.25, 1.0)));
+
+    // JPEG leaves the noise's coarse bands level, and keeps its quiet ones in some blocks only.
+    let lift = (fine_rise.clamp(1.0, 1.5).ln() * ramp(slope, 5.0, 3.0) * 3.0).exp();
+    let lifted = (lift * calm).min(loud).max(calm);
+    // Noise whose floor rises is stronger than in its calmest blocks.
+    let variances = towards(white, lifted * rise.clamp(1.0, 1.2).squared(), trust);
+    Bands {
+        variances: tables.map((channels, 64), variances.max(LEAST_ENERGY)),
+        shaped: Expr::from(0.0).less(trust),
     }
-    let trust = tables.map((rows, 1), count.less(CALM_BLOCKS).choose(0.0, trust));
-    let variances = tables.map(shape, towards(white, calm, trust).max(LEAST_ENERGY));
-    Bands { variances, shaped: Expr::from(0.0).less(trust) }
 }

@@ -3,15 +3,15 @@
 use subband_backend::op::Along::{Columns, Inner, Rows};
 use subband_backend::op::{Count, Expr, Table, Tabulate};
 
-use super::bands::{self, LEAST_ENERGY, from_radius, radius};
+use super::bands::{self, LEAST_ENERGY, radius, within};
 use super::usable::Usable;
-use crate::statistics::tables::{Tables, equal, folded, not, ramp};
+use crate::statistics::tables::{Tables, equal, flattened, not, ramp};
 
 pub(super) const BINS: usize = 12;
 /// So many blocks set the edges between the bins.
 const PROBES: usize = 512;
 /// A bin needs so many blocks.
-const LEAST_SIZE: f64 = 128.0;
+const LEAST_SIZE: f64 = 64.0;
 
 /// All but the first and the last are rows with an entry for each bin.
 pub(super) struct Bins {
@@ -35,7 +35,7 @@ fn edges(tables: &mut Tables, levels: Table, members: Table) -> Table {
     // Steps near the golden section spread evenly over rows and columns.
     let places =
         tables.list(PROBES, |probe| (probe * ((0.382 * len as f64) as usize | 1) % len) as f64);
-    let probed = |table: Table| table.reshaped(1, table.cols * table.rows).lookup(places);
+    let probed = |table: Table| flattened(table).lookup(places);
     let levels = tables.map((1, PROBES), probed(levels));
     let members = tables.map((1, PROBES), probed(members) + 1.0);
     let (ranks, count) = (tables.ranks(levels, members), tables.total(members));
@@ -49,14 +49,13 @@ fn edges(tables: &mut Tables, levels: Table, members: Table) -> Table {
     tables.least((1, BINS - 1), PROBES, is_above.choose(levels.inner(), 1e30))
 }
 
-pub(super) fn measure(tables: &mut Tables, usable: &Usable, channels: usize) -> Bins {
-    let (each, levels) = ((channels, Count::BLOCKS), tables.of_blocks(Tabulate::MEAN, 0..channels));
-    let pooled = tables.map(each, Expr::from(usable.good) - 1.0);
-    let bands =
-        bands::estimate(tables, (pooled, 1), &(&usable.count * channels as f64), false).variances;
-    let loud = from_radius(tables, 2.0).0;
+/// `pooled` has a row for each channel, with 0 for the usable blocks and −1 for the others. `bands` is their spectrum.
+pub(super) fn measure(tables: &mut Tables, usable: &Usable, pooled: Table, bands: Table) -> Bins {
+    let (each, levels) =
+        ((pooled.rows, Count::BLOCKS), tables.of_blocks(Tabulate::MEAN, 0..pooled.rows));
+    let loud = within(tables, 2.0..).0;
     let greatest = tables.greatest(1, 64, bands.inner() * loud.inner());
-    let heard = not(Expr::from(bands).less(greatest * 0.1)) * from_radius(tables, 1.1).0;
+    let heard = not(Expr::from(bands).less(greatest * 0.1)) * within(tables, 1.1..).0;
     let (heard, radii) = (tables.map((1, 64), heard), tables.list(64, radius));
     let (count, order) = (tables.total(heard), tables.ranks(radii, heard));
 
@@ -64,11 +63,11 @@ pub(super) fn measure(tables: &mut Tables, usable: &Usable, channels: usize) -> 
     let passed = (0..BINS - 1).map(|edge| Expr::from(levels).less(edges.column(edge)));
     let label = passed.fold(Expr::from((BINS - 1) as f64), |label, below| label - below);
     let labels = tables.map(each, Expr::from(usable.good).choose(label, -1.0));
-    let (all, bin) = (labels.reshaped(1, Count::BLOCKS * channels), tables.numbers(BINS));
+    let (all, bin) = (flattened(labels), tables.numbers(BINS));
     let sizes = tables.sum((BINS, 1), all.cols, equal(all.inner(), bin.along(Columns, Rows)));
     let counts = tables.map((BINS, 2), (Expr::from(sizes) / 6.0).floor().max(64.0));
     let weights = bands::first_weights(tables);
-    let [calm, _] = tables.calmest(labels, weights, counts);
+    let [calm, _] = tables.calmest([labels, levels], weights, counts);
 
     // Texture is strongest in the coarse bands.
     let ratios =
@@ -96,8 +95,8 @@ impl Bins {
         tables.map((1, Count::BLOCKS), enough.choose(kept, usable.good))
     }
 
-    /// The least of `formula`, which is along the inner axis, over the full bins.
-    pub fn least(&self, tables: &mut Tables, formula: Expr) -> Expr {
-        tables.least((1, 1), BINS, folded(self.full).choose(formula, 1e6)).into()
+    /// In each of so many columns, the least of `formula` over the full bins, which are along the inner axis.
+    pub fn least(&self, tables: &mut Tables, cols: usize, formula: Expr) -> Expr {
+        tables.least((1, cols), BINS, self.full.inner().choose(formula, 1e6)).into()
     }
 }

@@ -9,9 +9,9 @@ use crate::statistics::tables::{Tables, equal, not};
 /// For each family of curves in the level `m`: its price, the number of bins that fix one, and the power of `m` in its
 /// first term. They are `a`, `bm`, `cm²`, `a + bm` and `a + bm + cm²`.
 const FAMILIES: [(f64, usize, f64); 5] =
-    [(0.0, 1, 0.0), (8.0, 1, 1.0), (8.0, 1, 2.0), (12.0, 2, 0.0), (18.0, 3, 0.0)];
-/// What a curve costs more if it falls with the brightness.
-const FALLING: f64 = 8.0;
+    [(0.0, 1, 0.0), (8.0, 1, 1.0), (8.0, 1, 2.0), (12.0, 2, 0.0), (15.0, 3, 0.0)];
+/// A curve that falls by more than this factor is that of a texture.
+const MOST_FALL: f64 = 1.4;
 const LEAST_BINS: f64 = 4.0;
 
 /// The variance over its mean, as `a + bz + cz²` with `z = (level − centre) / radius`, and at least `floor`.
@@ -35,10 +35,17 @@ impl Curve {
         [a, b, c, &self.floor, &self.centre, &self.radius].map(Expr::clone)
     }
 
-    /// The parabola at `level`, without its floor, and its slope there.
+    /// The parabola at `level`, without its floor, and its slope there. Beyond the last bin it does not fall.
     pub fn parabola(&self, level: Expr) -> [Expr; 2] {
         let ([a, b, c], z) = (&self.coefficients, (level - &self.centre) / &self.radius);
-        [(c * &z + b) * &z + a, (c * z * 2.0 + b) / &self.radius]
+        let (variance, last) = ((c * &z + b) * &z + a, a + b + c);
+        let held = Expr::from(1.0).less(&z) * variance.less(&last);
+        [held.choose(last, variance), held.choose(0.0, (c * z * 2.0 + b) / &self.radius)]
+    }
+
+    /// It is 0 if the variance is the same at every level.
+    pub fn varies(&self) -> Expr {
+        self.coefficients[1].abs() + self.coefficients[2].abs()
     }
 
     pub fn at(&self, level: Expr) -> Expr {
@@ -159,11 +166,11 @@ fn refit(
     [0, 1, 2].map(|degree| &zero - terms.row(3).column(degree))
 }
 
-/// The curve, which is 1 if the variance is even, and a row with 1 for each bin that lies far below it.
+/// The curve, which is 1 if the variance is even, and a row with 1 for each dark bin that lies far below it.
 pub(super) fn fit(tables: &mut Tables, bins: &Bins) -> (Curve, Table) {
     let (low, high) = (
-        bins.least(tables, bins.levels.inner()),
-        bins.least(tables, bins.levels.inner() * -1.0) * -1.0,
+        bins.least(tables, 1, bins.levels.inner()),
+        bins.least(tables, 1, bins.levels.inner() * -1.0) * -1.0,
     );
     let possible = not(tables.total(bins.full).less(LEAST_BINS)) * (&low + 1e-6).less(&high);
     let centre = tables.number(possible.choose((&high + &low) * 0.5, 0.0));
@@ -179,11 +186,15 @@ pub(super) fn fit(tables: &mut Tables, bins: &Bins) -> (Curve, Table) {
     let above =
         excess(&[a, b, c].map(Expr::clone), places.inner(), bins.variances.inner(), &bins.error);
     // Texture only raises a bin, so one above the curve costs little unless its spectrum is the noise's.
-    let most = above.less(0.0).choose(25.0, bins.purities.inner() * 8.0 + 0.5);
+    let most = above.less(0.0).choose(25.0, bins.purities.inner().squared() * 12.0 + 0.5);
     let misfit = tables.sum(each, BINS, above.squared().min(most) * bins.full.along(Rows, Inner));
-    let falls = ((a + b + c) * 1.01).less(a - b + c);
-    let exists = trial.bins.iter().fold(possible.clone(), |all, bin| all * bins.full.lookup(bin));
-    let costs = tables.map(each, exists.choose(trial.price + misfit + falls * FALLING, 1e6));
+    let height = (c * places.inner() + b) * places.inner() + a;
+    let [least, greatest] =
+        [1.0, -1.0].map(|sign| bins.least(tables, all.cols.fixed, &height * sign) * sign);
+    let falls = ((a + b + c) * MOST_FALL).less(greatest).max((&least * MOST_FALL).less(a - b + c));
+    let sound = not(falls) * Expr::from(0.0).less(least) * &possible;
+    let exists = trial.bins.iter().fold(sound, |all, bin| all * bins.full.lookup(bin));
+    let costs = tables.map(each, exists.choose(trial.price + misfit, 1e6));
     let (cheapest, numbers) =
         (tables.least((1, 1), all.cols, costs.inner()), tables.numbers(all.cols.fixed));
     let best = tables.least(
@@ -199,13 +210,15 @@ pub(super) fn fit(tables: &mut Tables, bins: &Bins) -> (Curve, Table) {
         bins.variances.into(),
         &bins.error,
     );
-    let dropped = tables.map((1, BINS), above.less(-2.0) * bins.full * possible);
+    // A calm, dark bin may be of a black bar, but a calm, bright one shows that there is little noise.
     let bin = tables.numbers(BINS);
+    let is_darker = Expr::from(bin).less(&trial.bins[0]);
+    let dropped = tables.map((1, BINS), above.less(-2.0) * bins.full * is_darker * possible);
     let near = above.abs().less(Expr::from(bins.purities) + 1.0) * bins.full;
     let chosen =
         tables.map((1, BINS), trial.bins.iter().fold(near, |any, own| any.max(equal(bin, own))));
     let coefficients = refit(tables, &trial, (bins, &axis), chosen);
-    let floor = bins.least(tables, bins.variances.inner()) / 8.0;
+    let floor = bins.least(tables, 1, bins.variances.inner()) / 8.0;
     let Axis { centre, radius, .. } = axis;
     let mut curve = Curve { coefficients, floor, centre, radius };
 

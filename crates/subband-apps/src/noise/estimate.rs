@@ -1,6 +1,5 @@
 //! The noise of a picture from the picture alone: how it depends on the brightness, and then its level and correlation.
 
-use subband_backend::op::Along::{Columns, Rows};
 use subband_backend::op::{
     BlockGrid, Count, Expr, Map, PatchNoise, Search, Statistic, Store, Table,
 };
@@ -132,16 +131,17 @@ impl Estimate {
         let mut tables = Tables::new(levels.clone(), None);
         let usable = usable::find(&mut tables, count, validity.is_some());
         let (mut good, mut clipped, mut knots) = (usable.good, usable.clipped.clone(), None);
+        let pooled = tables.map((count, Count::BLOCKS), Expr::from(good) - 1.0);
+        let (spectrum, randomness) = bands::pooled(&mut tables, &usable, pooled);
         if noise != Noise::Gaussian {
-            let bins = bins::measure(&mut tables, &usable, count);
+            let bins = bins::measure(&mut tables, &usable, pooled, spectrum);
             let (curve, dropped) = curve::fit(&mut tables, &bins);
             knots = Some(Knots::publish(&mut tables, &curve, good, count));
             good = bins.without(&mut tables, &usable, dropped);
-            let [_, slope, bend] = &curve.coefficients;
-            clipped = (slope.abs() + bend.abs()).choose(0.0, clipped);
+            clipped = curve.varies().choose(0.0, clipped);
         }
         let kept = tables.total(good);
-        let facts = tables.column(&[clipped, kept, usable.density]);
+        let facts = tables.column(&[clipped, kept, randomness / usable.density]);
         let [facts, good] = [facts, good].map(|table| tables.publish(table));
         let first = tables.finish(program)?;
 
@@ -152,13 +152,11 @@ impl Estimate {
         };
         let channels = mixed(program, size, &Vec::from_iter(levels[..count].iter().map(stable)))?;
         let mut tables = Tables::new(channels.clone(), Some(first));
-        let [good, kept, density] = [good, facts.row(1), facts.row(2)]
+        let [good, kept, gain] = [good, facts.row(1), facts.row(2)]
             .map(|table| Expr::from(Table { store: Store::Given, ..table }));
-        let channel = tables.numbers(count).along(Columns, Rows);
-        let groups = tables.map((count, Count::BLOCKS), good.choose(channel, -1.0));
-        let bands = bands::estimate(&mut tables, (groups, count), &kept, noise == Noise::Camera);
+        let bands = bands::estimate(&mut tables, count, [&good, &kept], noise == Noise::Camera);
         let (variance, correlation) = correlation::fit(&mut tables, &bands);
-        let sigma = (variance / density).sqrt();
+        let sigma = (variance * gain).sqrt();
         let sigma = kept.less(LEAST_USABLE).max(sigma.less(LEAST_SIGMA)).choose(0.0, sigma);
         let sigmas = tables.publish_sum((count, 1), 1, sigma);
         let shares = correlation::shares(&mut tables, correlation);
@@ -192,14 +190,7 @@ impl Estimate {
     pub fn noise(&self, program: &mut Program) -> Result<Vec<PlaneNoise>> {
         let Units { offset, scale, .. } = &self.units;
         let sigmas = map_each(program, (1, 1), self.sigmas.iter().map(|sigma| sigma * scale))?;
-        let curve = self.stabiliser.as_ref().map(|stabiliser| {
-            let own = stabiliser.curve.clone();
-            curve::Curve {
-                centre: &own.centre * scale + offset,
-                radius: &own.radius * scale,
-                ..own
-            }
-        });
+        let curve = self.stabiliser.as_ref().map(|stabiliser| stabiliser.curve_in(scale, offset));
         let of_channel = |(channel, sigma): (usize, Plane)| PlaneNoise {
             sigma: sigma.into(),
             correlation: self

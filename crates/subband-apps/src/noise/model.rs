@@ -8,8 +8,9 @@ use super::curve::Curve;
 use super::{Noise, estimate};
 use crate::statistics::outliers;
 
-/// The numbers of a report before its correlation.
-const HEAD: usize = 1 + Curve::LEN;
+/// A report has a sigma, whether it varies, and the two ends of the curve. The curve's variances and the correlation follow.
+const HEAD: usize = 4;
+const POINTS: usize = 33;
 
 /// The noise that was found in a plane. In colour, the planes are the brightness and two differences.
 #[derive(Debug, Clone, PartialEq)]
@@ -19,39 +20,32 @@ pub struct NoiseModel {
     pub sigma: f64,
     /// Its correlation between samples that are so many rows and columns apart.
     pub correlation: [[f64; 8]; 8],
-    /// If its variance depends on the level `y`, that is `sigma² · max(a + by + cy², floor)`, and these are `[a, b, c, floor]`.
-    pub curve: Option<[f64; 4]>,
+    /// If it depends on the brightness, rising levels across the picture's range, each with the standard deviation there.
+    pub curve: Vec<[f64; 2]>,
 }
 
 impl NoiseModel {
     /// The numbers for each plane in the second output of an operator that is reporting.
     #[doc(hidden)]
-    pub const LEN: usize = HEAD + 64;
+    pub const LEN: usize = HEAD + POINTS + 64;
 
     /// Reads that output.
     #[doc(hidden)]
     pub fn from_report(numbers: &[f64]) -> Vec<Self> {
         let read = |numbers: &[f64; Self::LEN]| {
-            let [sigma, a, b, c, floor, centre, radius, ref correlation @ ..] = *numbers;
-            let (zero, varies) = (-centre / radius, sigma > 0.0 && (b != 0.0 || c != 0.0));
-            let curve = [
-                a + zero * (b + zero * c),
-                (b + 2.0 * zero * c) / radius,
-                c / radius / radius,
-                floor,
-            ];
+            let [sigma, varies, low, high, ref rest @ ..] = *numbers;
+            let (variances, correlation) = rest.split_at(POINTS);
+            let point = |(n, variance): (usize, &f64)| {
+                [low + (high - low) * n as f64 / (POINTS - 1) as f64, sigma * variance.sqrt()]
+            };
+            let curve =
+                variances.iter().enumerate().map(point).filter(|_| sigma * varies > 0.0).collect();
             let entry = |at: usize| if sigma > 0.0 { correlation[at] } else { f64::from(at == 0) };
             let correlation =
                 std::array::from_fn(|row| std::array::from_fn(|col| entry(8 * row + col)));
-            Self { sigma, correlation, curve: varies.then_some(curve) }
+            Self { sigma, correlation, curve }
         };
         numbers.as_chunks().0.iter().map(read).collect()
-    }
-
-    /// Its standard deviation where the picture has this level.
-    pub fn sigma_at(&self, level: f64) -> f64 {
-        let variance = |[a, b, c, floor]: [f64; 4]| f64::max(a + level * (b + level * c), floor);
-        self.sigma * self.curve.map_or(1.0, variance).sqrt()
     }
 
     /// Of its correlations between neighbours in a row and in a column, the stronger. White noise has 0.
@@ -67,7 +61,8 @@ impl NoiseModel {
 pub(crate) struct PlaneNoise {
     pub sigma: Expr,
     pub correlation: Option<Plane>,
-    pub curve: Option<Curve>,
+    /// It comes with the least and the greatest level that it was found for.
+    pub curve: Option<(Curve, [Expr; 2])>,
 }
 
 impl PlaneNoise {
@@ -79,12 +74,16 @@ impl PlaneNoise {
     pub fn report(program: &mut Program, planes: &[Self]) -> Result<()> {
         let (mut rows, col) = (Vec::new(), Expr::index(Axis::Column));
         for Self { sigma, correlation, curve } in planes {
-            let offset = &col - HEAD as f64;
-            let tail = correlation.map_or(offset.less(1.0), |table| Expr::at(table, 0.0, offset));
-            let curve = curve
-                .as_ref()
-                .map_or([1.0, 0.0, 0.0, 1.0, 0.0, 1.0].map(Expr::from), Curve::numbers);
-            let head = [sigma].into_iter().chain(&curve).enumerate();
+            let offset = &col - (HEAD + POINTS) as f64;
+            let mut tail =
+                correlation.map_or(offset.less(1.0), |table| Expr::at(table, 0.0, &offset));
+            let mut head = [sigma.clone(), 0.0.into(), 0.0.into(), 0.0.into()];
+            if let Some((curve, [low, high])) = curve {
+                let level = (&col - HEAD as f64) / (POINTS - 1) as f64 * (high - low) + low;
+                tail = offset.less(0.0).choose(curve.at(level), tail);
+                head = [sigma.clone(), curve.varies(), low.clone(), high.clone()];
+            }
+            let head = head.into_iter().enumerate();
             let formula =
                 head.fold(tail, |rest, (at, number)| (&col - at as f64).choose(rest, number));
             // One formula can read only so many arrays.

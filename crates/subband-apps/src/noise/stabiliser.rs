@@ -21,7 +21,7 @@ pub(super) struct Knots {
 
 #[derive(Clone)]
 pub(crate) struct Stabiliser {
-    pub curve: Curve,
+    curve: Curve,
     /// The level of the first knot, the distance to the last, and that distance when it is stabilised.
     low: Expr,
     span: Expr,
@@ -88,6 +88,16 @@ impl Knots {
 }
 
 impl Stabiliser {
+    /// Its curve and the ends of its knots, for levels that are `scale` times as great plus `offset`.
+    pub fn curve_in(&self, scale: &Expr, offset: &Expr) -> (Curve, [Expr; 2]) {
+        let moved = |level: &Expr| level * scale + offset;
+        let (centre, radius) = (moved(&self.curve.centre), &self.curve.radius * scale);
+        (
+            Curve { centre, radius, ..self.curve.clone() },
+            [moved(&self.low), moved(&(&self.low + &self.span))],
+        )
+    }
+
     pub fn forward(&self, level: Expr) -> Expr {
         let above = level - &self.low;
         let step = (&above / &self.span).clamp(0.0, 1.0).sqrt().sqrt() * STEPS as f64;

@@ -3,7 +3,7 @@
 use subband_backend::op::Along::{Columns, Inner};
 use subband_backend::op::{Count, Expr, Table, Tabulate};
 
-use crate::statistics::tables::{Tables, not};
+use crate::statistics::tables::{Tables, flattened, not};
 
 /// A block with so many constant rows or columns is of a bar, a letter or a blown highlight.
 const FLAT_LINES: f64 = 2.0;
@@ -36,7 +36,7 @@ pub(super) fn find(tables: &mut Tables, channels: usize, holes: bool) -> Usable 
         lively = lively * (whole * 8.0).less(half).choose(0.5, 0.99).less(validity);
     }
     let lively = tables.map(each, lively);
-    let all = |table: Table| table.reshaped(1, Count::BLOCKS * channels).inner();
+    let all = |table: Table| flattened(table).inner();
     let black = Expr::from(tables.least((1, 1), Count::BLOCKS * channels, all(least)));
     let white = tables.greatest(1, Count::BLOCKS * channels, all(greatest));
     let [least, greatest, at_least, at_greatest] =

@@ -1,6 +1,6 @@
 //! Builds the steps of a [`Tabulate`] from formulas, sums and ranks.
 
-use subband_backend::op::Along::{Columns, Inner, Rows};
+use subband_backend::op::Along::{Columns, Rows};
 use subband_backend::op::{Calmest, Count, Expr, Fold, Formula, Store, Table, TableStep, Tabulate};
 use subband_backend::{Plane, Program, Result};
 
@@ -43,6 +43,11 @@ impl Tables {
     /// A row of the table of blocks, with a row for each of `planes`.
     pub fn of_blocks(&self, row: usize, planes: std::ops::Range<usize>) -> Table {
         self.op.blocks().row(row).reshaped(self.op.input.len(), Count::BLOCKS).part(planes)
+    }
+
+    /// The squared coefficients but the DC, with a column for each block of the first `planes`.
+    pub fn energies(&self, planes: usize) -> Table {
+        self.op.blocks().part(1..64).columns(0, Count::BLOCKS * planes)
     }
 
     /// The number of blocks of one plane.
@@ -159,13 +164,26 @@ impl Tables {
         self.ranked(values, ranks, (count.into() - 1.0) * 0.5)
     }
 
-    /// For each group, the mean energies of its calmest blocks and of the next. `groups` has a row for each plane.
-    pub fn calmest(&mut self, groups: Table, weights: Expr, counts: Table) -> [Table; 2] {
-        let (groups, rows) = (groups.reshaped(1, groups.cols * groups.rows), counts.rows);
+    /// For each group, the means of `first` and of the energies over its calmest blocks, and over the next.
+    /// `groups` and `first` have a row for each plane.
+    pub fn calmest(
+        &mut self,
+        [groups, first]: [Table; 2],
+        weights: Expr,
+        counts: Table,
+    ) -> [Table; 2] {
+        let ([groups, first], rows) = ([groups, first].map(flattened), counts.rows);
         let weights = self.map((rows, 64), weights);
         let keys = self.declare(Store::Work, 2, groups.cols);
         let output = self.declare(Store::Work, rows, 128.into());
-        self.op.steps.push(TableStep::Calmest(Calmest { groups, weights, counts, keys, output }));
+        self.op.steps.push(TableStep::Calmest(Calmest {
+            groups,
+            first,
+            weights,
+            counts,
+            keys,
+            output,
+        }));
         [0, 64].map(|first| output.columns(first, 64))
     }
 
@@ -193,7 +211,7 @@ impl Tables {
     }
 }
 
-/// A table's entries along the inner axis, whether it is a row or a column.
-pub(crate) fn folded(table: Table) -> Expr {
-    table.along(Inner, Inner)
+/// A table with no gaps, as one row.
+pub(crate) fn flattened(table: Table) -> Table {
+    table.reshaped(1, table.cols * table.rows)
 }

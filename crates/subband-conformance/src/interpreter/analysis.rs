@@ -23,23 +23,30 @@ pub(super) fn map(op: &Map, values: &mut Values) {
                 }
                 Term::Index(axis) => [r, c][axis as usize] as f64,
                 Term::Coin => Term::toss((r * cols + c) as u32).into(),
-                Term::Unary(Unary::Floor, a) => t[a].floor(),
-                Term::Unary(Unary::Log, a) => t[a].ln(),
-                Term::Unary(Unary::Exp, a) => t[a].exp(),
-                Term::Unary(Unary::Abs, a) => t[a].abs(),
-                Term::Unary(Unary::Sqrt, a) => t[a].sqrt(),
-                Term::Binary(Binary::Add, a, b) => t[a] + t[b],
-                Term::Binary(Binary::Subtract, a, b) => t[a] - t[b],
-                Term::Binary(Binary::Multiply, a, b) => t[a] * t[b],
-                Term::Binary(Binary::Divide, a, b) => t[a] / t[b],
-                Term::Binary(Binary::Min, a, b) => t[a].min(t[b]),
-                Term::Binary(Binary::Max, a, b) => t[a].max(t[b]),
-                Term::Binary(Binary::Less, a, b) => f64::from(t[a] < t[b]),
-                Term::Choose(a, b, c) => t[if t[a] == 0.0 { c } else { b }],
-                other => panic!("the interpreter has no {other:?}"),
+                other => function(other, &t),
             });
         }
         op.outputs.iter().for_each(|&(plane, term)| values.of(plane)[r * cols + c] = t[term]);
+    }
+}
+
+/// A term that is a function of the earlier ones, `t`.
+pub(super) fn function(term: Term, t: &[f64]) -> f64 {
+    match term {
+        Term::Unary(Unary::Floor, a) => t[a].floor(),
+        Term::Unary(Unary::Log, a) => t[a].ln(),
+        Term::Unary(Unary::Exp, a) => t[a].exp(),
+        Term::Unary(Unary::Abs, a) => t[a].abs(),
+        Term::Unary(Unary::Sqrt, a) => t[a].sqrt(),
+        Term::Binary(Binary::Add, a, b) => t[a] + t[b],
+        Term::Binary(Binary::Subtract, a, b) => t[a] - t[b],
+        Term::Binary(Binary::Multiply, a, b) => t[a] * t[b],
+        Term::Binary(Binary::Divide, a, b) => t[a] / t[b],
+        Term::Binary(Binary::Min, a, b) => t[a].min(t[b]),
+        Term::Binary(Binary::Max, a, b) => t[a].max(t[b]),
+        Term::Binary(Binary::Less, a, b) => f64::from(t[a] < t[b]),
+        Term::Choose(a, b, c) => t[if t[a] == 0.0 { c } else { b }],
+        other => panic!("the interpreter has no {other:?}"),
     }
 }
 

@@ -1,10 +1,12 @@
 //! The ops' definitions, sample by sample in `f64`. It shares no code with the backends' schedules.
 
 mod analysis;
+mod collaboration;
 mod diffusion;
 mod filters;
 mod polynomial;
 mod superpixels;
+mod tables;
 mod texture;
 
 use subband_backend::op::{Direction, Lift, Node, Op, Resize, Sheet};
@@ -41,6 +43,8 @@ pub fn interpret(program: &Program, inputs: &[Vec<f64>]) -> Vec<Vec<f64>> {
                 Op::Connect(op) => superpixels::connect(op, &mut values),
                 Op::Regional(op) => analysis::regional(op, &mut values),
                 Op::Diffuse(op) => diffusion::diffuse(op, &mut values),
+                Op::Tabulate(op) => tables::tabulate(op, &mut values),
+                Op::Collaborate(op) => collaboration::collaborate(op, &mut values),
                 Op::Polynomial(op) => polynomial::polynomial(op, &mut values),
                 Op::Refold(op) => filters::refold(op, &mut values),
                 Op::Lift(op) => op.nodes.iter().for_each(|node| lift(op, node, &mut values)),

@@ -1,6 +1,8 @@
 use bytemuck::{cast_slice, pod_collect_to_vec};
+use subband_backend::op::Op;
 use subband_backend::{Buffer, DType, Device, Input, Output, Program, Result, Span, Value};
 
+use crate::collaborative::compare_denoised;
 use crate::{Failure, Outcome, compare, interpret};
 
 /// Extra bytes after each buffer, which must stay as they are.
@@ -84,6 +86,15 @@ pub fn check(device: &Device, program: &Program) -> Outcome {
                 _ => 0.0,
             };
             let samples = decode(value.dtype, &found[number]);
+            if program.ops().iter().any(|op| matches!(op, Op::Collaborate(_))) {
+                compare_denoised(
+                    format_args!("output {number}"),
+                    &samples,
+                    &expected[number],
+                    1.0,
+                )?;
+                continue;
+            }
             compare(
                 format_args!("output {number}"),
                 &samples,

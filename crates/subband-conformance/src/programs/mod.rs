@@ -2,6 +2,7 @@
 
 mod analysis;
 mod check;
+mod collaboration;
 mod contourlets;
 mod dense;
 mod nonsubsampled;
@@ -23,6 +24,7 @@ pub fn cases(dtype: DType) -> Vec<(String, Program)> {
         Cases::texture,
         Cases::regions,
         Cases::nonsubsampled,
+        Cases::collaboration,
     ] {
         family(&mut cases).expect("the cases are valid programs");
     }

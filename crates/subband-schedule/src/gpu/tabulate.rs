@@ -95,8 +95,8 @@ fn calmest(op: &Tabulate, step: &Calmest, work: Value, threads: usize) -> [Launc
             ("BINS", Constant::Int(BINS)),
         ];
         launch.shared_samples = [0, BINS + 64, 4 * threads][part];
-        let tables = [step.groups, step.weights, step.counts, step.keys, step.output];
-        let names = ["groups_at", "weights_at", "counts_at", "keys_at", "means_at"];
+        let tables = [step.groups, step.first, step.weights, step.counts, step.keys, step.output];
+        let names = ["groups_at", "first_at", "weights_at", "counts_at", "keys_at", "means_at"];
         launch
             .args
             .0

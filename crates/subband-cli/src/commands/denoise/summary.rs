@@ -16,7 +16,7 @@ pub fn of(models: &[NoiseModel]) -> String {
         }
         _ => "white".to_owned(),
     };
-    if models.iter().any(|model| model.curve.is_some()) {
+    if models.iter().any(|model| !model.curve.is_empty()) {
         kind += ", depends on the brightness";
     }
     format!(", estimated sigma {sigmas} ({kind})")

@@ -317,7 +317,12 @@ impl Stores<'_> {
                     }
                 }
                 for frequency in (0..64).filter(has_parity) {
-                    let row = &work[frequency * pitch..][..len];
+                    let start = if frequency == 0 {
+                        step.first.start.of(self.blocks)
+                    } else {
+                        frequency * pitch
+                    };
+                    let row = &work[start..][..len];
                     for group in 0..count {
                         let chosen = &spare[ends[group]..next[group]];
                         let sum: f32 = chosen.iter().map(|&block| row[block as usize]).sum();

@@ -71,7 +71,7 @@ impl Formula {
     }
 }
 
-/// For each group of blocks, the means of the first 64 rows over its calmest blocks and over the next.
+/// For each group of blocks, the means of a row and of the 63 energies over its calmest blocks, and over the next.
 ///
 /// Frequencies of each parity are ranked by the weighted sum over the other parity, which is independent of them under
 /// stationary Gaussian noise. So choosing adds no bias. A block's rank follows from the top [`Self::KEY_BITS`] of that sum as
@@ -81,6 +81,8 @@ impl Formula {
 pub struct Calmest {
     /// A row with the group of each of the first columns of the table of blocks, or −1. All tables are in the work.
     pub groups: Table,
+    /// A row as long as `groups`, which takes the place of the DC.
+    pub first: Table,
     /// For each group, of at most 16, a row of 64 weights that are not negative. The first is not used.
     pub weights: Table,
     /// For each group, a row of two counts, which are brought to at least 1 and at most its size.
@@ -206,10 +208,11 @@ impl Tabulate {
             && self.holds_table(formula.output)
     }
 
-    fn fits(&self, &Calmest { groups, weights, counts, keys, output }: &Calmest) -> bool {
+    fn fits(&self, &Calmest { groups, first, weights, counts, keys, output }: &Calmest) -> bool {
         let (count, blocks) = (output.rows, groups.cols);
         let shapes = [
             (groups, 1, blocks),
+            (first, 1, blocks),
             (weights, count, 64.into()),
             (counts, count, 2.into()),
             (keys, 2, blocks),

@@ -1,0 +1,144 @@
+//! Quality against time, for our denoisers and those of other libraries.
+
+use subband::ndarray::Array2;
+use subband::{CollaborativePreset, DenoiseMethod, Denoiser, Origin, io};
+
+use super::lfad::{apply, psnr};
+use super::record::Row;
+use super::{Bench, Experiment, ONE_THREAD, Record, cell};
+use crate::jobs::photographs::with_noise;
+use crate::report::{Page, duration, scatter};
+use crate::workload::time;
+use crate::{Result, peers};
+
+pub(super) const EXPERIMENT: Experiment = Experiment {
+    name: "denoisers",
+    method: "White Gaussian noise, the same for every method. Ours are blind, with their defaults, and the peers are told σ. \
+        PSNR is the mean over the pictures, in dB with a peak of 255, after clipping. A time is for the largest picture, at σ 25: \
+        ours resident and with the estimate of the noise, and a peer's from one call on one thread. \
+        NL-means has patches of 5, a distance of 6 and h = 0.6σ, total variation a weight of 0.8σ, and the wavelet is BayesShrink with `db4`.",
+    run,
+    report,
+};
+
+const PEERS: [&str; 4] = ["BM3D", "NL-means", "total variation", "wavelet"];
+const TIMED_SIGMA: u8 = 25;
+
+fn ours() -> Vec<(String, Denoiser)> {
+    let blind =
+        DenoiseMethod::all().into_iter().filter(|method| *method != DenoiseMethod::LfadOracle);
+    let mut all = Vec::from_iter(blind.map(|method| (method.to_string(), Denoiser::new(method))));
+    let mut fast = Denoiser::default();
+    fast.preset = Some(CollaborativePreset::Fast);
+    all.insert(1, ("collaborative, fast".into(), fast));
+    all
+}
+
+/// A peer's library, its results for the `noisy` pictures, and the seconds that each took.
+fn by_peer(
+    bench: &Bench<'_>,
+    peer: &str,
+    noisy: &[Array2<f32>],
+    sigma: u8,
+) -> Result<(String, Vec<Array2<f32>>, Vec<f64>)> {
+    let folder = tempfile::tempdir()?;
+    let paths = Vec::from_iter(
+        (0..noisy.len()).map(|number| folder.path().join(format!("{number:06}.npy"))),
+    );
+    for (path, picture) in paths.iter().zip(noisy) {
+        io::write(path, picture, &Origin::default())?;
+    }
+    let arguments = [peer.to_owned(), folder.path().display().to_string(), sigma.to_string()];
+    let (library, seconds) =
+        serde_json::from_slice(&peers::script(bench.python, "denoisers", arguments)?)?;
+    Ok((library, paths.iter().map(io::read_gray).collect::<subband::Result<_>>()?, seconds))
+}
+
+fn run(bench: &mut Bench<'_>) -> Result<()> {
+    let (pictures, sigmas): (_, &[u8]) =
+        (bench.pictures, if bench.quick { &[25] } else { &[5, 15, 25, 50] });
+    let largest =
+        (0..pictures.len()).max_by_key(|&number| pictures[number].1.len()).unwrap_or_default();
+    let quality = |method: &str, sigma: u8, results: &[Array2<f32>]| {
+        let sum: f64 =
+            results.iter().zip(pictures).map(|(found, (_, clean))| psnr(found, clean)).sum();
+        let row = Row::of(&[("method", &method), ("sigma", &sigma)])
+            .with("psnr", sum / pictures.len() as f64);
+        row.with("pictures", pictures.len() as f64)
+            .with("samples", pictures[largest].1.len() as f64)
+    };
+    for &sigma in sigmas {
+        let noisy =
+            Vec::from_iter(pictures.iter().map(|(_, clean)| with_noise(clean, sigma.into())));
+        for (method, denoiser) in ours() {
+            let operator = denoiser.operator(&Origin::default().with_range(0.0, 255.0)?)?;
+            let results = noisy.iter().map(|picture| apply(bench.fastest(), &operator, picture));
+            bench.log.add(quality(&method, sigma, &results.collect::<Result<Vec<_>>>()?))?;
+            for (name, device) in bench.subjects.iter().filter(|_| sigma == TIMED_SIGMA) {
+                let (mut prepared, there) = (
+                    device.prepare(&operator, noisy[largest].dim())?,
+                    device.upload(&noisy[largest])?,
+                );
+                let mut result = prepared.run(&there)?;
+                let timing = time(device, || Ok(prepared.run_into(&there, &mut result)?))?;
+                bench
+                    .log
+                    .add(Row::of(&[("method", &method), ("device", name)]).timed("time", timing))?;
+            }
+        }
+        for peer in PEERS {
+            match by_peer(bench, peer, &noisy, sigma) {
+                Ok((library, results, seconds)) => {
+                    let method = format!("{peer} ({library})");
+                    bench.log.add(quality(&method, sigma, &results))?;
+                    if sigma == TIMED_SIGMA {
+                        bench.log.add(
+                            Row::of(&[("method", &method), ("device", &ONE_THREAD)])
+                                .with("time", seconds[largest]),
+                        )?;
+                    }
+                }
+                Err(error) => {
+                    bench.log.skip(peer, error.to_string().lines().last().unwrap_or_default())?
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+fn report(record: &Record, page: &mut Page) -> Result<()> {
+    let [methods, sigmas, devices] =
+        ["method", "sigma", "device"].map(|name| record.values(name, &[]));
+    let quality = |method: &str, sigma: &str| {
+        record.figure("psnr", &[("method", &method), ("sigma", &sigma)])
+    };
+    let seconds = |method: &str, device: &str| {
+        record.figure("time", &[("method", &method), ("device", &device)])
+    };
+    let [pictures, samples] =
+        ["pictures", "samples"].map(|name| record.figure(name, &[]).unwrap_or_default());
+    page.say(format!("There are {pictures} pictures, and the largest has {samples} samples."));
+    let point = |&method| {
+        Some((
+            method,
+            (1e3 * seconds(method, ONE_THREAD)?, quality(method, &TIMED_SIGMA.to_string())?),
+        ))
+    };
+    let labels = ["time on one thread (ms)", "PSNR at σ 25 (dB)"];
+    let points = Vec::from_iter(methods.iter().filter_map(point));
+    page.svg("denoisers", scatter("quality against time", labels, &points)?);
+    let heads = Vec::from_iter(sigmas.iter().map(|sigma| format!("σ {sigma}")));
+    let heads = ["method"]
+        .into_iter()
+        .chain(heads.iter().map(String::as_str))
+        .chain(devices.iter().copied());
+    let row = |method: &&str| {
+        let decibels =
+            sigmas.iter().map(|sigma| cell(quality(method, sigma), |psnr| format!("{psnr:.2}")));
+        let times = devices.iter().map(|device| cell(seconds(method, device), duration));
+        [method.to_string()].into_iter().chain(decibels).chain(times).collect()
+    };
+    page.table(&Vec::from_iter(heads), 1, methods.iter().map(row));
+    Ok(())
+}
