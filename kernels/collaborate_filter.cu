@@ -174,7 +174,7 @@ KERNEL(12) {
     // Goodnight's sweep makes −M, and M times `blend`. The matrix stays symmetric, so the lanes' entries in the pivot's
     // row are its column. The registers move along by one each turn, and the pivot's own lane puts off its scaling.
     float scale = 1;
-#pragma unroll 2
+#pragma unroll 1
     for (int pivot = 0; pivot < GROUP; pivot++) {
         float* const column = room.square + pivot % 2 * PITCH;
         column[(lane - pivot) & (GROUP - 1)] = gram[0] * scale;

@@ -2,7 +2,7 @@
 
 #include "collaborate.cuh"
 
-KERNEL(1) {
+KERNEL(4) {
     const int channel = blockIdx.x % args.channels, block = blockIdx.x / args.channels, samples = args.rows * args.cols;
     const int top = block / args.strips * ROWS, col = block % args.strips * THREADS + threadIdx.x;
     if (col >= args.cols) return;

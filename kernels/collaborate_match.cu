@@ -15,7 +15,7 @@ INLINE unsigned warp_minimum(unsigned key) {
 #endif
 }
 
-KERNEL(3) {
+KERNEL(4) {
     const int totals = 2 * args.channels * args.rows * args.cols;
     for (unsigned at = blockIdx.x * THREADS + threadIdx.x; at < totals; at += gridDim.x * THREADS) PICTURE(work)[at] = 0;
 

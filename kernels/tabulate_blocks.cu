@@ -25,6 +25,15 @@ KERNEL(1) {
         }
         flat[0] += row, flat[1] += column;
     }
+    int lone = 0;
+#pragma unroll
+    for (int n = 0; n < 36; n++) {
+        const int at = (n / 6 + 1) * SIDE + n % 6 + 1;
+        bool differs = true;
+#pragma unroll
+        for (int k = 0; k < 9; k++) differs &= k == 4 || block[at] != block[at + (k / 3 - 1) * SIDE + k % 3 - 1];
+        lone += differs;
+    }
     // Without the least sample, a large offset costs the coefficients no digits.
 #pragma unroll
     for (int n = 0; n < AREA; n++) block[n] -= least;
@@ -32,7 +41,7 @@ KERNEL(1) {
     real* const table = PICTURE(work) + number;
 #pragma unroll
     for (int f = 0; f < AREA; f++) table[f * pitch] = f ? block[f] * block[f] : block[0] / SIDE + least;
-    const float facts[] = {least, greatest, float(ties[0]), float(ties[1]), float(max(flat[0], flat[1]))};
+    const float facts[] = {least, greatest, float(ties[0]), float(ties[1]), float(max(flat[0], flat[1])), float(lone)};
 #pragma unroll
-    for (int n = 0; n < 5; n++) table[(AREA + n) * pitch] = facts[n];
+    for (int n = 0; n < 6; n++) table[(AREA + n) * pitch] = facts[n];
 }

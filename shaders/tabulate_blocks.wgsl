@@ -29,6 +29,14 @@ fn run(block: u32, thread: u32) {
         }
         lines += vec2f(spread == vec2(0.0));
     }
+    var lone = 0.0;
+#unroll
+    for (var n = 0; n < 36; n++) {
+        const at = (n / 6 + 1) * SIDE + n % 6 + 1;
+        let before = vec4(samples[at - 9], samples[at - 8], samples[at - 7], samples[at - 1]);
+        let after = vec4(samples[at + 9], samples[at + 8], samples[at + 7], samples[at + 1]);
+        lone += f32(all((before != vec4(samples[at])) & (after != vec4(samples[at]))));
+    }
 #unroll
     for (var n = 0; n < AREA; n++) {
         samples[n] -= extremes.x;
@@ -40,9 +48,9 @@ fn run(block: u32, thread: u32) {
     for (var f = 1; f < AREA; f++) {
         work[table + f * pitch] = samples[f] * samples[f];
     }
-    let facts = array(extremes.x, extremes.y, ties.x, ties.y, max(lines.x, lines.y));
+    let facts = array(extremes.x, extremes.y, ties.x, ties.y, max(lines.x, lines.y), lone);
 #unroll
-    for (var n = 0; n < 5; n++) {
+    for (var n = 0; n < 6; n++) {
         work[table + (AREA + n) * pitch] = facts[n];
     }
 }

@@ -1,10 +1,11 @@
 // Formulas for the entries of tables, one after another.
 
 alias real = f32;
+alias Totals = array<f32, 8>;
 
 const LARGEST = 3e38;
 
-var<workgroup> totals: array<f32, SHARED>;
+var<workgroup> cache: array<f32, SHARED>;
 
 fn choose(condition: f32, then: f32, otherwise: f32) -> f32 {
     return select(otherwise, then, condition != 0.0);
@@ -14,8 +15,8 @@ fn index_of(place: f32) -> i32 {
     return i32(place);
 }
 
-fn add(a: f32, b: f32) -> f32 {
-    return a + b;
+fn join(a: f32, b: f32, least: bool) -> f32 {
+    return select(a + b, min(a, b), least);
 }
 
 fn barrier() {
@@ -23,13 +24,28 @@ fn barrier() {
     workgroupBarrier();
 }
 
-fn share(thread: i32, total: f32) {
-    totals[thread] = total;
-    workgroupBarrier();
+fn in_shared(at: i32) -> f32 {
+    return cache[at];
 }
 
-fn shared_by(thread: i32) -> f32 {
-    return totals[thread];
+fn put_shared(at: i32, entry: f32) {
+    cache[at] = entry;
+}
+
+fn joined(own: f32, thread: i32, lanes: i32, least: bool) -> f32 {
+    var total = own;
+    for (var apart = 1; apart < lanes; apart *= 32) {
+        cache[thread] = total;
+        workgroupBarrier();
+        let end = min(32 * apart, lanes);
+        if thread % end == 0 {
+            for (var lane = apart; lane < end; lane += apart) {
+                total = join(total, cache[thread + lane], least);
+            }
+        }
+        workgroupBarrier();
+    }
+    return total;
 }
 
 fn in_work(at: i32) -> f32 {

@@ -116,9 +116,11 @@ pub(crate) fn render(launch: &Launch) -> String {
             table.name, table.type_name
         ));
     }
+    // WGSL has no way to say which loops to write out.
+    let formula = launch.formula.replace("UNROLLED ", "").replace("ROLLED ", "");
     let body = HEADERS
         .iter()
-        .fold(body.replace("#include \"formula\"", &launch.formula), |body, (name, text)| {
+        .fold(body.replace("#include \"formula\"", &formula), |body, (name, text)| {
             body.replace(&format!("#include \"{name}.wgsl\""), text)
         });
     let text = COMMON.to_owned() + &body;

@@ -122,17 +122,19 @@ pub(super) fn pooled(tables: &mut Tables, usable: &Usable, groups: Table) -> (Ta
     let crests =
         (Expr::from(greatest) - least).squared() * 64.0 / Expr::from(energy).max(LEAST_ENERGY);
     let crests = tables.map((1, len), crests);
-    let crest = tables.sum((1, 1), len, crests.inner() * (flattened(groups).inner() + 1.0));
+    // A drawing has areas of one level. Noise, however weak or sparse, has samples that equal no neighbour.
+    let lone = flattened(tables.of_blocks(Tabulate::LONE_SAMPLES, 0..channels));
+    let [crest, lone] = [crests, lone].map(|row| {
+        Expr::from(tables.sum((1, 1), len, row.inner() * (flattened(groups).inner() + 1.0)))
+            / size.max(1.0)
+    });
 
     let weights = first_weights(tables);
     let floor = Floor::new(tables, (1, &size), [groups, crests], weights);
     let trust = floor.judge(tables, &0.0.into()).trust * not(size.less(3.0 * CALM_BLOCKS));
     let [white, _] = floor.white(tables);
-    let crest = (Expr::from(crest) / size.max(1.0)).max(floor.calm.column(0));
-    (
-        tables.map((1, 64), towards(white, floor.calm, trust).max(LEAST_ENERGY)),
-        ramp(crest, 8.5, 10.5),
-    )
+    let randomness = ramp(crest.max(floor.calm.column(0)), 8.5, 10.5) * ramp(lone, 0.2, 0.6);
+    (tables.map((1, 64), towards(white, floor.calm, trust).max(LEAST_ENERGY)), randomness)
 }
 
 pub(super) struct Bands {
@@ -182,10 +184,12 @@ pub(super) fn estimate(
         tables.map((channels, 1), bounded(trust * is_chroma.choose(first * 0.75 + 0.25, 1.0)));
 
     // JPEG leaves the noise's coarse bands level, and keeps its quiet ones in some blocks only.
-    let lift = (fine_rise.clamp(1.0, 1.5).ln() * ramp(slope, 5.0, 3.0) * 3.0).exp();
+    let compressed = ramp(slope, 5.0, 3.0) * ramp(&fine_rise / rise.max(1.0), 1.05, 1.15);
+    let lift = (fine_rise.clamp(1.0, 1.5).ln() * compressed * 3.0).exp();
     let lifted = (lift * calm).min(loud).max(calm);
-    // Noise whose floor rises is stronger than in its calmest blocks.
-    let variances = towards(white, lifted * rise.clamp(1.0, 1.2).squared(), trust);
+    // In a colour picture, a floor that rises is mostly a camera's noise, which is stronger than in its calmest blocks.
+    let rise = rise.clamp(1.0, if channels > 1 { 1.2 } else { 1.0 });
+    let variances = towards(white, lifted * is_chroma.choose(rise.squared(), rise), trust);
     Bands {
         variances: tables.map((channels, 64), variances.max(LEAST_ENERGY)),
         shaped: Expr::from(0.0).less(trust),

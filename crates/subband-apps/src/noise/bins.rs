@@ -87,12 +87,17 @@ pub(super) fn measure(tables: &mut Tables, usable: &Usable, pooled: Table, bands
 }
 
 impl Bins {
-    /// The usable blocks without those that have a channel in a bin that is `dropped`, unless that is half of them.
-    pub fn without(&self, tables: &mut Tables, usable: &Usable, dropped: Table) -> Table {
-        let stays = not(dropped.lookup(self.labels.along(Inner, Columns))) * usable.good;
-        let kept = tables.least((1, Count::BLOCKS), self.labels.rows, stays);
-        let enough = usable.count.less(tables.total(kept) * 2.0);
-        tables.map((1, Count::BLOCKS), enough.choose(kept, usable.good))
+    /// For each block, whether it is usable and has no channel in a bin that is `dropped`, unless that leaves only half. Then
+    /// the number of those.
+    pub fn without(&self, tables: &mut Tables, usable: &Usable, dropped: Table) -> [Expr; 2] {
+        let kept = |axis| {
+            let stays = (0..self.labels.rows)
+                .map(|channel| not(dropped.lookup(self.labels.row(channel).along(Rows, axis))));
+            stays.fold(usable.good.along(Rows, axis), |all, own| all * own)
+        };
+        let count = Expr::from(tables.sum((1, 1), Count::BLOCKS, kept(Inner)));
+        let enough = usable.count.less(&count * 2.0);
+        [enough.choose(kept(Columns), usable.good), enough.choose(count, &usable.count)]
     }
 
     /// In each of so many columns, the least of `formula` over the full bins, which are along the inner axis.

@@ -46,15 +46,22 @@ pub(super) fn fit(tables: &mut Tables, Bands { variances, shaped }: &Bands) -> (
     let responses = tables.constants(63, 64, |band, frequency| {
         both_axes(|a, b| axis[8 * a + b], band + 1, frequency)
     });
-    let mut spectrum = tables.map(shape, (1.0 / 64.0).into());
+    // It is kept as a quotient, which saves a step in each round.
+    let (mut over, mut under) = (tables.list(64, |_| 1.0), tables.list(64, |_| 64.0));
+    let quotient = |over: Expr, under: Expr| (over / under).max(1e-15);
     for _ in 0..ROUNDS {
+        let response = responses.along(Columns, Inner);
         let fitted =
-            tables.sum((shape.0, 63), 64, responses.along(Columns, Inner) * spectrum.inner());
+            tables.sum((shape.0, 63), 64, response * quotient(over.inner(), under.inner()));
         let weight = responses.along(Inner, Columns) / fitted.inner();
-        let wanted = tables.sum(shape, 63, &weight * bands.inner() / fitted.inner());
-        let found = tables.sum(shape, 63, weight);
-        spectrum = tables.map(shape, (Expr::from(spectrum) * wanted / found).max(1e-15));
+        over = tables.sum(
+            shape,
+            63,
+            quotient(over.into(), under.into()) * &weight * bands.inner() / fitted.inner(),
+        );
+        under = tables.sum(shape, 63, weight);
     }
+    let spectrum = tables.map(shape, quotient(over.into(), under.into()));
     let power = tables.total(spectrum);
     let cosines = tables.constants(64, 64, |offset, frequency| {
         both_axes(|a, b| phase(a, b).cos(), offset, frequency)

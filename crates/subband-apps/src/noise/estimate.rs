@@ -130,19 +130,20 @@ impl Estimate {
         let levels = map_each(program, size, levels.chain(validity.map(Expr::from)))?;
         let mut tables = Tables::new(levels.clone(), None);
         let usable = usable::find(&mut tables, count, validity.is_some());
-        let (mut good, mut clipped, mut knots) = (usable.good, usable.clipped.clone(), None);
-        let pooled = tables.map((count, Count::BLOCKS), Expr::from(good) - 1.0);
+        let ([mut good, mut kept], mut knots) = ([usable.good.into(), usable.count.clone()], None);
+        let mut clipped = usable.clipped.clone();
+        let pooled = tables.map((count, Count::BLOCKS), &good - 1.0);
         let (spectrum, randomness) = bands::pooled(&mut tables, &usable, pooled);
         if noise != Noise::Gaussian {
             let bins = bins::measure(&mut tables, &usable, pooled, spectrum);
             let (curve, dropped) = curve::fit(&mut tables, &bins);
-            knots = Some(Knots::publish(&mut tables, &curve, good, count));
-            good = bins.without(&mut tables, &usable, dropped);
+            knots = Some(Knots::publish(&mut tables, &curve, usable.good, count));
+            [good, kept] = bins.without(&mut tables, &usable, dropped);
             clipped = curve.varies().choose(0.0, clipped);
         }
-        let kept = tables.total(good);
         let facts = tables.column(&[clipped, kept, randomness / usable.density]);
-        let [facts, good] = [facts, good].map(|table| tables.publish(table));
+        let facts = tables.publish(facts);
+        let good = tables.publish_sum((1, Count::BLOCKS), 1, good);
         let first = tables.finish(program)?;
 
         let stabiliser = knots.map(|knots| knots.within(first));

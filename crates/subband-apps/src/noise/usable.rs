@@ -26,8 +26,9 @@ pub(super) fn find(tables: &mut Tables, channels: usize, holes: bool) -> Usable 
         [0, 1, 2, 3, 4].map(|n| row(Tabulate::EXTREMES + n));
     let validity = holes.then(|| tables.of_blocks(Tabulate::MEAN, channels..channels + 1));
 
-    let mut lively =
-        Expr::from(tables.least(each, channels, flat.along(Inner, Columns))).less(FLAT_LINES);
+    let flat =
+        (1..channels).fold(Expr::from(flat.row(0)), |least, channel| least.min(flat.row(channel)));
+    let mut lively = flat.less(FLAT_LINES);
     if let Some(validity) = validity {
         // Scattered holes leave too few whole blocks.
         let [whole, half] = [0.99, 0.5].map(|share| {

@@ -93,7 +93,13 @@ fn facts(block: ArrayView2<'_, f64>) -> Vec<f64> {
     let flat = |block: ArrayView2<'_, f64>| {
         block.outer_iter().filter(|line| line.iter().all(|&x| x == line[0])).count()
     };
-    [&facts[..], &extremes, &ties, &[flat(block).max(flat(block.t())) as f64]].concat()
+    let is_lone =
+        |around: &ArrayView2<'_, f64>| around.iter().filter(|&&x| x == around[[1, 1]]).count() == 1;
+    let counts = [
+        flat(block).max(flat(block.t())),
+        block.windows((3, 3)).into_iter().filter(is_lone).count(),
+    ];
+    [&facts[..], &extremes, &ties, &counts.map(|count| count as f64)].concat()
 }
 
 pub(super) fn tabulate(op: &Tabulate, values: &mut Values) {

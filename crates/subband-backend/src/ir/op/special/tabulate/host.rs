@@ -115,8 +115,11 @@ fn greater(a: f32, b: f32) -> f32 {
 
 /// The columns of the table of blocks.
 #[inline(always)]
-fn measure(blocks: &[Lanes; 64], basis: &[[f32; SIDE]; SIDE]) -> [Lanes; Tabulate::FLAT_LINES + 1] {
-    let mut rows = [[0.0; LANES]; Tabulate::FLAT_LINES + 1];
+fn measure(
+    blocks: &[Lanes; 64],
+    basis: &[[f32; SIDE]; SIDE],
+) -> [Lanes; Tabulate::LONE_SAMPLES + 1] {
+    let mut rows = [[0.0; LANES]; Tabulate::LONE_SAMPLES + 1];
     let (mut least, mut greatest) = (blocks[0], blocks[0]);
     for sample in blocks {
         least = each(&least, sample, lesser);
@@ -129,6 +132,15 @@ fn measure(blocks: &[Lanes; 64], basis: &[[f32; SIDE]; SIDE]) -> [Lanes; Tabulat
         }
         rows[Tabulate::EXTREMES + end] = extreme;
         rows[Tabulate::TIES + end] = ties;
+    }
+    for at in (0..36).map(|n| (n / 6 + 1) * SIDE + n % 6 + 1) {
+        let mut nearest = [f32::MAX; LANES];
+        for other in [at - 9, at - 8, at - 7, at - 1, at + 1, at + 7, at + 8, at + 9] {
+            nearest =
+                each(&nearest, &each(&blocks[at], &blocks[other], |a, b| (a - b).abs()), lesser);
+        }
+        let lone = &mut rows[Tabulate::LONE_SAMPLES];
+        *lone = each(lone, &nearest, |count, nearest| count + f32::from(nearest > 0.0));
     }
     // Without the least sample, a large offset costs the coefficients no digits.
     for (row, sample) in rows.iter_mut().zip(blocks) {

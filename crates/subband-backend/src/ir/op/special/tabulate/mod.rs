@@ -140,6 +140,8 @@ impl Tabulate {
     pub const TIES: usize = 66;
     /// The row with the number of its constant rows or of its constant columns, whichever is greater.
     pub const FLAT_LINES: usize = 68;
+    /// The last row, with the number of its 36 inner samples that equal none of their eight neighbours.
+    pub const LONE_SAMPLES: usize = 69;
 
     /// One with no steps yet, whose output the caller sets.
     pub fn new(input: Vec<Plane>, given: Option<Plane>) -> Self {
@@ -157,7 +159,7 @@ impl Tabulate {
 
     /// The table with a column for each block, row by row and plane after plane.
     pub fn blocks(&self) -> Table {
-        Table::new(Store::Work, 0.into(), Self::FLAT_LINES + 1, Count::BLOCKS * self.input.len())
+        Table::new(Store::Work, 0.into(), Self::LONE_SAMPLES + 1, Count::BLOCKS * self.input.len())
     }
 
     /// Where its blocks lie.
