@@ -40,7 +40,7 @@ def noise_model(
     device: Device | str | None = None,
     memory_limit: int | None = None,
 ) -> list[NoiseModel]:
-    """The noise that `denoise` finds, for each plane. In colour, those are the brightness and two differences.
+    """The noise that `denoise` finds, for each plane.
 
     `noise` is auto, camera or gaussian, as there.
     """

@@ -61,7 +61,7 @@ def test_lfad_and_superpixels(device):
     stored = np.load(VECTORS / "model_lfad.npz")
     noisy, clean, colour = (stored[name].astype(np.float32) for name in ("noisy", "clean", "rgb"))
     where = {"value_range": (0, 255), "device": device}
-    assert_close(subband.denoise(noisy, **where), stored["plus"], 1e-4)
+    assert_close(subband.denoise(noisy, sigma=stored["sigma"][0], **where), stored["plus"], 1e-4)
     assert_close(subband.denoise(noisy, "lfad-oracle", clean=clean, **where), stored["oracle"], 1e-2)
     labels = subband.superpixels(np.moveaxis(colour, 0, -1), step=9, channel_axis=-1, **where)
     assert (labels == stored["slic_rgb_9"]).all()
@@ -79,7 +79,7 @@ def test_regions(astronaut):
 
 
 @pytest.mark.parametrize(
-    "method", ["lfad", "lfad-blind", "nsct", "contourlet", "atrous", subband.Nsct((2, 2))]
+    "method", ["collaborative", "lfad", "lfad-blind", "nsct", "contourlet", "atrous", subband.Nsct((2, 2))]
 )
 def test_each_denoiser_gains_five_decibels(astronaut, method):
     noisy = astronaut + np.random.default_rng(0).normal(0, 25, astronaut.shape)

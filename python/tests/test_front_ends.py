@@ -48,6 +48,7 @@ TABLE = [
     ("denoise", "denoise", subband.denoise, "colour", 8 * MIB),
     ("denoise", "denoise", subband.denoise, "floats", 3 * MIB),
     ("denoise", "denoise", subband.denoise, "tiny", 6 * MIB),
+    ("denoise --method lfad", *denoise("lfad"), "colour", 8 * MIB),
     ("denoise --lfad-mode blind", *denoise("lfad-blind"), "floats", 3 * MIB),
     ("denoise {0} --lfad-mode oracle --clean {1}", "denoise:lfad-oracle", oracle, "short short_clean", None),
     ("denoise --method atrous", *denoise("atrous"), "stack", 2 * MIB),

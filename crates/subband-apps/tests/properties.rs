@@ -3,7 +3,9 @@
 use ndarray::{Array2, Array3, ArrayD, s};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use subband_apps::{Gabor, GaborMethod, Lfad, LfadOracle, Region, Slic};
+use subband_apps::{
+    Collaborative, CollaborativePreset, Gabor, GaborMethod, Lfad, LfadOracle, Noise, Region, Slic,
+};
 use subband_backend::{Device, Operator, Real};
 
 type Size = (usize, usize);
@@ -75,6 +77,18 @@ proptest! {
         let lfad = if plus { Lfad::plus() } else { Lfad::blind() }.with_steps(steps).with_sigma(sigma);
         let denoised = apply(lfad, &noise(size, seed).mapv(|level| level as f32));
         prop_assert!(denoised.iter().all(|level| (-1e-3..255.001).contains(level)));
+    }
+
+    #[test]
+    fn collaboration_is_finite_and_makes_no_new_extremes(size in (1..70usize, 1..70usize), sigma in prop::option::of(-6.0..6.0f64), strength in 0.0..100.0, kind in 0..5usize, fast: bool, power in 1..9i32, seed: u64) {
+        let preset = if fast { CollaborativePreset::Fast } else { CollaborativePreset::Default };
+        let mut own = Collaborative::new().with_preset(preset).with_strength(strength).with_noise(Noise::ALL[kind]);
+        if let Some(exponent) = sigma.filter(|_| Noise::ALL[kind] != Noise::Camera) {
+            own = own.with_sigma(10f64.powf(exponent));
+        }
+        let denoised = apply(own, &noise(size, seed).mapv(|level| (level as f32 / 255.0).powi(power)));
+        let most = if Noise::ALL[kind].is_additive() { 1.0 } else { f64::MAX };
+        prop_assert!(denoised.iter().all(|level| (0.0..=most).contains(level)));
     }
 
     #[test]

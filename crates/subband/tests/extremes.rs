@@ -174,6 +174,8 @@ cases! {
         some!(w, w.pick(&domains), with_levels(w.count()), with_sigma(w.real()), with_noise(w.pick(Noise::ALL)),
             with_margin(w.count()), with_threshold(Threshold::Stepped(w.real(), w.real())))
     };
+    collaborative: operator, |w| some!(w, Collaborative::new().with_preset(CollaborativePreset::Fast), with_sigma(w.real()),
+        with_strength(w.real()), with_noise(w.pick(Noise::ALL)), with_colour(true));
     lfad: operator, |w| some!(w, w.pick(&[Lfad::plus(), Lfad::blind()]).with_steps(w.count()), with_sigma(w.real()),
         with_lambda(w.real()), with_noise(w.pick(Noise::ALL)), with_range(-w.real(), w.real()));
     gabor: operator, |w| w.gabor();

@@ -11,7 +11,7 @@ use crate::checks::{check_amount, check_noise, check_range};
 use crate::denoise::stabilise::Ports;
 use crate::denoise::threshold;
 use crate::denoise::threshold::Place;
-use crate::noise::estimate;
+use crate::noise::estimate::Estimate;
 use crate::noise::model::PlaneNoise;
 use crate::steps::{Size, map, planes};
 use crate::{DenoiseMethod, Noise, Shrink, Threshold};
@@ -262,11 +262,16 @@ impl Denoise {
             [input, output],
             (1, false),
             |program, ports, sigma| {
-                let found = match sigma {
-                    Some(sigma) => vec![PlaneNoise::white(sigma)],
-                    None => estimate::of_planes(program, [ports.base, ports.noisy], 1, self.noise)?,
+                let (sigma, found) = match sigma {
+                    Some(sigma) => (sigma.clone(), vec![PlaneNoise::white(sigma)]),
+                    None => {
+                        let found =
+                            Estimate::new(program, [ports.base, ports.noisy], 1, self.noise, &[])?
+                                .noise();
+                        (map(program, (1, 1), found[0].sigma.clone())?.into(), found)
+                    }
                 };
-                self.white(program, ports, &(&found[0].sigma * self.strength))?;
+                self.white(program, ports, &(sigma * self.strength))?;
                 Ok(found)
             },
         )

@@ -144,16 +144,19 @@ pub(super) struct Bands {
     pub shaped: Expr,
 }
 
-/// The noise of each of so many `channels`, in their `size` blocks that are `good`. The `camera` rule trusts uneven noise too.
+/// The noise of each of so many `channels`, in their `size` blocks that are `good`. `mixed` says whether they are a
+/// brightness and two differences. The `camera` rule trusts uneven noise too.
 pub(super) fn estimate(
     tables: &mut Tables,
     channels: usize,
-    [good, size]: [&Expr; 2],
+    [good, size, mixed]: [&Expr; 3],
     camera: bool,
 ) -> Bands {
     let channel = tables.numbers(channels).along(Columns, Rows);
-    let (groups, is_chroma) =
-        (tables.map((channels, Count::BLOCKS), good.choose(&channel, -1.0)), channel.min(1.0));
+    let (groups, is_chroma) = (
+        tables.map((channels, Count::BLOCKS), good.choose(&channel, -1.0)),
+        channel.min(1.0) * mixed,
+    );
     let [levels, least, greatest] = [Tabulate::MEAN, Tabulate::EXTREMES, Tabulate::EXTREMES + 1]
         .map(|row| tables.of_blocks(row, 0..channels));
     let range = tables.greatest(channels, Count::BLOCKS, greatest.inner())
@@ -188,7 +191,7 @@ pub(super) fn estimate(
     let lift = (fine_rise.clamp(1.0, 1.5).ln() * compressed * 3.0).exp();
     let lifted = (lift * calm).min(loud).max(calm);
     // In a colour picture, a floor that rises is mostly a camera's noise, which is stronger than in its calmest blocks.
-    let rise = rise.clamp(1.0, if channels > 1 { 1.2 } else { 1.0 });
+    let rise = rise.clamp(1.0, mixed * 0.2 + 1.0);
     let variances = towards(white, lifted * is_chroma.choose(rise.squared(), rise), trust);
     Bands {
         variances: tables.map((channels, 64), variances.max(LEAST_ENERGY)),

@@ -31,10 +31,7 @@ pub(super) struct Bins {
 
 /// The levels between the bins. They lie halfway between equal widths and equal counts.
 fn edges(tables: &mut Tables, levels: Table, members: Table) -> Table {
-    let len = levels.rows * tables.blocks();
-    // Steps near the golden section spread evenly over rows and columns.
-    let places =
-        tables.list(PROBES, |probe| (probe * ((0.382 * len as f64) as usize | 1) % len) as f64);
+    let places = tables.probes(PROBES, levels.rows);
     let probed = |table: Table| flattened(table).lookup(places);
     let levels = tables.map((1, PROBES), probed(levels));
     let members = tables.map((1, PROBES), probed(members) + 1.0);
@@ -87,9 +84,8 @@ pub(super) fn measure(tables: &mut Tables, usable: &Usable, pooled: Table, bands
 }
 
 impl Bins {
-    /// For each block, whether it is usable and has no channel in a bin that is `dropped`, unless that leaves only half. Then
-    /// the number of those.
-    pub fn without(&self, tables: &mut Tables, usable: &Usable, dropped: Table) -> [Expr; 2] {
+    /// For each block, whether it is usable and has no channel in a bin that is `dropped`, unless that leaves only half.
+    pub fn without(&self, tables: &mut Tables, usable: &Usable, dropped: Table) -> Expr {
         let kept = |axis| {
             let stays = (0..self.labels.rows)
                 .map(|channel| not(dropped.lookup(self.labels.row(channel).along(Rows, axis))));
@@ -97,7 +93,7 @@ impl Bins {
         };
         let count = Expr::from(tables.sum((1, 1), Count::BLOCKS, kept(Inner)));
         let enough = usable.count.less(&count * 2.0);
-        [enough.choose(kept(Columns), usable.good), enough.choose(count, &usable.count)]
+        enough.choose(kept(Columns), usable.good)
     }
 
     /// In each of so many columns, the least of `formula` over the full bins, which are along the inner axis.

@@ -2,12 +2,14 @@
 
 mod bands;
 mod bins;
+pub(crate) mod colour;
 mod correlation;
 mod curve;
 pub(crate) mod difference;
 pub(crate) mod estimate;
 pub(crate) mod model;
 mod stabiliser;
+pub(crate) mod units;
 mod usable;
 
 use subband_signal::named;

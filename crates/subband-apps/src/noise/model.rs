@@ -4,15 +4,16 @@ use subband_backend::op::{Expr, Map};
 use subband_backend::{Operator, Plane, Program, Result};
 use subband_signal::Axis;
 
+use super::Noise;
 use super::curve::Curve;
-use super::{Noise, estimate};
+use super::estimate::Estimate;
 use crate::statistics::outliers;
 
 /// A report has a sigma, whether it varies, and the two ends of the curve. The curve's variances and the correlation follow.
 const HEAD: usize = 4;
 const POINTS: usize = 33;
 
-/// The noise that was found in a plane. In colour, the planes are the brightness and two differences.
+/// The noise that was found in a plane.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct NoiseModel {
@@ -60,36 +61,39 @@ impl NoiseModel {
 #[derive(Clone)]
 pub(crate) struct PlaneNoise {
     pub sigma: Expr,
-    pub correlation: Option<Plane>,
+    /// Each channel's share of its variance, and that channel's correlation. White noise has none.
+    pub correlations: Vec<(Expr, Plane)>,
     /// It comes with the least and the greatest level that it was found for.
     pub curve: Option<(Curve, [Expr; 2])>,
 }
 
 impl PlaneNoise {
     pub fn white(sigma: Expr) -> Self {
-        Self { sigma, correlation: None, curve: None }
+        Self { sigma, correlations: Vec::new(), curve: None }
     }
 
     /// Gives the program another output, for [`NoiseModel::from_report`].
     pub fn report(program: &mut Program, planes: &[Self]) -> Result<()> {
         let (mut rows, col) = (Vec::new(), Expr::index(Axis::Column));
-        for Self { sigma, correlation, curve } in planes {
+        let mut row = |formula: Expr| {
+            let row = program.temporary_table(1, NoiseModel::LEN);
+            program.push(Map::new([(row, formula)])).map(|()| Expr::from(row))
+        };
+        for Self { sigma, correlations, curve } in planes {
             let offset = &col - (HEAD + POINTS) as f64;
-            let mut tail =
-                correlation.map_or(offset.less(1.0), |table| Expr::at(table, 0.0, &offset));
-            let mut head = [sigma.clone(), 0.0.into(), 0.0.into(), 0.0.into()];
+            let parts =
+                correlations.iter().map(|(share, table)| share * Expr::at(*table, 0.0, &offset));
+            let correlation = parts.reduce(|a, b| a + b).unwrap_or(offset.less(1.0));
+            let mut middle = Expr::from(0.0);
             if let Some((curve, [low, high])) = curve {
                 let level = (&col - HEAD as f64) / (POINTS - 1) as f64 * (high - low) + low;
-                tail = offset.less(0.0).choose(curve.at(level), tail);
-                head = [sigma.clone(), curve.varies(), low.clone(), high.clone()];
+                let head = [curve.varies(), low.clone(), high.clone()].into_iter().zip(1..);
+                // One formula can have only so many terms.
+                middle = row(head.fold(curve.at(level), |rest, (number, at)| {
+                    (&col - f64::from(at)).choose(rest, number)
+                }))?;
             }
-            let head = head.into_iter().enumerate();
-            let formula =
-                head.fold(tail, |rest, (at, number)| (&col - at as f64).choose(rest, number));
-            // One formula can read only so many arrays.
-            let row = program.temporary_table(1, NoiseModel::LEN);
-            program.push(Map::new([(row, formula)]))?;
-            rows.push(Expr::from(row));
+            rows.push(row(col.choose(offset.less(0.0).choose(middle, correlation), sigma))?);
         }
         let all = program.output_table(rows.len(), NoiseModel::LEN).value;
         let outputs = all.plane(0, 1, NoiseModel::LEN).and_following(rows.len());
@@ -119,8 +123,8 @@ impl NoiseLevel {
         Self { noise, ..self }
     }
 
-    /// Whether each three planes are the red, green and blue of one picture. Its results are then those of the
-    /// brightness and two differences, as the default denoiser has them.
+    /// Whether each three planes are the red, green and blue of one picture. They are then estimated together, as the
+    /// default denoiser does it.
     pub fn with_colour(self, colour: bool) -> Self {
         Self { colour, ..self }
     }
@@ -136,7 +140,7 @@ impl Operator for NoiseLevel {
     fn apply(&self, program: &mut Program, input: Plane, output: Plane) -> Result<()> {
         let count = self.planes().0;
         let noisy = outliers::set_aside(program, input, count, (self.noise, None))?;
-        let found = estimate::of_planes(program, [input, noisy], count, self.noise)?;
+        let found = Estimate::new(program, [input, noisy], count, self.noise, &[])?.noise();
         let sigmas = found.iter().map(|plane| plane.sigma.clone());
         program.push(Map::new(output.and_following(count).into_iter().zip(sigmas)))?;
         if self.reports { PlaneNoise::report(program, &found) } else { Ok(()) }

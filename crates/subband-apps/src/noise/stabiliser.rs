@@ -117,9 +117,12 @@ impl Stabiliser {
     /// It is a difference of two ways back, so that their knots need not be those of the way there.
     pub fn change(&self, level: Expr, change: Expr, variance: &Expr) -> Expr {
         let stable = self.forward(level.clone());
-        let change = self.back(&stable + change) - self.back(stable);
+        let denoised = &stable + change;
+        let change = self.back(denoised.clone()) - self.back(stable);
         // The mean of a bent function is not the function of the mean.
         let [parabola, slope] = self.curve.parabola(level + &change);
-        change + variance * 0.25 * slope * (parabola / &self.curve.floor).clamp(0.0, 1.0)
+        // Below a fifth of a photon or so, it is nearly straight.
+        let bent = (parabola / &self.curve.floor).min(denoised * 3.2 / variance.sqrt().max(1e-20));
+        change + variance * 0.25 * slope * bent.clamp(0.0, 1.0)
     }
 }

@@ -3,10 +3,21 @@
 use subband_backend::op::Along::{Columns, Inner};
 use subband_backend::op::{Count, Expr, Table, Tabulate};
 
+use super::bands::{LEAST_ENERGY, within};
 use crate::statistics::tables::{Tables, flattened, not};
 
 /// A block with so many constant rows or columns is of a bar, a letter or a blown highlight.
 const FLAT_LINES: f64 = 2.0;
+/// A block that reaches so many times as far from its mean on one side as on the other has a star, a dot or a stroke.
+const LOPSIDED: f64 = 7.0;
+/// That does not hold if so many samples share its nearer end, as where few photons were counted.
+const ZEROS: f64 = 8.0;
+/// So many blocks are searched for the energy that most have.
+const PROBES: usize = 256;
+/// The logarithm of a block's fine energy is mostly within this of its mean, if the block has only noise.
+const SCATTER: f64 = 0.4;
+/// A block with less than this share of that energy is of another part of the picture.
+const QUIET: f64 = 0.25;
 
 pub(super) struct Usable {
     /// A row with 1 for each such block.
@@ -14,6 +25,8 @@ pub(super) struct Usable {
     pub count: Expr,
     /// Whether the noise is cut off at black or white.
     pub clipped: Expr,
+    /// Whether most of their samples are their least, as where there is less than a photon to each.
+    pub sparse: Expr,
     /// The share of their samples that are not holes.
     pub density: Expr,
 }
@@ -28,7 +41,15 @@ pub(super) fn find(tables: &mut Tables, channels: usize, holes: bool) -> Usable 
 
     let flat =
         (1..channels).fold(Expr::from(flat.row(0)), |least, channel| least.min(flat.row(channel)));
-    let mut lively = flat.less(FLAT_LINES);
+    let has_spike = |channel: usize| {
+        let mean = Expr::from(tables.of_blocks(Tabulate::MEAN, channel..channel + 1));
+        let [down, up] = [&mean - least.row(channel), Expr::from(greatest.row(channel)) - &mean];
+        let [few_least, few_greatest] =
+            [at_least, at_greatest].map(|ties| Expr::from(ties.row(channel)).less(ZEROS));
+        ((&down * LOPSIDED).less(&up) * few_least).max((up * LOPSIDED).less(down) * few_greatest)
+    };
+    let mut lively =
+        (0..channels).fold(flat.less(FLAT_LINES), |all, channel| all * not(has_spike(channel)));
     if let Some(validity) = validity {
         // Scattered holes leave too few whole blocks.
         let [whole, half] = [0.99, 0.5].map(|share| {
@@ -40,6 +61,9 @@ pub(super) fn find(tables: &mut Tables, channels: usize, holes: bool) -> Usable 
     let all = |table: Table| flattened(table).inner();
     let black = Expr::from(tables.least((1, 1), Count::BLOCKS * channels, all(least)));
     let white = tables.greatest(1, Count::BLOCKS * channels, all(greatest));
+    let zeros = (0..channels)
+        .map(|channel| at_least.row(channel).inner())
+        .fold(Expr::from(64.0), |a, b| a.min(b));
     let [least, greatest, at_least, at_greatest] =
         [least, greatest, at_least, at_greatest].map(|table| table.along(Inner, Columns));
     let at_ends = not(black.less(least)) * at_least + not(greatest.less(white)) * at_greatest;
@@ -58,5 +82,24 @@ pub(super) fn find(tables: &mut Tables, channels: usize, holes: bool) -> Usable 
         }
         None => 1.0.into(),
     };
-    Usable { good, count, clipped: not(usual) * total.less(cut_off * 100.0), density }
+    let sparse = (&count * 32.0).less(tables.sum((1, 1), Count::BLOCKS, good.inner() * zeros));
+    Usable { good, count, sparse, clipped: not(usual) * total.less(cut_off * 100.0), density }
+}
+
+/// The `good` blocks without those of an inset or a border that has less noise, if most agree on the noise of the rest.
+pub(super) fn without_quiet(tables: &mut Tables, good: Table) -> Table {
+    let (each, fine) = ((1, Count::BLOCKS), within(tables, 6.0..).0.columns(1, 63));
+    let energies = tables.sum(each, 63, tables.energies(1).along(Inner, Columns) * fine.inner());
+    let places = tables.probes(PROBES, 1);
+    let logs = tables.map((1, PROBES), energies.lookup(places).max(LEAST_ENERGY).ln());
+    let members = tables.map((1, PROBES), good.lookup(places));
+    let near = tables.sum(
+        (1, PROBES),
+        PROBES,
+        (logs.inner() - logs).abs().less(SCATTER) * members.inner(),
+    );
+    let majority = (tables.total(members) * 0.5).less(near.inner());
+    let usual = Expr::from(tables.least((1, 1), PROBES, majority.choose(logs.inner(), 50.0)));
+    let least = usual.less(50.0).choose(usual.exp() * QUIET, 0.0);
+    tables.map(each, not(Expr::from(energies).less(least)) * good)
 }

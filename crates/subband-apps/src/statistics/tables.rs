@@ -76,6 +76,13 @@ impl Tables {
         self.list(len, |col| col as f64)
     }
 
+    /// A row with the places of `count` of the blocks of so many `planes`.
+    pub fn probes(&mut self, count: usize, planes: usize) -> Table {
+        // Steps near the golden section spread evenly over rows and columns.
+        let len = planes * self.blocks();
+        self.list(count, |probe| (probe * ((0.382 * len as f64) as usize | 1) % len) as f64)
+    }
+
     fn declare(&mut self, store: Store, rows: usize, cols: Count) -> Table {
         let end = if store == Store::Work { &mut self.op.work } else { &mut self.published };
         let table = Table::new(store, *end, rows, cols);

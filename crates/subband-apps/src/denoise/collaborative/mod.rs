@@ -11,7 +11,7 @@ use crate::Noise;
 use crate::checks::check_noise;
 use crate::denoise::colour;
 use crate::denoise::stabilise::Ports;
-use crate::noise::estimate::{Estimate, LEAST_SIGMA, Units, mixture, white_patches};
+use crate::noise::estimate::{Estimate, LEAST_SIGMA, white_patches};
 use crate::noise::model::PlaneNoise;
 use crate::steps::{map, map_each};
 
@@ -79,14 +79,12 @@ impl Collaborative {
         ports: Ports,
         sigma: Option<Expr>,
     ) -> Result<Estimate> {
-        let count = self.planes().0;
-        let (units, planes) =
-            (Units::of(program, ports.base, count)?, ports.noisy.and_following(count));
+        let (count, pictures) = (self.planes().0, [ports.base, ports.noisy]);
         let Some(sigma) = sigma else {
             let searches = Vec::from_iter(self.preset.passes().iter().map(|pass| pass.0));
-            return Estimate::new(program, units, &planes, self.noise, &searches);
+            return Estimate::new(program, pictures, count, self.noise, &searches);
         };
-        let mut white = Estimate::white(program, units, &planes)?;
+        let mut white = Estimate::white(program, pictures, count)?;
         let sigma = sigma / &white.units.scale;
         white.sigmas = match white.channels[..] {
             [a, b, c] => {
@@ -137,15 +135,10 @@ impl Collaborative {
             })?;
             last = output;
         }
-        let of_plane = |plane: usize| {
-            let terms = (0..count).map(|channel| {
-                (Expr::from(last[channel]) - noisy[channel])
-                    * sigmas[channel]
-                    * mixture(count, channel)[plane]
-            });
-            terms.reduce(|a, b| a + b).unwrap_or(0.0.into())
-        };
-        map_each(program, size, (0..count).map(of_plane))
+        let change =
+            |channel: usize| (Expr::from(last[channel]) - noisy[channel]) * sigmas[channel];
+        let changes = Vec::from_iter((0..count).map(change));
+        map_each(program, size, (0..count).map(|plane| estimate.mixing.plane(plane, &changes)))
     }
 
     fn even(
@@ -167,9 +160,9 @@ impl Collaborative {
         let changes = self.changes(program, &estimate, &numbers[..count])?;
 
         let (units, variance) = (&estimate.units, Expr::from(numbers[count]));
-        let ([least, greatest], deviation) = (&units.extremes, variance.sqrt() * &units.scale);
-        let mut results = Vec::new();
-        for (base, mut change) in ports.base.and_following(count).into_iter().zip(changes) {
+        let (deviation, mut results) = (variance.sqrt() * &units.scale, Vec::new());
+        let planes = ports.base.and_following(count).into_iter().zip(changes);
+        for ((base, mut change), [least, greatest]) in planes.zip(&units.extremes) {
             if let Some(stabiliser) = &estimate.stabiliser {
                 change = map(
                     program,
@@ -185,15 +178,15 @@ impl Collaborative {
                 let unclipped = &result + pull(greatest - &result) - pull(&result - least);
                 result = (clipped * &variance).choose(unclipped, result);
             }
+            result = result.clamp(least, greatest);
             // One formula can read only so many arrays.
             results.push(if count > 1 { map(program, size, result)?.into() } else { result });
         }
-        let clamped = results.iter().map(|result| result.clamp(least, greatest));
-        program.push(Map::new(ports.output.and_following(count).into_iter().zip(clamped)))?;
-        estimate.noise(program)
+        program.push(Map::new(ports.output.and_following(count).into_iter().zip(results)))?;
+        Ok(estimate.noise())
     }
 
-    /// Appends its ops, and returns the noise of each channel.
+    /// Appends its ops, and returns the noise of each plane.
     pub(super) fn push(
         &self,
         program: &mut Program,

@@ -13,7 +13,8 @@ use self::diffusion::{Links, Settings};
 use crate::checks::check_noise;
 use crate::denoise::colour;
 use crate::denoise::stabilise::Ports;
-use crate::noise::estimate::{self, OPPONENTS};
+use crate::noise::colour::OPPONENTS;
+use crate::noise::estimate::Estimate;
 use crate::noise::model::PlaneNoise;
 use crate::statistics::range::Range;
 use crate::steps::{maps, planes};
@@ -98,7 +99,7 @@ impl Lfad {
         Self { range: Range(Some([black, white])), ..self }
     }
 
-    /// What estimates the deviation of additive noise: one sample for each plane that is denoised.
+    /// What estimates the deviation of additive noise: one sample for each plane.
     pub fn noise_level(&self) -> impl Operator + use<> {
         let noise = if self.noise.is_additive() { self.noise } else { Noise::default() };
         NoiseLevel::new().with_noise(noise).with_colour(self.colour && self.mode == Mode::Plus)
@@ -149,6 +150,40 @@ fn mix(program: &mut Program, first: Plane, weights: &[f64], black: &Expr) -> Re
 }
 
 impl Lfad {
+    /// The deviation in each of the `mixtures`, which come with the lengths of their weights. Then the
+    /// noise in each plane of the `pictures`.
+    fn noise_of(
+        &self,
+        program: &mut Program,
+        pictures: [Plane; 2],
+        mixtures: &[(Plane, f64)],
+        sigma: Option<Expr>,
+    ) -> Result<(Vec<Expr>, Vec<PlaneNoise>)> {
+        let count = mixtures.len();
+        if let Some(sigma) = sigma {
+            let each = match *mixtures {
+                [a, b, c] if self.mode == Mode::Plus => {
+                    colour::share_out(program, &sigma, [a, b, c])?.into()
+                }
+                _ => vec![sigma.clone(); count],
+            };
+            let sigmas = each.into_iter().zip(mixtures).map(|(sigma, mixture)| sigma * mixture.1);
+            return Ok((sigmas.collect(), vec![PlaneNoise::white(sigma); count]));
+        }
+        if self.mode == Mode::Plus {
+            let estimate = Estimate::new(program, pictures, count, self.noise, &[])?;
+            let sigmas =
+                self.mixtures().into_iter().map(|weights| estimate.noise_in(&weights).sigma);
+            return Ok((sigmas.collect(), estimate.noise()));
+        }
+        let mut found = Vec::new();
+        for plane in 0..count {
+            let alone = pictures.map(|first| first.and_following(count)[plane]);
+            found.extend(Estimate::new(program, alone, 1, self.noise, &[])?.noise());
+        }
+        Ok((found.iter().map(|plane| plane.sigma.clone()).collect(), found))
+    }
+
     fn white(
         &self,
         program: &mut Program,
@@ -160,27 +195,10 @@ impl Lfad {
         let mut results = Vec::from_iter(base.and_following(count).into_iter().map(Expr::from));
         let mixed = |weights: Vec<f64>| Ok((mix(program, input, &weights, &black)?, weights));
         let mixtures = self.mixtures().into_iter().map(mixed).collect::<Result<Vec<_>>>()?;
-        let found = match (sigma, &mixtures[..]) {
-            (Some(sigma), [(brightness, _), (first, _), (second, _)])
-                if self.mode == Mode::Plus =>
-            {
-                colour::share_out(program, &sigma, [*brightness, *first, *second])?
-                    .map(PlaneNoise::white)
-                    .into()
-            }
-            (Some(sigma), _) => vec![PlaneNoise::white(sigma); count],
-            (None, _) if self.mode == Mode::Plus => {
-                estimate::of_planes(program, [base, input], count, self.noise)?
-            }
-            (None, _) => {
-                let planes = base.and_following(count).into_iter().zip(input.and_following(count));
-                let alone =
-                    |planes: (_, _)| estimate::of_planes(program, planes.into(), 1, self.noise);
-                planes.map(alone).collect::<Result<Vec<_>>>()?.concat()
-            }
-        };
-        for (((noisy, length), weights), own) in mixtures.into_iter().zip(&found) {
-            let sigma = &own.sigma * (length * self.strength);
+        let planes = Vec::from_iter(mixtures.iter().map(|mixture| mixture.0));
+        let (sigmas, found) = self.noise_of(program, [base, input], &planes, sigma)?;
+        for (((noisy, length), weights), sigma) in mixtures.into_iter().zip(sigmas) {
+            let sigma = sigma * self.strength;
             let least = &level * (LEAST_SIGMA * length);
             let [sigma, quiet] = maps(program, (1, 1), [sigma.max(&least), sigma.less(&least)])?;
             let mut change =

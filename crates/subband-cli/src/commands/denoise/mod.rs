@@ -79,7 +79,11 @@ pub fn run(context: &Context<'_>, args: &DenoiseArgs) -> Result<(), Failure> {
             ));
         }
         task.place += &summary::of(&summary.noise_models);
-        task.summarise(&picture, files::listed([&Some(output), &residual]), "");
+        task.summarise(
+            &picture,
+            files::listed([&Some(output), &residual]),
+            format_args!(" by {}", denoiser.method),
+        );
         if let Some((after, before)) = after.zip(before) {
             task.answer(format_args!(
                 "PSNR {:.2} dB (input {before:.2} dB, peak {})",
