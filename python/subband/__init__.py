@@ -40,12 +40,12 @@ from ._decompose import (
     swt,
 )
 from ._denoise import denoise
-from ._noise import NoiseModel, noise_level, noise_model
 from ._devices import Device, Offer, clear_cache, devices
 from ._filters import convolve, edge_points, edges, gabor_filter
 from ._fusion import FusionScores, fuse, fusion_scores
 from ._limits import limits
 from ._native import VERSION as __version__
+from ._noise import NoiseModel, noise_level, noise_model
 from ._pictures import metadata, read, write
 from ._plan import Plan
 from ._superpixels import Regions, regions, superpixels
@@ -73,6 +73,7 @@ __all__ = [
     "Dwt",
     "FusionScores",
     "Gabor",
+    "NoiseModel",
     "Nsct",
     "Offer",
     "Plan",
@@ -103,7 +104,6 @@ __all__ = [
     "metadata",
     "noise_level",
     "noise_model",
-    "NoiseModel",
     "nsct",
     "pyramid",
     "read",

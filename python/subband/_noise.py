@@ -48,7 +48,9 @@ def noise_model(
     colour = channel_axis is not None and given.axes.leading[-1] == 3
     job = _native.Job.noise_level(noise, colour)
     found = given.in_session(lambda session: session.noise_models(job, given.source(), given.chosen))
-    return [NoiseModel(sigma, np.array(rows), np.array(curve) if curve else None) for sigma, rows, curve in found]
+    return [
+        NoiseModel(sigma, np.array(rows), np.array(curve) if curve else None) for sigma, rows, curve in found
+    ]
 
 
 def noise_level(

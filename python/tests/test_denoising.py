@@ -134,7 +134,10 @@ def test_colour_has_a_model_for_each_plane(astronaut):
 @pytest.mark.parametrize("method", ["collaborative", "lfad", "atrous"])
 def test_strength_scales_the_noise(clean, method):
     noisy = clean[:64, :64] + 10 * white(64, 64)
-    scaled, given = subband.denoise(noisy, method, sigma=5, strength=2), subband.denoise(noisy, method, sigma=10)
+    scaled, given = (
+        subband.denoise(noisy, method, sigma=5, strength=2),
+        subband.denoise(noisy, method, sigma=10),
+    )
     assert np.abs(scaled - given).max() < 1e-3
     removed = [np.std(noisy - subband.denoise(noisy, method, strength=one)) for one in (0, 0.5, 1)]
     assert 0 == removed[0] < removed[1] < removed[2]
@@ -163,7 +166,9 @@ def test_the_command_says_what_it_found_and_writes_what_it_removed(command, clea
         np.testing.assert_allclose(np.load("r.npy"), np.load("tall.npy") - np.load("a.npy"), atol=1e-4)
     said = command("denoise noisy.tif --preset fast -o clean.tif --residual removed.png")
     assert "between neighbours, depends on the brightness)" in said and "removed.png shows" in said
-    assert "belong to --method collaborative" in command("denoise noisy.tif --preset fast --method nsct -o a.tif", 2)
+    assert "belong to --method collaborative" in command(
+        "denoise noisy.tif --preset fast --method nsct -o a.tif", 2
+    )
 
 
 @pytest.mark.parametrize("count", [600, 1000, 2500])
@@ -174,7 +179,9 @@ def test_point_sources_are_no_noise(count):
 
 
 @pytest.mark.parametrize("marker", [-9999, 1e7, -3e38])
-@pytest.mark.parametrize("settings", [{"preset": "fast"}, {"preset": "fast", "sigma": 0.01}, {"method": "atrous"}])
+@pytest.mark.parametrize(
+    "settings", [{"preset": "fast"}, {"preset": "fast", "sigma": 0.01}, {"method": "atrous"}]
+)
 def test_an_area_of_markers_leaves_the_rest(clean, marker, settings):
     noisy = (clean / 1000 + 0.01 * white(*clean.shape)).astype(np.float32)
     marked = noisy.copy()

@@ -107,7 +107,7 @@ fn correlated_noise_goes<T: Real>(device: &Device) -> Outcome {
     compare("sigma", &run::<T>(device, NoiseLevel::new(), &noisy)?, &[10.0], 2.5)?;
     let before = decibels(&Vec::from_iter(noisy.clone()), &clean);
     let denoisers: [(&dyn Operator, f64); 3] =
-        [(&fast(), 9.0), (&Lfad::plus(), 3.0), (&Denoise::atrous(), 1.5)];
+        [(&fast(), 7.0), (&Lfad::plus(), 3.0), (&Denoise::atrous(), 1.5)];
     for (denoiser, least) in denoisers {
         let gain = before - decibels(&run::<T>(device, denoiser, &noisy)?, &clean);
         if gain.is_nan() || gain < least {

@@ -69,6 +69,7 @@ pub use subband_wgpu::Wgpu;
 #[doc = include_str!("../../../docs/large.md")]
 #[doc = include_str!("../../../docs/wavelets.md")]
 #[doc = include_str!("../../../docs/applications.md")]
+#[doc = include_str!("../../../docs/denoising.md")]
 #[doc = include_str!("../../../docs/texture.md")]
 #[doc = include_str!("../../../docs/superpixels.md")]
 #[doc = include_str!("../../../docs/coefficients.md")]

@@ -183,14 +183,14 @@ impl Tables {
         let weights = self.map((rows, 64), weights);
         let keys = self.declare(Store::Work, 2, groups.cols);
         let output = self.declare(Store::Work, rows, 128.into());
-        self.op.steps.push(TableStep::Calmest(Calmest {
+        self.op.steps.push(TableStep::Calmest(Box::new(Calmest {
             groups,
             first,
             weights,
             counts,
             keys,
             output,
-        }));
+        })));
         [0, 64].map(|first| output.columns(first, 64))
     }
 

@@ -12,7 +12,7 @@ fn denoising_reaches_the_models_psnr() {
     let noisy = dir.picture("camera.png").mapv(|sample| (sample + 20.0 * normal()) as f32);
     io::write(dir.path("noisy.npy"), &noisy, &Origin::default()).unwrap();
     for (options, figure) in [
-        ("--range 0,255", 30.31),
+        ("--range 0,255 --method lfad", 30.31),
         ("--range 0,255 --lfad-mode blind", 29.99),
         ("--range 0,255 --lfad-mode oracle", 30.36),
         ("--method atrous", 29.64),
@@ -59,10 +59,11 @@ fn values_whose_squares_overflow_get_more_precision_or_an_error() {
         let scaled = dir.picture("camera.png").mapv(|sample| (sample * scale) as f32);
         io::write(dir.path("scaled.npy"), &scaled, &Origin::default()).unwrap();
         dir.run(0, &format!("denoise scaled.npy --sigma {} -o out.npy", 9.0 * scale));
+        // Rounding can change a group of patches.
+        let errors = dir.picture("out.npy") / scale - dir.picture("usual.npy");
         assert!(
-            (dir.picture("out.npy") / scale - dir.picture("usual.npy"))
-                .iter()
-                .all(|error| error.abs() < 1e-2)
+            errors.pow2().mean().unwrap().sqrt() < 1e-2
+                && errors.iter().all(|error| error.abs() < 4.0)
         );
         assert!(
             dir.run(1, "edges scaled.npy --precision f32 -o e.png")

@@ -42,7 +42,7 @@ pub enum Fold {
 #[allow(missing_docs)]
 pub enum TableStep {
     Formula(Formula),
-    Calmest(Calmest),
+    Calmest(Box<Calmest>),
 }
 
 /// Each entry of a table, as a formula that is folded along an inner axis.
