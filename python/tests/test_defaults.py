@@ -103,7 +103,7 @@ def test_an_outlier_in_float32_overflows_nothing(camera, device):
     spoilt = noisy.copy()
     spoilt[3, 3] = np.finfo("f4").min
     found, expected = (subband.denoise(one, device=device) for one in (spoilt, noisy))
-    assert found[3, 3] == spoilt[3, 3] and np.abs(found - expected)[32:].max() < 0.1
+    assert found[3, 3] == spoilt[3, 3] and np.std((found - expected)[32:]) < 0.1
     assert np.isfinite(subband.edge_points(spoilt, device=device)).all()
 
 

@@ -156,7 +156,7 @@ def test_the_settings_of_lfad_imply_it(clean):
 
 
 def test_the_command_says_what_it_found_and_writes_what_it_removed(command, clean):
-    noisy = (clean + 20 + np.sqrt(clean + 20) * blurred(clean.shape, 0.7)).astype(np.float32)
+    noisy = (clean + 20 + 0.1 * (clean + 20) * blurred(clean.shape, 0.7)).astype(np.float32)
     noisy[:9, :30] = np.nan
     tifffile.imwrite("noisy.tif", noisy)
     for limit in ("1GiB", "1500KiB"):
@@ -208,4 +208,4 @@ def test_a_clean_border_does_not_hide_the_noise(clean):
 @pytest.mark.parametrize("photons", [0.1, 0.3, 1, 5])
 def test_few_photons_keep_their_mean(clean, photons):
     counts = np.random.default_rng(0).poisson(clean / clean.mean() * photons)
-    assert subband.denoise(counts, preset="fast").mean() == pytest.approx(counts.mean(), rel=0.08)
+    assert subband.denoise(counts, preset="fast").mean() == pytest.approx(counts.mean(), rel=0.03)

@@ -13,8 +13,12 @@ use crate::statistics::tables::{Tables, flattened, not, ramp, towards};
 
 /// No energy counts as less, so that ratios stay finite.
 pub(super) const LEAST_ENERGY: f64 = 1e-16;
-/// A spectrum needs so many calm blocks.
-const CALM_BLOCKS: f64 = 256.0;
+
+/// How many calm blocks a spectrum needs. It is fewer if they overlap less.
+pub(super) fn calm_blocks(tables: &mut Tables) -> Expr {
+    let count = (1024 / tables.grid().step.pow(2)).max(64);
+    tables.list(1, |_| count as f64).into()
+}
 
 /// The length of a frequency's index. Along one axis, 8 is the Nyquist limit.
 pub(super) fn radius(frequency: usize) -> f64 {
@@ -60,7 +64,7 @@ impl Floor {
         blocks: [Table; 2],
         weights: Expr,
     ) -> Self {
-        let count = (size / 20.0).floor().max(CALM_BLOCKS).min((size / 3.0).floor());
+        let count = (size / 20.0).floor().max(calm_blocks(tables)).min((size / 3.0).floor());
         let times = tables.list(2, |cut| [1.0, 3.0][cut]);
         let counts = tables.map((rows, 2), count * times);
         let [calm, next] = tables
@@ -109,10 +113,36 @@ impl Floor {
     }
 }
 
-/// A rough spectrum of all the `channels` together, and how random their blocks look, from 0 to 1.
-///
+/// What the blocks of all the channels say together.
+pub(super) struct Pooled {
+    floor: Floor,
+    size: Expr,
+    /// How random they look, from 0 to 1.
+    pub randomness: Expr,
+    /// The mean number of a block's samples that equal no neighbour.
+    pub lone: Expr,
+}
+
+impl Pooled {
+    /// A rough spectrum. Noise that depends on the brightness has a floor only among blocks of one level, so the `rises` within
+    /// the bins of so many `binned` blocks count too.
+    pub fn spectrum(&self, tables: &mut Tables, rises: Expr, binned: Expr) -> Table {
+        let rises = tables.by_row(&[self.floor.rises.into(), rises]);
+        let both = Floor {
+            calm: tables.map((2, 64), self.floor.calm.into()),
+            rises: tables.map((2, 64), rises),
+        };
+        let enough =
+            not(tables.by_row(&[self.size.clone(), binned]).less(calm_blocks(tables) * 3.0));
+        let trusts = both.judge(tables, &0.0.into()).trust * enough;
+        let (trusts, [white, _]) = (tables.map((2, 1), trusts), self.floor.white(tables));
+        let trust = Expr::from(trusts.row(0)).max(trusts.row(1));
+        tables.map((1, 64), towards(white, self.floor.calm, trust).max(LEAST_ENERGY))
+    }
+}
+
 /// `groups` has a row for each channel, with 0 for the usable blocks.
-pub(super) fn pooled(tables: &mut Tables, usable: &Usable, groups: Table) -> (Table, Expr) {
+pub(super) fn pooled(tables: &mut Tables, usable: &Usable, groups: Table) -> Pooled {
     let (channels, len) = (groups.rows, Count::BLOCKS * groups.rows);
     let size = &usable.count * channels as f64;
     // A block's squared range over its variance is about 22 for noise, 8 for a wave, and 4 for two levels, as in text.
@@ -131,10 +161,8 @@ pub(super) fn pooled(tables: &mut Tables, usable: &Usable, groups: Table) -> (Ta
 
     let weights = first_weights(tables);
     let floor = Floor::new(tables, (1, &size), [groups, crests], weights);
-    let trust = floor.judge(tables, &0.0.into()).trust * not(size.less(3.0 * CALM_BLOCKS));
-    let [white, _] = floor.white(tables);
-    let randomness = ramp(crest.max(floor.calm.column(0)), 8.5, 10.5) * ramp(lone, 0.2, 0.6);
-    (tables.map((1, 64), towards(white, floor.calm, trust).max(LEAST_ENERGY)), randomness)
+    let randomness = ramp(crest.max(floor.calm.column(0)), 8.5, 10.5) * ramp(&lone, 0.2, 0.6);
+    Pooled { floor, size, randomness, lone }
 }
 
 pub(super) struct Bands {
@@ -179,7 +207,7 @@ pub(super) fn estimate(
     let deviation = (tables.total(calm.columns(1, 63)) / 63.0).sqrt();
     let plausible = ramp(range / deviation, 5.0, 6.5)
         * ramp(&slope, 1200.0, 600.0)
-        * not(size.less(3.0 * CALM_BLOCKS));
+        * not(size.less(calm_blocks(tables) * 3.0));
     let bounded = |trust: Expr| trust.max(&uneven * ramp(&rise, 2.3, 1.9)) * &plausible;
     // A floor in the colours alone may be the picture's.
     let first = Expr::from(tables.map((1, 1), bounded(trust.clone())));

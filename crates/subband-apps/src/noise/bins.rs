@@ -3,7 +3,7 @@
 use subband_backend::op::Along::{Columns, Inner, Rows};
 use subband_backend::op::{Count, Expr, Table, Tabulate};
 
-use super::bands::{self, LEAST_ENERGY, radius, within};
+use super::bands::{self, LEAST_ENERGY, Pooled, radius, within};
 use super::usable::Usable;
 use crate::statistics::tables::{Tables, equal, flattened, not, ramp};
 
@@ -46,25 +46,32 @@ fn edges(tables: &mut Tables, levels: Table, members: Table) -> Table {
     tables.least((1, BINS - 1), PROBES, is_above.choose(levels.inner(), 1e30))
 }
 
-/// `pooled` has a row for each channel, with 0 for the usable blocks and −1 for the others. `bands` is their spectrum.
-pub(super) fn measure(tables: &mut Tables, usable: &Usable, pooled: Table, bands: Table) -> Bins {
+/// `pooled` has a row for each channel, with 0 for the usable blocks and −1 for the others.
+pub(super) fn measure(tables: &mut Tables, usable: &Usable, pooled: Table, found: &Pooled) -> Bins {
     let (each, levels) =
         ((pooled.rows, Count::BLOCKS), tables.of_blocks(Tabulate::MEAN, 0..pooled.rows));
-    let loud = within(tables, 2.0..).0;
-    let greatest = tables.greatest(1, 64, bands.inner() * loud.inner());
-    let heard = not(Expr::from(bands).less(greatest * 0.1)) * within(tables, 1.1..).0;
-    let (heard, radii) = (tables.map((1, 64), heard), tables.list(64, radius));
-    let (count, order) = (tables.total(heard), tables.ranks(radii, heard));
-
     let edges = edges(tables, levels, pooled);
     let passed = (0..BINS - 1).map(|edge| Expr::from(levels).less(edges.column(edge)));
     let label = passed.fold(Expr::from((BINS - 1) as f64), |label, below| label - below);
     let labels = tables.map(each, Expr::from(usable.good).choose(label, -1.0));
     let (all, bin) = (flattened(labels), tables.numbers(BINS));
     let sizes = tables.sum((BINS, 1), all.cols, equal(all.inner(), bin.along(Columns, Rows)));
-    let counts = tables.map((BINS, 2), (Expr::from(sizes) / 6.0).floor().max(64.0));
+    let (times, least) = (tables.list(2, |cut| (cut + 1) as f64), bands::calm_blocks(tables) / 4.0);
+    let counts = tables.map((BINS, 2), (Expr::from(sizes) / 6.0).floor().max(&least) * times);
     let weights = bands::first_weights(tables);
-    let [calm, _] = tables.calmest([labels, levels], weights, counts);
+    let [calm, next] = tables.calmest([labels, levels], weights, counts);
+
+    let size = sizes.along(Inner, Columns);
+    let weight = not(size.less(least * 2.0)) * size;
+    let rise = (next.along(Inner, Columns) / calm.along(Inner, Columns).max(LEAST_ENERGY)).min(3.0);
+    let [binned, rises] = [(1, weight.clone()), (64, weight * rise)]
+        .map(|(cols, term)| Expr::from(tables.sum((1, cols), BINS, term)));
+    let bands = found.spectrum(tables, rises / binned.max(1.0), binned);
+    let loud = within(tables, 2.0..).0;
+    let greatest = tables.greatest(1, 64, bands.inner() * loud.inner());
+    let heard = not(Expr::from(bands).less(greatest * 0.1)) * within(tables, 1.1..).0;
+    let (heard, radii) = (tables.map((1, 64), heard), tables.list(64, radius));
+    let (count, order) = (tables.total(heard), tables.ranks(radii, heard));
 
     // Texture is strongest in the coarse bands.
     let ratios =

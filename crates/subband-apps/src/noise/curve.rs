@@ -167,15 +167,12 @@ fn refit(
 }
 
 /// The curve, which is 1 if the variance is even, and a row with 1 for each dark bin that lies far below it.
-///
-/// `sparse` photons have no curve, since no way back from one would keep their mean.
-pub(super) fn fit(tables: &mut Tables, bins: &Bins, sparse: &Expr) -> (Curve, Table) {
+pub(super) fn fit(tables: &mut Tables, bins: &Bins) -> (Curve, Table) {
     let (low, high) = (
         bins.least(tables, 1, bins.levels.inner()),
         bins.least(tables, 1, bins.levels.inner() * -1.0) * -1.0,
     );
-    let possible =
-        not(tables.total(bins.full).less(LEAST_BINS)) * (&low + 1e-6).less(&high) * not(sparse);
+    let possible = not(tables.total(bins.full).less(LEAST_BINS)) * (&low + 1e-6).less(&high);
     let centre = tables.number(possible.choose((&high + &low) * 0.5, 0.0));
     let radius = tables.number(possible.choose((high - low) * 0.5, 1.0));
     let places =

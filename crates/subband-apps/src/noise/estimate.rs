@@ -30,8 +30,8 @@ pub(crate) struct Estimate {
     pub channels: Vec<Plane>,
     /// The deviation of each one's noise.
     pub sigmas: Vec<Expr>,
-    /// Whether the noise is cut off at the picture's extremes.
-    pub clipped: Option<Expr>,
+    /// Whether the noise is cut off at the picture's extremes, and whether it is that of few photons.
+    pub shape: Option<[Expr; 2]>,
     /// A row for each channel, unless the noise is known to be white.
     correlations: Vec<Plane>,
     /// If there are correlations, one for each search that was asked for.
@@ -80,8 +80,8 @@ impl Estimate {
             size,
             (0..levels.len()).map(|channel| mixing.channel(channel, levels)),
         )?;
-        let (stabiliser, sigmas, clipped, correlations, patches) = Default::default();
-        Ok(Self { units, stabiliser, mixing, channels, sigmas, clipped, correlations, patches })
+        let (stabiliser, sigmas, shape, correlations, patches) = Default::default();
+        Ok(Self { units, stabiliser, mixing, channels, sigmas, shape, correlations, patches })
     }
 
     /// Estimates `noise` in `count` planes. The two `pictures` are their first with its outliers, and without.
@@ -119,19 +119,25 @@ impl Estimate {
         let (mut good, mut clipped, mut curve) =
             (Expr::from(usable.good), usable.clipped.clone(), None);
         let pooled = tables.map((count, Count::BLOCKS), &good - 1.0);
-        let (spectrum, randomness) = bands::pooled(&mut tables, &usable, pooled);
+        let found = bands::pooled(&mut tables, &usable, pooled);
         if noise != Noise::Gaussian {
-            let bins = bins::measure(&mut tables, &usable, pooled, spectrum);
-            let (found, dropped) = curve::fit(&mut tables, &bins, &usable.sparse);
+            let bins = bins::measure(&mut tables, &usable, pooled, &found);
+            let (fitted, dropped) = curve::fit(&mut tables, &bins);
             good = bins.without(&mut tables, &usable, dropped);
-            clipped = curve.insert(found).varies().choose(0.0, clipped);
+            clipped = curve.insert(fitted).varies().choose(0.0, clipped);
         }
         let knots =
             curve.as_ref().map(|curve| Knots::publish(&mut tables, curve, usable.good, count));
         let (weights, mixed) =
             (count > 1).then(|| colour::publish(&mut tables, &usable, curve.as_ref())).unzip();
-        let facts =
-            tables.column(&[clipped, randomness / usable.density, mixed.unwrap_or(0.0.into())]);
+        // Noise that is only clipped has more levels than counts have.
+        let counted = usable.at_black * found.lone.less(10.0);
+        let facts = tables.column(&[
+            clipped,
+            found.randomness / usable.density,
+            mixed.unwrap_or(0.0.into()),
+            counted,
+        ]);
         let facts = tables.publish(facts);
         let good = tables.publish_sum((1, Count::BLOCKS), 1, good);
         let output = tables.finish(program)?;
@@ -151,8 +157,8 @@ impl Estimate {
         )?;
         let [good, gain, mixed] =
             [good, facts.row(1), facts.row(2)].map(|table| Table { store: Store::Given, ..table });
-        let clipped = Some(plane_of(output, facts.row(0)).into());
-        Ok((Self { stabiliser, clipped, ..even }, Handover { tables: output, good, gain, mixed }))
+        let shape = Some([0, 3].map(|row| plane_of(output, facts.row(row)).into()));
+        Ok((Self { stabiliser, shape, ..even }, Handover { tables: output, good, gain, mixed }))
     }
 
     /// Finds each channel's level and correlation.

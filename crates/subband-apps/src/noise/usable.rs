@@ -25,8 +25,8 @@ pub(super) struct Usable {
     pub count: Expr,
     /// Whether the noise is cut off at black or white.
     pub clipped: Expr,
-    /// Whether most of their samples are their least, as where there is less than a photon to each.
-    pub sparse: Expr,
+    /// Whether most blocks reach black, as where few photons were counted.
+    pub at_black: Expr,
     /// The share of their samples that are not holes.
     pub density: Expr,
 }
@@ -61,9 +61,6 @@ pub(super) fn find(tables: &mut Tables, channels: usize, holes: bool) -> Usable 
     let all = |table: Table| flattened(table).inner();
     let black = Expr::from(tables.least((1, 1), Count::BLOCKS * channels, all(least)));
     let white = tables.greatest(1, Count::BLOCKS * channels, all(greatest));
-    let zeros = (0..channels)
-        .map(|channel| at_least.row(channel).inner())
-        .fold(Expr::from(64.0), |a, b| a.min(b));
     let [least, greatest, at_least, at_greatest] =
         [least, greatest, at_least, at_greatest].map(|table| table.along(Inner, Columns));
     let at_ends = not(black.less(least)) * at_least + not(greatest.less(white)) * at_greatest;
@@ -82,8 +79,8 @@ pub(super) fn find(tables: &mut Tables, channels: usize, holes: bool) -> Usable 
         }
         None => 1.0.into(),
     };
-    let sparse = (&count * 32.0).less(tables.sum((1, 1), Count::BLOCKS, good.inner() * zeros));
-    Usable { good, count, sparse, clipped: not(usual) * total.less(cut_off * 100.0), density }
+    let clipped = not(&usual) * total.less(cut_off * 100.0);
+    Usable { good, count, clipped, at_black: usual, density }
 }
 
 /// The `good` blocks without those of an inset or a border that has less noise, if most agree on the noise of the rest.

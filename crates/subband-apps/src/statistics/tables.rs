@@ -1,7 +1,9 @@
 //! Builds the steps of a [`Tabulate`] from formulas, sums and ranks.
 
 use subband_backend::op::Along::{Columns, Rows};
-use subband_backend::op::{Calmest, Count, Expr, Fold, Formula, Store, Table, TableStep, Tabulate};
+use subband_backend::op::{
+    BlockGrid, Calmest, Count, Expr, Fold, Formula, Store, Table, TableStep, Tabulate,
+};
 use subband_backend::{Plane, Program, Result};
 
 pub(crate) struct Tables {
@@ -50,9 +52,8 @@ impl Tables {
         self.op.blocks().part(1..64).columns(0, Count::BLOCKS * planes)
     }
 
-    /// The number of blocks of one plane.
-    pub fn blocks(&self) -> usize {
-        self.op.grid().count()
+    pub fn grid(&self) -> BlockGrid {
+        self.op.grid()
     }
 
     pub fn constants(
@@ -79,7 +80,7 @@ impl Tables {
     /// A row with the places of `count` of the blocks of so many `planes`.
     pub fn probes(&mut self, count: usize, planes: usize) -> Table {
         // Steps near the golden section spread evenly over rows and columns.
-        let len = planes * self.blocks();
+        let len = planes * self.grid().count();
         self.list(count, |probe| (probe * ((0.382 * len as f64) as usize | 1) % len) as f64)
     }
 
@@ -212,7 +213,7 @@ impl Tables {
 
     /// Appends the op, and returns its output.
     pub fn finish(mut self, program: &mut Program) -> Result<Plane> {
-        let output = program.temporary_table(1, self.published.of(self.blocks()));
+        let output = program.temporary_table(1, self.published.of(self.grid().count()));
         self.op.output = output;
         program.push(self.op).map(|()| output)
     }

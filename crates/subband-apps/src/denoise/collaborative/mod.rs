@@ -4,8 +4,9 @@
 mod preset;
 
 pub use preset::CollaborativePreset;
-use subband_backend::op::{Collaborate, Expr, Map, Resize};
+use subband_backend::op::{Collaborate, Expr, Map, Resize, Stencil};
 use subband_backend::{Operator, Plane, Program, Result, SampleCheck};
+use subband_signal::Extension;
 
 use crate::Noise;
 use crate::checks::check_noise;
@@ -13,12 +14,15 @@ use crate::denoise::colour;
 use crate::denoise::stabilise::Ports;
 use crate::noise::estimate::{Estimate, LEAST_SIGMA, white_patches};
 use crate::noise::model::PlaneNoise;
-use crate::steps::{map, map_each};
+use crate::steps::{filter, map, map_each};
 
 /// A sample is cut off so many deviations from the bulk, where `f32` would lose the noise.
 const MOST_DEVIATIONS: f64 = 3e5;
 /// Clipping moves the mean of Gaussian noise by about `exp(−DECAY·z)` deviations, where it is seen `z` of them from the end.
 const DECAY: f64 = 2.32;
+
+/// Counts of few photons keep their mean in a window of this side.
+const WINDOW: usize = 25;
 
 /// Removes noise by rebuilding each patch as a blend of similar ones. It has no trained weights.
 ///
@@ -170,8 +174,11 @@ impl Collaborative {
                     stabiliser.change(units.level(base), change.into(), &variance),
                 )?;
             }
+            if let Some([_, counted]) = &estimate.shape {
+                change = without_drift(program, change, counted)?;
+            }
             let mut result = Expr::from(base) + &units.scale * change;
-            if let Some(clipped) = &estimate.clipped {
+            if let Some([clipped, _]) = &estimate.shape {
                 let pull = |distance: Expr| {
                     ((&distance / &deviation).clamp(0.0, 30.0) * -DECAY).exp() * &deviation
                 };
@@ -197,6 +204,15 @@ impl Collaborative {
         let even = |program: &mut Program, ports, sigma| self.even(program, ports, sigma);
         self.noise.around(program, self.sigma, [input, output], (self.planes().0, true), even)
     }
+}
+
+/// `change`, without its local mean if the picture is of `counted` photons. Patches with none weigh more than those with one,
+/// which would darken it.
+fn without_drift(program: &mut Program, change: Plane, counted: &Expr) -> Result<Plane> {
+    let mean =
+        Stencil::new([1.0 / WINDOW as f64; WINDOW], -(WINDOW as i64 / 2), 1, Extension::Symmetric);
+    let drift = filter(program, change, [mean.clone(), mean], change.size())?;
+    map(program, change.size(), Expr::from(change) - counted * drift)
 }
 
 impl Operator for Collaborative {
