@@ -1,11 +1,13 @@
 """One denoiser of another library, told SIGMA, on each .npy in FOLDER. Its results replace the files.
 
-It prints its version, and the seconds that each took on one thread, after one run to warm up.
+It prints its version, and the seconds that one thread takes for the picture with the number TIMED, if there is one.
 """
 
 import json
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -29,14 +31,19 @@ def denoiser(name: str, sigma: float) -> Callable[[Any], Any]:
     return lambda noisy: restoration.denoise_wavelet(noisy, sigma, "db4")
 
 
-def main(name: str, folder: str, sigma: float) -> None:
-    denoise, seconds = denoiser(name, sigma), []
-    paths = sorted(Path(folder).glob("*.npy"))
-    denoise(np.load(paths[0])[:64, :64])
-    for path in paths:
-        noisy, start = np.load(path), time.perf_counter()
-        result = denoise(noisy)
-        seconds.append(time.perf_counter() - start)
-        np.save(path, result.astype(np.float32))
+def replace(name: str, sigma: float, path: Path) -> None:
+    np.save(path, denoiser(name, sigma)(np.load(path)).astype(np.float32))
+
+
+def main(name: str, folder: str, sigma: float, timed: int | None = None) -> None:
+    paths, seconds = sorted(Path(folder).glob("*.npy")), None
+    if timed is not None:
+        denoise, noisy = denoiser(name, sigma), np.load(paths[timed])
+        denoise(noisy[:64, :64])
+        start = time.perf_counter()
+        denoise(noisy)
+        seconds = time.perf_counter() - start
+    with ProcessPoolExecutor() as pool:
+        list(pool.map(partial(replace, name, sigma), paths))
     package = "bm3d" if name == "BM3D" else "scikit-image"
     print(json.dumps([f"{package} {version(package)}", seconds]))

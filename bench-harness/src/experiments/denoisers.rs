@@ -34,13 +34,14 @@ fn ours() -> Vec<(String, Denoiser)> {
     all
 }
 
-/// A peer's library, its results for the `noisy` pictures, and the seconds that each took.
+/// A peer's library, its results for the `noisy` pictures, and the seconds that the `timed` one took.
 fn by_peer(
     bench: &Bench<'_>,
     peer: &str,
     noisy: &[Array2<f32>],
     sigma: u8,
-) -> Result<(String, Vec<Array2<f32>>, Vec<f64>)> {
+    timed: Option<usize>,
+) -> Result<(String, Vec<Array2<f32>>, Option<f64>)> {
     let folder = tempfile::tempdir()?;
     let paths = Vec::from_iter(
         (0..noisy.len()).map(|number| folder.path().join(format!("{number:06}.npy"))),
@@ -49,6 +50,7 @@ fn by_peer(
         io::write(path, picture, &Origin::default())?;
     }
     let arguments = [peer.to_owned(), folder.path().display().to_string(), sigma.to_string()];
+    let arguments = arguments.into_iter().chain(timed.map(|number| number.to_string()));
     let (library, seconds) =
         serde_json::from_slice(&peers::script(bench.python, "denoisers", arguments)?)?;
     Ok((library, paths.iter().map(io::read_gray).collect::<subband::Result<_>>()?, seconds))
@@ -87,14 +89,14 @@ fn run(bench: &mut Bench<'_>) -> Result<()> {
             }
         }
         for peer in PEERS {
-            match by_peer(bench, peer, &noisy, sigma) {
+            match by_peer(bench, peer, &noisy, sigma, (sigma == TIMED_SIGMA).then_some(largest)) {
                 Ok((library, results, seconds)) => {
                     let method = format!("{peer} ({library})");
                     bench.log.add(quality(&method, sigma, &results))?;
-                    if sigma == TIMED_SIGMA {
+                    if let Some(seconds) = seconds {
                         bench.log.add(
                             Row::of(&[("method", &method), ("device", &ONE_THREAD)])
-                                .with("time", seconds[largest]),
+                                .with("time", seconds),
                         )?;
                     }
                 }
