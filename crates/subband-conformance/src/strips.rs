@@ -150,7 +150,11 @@ fn difference(
         Ok((result.into_array::<f32>()?, runner.count(), runner.device_bytes()))
     };
     let (whole, 1, bytes) = run(usize::MAX)? else { return Err("it is not in one piece".into()) };
-    let (cut, count, _) = run(bytes / strips)?;
+    // On a GPU, one piece also holds the estimate of the noise, which strips leave to the host.
+    let (cut, count, _) = match run(bytes / strips)? {
+        (_, count, _) if count < strips => run(bytes / strips / 2)?,
+        enough => enough,
+    };
     if count < strips {
         return Err(format!("{count} strips are too few to show anything").into());
     }
