@@ -6,7 +6,7 @@
 #include "collaborate.cuh"
 #include "dct.cuh"
 
-constexpr int PITCH = GROUP + 4, FAR = SIDE + 4;
+constexpr int PITCH = GROUP + 4, FAR = SIDE + 4, SPAN = 2 * REACH;
 
 struct Room {
     // A row for each frequency. On their way in and out, the patches lie here one after another, with a gap against bank conflicts.
@@ -17,6 +17,11 @@ struct Room {
     int places[GROUP];
 };
 static_assert(sizeof(Room) == 4 * ROOM);
+
+// Where a candidate is in its window.
+INLINE int3 offset_of(int number) {
+    return {number % SPAN, VOLUME ? number / SPAN % SPAN : number / SPAN, VOLUME ? number / (SPAN * SPAN) : 0};
+}
 
 INLINE float gate(float energy) {
     energy = min(energy, 1e4f), energy *= energy, energy *= energy;
@@ -59,19 +64,22 @@ INLINE void for_frequencies(float (&patch)[AREA], Turn turn) {
 }
 
 KERNEL(12) {
-    const int lane = threadIdx.x % GROUP, groups = args.down * args.across;
+    const int lane = threadIdx.x % GROUP, groups = args.deep * args.down * args.across;
     const int channel = blockIdx.x % args.channels, wanted = blockIdx.x / args.channels * (THREADS / GROUP) + threadIdx.x / GROUP;
     const int group = min(wanted, groups - 1), member = members(args, group)[lane];
-    const int row = corner(group / args.across, args.rows) + member / (2 * REACH) - REACH;
-    const int col = corner(group % args.across, args.cols) + member % (2 * REACH) - REACH;
+    const int3 offset = offset_of(member);
+    const int slice = VOLUME ? corner(group / args.across / args.down, args.depth) + offset.z - REACH : 0;
+    const int row = corner(VOLUME ? group / args.across % args.down : group / args.across, args.rows) + offset.y - REACH;
+    const int col = corner(group % args.across, args.cols) + offset.x - REACH;
     Room& room = ((Room*)shared)[threadIdx.x / GROUP];
-    const real* const covariance = PICTURE(covariance) + args.covariance_at + channel * (FAR + 1) * (FAR + 1) * AREA;
+    const real* const covariance = PICTURE(covariance) + args.covariance_at + channel * (VOLUME ? FAR + 1 : 1) * (FAR + 1) * (FAR + 1) * AREA;
     const float share = share_of(args, channel);
     // Where the lane's sample of a turn lies among the patches, and in the picture.
     const auto slot = [&](int turn) { return turn * GROUP + lane + (turn * GROUP + lane) / AREA; };
     const auto place = [&](int turn) {
         const unsigned n = turn * GROUP + lane;
-        return room.places[n / AREA] + int(n % AREA / SIDE) * args.cols + int(n % SIDE);
+        const int line = VOLUME ? int(n % AREA / LINES) * args.rows + int(n / SIDE % SIDE) : int(n % AREA / SIDE);
+        return room.places[n / AREA] + line * args.cols + int(n % SIDE);
     };
     const auto frequency = [&](int turn) { return min(turn * GROUP + lane, AREA - 1); };
     const auto has_frequency = [&](int turn) { return turn * GROUP + lane < AREA; };
@@ -84,10 +92,10 @@ KERNEL(12) {
         __syncwarp();
 #pragma unroll 4
         for (int n = 0; n < GROUP / 2; n++) {
-            const int other = room.places[(lane + n + 1) % GROUP];
-            const int down = abs(member / (2 * REACH) - other / (2 * REACH)), across = abs(member % (2 * REACH) - other % (2 * REACH));
-            const bool counts = max(down, across) < FAR && (n + 1 < GROUP / 2 || lane < GROUP / 2);
-            offsets[n * GROUP + lane] = counts ? (down * (FAR + 1) + across) * AREA : 0;
+            const int3 other = offset_of(room.places[(lane + n + 1) % GROUP]);
+            const int deep = abs(offset.z - other.z), down = abs(offset.y - other.y), across = abs(offset.x - other.x);
+            const bool counts = max(deep, max(down, across)) < FAR && (n + 1 < GROUP / 2 || lane < GROUP / 2);
+            offsets[n * GROUP + lane] = counts ? ((deep * (FAR + 1) + down) * (FAR + 1) + across) * AREA : 0;
         }
         __syncwarp();
         const real* own[TURNS];
@@ -102,7 +110,7 @@ KERNEL(12) {
         }
         __syncwarp();
     }
-    room.places[lane] = row * args.cols + col;
+    room.places[lane] = (slice * args.rows + row) * args.cols + col;
     __syncwarp();
 
     // Neighbouring lanes load neighbouring samples, and each lane then takes its patch.
@@ -249,12 +257,12 @@ KERNEL(12) {
 #pragma unroll
     for (int n = 0; n < AREA; n++) {
         const float change = min(max(y[n], -float(LIMITS[1])), float(LIMITS[1]));
-        terms[lane * (AREA + 1) + n] = __float2int_rn(change * (weight * float(WINDOW[n / SIDE] * WINDOW[n % SIDE])));
+        terms[lane * (AREA + 1) + n] = __float2int_rn(change * (weight * float((VOLUME ? WINDOW[n / LINES] : 1) * WINDOW[n / SIDE % SIDE] * WINDOW[n % SIDE])));
     }
     __syncwarp();
     if (wanted >= groups) return;
-    int* const sums = settled(PICTURE(work) + channel * args.rows * args.cols);
-    atomicAdd(sums + args.channels * args.rows * args.cols + room.places[lane], int(weight));
+    int* const sums = settled(PICTURE(work) + channel * channel_samples(args));
+    atomicAdd(sums + args.channels * channel_samples(args) + room.places[lane], int(weight));
 #pragma unroll
     for (int turn = 0; turn < AREA; turn++) atomicAdd(sums + place(turn), terms[slot(turn)]);
 }

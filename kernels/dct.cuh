@@ -3,8 +3,9 @@
 template <bool INVERSE>
 INLINE void transform(float (&patch)[AREA]) {
 #pragma unroll
-    for (int line = 0; line < 2 * SIDE; line++) {
-        const int along = line < SIDE ? 1 : SIDE, first = line < SIDE ? line * SIDE : line - SIDE;
+    for (int turn = 0; turn < AXES * LINES; turn++) {
+        const int along = turn < LINES ? 1 : turn < 2 * LINES ? SIDE : SIDE * SIDE, line = turn % LINES;
+        const int first = line / along * along * SIDE + line % along;
         float results[SIDE];
 #pragma unroll
         for (int n = 0; n < HALF; n++) {

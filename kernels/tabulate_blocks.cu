@@ -5,12 +5,12 @@
 KERNEL(1) {
     const int number = blockIdx.x * THREADS + threadIdx.x, pitch = args.planes * args.count;
     if (number >= pitch) return;
-    const int own = number % args.count;
-    const real* const corner = PICTURE(input) + args.input_at + number / args.count * args.samples +
-                               ((offset_t)(own / args.across) * args.cols + own % args.across) * args.step;
+    const int own = number % args.count, line = own / args.across;
+    const real* const corner = PICTURE(input) + args.input_at + number / args.count * args.samples + args.first +
+                               line / args.down * args.layer_pitch + ((offset_t)(line % args.down) * args.pitch + own % args.across) * args.step;
     float block[AREA];
 #pragma unroll
-    for (int n = 0; n < AREA; n++) block[n] = __ldg(corner + (offset_t)(n / SIDE) * args.cols + n % SIDE);
+    for (int n = 0; n < AREA; n++) block[n] = __ldg(corner + (offset_t)(n / SIDE) * args.pitch + n % SIDE);
     float least = block[0], greatest = block[0];
 #pragma unroll
     for (int n = 0; n < AREA; n++) least = min(least, block[n]), greatest = max(greatest, block[n]);

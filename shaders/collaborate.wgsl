@@ -12,8 +12,12 @@ fn corner(reference: i32, length: i32) -> i32 {
     return clamped(reference * STEP - LEAD, length - SIDE + 1);
 }
 
+fn channel_samples() -> i32 {
+    return select(1, args.depth, VOLUME) * args.rows * args.cols;
+}
+
 fn members(group: i32) -> i32 {
-    return work_start() + 2 * args.channels * args.rows * args.cols + group * GROUP;
+    return work_start() + 2 * args.channels * channel_samples() + group * GROUP;
 }
 
 fn share_of(channel: i32) -> f32 {

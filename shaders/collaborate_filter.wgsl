@@ -5,6 +5,7 @@
 
 const PITCH = GROUP + 4;
 const FAR = SIDE + 4;
+const SPAN = 2 * REACH;
 // The parts of a group's room, after its table.
 const SQUARE_AT = AREA * PITCH;
 const FACTS_AT = SQUARE_AT + SQUARE * PITCH;
@@ -16,6 +17,15 @@ var<workgroup> places: array<i32, THREADS>;
 var<private> room: i32;
 var<private> lane: i32;
 var<private> first_lane: i32;
+
+// A number's digits in `base`, from the lowest. A picture has only two.
+fn digits(number: u32, base: u32) -> vec3i {
+#if VOLUME
+    return vec3i(vec3(number % base, number / base % base, number / (base * base)));
+#else
+    return vec3i(vec3(number % base, number / base, 0));
+#endif
+}
 
 fn gate(energy: f32) -> f32 {
     let square = min(energy, 1e4) * min(energy, 1e4);
@@ -66,7 +76,8 @@ fn slot(turn: i32) -> i32 {
 
 fn place(turn: i32) -> i32 {
     let n = u32(turn * GROUP + lane);
-    return places[first_lane + i32(n / AREA)] + i32(n % AREA / SIDE) * args.cols + i32(n % SIDE);
+    let own = digits(n % AREA, SIDE);
+    return places[first_lane + i32(n / AREA)] + (own.z * args.rows + own.y) * args.cols + own.x;
 }
 
 fn frequency(turn: i32) -> i32 {
@@ -97,15 +108,15 @@ fn to_table(coefficients: ptr<function, Patch>, of_noisy: f32) {
     workgroupBarrier();
 }
 
-// Moves the entries along by a side, and puts `results` behind them.
-fn advance(entries: ptr<function, Patch>, results: array<f32, SIDE>) {
+// Moves the entries along by a line, and puts `results` behind them.
+fn advance(entries: ptr<function, Patch>, results: array<f32, LINE>) {
 #unroll
-    for (var n = SIDE; n < AREA; n++) {
-        (*entries)[n - SIDE] = (*entries)[n];
+    for (var n = LINE; n < AREA; n++) {
+        (*entries)[n - LINE] = (*entries)[n];
     }
 #unroll
-    for (var n = 0; n < SIDE; n++) {
-        (*entries)[AREA - SIDE + n] = results[n];
+    for (var n = 0; n < LINE; n++) {
+        (*entries)[AREA - LINE + n] = results[n];
     }
 }
 
@@ -113,13 +124,13 @@ fn run(block: u32, thread: u32) {
     lane = i32(thread % GROUP);
     first_lane = i32(thread) - lane;
     room = i32(thread / GROUP) * ROOM;
-    let groups = args.down * args.across;
+    let groups = args.deep * args.down * args.across;
     let channel = i32(block % u32(args.channels));
     let wanted = i32(block / u32(args.channels) * (THREADS / GROUP) + thread / GROUP);
     let group = min(wanted, groups - 1);
     let member = u32(atomicLoad(&work[members(group) + lane]));
-    let offset = vec2i(vec2(member / (2 * REACH), member % (2 * REACH)));
-    let table = covariance_start() + args.covariance_at + channel * (FAR + 1) * (FAR + 1) * AREA;
+    let offset = digits(member, SPAN);
+    let table = covariance_start() + args.covariance_at + channel * select(1, FAR + 1, VOLUME) * (FAR + 1) * (FAR + 1) * AREA;
     let share = share_of(channel);
 
     var pairs: array<f32, TURNS>;
@@ -128,9 +139,9 @@ fn run(block: u32, thread: u32) {
     if share > 0.0 {
         for (var n = 0; n < GROUP / 2; n++) {
             let other = u32(places[first_lane + ((lane + n + 1) & (GROUP - 1))]);
-            let apart = abs(offset - vec2i(vec2(other / (2 * REACH), other % (2 * REACH))));
-            let counts = max(apart.x, apart.y) < FAR && (n + 1 < GROUP / 2 || lane < GROUP / 2);
-            rooms[room + n * GROUP + lane] = f32(select(0, (apart.x * (FAR + 1) + apart.y) * AREA, counts));
+            let apart = abs(offset - digits(other, SPAN));
+            let counts = all(apart < vec3(FAR)) && (n + 1 < GROUP / 2 || lane < GROUP / 2);
+            rooms[room + n * GROUP + lane] = f32(select(0, ((apart.z * (FAR + 1) + apart.y) * (FAR + 1) + apart.x) * AREA, counts));
         }
     }
     workgroupBarrier();
@@ -145,8 +156,10 @@ fn run(block: u32, thread: u32) {
             }
         }
     }
-    let row = channel * args.rows + corner(group / args.across, args.rows) + offset.x - REACH;
-    places[thread] = row * args.cols + corner(group % args.across, args.cols) + offset.y - REACH;
+    let slice = select(0, corner(group / args.across / args.down, args.depth) + offset.z - REACH, VOLUME);
+    let row = corner(select(group / args.across, group / args.across % args.down, VOLUME), args.rows) + offset.y - REACH;
+    let col = corner(group % args.across, args.cols) + offset.x - REACH;
+    places[thread] = channel * channel_samples() + (slice * args.rows + row) * args.cols + col;
 
     var y: Patch;
     var means: array<f32, TURNS>;
@@ -185,10 +198,10 @@ fn run(block: u32, thread: u32) {
 
     var gram: Row;
     var blend: Row;
-    var results: array<f32, SIDE>;
-    for (var first = 0; first < AREA; first += SIDE) {
+    var results: array<f32, LINE>;
+    for (var first = 0; first < AREA; first += LINE) {
 #unroll
-        for (var k = 0; k < SIDE; k++) {
+        for (var k = 0; k < LINE; k++) {
             let facts = load_quad(FACTS_AT + 4 * (first + k));
             let u = rooms[room + (first + k) * PITCH + lane] * facts.y;
             let entries = load_row((first + k) * PITCH);
@@ -263,9 +276,9 @@ fn run(block: u32, thread: u32) {
     weight = 1.0 + GROUP * inner(gram, gram);
     weight = inverseSqrt(weight) / weight;
 #endif
-    for (var first = 0; first < AREA; first += SIDE) {
+    for (var first = 0; first < AREA; first += LINE) {
 #unroll
-        for (var k = 0; k < SIDE; k++) {
+        for (var k = 0; k < LINE; k++) {
             results[k] = inner(load_row((first + k) * PITCH), blend);
 #if LATER
             let facts = load_quad(FACTS_AT + 4 * (first + k));
@@ -304,14 +317,14 @@ fn run(block: u32, thread: u32) {
     workgroupBarrier();
 #unroll
     for (var n = 0; n < AREA; n++) {
-        let window = WINDOW[n / SIDE] * WINDOW[n % SIDE];
+        let window = select(1.0, WINDOW[n / LINES], VOLUME) * WINDOW[n / SIDE % SIDE] * WINDOW[n % SIDE];
         rooms[room + lane * (AREA + 1) + n] = round(clamp(y[n], -LIMITS[1], LIMITS[1]) * (weight * window));
     }
     workgroupBarrier();
     if wanted >= groups {
         return;
     }
-    atomicAdd(&work[work_start() + args.channels * args.rows * args.cols + places[thread]], i32(weight));
+    atomicAdd(&work[work_start() + args.channels * channel_samples() + places[thread]], i32(weight));
     for (var first = 0; first < AREA; first += RUN) {
 #unroll
         for (var n = 0; n < RUN; n++) {

@@ -1,12 +1,12 @@
-// The orthonormal DCT-II of a patch in registers. Each turn does the rows, and transposes the result.
+// The orthonormal DCT-II of a patch in registers. Each turn does the rows, and makes their axis the slowest.
 
 alias Patch = array<f32, AREA>;
 
 fn forward(samples: ptr<function, Patch>) {
-    for (var turn = 0; turn < 2; turn++) {
+    for (var turn = 0; turn < AXES; turn++) {
         var results: Patch;
 #unroll
-        for (var line = 0; line < SIDE; line++) {
+        for (var line = 0; line < LINES; line++) {
 #unroll
             for (var n = 0; n < HALF; n++) {
                 let near = (*samples)[line * SIDE + n];
@@ -14,7 +14,7 @@ fn forward(samples: ptr<function, Patch>) {
                 let halves = vec2(near + far, near - far);
 #unroll
                 for (var f = 0; f < SIDE; f++) {
-                    results[f * SIDE + line] += BASIS[f * SIDE + n] * halves[f % 2];
+                    results[f * LINES + line] += BASIS[f * SIDE + n] * halves[f % 2];
                 }
             }
         }
@@ -23,10 +23,10 @@ fn forward(samples: ptr<function, Patch>) {
 }
 
 fn backward(coefficients: ptr<function, Patch>) {
-    for (var turn = 0; turn < 2; turn++) {
+    for (var turn = 0; turn < AXES; turn++) {
         var results: Patch;
 #unroll
-        for (var line = 0; line < SIDE; line++) {
+        for (var line = 0; line < LINES; line++) {
 #unroll
             for (var n = 0; n < HALF; n++) {
                 var halves = vec2(0.0);
@@ -34,8 +34,8 @@ fn backward(coefficients: ptr<function, Patch>) {
                 for (var f = 0; f < SIDE; f++) {
                     halves[f % 2] += BASIS[f * SIDE + n] * (*coefficients)[line * SIDE + f];
                 }
-                results[n * SIDE + line] = halves.x + halves.y;
-                results[(SIDE - 1 - n) * SIDE + line] = halves.x - halves.y;
+                results[n * LINES + line] = halves.x + halves.y;
+                results[(SIDE - 1 - n) * LINES + line] = halves.x - halves.y;
             }
         }
         *coefficients = results;

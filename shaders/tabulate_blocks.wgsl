@@ -9,12 +9,13 @@ fn run(block: u32, thread: u32) {
         return;
     }
     let own = number % args.count;
-    let corner = input_start() + args.input_at + number / args.count * args.samples + (own / args.across * args.cols + own % args.across) * args.step;
+    let layer = input_start() + args.input_at + number / args.count * args.samples + args.first + own / args.across / args.down * args.layer_pitch;
+    let corner = layer + (own / args.across % args.down * args.pitch + own % args.across) * args.step;
     var samples: Patch;
     var extremes = vec2(input[corner]);
 #unroll
     for (var n = 0; n < AREA; n++) {
-        samples[n] = input[corner + n / SIDE * args.cols + n % SIDE];
+        samples[n] = input[corner + n / SIDE * args.pitch + n % SIDE];
         extremes = vec2(min(extremes.x, samples[n]), max(extremes.y, samples[n]));
     }
     var ties = vec2(0.0);

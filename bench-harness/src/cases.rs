@@ -55,6 +55,22 @@ const fn wavelets(name: &'static str, works: &'static [Work], layout: LayoutFor)
     Family { name, layout, works, gpu_sizes: WAVELET_SIZES, cpu_sizes: &[(2048, 2048)] }
 }
 
+/// A volume has as many slices as rows.
+fn volume(wavelet: &str, (rows, cols): Size) -> Result<Layout> {
+    let dwt = Dwt::new(wavelet.parse()?, 3).with_mode(Extension::Periodization);
+    Layout::new(dwt.with_dims(3), (rows, rows, cols))
+}
+
+const fn both_ways(name: &'static str, sizes: &'static [Size], layout: LayoutFor) -> Family {
+    Family {
+        name,
+        layout,
+        works: &[Work::Forward, Work::Inverse],
+        gpu_sizes: sizes,
+        cpu_sizes: sizes,
+    }
+}
+
 const fn other_mode(name: &'static str, layout: LayoutFor) -> Family {
     Family {
         name,
@@ -102,6 +118,14 @@ pub const FAMILIES: &[Family] = &[
     other_mode("dwt-bior4.4-smooth", |size| dwt("bior4.4", Extension::Smooth, size)),
     other_mode("dwt-bior4.4-antisymmetric", |size| dwt("bior4.4", Extension::Antisymmetric, size)),
     other_mode("dwt-bior4.4-antireflect", |size| dwt("bior4.4", Extension::Antireflect, size)),
+    both_ways("dwt3-haar", &[(512, 512)], |size| volume("haar", size)),
+    both_ways("dwt3-bior4.4", &[(512, 512)], |size| volume("bior4.4", size)),
+    both_ways("dwt1-db4", &[(64, 1 << 20)], |size| {
+        Layout::new(
+            Dwt::new("db4".parse()?, 3).with_mode(Extension::Periodization).with_dims(1),
+            size,
+        )
+    }),
     wavelets("swt-bior4.4", &[Work::Roundtrip], |size| {
         Layout::new(Swt::new("bior4.4".parse()?, 3), size)
     }),

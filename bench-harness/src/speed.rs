@@ -146,7 +146,8 @@ pub fn run(options: &Options) -> Result<()> {
             for subject in
                 subjects.iter().filter(|subject| options.sizes(family, subject).contains(&size))
             {
-                let seconds_per_byte = subject.copy_seconds(&problem)? / (8 * rows * cols) as f64;
+                let seconds_per_byte =
+                    subject.copy_seconds(&problem)? / (8 * problem.picture().len()) as f64;
                 let mut workload = Workload::new(&subject.device, &problem).map_err(|error| {
                     format!("{} at {rows}x{cols} on {}: {error}", family.name, subject.id)
                 })?;

@@ -35,9 +35,10 @@ pub struct Problem {
 impl Problem {
     /// Draws the picture, and transforms it.
     pub fn new(layout: Layout) -> Result<Self> {
-        let picture = noise((layout.shape().rows(), layout.shape().cols()));
-        let exact =
-            Plan::new(&Cpu::new().open()?, layout.clone()).forward(&picture.mapv(f64::from))?;
+        let shape = layout.shape();
+        let picture = noise((shape.batch() * shape.rows(), shape.cols()));
+        let samples = picture.mapv(f64::from).into_shape_with_order(shape.dims())?;
+        let exact = Plan::new(&Cpu::new().open()?, layout.clone()).forward(&samples)?;
         let bands: Vec<ArrayD<f64>> =
             layout.bands().map(|band| exact.band(band)).collect::<subband::Result<_>>()?;
         let peak = bands
@@ -46,7 +47,7 @@ impl Problem {
         Ok(Self { layout, picture, bands, tolerance: TOLERANCE * peak / USUAL_PEAK })
     }
 
-    /// The picture.
+    /// The picture, or the slices of a volume one below another.
     pub fn picture(&self) -> &Array2<f32> {
         &self.picture
     }
@@ -63,9 +64,10 @@ impl Workload {
     /// Uploads `problem`, and fails unless both directions give the right result.
     pub fn new(device: &Device, problem: &Problem) -> Result<Self> {
         let mut plan = Plan::new(device, problem.layout.clone());
-        let mut sets = Vec::new();
+        let (mut sets, samples) =
+            (Vec::new(), problem.picture.to_shape(problem.layout.shape().dims())?);
         for _ in 0..rotation(4 * problem.picture.len()) {
-            let picture = device.upload(&problem.picture)?;
+            let picture = device.upload(&samples)?;
             let coefficients = plan.forward(&picture)?;
             sets.push((picture, coefficients));
         }
@@ -75,7 +77,7 @@ impl Workload {
         check(
             "the inverse",
             &plan.inverse(&sets[0].1)?.to_ndarray()?,
-            &problem.picture.view().into_dyn(),
+            &samples,
             problem.tolerance,
         )?;
         Ok(Self { plan, sets, turn: 0 })
@@ -97,7 +99,7 @@ impl Workload {
     /// The bytes that a call must move: its input read once, and its output written once.
     pub fn bytes(&self, work: Work) -> usize {
         let (layout, ways) = (self.plan.layout(), if work == Work::Roundtrip { 2 } else { 1 });
-        ways * 4 * (layout.shape().rows() * layout.shape().cols() + layout.coefficients())
+        ways * 4 * (layout.shape().samples() + layout.coefficients())
     }
 
     /// The plan's scratch.

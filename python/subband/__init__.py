@@ -9,7 +9,8 @@
 True
 
 Every function takes NumPy, PyTorch or CuPy arrays, and returns the same kind. The last two axes are
-the picture and the others are a batch. These arguments mean the same everywhere:
+the picture and the others are a batch, unless `dims` makes the last one a signal or the last three a volume.
+These arguments mean the same everywhere:
 
 mask
     True where a sample is missing, as in a masked array. NaN is missing too. Such holes enter no statistic, and are

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from ._libraries import library_of
-from ._plan import Plan
+from ._linear import Linear
 
 
 class _Linear(torch.autograd.Function):
@@ -14,7 +14,7 @@ class _Linear(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        context: Any, job: tuple[Plan, bool, bool], *inputs: torch.Tensor
+        context: Any, job: tuple[Linear, bool, bool], *inputs: torch.Tensor
     ) -> tuple[torch.Tensor, ...]:
         plan, inverse, adjoint = context.job = job
         return tuple(plan._run(library_of(inputs[0]), inverse, adjoint, inputs))
@@ -31,7 +31,7 @@ class _Linear(torch.autograd.Function):
 
 
 def _applied(
-    plan: Plan, inverse: bool, adjoint: bool, inputs: Sequence[torch.Tensor]
+    plan: Linear, inverse: bool, adjoint: bool, inputs: Sequence[torch.Tensor]
 ) -> Sequence[torch.Tensor]:
     library = library_of(inputs[0])
     dtype = library.type_name(inputs[0])
@@ -40,7 +40,7 @@ def _applied(
 
 
 def differentiate(
-    plan: Plan, inverse: bool, adjoint: bool, inputs: Sequence[torch.Tensor]
+    plan: Linear, inverse: bool, adjoint: bool, inputs: Sequence[torch.Tensor]
 ) -> Sequence[torch.Tensor]:
     apply: Any = _Linear.apply
     outputs: Sequence[torch.Tensor] = apply((plan, inverse, adjoint), *inputs)

@@ -38,17 +38,18 @@ def stored_layout(plan: Plan, origin: dict[str, Any]) -> _native.Layout:
     """The layout of `plan` as a coefficient file has it, with what `origin` says about the picture."""
     axes = plan._axes
     batch = [axes.planes] if axes.leading else []
-    colours = "rgb" if batch == [3] else "rgb-stack"
+    shape = [*batch, *axes.size]
+    colours = "rgb" if shape[:-2] == [3] else "rgb-stack"
     meta = {
         **{key: value for key, value in origin.items() if key not in ("mask", "masked", "alpha")},
         "dtype": _NOT_IN_FILES.get(origin["dtype"], origin["dtype"]),
-        "shape": [*batch, *axes.size],
-        "channels": colours if axes.colour else "stack" if batch else "gray",
+        "shape": shape,
+        "channels": colours if axes.colour else "stack" if len(shape) > 2 else "gray",
         "axes": {"leading": axes.leading, "channel_axis": axes.channel_axis} if batch else None,
     }
     mask = origin.get("mask")
     if mask is not None:
-        mask = axes.to_planes(NUMPY, mask).astype(np.float32, order="C").reshape(*batch, *axes.size)
+        mask = axes.to_planes(NUMPY, mask).astype(np.float32, order="C").reshape(shape)
     return layout_of(plan.transform, **meta).with_layers(mask, origin.get("alpha"))
 
 
@@ -132,7 +133,7 @@ class Coefficients:
             scale = _within("scale", index, len(self))
             group = self._groups[scale]
             if plan._stacked[scale]:
-                return _Scale(map(self._band, library_of(group).unstack(group)))
+                return _Scale(map(self._band, library_of(group).unstack(group, plan._axes.dims)))
             parts = library_of(group).split(group, plan._lengths[scale])
             return _Scale(self._unflatten(scale, k, part) for k, part in enumerate(parts))
         scale, direction = index
@@ -140,7 +141,7 @@ class Coefficients:
         group, lengths = self._groups[scale], plan._lengths[scale]
         direction = _within("direction", direction, len(lengths))
         if plan._stacked[scale]:
-            return self._band(group[..., direction, :, :])
+            return self._band(group[(..., direction, *[slice(None)] * plan._axes.dims)])
         start = sum(lengths[:direction])
         return self._unflatten(scale, direction, group[..., start : start + lengths[direction]])
 
@@ -163,7 +164,7 @@ class Coefficients:
             yield "lowpass", lowpass
 
     def stack(self, scale: int) -> Array:
-        """A view of a scale whose bands have one size, as `[batch..., directions, rows, cols]`."""
+        """A view of a scale whose bands have one size, as `[batch..., directions, rows, cols]`, or likewise for other dims."""
         scale = _within("scale", scale, len(self))
         if not self._plan._stacked[scale]:
             raise ValueError(f"the bands of scale {scale} have several sizes: take them from c[{scale}]")
@@ -244,7 +245,7 @@ class Coefficients:
         names = [(j, k) for j in range(len(self)) for k in range(len(self._plan._sizes[j]))]
         for number, band in enumerate(kept):
             view = self[names[number]] if number < len(names) else self.lowpass
-            planes = library.from_host(view, band.reshape(*axes.leading, *band.shape[-2:]))
+            planes = library.from_host(view, band.reshape(*axes.leading, *band.shape[-axes.dims :]))
             view[...] = axes.from_planes(library, planes)
 
     def inverse(self) -> Array:
@@ -275,7 +276,7 @@ class Coefficients:
         batch = [axes.planes] if axes.leading else []
         host = Coefficients(self._plan, [library.to_host(group) for group in self._groups], {})
         planes = (axes.to_planes(library_of(band), band) for _, band in host.items())
-        return self._described(), [one.reshape(*batch, *one.shape[-2:]) for one in planes]
+        return self._described(), [one.reshape(*batch, *one.shape[-axes.dims :]) for one in planes]
 
     def __reduce__(self) -> tuple[Any, ...]:
         # They may be opened where their device is not.

@@ -101,12 +101,17 @@ def reconstruct(
 
 def _axes(meta: dict[str, Any]) -> Axes:
     """Those of the picture that a coefficient file was made from."""
-    *batch, rows, cols = meta["shape"]
+    dims = meta["transform"].get("dims", 2)
+    batch, size = meta["shape"][:-dims], tuple(meta["shape"][-dims:])
+    if dims == 1:
+        stored = meta.get("axes", {"leading": batch, "channel_axis": None})
+        return Axes(tuple(stored["leading"]), size, stored["channel_axis"])
     leading = [batch[0] // 3, 3] if batch and meta["channels"] == "rgb-stack" else batch
+    leading = batch if dims == 3 and batch == [3] else leading
     usual = {"leading": leading, "channel_axis": -1 if meta["channels"].startswith("rgb") else None}
     stored = meta.get("axes", usual)
-    narrow = stored["leading"] and stored["channel_axis"] is None and cols <= 4
-    return Axes(tuple(stored["leading"]), (rows, cols), -3 if narrow else stored["channel_axis"])
+    narrow = stored["leading"] and stored["channel_axis"] is None and size[-1] <= 4
+    return Axes(tuple(stored["leading"]), size, -1 - dims if narrow else stored["channel_axis"])
 
 
 def contourlet(
@@ -221,6 +226,7 @@ def dwt(
     *,
     mode: str = "symmetric",
     scaling: str = "standard",
+    dims: int = 2,
     mask: Array = None,
     channel_axis: int | None = None,
     dtype: Any = None,
@@ -231,7 +237,7 @@ def dwt(
     """The decimated wavelet transform. `Dwt` has the choices."""
     return decompose(
         image,
-        Dwt(wavelet, levels, mode, scaling),
+        Dwt(wavelet, levels, mode, scaling, dims),
         mask=mask,
         channel_axis=channel_axis,
         dtype=dtype,
@@ -248,6 +254,7 @@ def swt(
     *,
     mode: str = "periodic",
     scaling: str = "standard",
+    dims: int = 2,
     mask: Array = None,
     channel_axis: int | None = None,
     dtype: Any = None,
@@ -258,7 +265,7 @@ def swt(
     """The stationary wavelet transform. `Swt` has the choices."""
     return decompose(
         image,
-        Swt(wavelet, levels, mode, scaling),
+        Swt(wavelet, levels, mode, scaling, dims),
         mask=mask,
         channel_axis=channel_axis,
         dtype=dtype,
@@ -305,7 +312,9 @@ def load(
     meta = json.loads(text)
     axes = _axes(meta)
     plan = plan_for(named_transform(meta["transform"]), axes.shape(axes.size), axes.channel_axis, None, None)
-    shaped = (axes.from_planes(NUMPY, band.reshape(*axes.leading, *band.shape[-2:])) for band in bands)
+    shaped = (
+        axes.from_planes(NUMPY, band.reshape(*axes.leading, *band.shape[-axes.dims :])) for band in bands
+    )
     scales = [[next(shaped) for _ in sizes] for sizes in plan._layout.scales]
     origin = {
         key: meta[key] for key in ("dtype", "extent", "inliers", "range", "metadata", "nodata") if key in meta

@@ -9,7 +9,7 @@ from . import _native
 from ._devices import Device
 from ._libraries import Array
 from ._operators import Input, job
-from ._samples import black_and_white, optional_whole, refuse_gradients
+from ._samples import black_and_white, optional_whole, refuse_gradients, whole
 from ._transforms import Transform, layout_of
 
 
@@ -32,6 +32,7 @@ def denoise(
     threshold: str | float | tuple[float, float] | None = None,
     shrink: str | None = None,
     margin: int | None = None,
+    dims: int = 2,
     mask: Array = None,
     channel_axis: int | None = None,
     dtype: Any = None,
@@ -62,12 +63,17 @@ def denoise(
     threshold, shrink, margin
         For the transforms: local, bayes, universal, a number of sigmas, or two for the finest scale and the rest;
         soft or hard; and the samples that are mirrored around the picture.
+    dims
+        3 filters the last three axes as a volume, by collaborative or atrous. One under 4 deep goes as slices.
     """
-    given = Input(image, channel_axis, dtype, device, memory_limit, out, cost=256, mask=mask)
+    arguments = image, channel_axis, dtype, device, memory_limit, out, 256, mask
+    given = Input(*arguments, 3 if whole("dims", dims) == 3 else 2)
+    if dims == 3 and given.axes.size[0] < _native.LEAST_DEPTH:
+        given, dims = Input(*arguments), 2
     rule = None if threshold is None else ",".join(map(str, np.atleast_1d(threshold)))
     diffusion = black_and_white(value_range), lambda_, optional_whole("steps", steps)
     shrinkage = rule, shrink, optional_whole("margin", margin)
-    recipe = _denoiser, method, sigma, noise, strength, preset, *diffusion, *shrinkage
+    recipe = _denoiser, method, sigma, noise, strength, preset, *diffusion, *shrinkage, dims
     if clean is not None:
         refuse_gradients(image)
         if tuple(np.shape(clean)) != tuple(given.array.shape):

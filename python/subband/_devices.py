@@ -25,9 +25,9 @@ _KEPT_BYTES = 1 << 30
 _caches: list[tuple[Callable[[], None], deque[object]]] = []
 
 
-def cached(make: Callable[_P, _R]) -> Callable[_P, _R]:
+def cached(make: Callable[_P, _R], count: int = _KEPT) -> Callable[_P, _R]:
     """Keeps its latest results, until `clear_cache`, a fork, or a new one that finds them too large together."""
-    latest: deque[object] = deque(maxlen=_KEPT)
+    latest: deque[object] = deque(maxlen=count)
 
     @functools.wraps(make)
     def made(*arguments: _P.args, **keywords: _P.kwargs) -> _R:
@@ -36,7 +36,7 @@ def cached(make: Callable[_P, _R]) -> Callable[_P, _R]:
         latest.append(result := make(*arguments, **keywords))
         return result
 
-    kept = functools.lru_cache(_KEPT, typed=True)(made)
+    kept = functools.lru_cache(count, typed=True)(made)
     _caches.append((kept.cache_clear, latest))
     return cast(Callable[_P, _R], kept)
 

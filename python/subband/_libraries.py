@@ -50,9 +50,19 @@ class Library:
         """Views of the last axis."""
         return [array[..., end - n : end] for n, end in zip(lengths, accumulate(lengths))]
 
-    def unstack(self, array: Array) -> Sequence[Array]:
-        """Views of the axis before the rows."""
-        return [array[..., n, :, :] for n in range(array.shape[-3])]
+    def unstack(self, array: Array, dims: int) -> Sequence[Array]:
+        """Views of the axis before the last `dims`."""
+        if array.ndim == dims + 1:
+            return list(array)
+        rest = (slice(None),) * dims
+        return [array[(..., n, *rest)] for n in range(array.shape[-1 - dims])]
+
+    def as_pairs(self, array: Array) -> Array:
+        """A dense complex array as real numbers, with a last axis for the two parts."""
+        return array.view(array.real.dtype).reshape(*array.shape, 2)
+
+    def from_pairs(self, pairs: Array) -> Array:
+        return pairs.view(np.result_type(pairs.dtype, np.complex64))[..., 0]
 
     def gpu(self, array: Array) -> int | None:
         return None
@@ -163,9 +173,15 @@ class _Torch(Library):
         parts: Sequence[Array] = array.split(lengths, -1)
         return parts
 
-    def unstack(self, array: Array) -> Sequence[Array]:
-        parts: Sequence[Array] = array.unbind(-3)
+    def unstack(self, array: Array, dims: int) -> Sequence[Array]:
+        parts: Sequence[Array] = array.unbind(-1 - dims)
         return parts
+
+    def as_pairs(self, array: Array) -> Array:
+        return self.module.view_as_real(array.resolve_conj())
+
+    def from_pairs(self, pairs: Array) -> Array:
+        return self.module.view_as_complex(pairs)
 
     def gpu(self, array: Array) -> int | None:
         return array.get_device() if array.is_cuda else None

@@ -64,10 +64,11 @@ class Input:
         out: Array = None,
         cost: int = 32,
         mask: Array = None,
+        dims: int = 2,
     ) -> None:
         self.library: Library
         self.library, self.array, self.mask = adopt_with_mask(image, mask)
-        self.axes = Axes.of(self.array.shape, channel_axis)
+        self.axes = Axes.of(self.array.shape, channel_axis, dims)
         self.chosen = chosen_precision(dtype)
         self.dtype = precision(self.library, self.array, self.chosen)
         self._device, self._limit, self._out, self._work = device, memory_limit, out, cost * self.axes.samples
@@ -95,7 +96,7 @@ class Input:
 
     def alike(self, shape: Sequence[int]) -> Axes:
         """The axes of a result that has a plane for each of these."""
-        return Axes(self.axes.leading, (shape[1], shape[2]), self.axes.channel_axis)
+        return Axes(self.axes.leading, (*self.axes.size[:-2], shape[1], shape[2]), self.axes.channel_axis)
 
     def through_host(
         self, made: _native.Job, arrange: Arrange, others: Sequence["Input"] = (), dtype: str | None = None

@@ -1,5 +1,6 @@
 """A transform prepared for one shape."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,12 +12,13 @@ from ._devices import Device, cached, launch, place
 from ._holes import adopt_with_mask, holes_of
 from ._interrupt import LONG, interruptible
 from ._libraries import NUMPY, Array, Library, adopt, library_of
+from ._linear import Linear
 from ._samples import Axes, check_finite, chosen_precision, integers, precision
 from ._sessions import Bands, Source, Target, in_session
 from ._transforms import ReversibleDwt, Transform, layout_of
 
 
-class Plan:
+class Plan(Linear):
     """`transform`, for arrays of `shape`. It compiles on first use, and threads may share it.
 
     With `out`, a call overwrites an earlier result and allocates nothing of the picture's size.
@@ -32,23 +34,24 @@ class Plan:
         device: Device | str | None = None,
     ) -> None:
         self._transform, self._device = transform, device
-        self._axes = axes = Axes.of(shape, channel_axis)
+        self._axes = axes = Axes.of(shape, channel_axis, getattr(transform, "_dims", 2))
         self._shape = axes.shape(axes.size)
         self._dtype = "int32" if isinstance(transform, ReversibleDwt) else chosen_precision(dtype)
         self._layout = layout = layout_of(transform, shape=[axes.planes, *axes.size])
         self._scales = len(layout.scales)
         # Each scale's bands share an array, and the lowpass has the last.
-        self._sizes = layout.scales + ([[layout.lowpass]] if layout.lowpass else [])
-        self._lengths = [[rows * cols for rows, cols in sizes] for sizes in self._sizes]
+        scales = [[tuple(size) for size in sizes] for sizes in layout.scales]
+        self._sizes = scales + ([[tuple(layout.lowpass)]] if layout.lowpass else [])
+        self._lengths = [[math.prod(size) for size in sizes] for sizes in self._sizes]
         # Bands of one size are stacked, since each view costs PyTorch a step in both passes.
-        self._stacked = [len(set(sizes)) == 1 for sizes in layout.scales]
+        self._stacked = [len(set(sizes)) == 1 for sizes in scales]
         self._group_shapes = [
             (*axes.leading, len(sizes), *sizes[0]) if stacked else (*axes.leading, sum(lengths))
             for stacked, sizes, lengths in zip(self._stacked, self._sizes, self._lengths)
         ] + ([(*axes.leading, *layout.lowpass)] if layout.lowpass else [])
         self._picture_shapes = [(*axes.leading, *axes.size)]
         self._work = axes.planes * sum(map(sum, self._lengths))
-        self._kernels: dict[tuple[bool, bool, str, int | None], _native.Kernel] = {}
+        self._kernels = {}
         # The kernel of the latest `keep_largest` on a GPU, after its count, its type and its GPU.
         self._selection: tuple[tuple[int, str, int], _native.Kernel] | None = None
 
@@ -258,56 +261,8 @@ class Plan:
             lambda session: session.run(job, [source], target, self._dtype), self._work, self._device, limit
         )
 
-    @staticmethod
-    def _outputs(
-        library: Library,
-        like: Array,
-        shapes: Sequence[Sequence[int]],
-        dtype: str,
-        given: Sequence[Array] | None,
-    ) -> Sequence[Array]:
-        if given is None:
-            return library.empty(like, shapes, dtype)
-        if type(library_of(given[0])) is not type(library) or library.type_name(given[0]) != dtype:
-            raise ValueError(f"out must be of the input's library, and hold {dtype}")
-        library.overwritten(given)
-        return given
-
-    def _apply(
-        self,
-        library: Library,
-        inverse: bool,
-        adjoint: bool,
-        inputs: Sequence[Array],
-        outputs: Sequence[Array] | None,
-    ) -> Sequence[Array]:
-        if library.needs_gradient(inputs if outputs is None else [*inputs, *outputs]):
-            if outputs is not None:
-                raise ValueError("out cannot be used while gradients are recorded")
-            from ._autograd import differentiate
-
-            return differentiate(self, inverse, adjoint, inputs)
-        return self._run(library, inverse, adjoint, inputs, outputs)
-
-    def _run(
-        self,
-        library: Library,
-        inverse: bool,
-        adjoint: bool,
-        inputs: Sequence[Array],
-        outputs: Sequence[Array] | None = None,
-    ) -> Sequence[Array]:
-        """`inputs` are dense, and of one type."""
-        first = inputs[0]
-        dtype, gpu = library.type_name(first), library.gpu(first)
-        key = inverse, adjoint, dtype, gpu
-        if (kernel := self._kernels.get(key)) is None:
-            kernel = self._layout.kernel(inverse, adjoint, dtype, place(self._device, gpu, dtype))
-            self._kernels[key] = kernel
-        shapes = self._group_shapes if inverse == adjoint else self._picture_shapes
-        outputs = self._outputs(library, first, shapes, dtype, outputs)
-        launch(kernel, library, gpu, inputs, outputs, self._work)
-        return outputs
+    def _compile(self, inverse: bool, adjoint: bool, dtype: str, device: _native.Device) -> _native.Kernel:
+        return self._layout.kernel(inverse, adjoint, dtype, device)
 
     def _check(self, coefficients: Coefficients) -> None:
         if not isinstance(coefficients, Coefficients):

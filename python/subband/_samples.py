@@ -18,6 +18,11 @@ _PRECISIONS = {
     ),
     **dict.fromkeys(("uint32", "int32", "uint64", "int64", "float64", "float96", "float128"), "float64"),
 }
+_KINDS = {
+    1: ("signal", "samples"),
+    2: ("picture", "rows and columns"),
+    3: ("volume", "slices, rows and columns"),
+}
 
 
 def whole(name: str, value: int) -> int:
@@ -99,31 +104,42 @@ def refuse_gradients(*arrays: Array) -> None:
 
 @dataclass(frozen=True, slots=True)
 class Axes:
-    """What the axes of an array mean. Planes have the colours as the last of the `leading` axes."""
+    """What the axes of an array mean. Planes have the colours as the last of the `leading` axes.
+
+    A plane is a signal, a picture or a volume, as `size` has one, two or three sides.
+    """
 
     leading: tuple[int, ...]
-    size: tuple[int, int]
+    size: tuple[int, ...]
     #: Counted from the end.
     channel_axis: int | None
 
     @staticmethod
-    def of(shape: Sequence[int], channel_axis: int | None) -> "Axes":
+    def of(shape: Sequence[int], channel_axis: int | None, dims: int = 2) -> "Axes":
+        if dims not in _KINDS:
+            raise ValueError(f"dims must be 1, 2 or 3, not {dims}")
         sides = [whole("a side", side) for side in shape]
-        if len(sides) < 2 + (channel_axis is not None):
-            needed = "rows and columns" if channel_axis is None else "rows, columns and channels"
-            raise ValueError(f"an array of shape {tuple(sides)} is no picture: it needs {needed}")
+        if len(sides) < dims + (channel_axis is not None):
+            kind, needed = _KINDS[dims]
+            needed = needed if channel_axis is None else f"{needed.replace(' and', ',')} and channels"
+            raise ValueError(f"an array of shape {tuple(sides)} is no {kind}: it needs {needed}")
         if channel_axis is not None:
             if not -len(sides) <= operator.index(channel_axis) < len(sides):
                 raise ValueError(f"channel_axis {channel_axis} is no axis of shape {tuple(sides)}")
             channel_axis = channel_axis % len(sides) - len(sides)
             channels = sides.pop(channel_axis)
-            sides.insert(len(sides) - 2, channels)
-        elif has_channels_last(sides):
+            sides.insert(len(sides) - dims, channels)
+        elif len(sides) > dims > 1 and has_channels_last(sides):
+            kind = _KINDS[dims][0]
             raise ValueError(
-                f"an array of shape {tuple(sides)} looks like a picture with its channels last: "
-                "give channel_axis=-1, or channel_axis=-3 for a batch of narrow pictures"
+                f"an array of shape {tuple(sides)} looks like a {kind} with its channels last: "
+                f"give channel_axis=-1, or channel_axis={-1 - dims} for a batch of narrow {kind}s"
             )
-        return Axes(tuple(sides[:-2]), (sides[-2], sides[-1]), channel_axis)
+        return Axes(tuple(sides[:-dims]), tuple(sides[-dims:]), channel_axis)
+
+    @property
+    def dims(self) -> int:
+        return len(self.size)
 
     @property
     def planes(self) -> int:
@@ -131,32 +147,39 @@ class Axes:
 
     @property
     def samples(self) -> int:
-        return self.planes * self.size[0] * self.size[1]
+        return self.planes * math.prod(self.size)
 
     @property
     def colour(self) -> bool:
-        return self.channel_axis is not None and self.leading[-1] == 3
+        return self.channel_axis is not None and self.leading[-1] == 3 and self.dims > 1
 
     def describe(self, stored: str) -> tuple[tuple[int, ...], str, int]:
         """A picture of samples with this type, as the native half is told of it."""
-        return (self.planes, *self.size), stored, 1 if self.channel_axis is None else self.leading[-1]
+        channels = 1 if self.channel_axis is None or self.dims == 1 else self.leading[-1]
+        return (self.planes, *self.size), stored, channels
 
-    def shape(self, size: tuple[int, int]) -> tuple[int, ...]:
+    def rows(self, plane: int, first: int, end: int) -> tuple[Any, ...]:
+        """The index into the planes of some rows, which the native half counts in slices, or in signals."""
+        if self.dims == 1:
+            return np.unravel_index(range(first, end), self.leading) if self.leading else (None,)
+        return (*np.unravel_index(plane, (*self.leading, *self.size[:-2])), slice(first, end))
+
+    def shape(self, size: Sequence[int]) -> tuple[int, ...]:
         """Of the user's arrays, for planes of `size`."""
         sides = [*self.leading, *size]
         if self.channel_axis is not None:
-            sides.insert(len(sides) + self.channel_axis, sides.pop(-3))
+            sides.insert(len(sides) + self.channel_axis, sides.pop(-1 - self.dims))
         return tuple(sides)
 
     def to_planes(self, library: Library, array: Array) -> Array:
-        if self.channel_axis in (None, -3):
+        if self.channel_axis is None or self.channel_axis == -1 - self.dims:
             return array
-        return library.module.moveaxis(array, self.channel_axis, -3)
+        return library.module.moveaxis(array, self.channel_axis, -1 - self.dims)
 
     def from_planes(self, library: Library, planes: Array) -> Array:
-        if self.channel_axis in (None, -3):
+        if self.channel_axis is None or self.channel_axis == -1 - self.dims:
             return planes
-        return library.module.moveaxis(planes, -3, self.channel_axis)
+        return library.module.moveaxis(planes, -1 - self.dims, self.channel_axis)
 
     def dense(self, library: Library, array: Array, dtype: str) -> Array:
         """Its planes, checked and ready for a kernel."""

@@ -32,13 +32,14 @@ class Source:
     ) -> None:
         self.layout, self.masked = layout, mask is not None and bool(mask.any())
         self._mask = axes.to_planes(NUMPY, mask) if self.masked else None
+        self._axes = axes
         self._planes = planes = axes.to_planes(NUMPY, array)
         self.picture = axes.describe(stored_type(NUMPY, array))
         in_place = NUMPY.type_name(planes) in _IN_PLACE and _is_dense(planes) and not self.masked
         self.memory = [planes] if in_place else None
 
     def read(self, plane: int, first: int, end: int, dtype: str) -> Array:
-        rows = (*np.unravel_index(plane, self._planes.shape[:-2]), slice(first, end))
+        rows = self._axes.rows(plane, first, end)
         if self._mask is None:
             return NUMPY.dense(self._planes[rows], dtype)
         return with_nan(self._planes[rows], self._mask[rows], "float64")
@@ -102,13 +103,14 @@ class Target:
         # Floats may be rounded to a narrower float, but nothing may wrap round or be cut to a whole number.
         elif not np.can_cast(kind, self.array.dtype, "same_kind" if "float" in kind else "safe"):
             raise ValueError(f"out must be able to hold {kind}, which {self.array.dtype} is not")
+        self._axes = axes
         self._planes = planes = axes.to_planes(NUMPY, self.array)
         return [planes] if self._dtype is None and planes.dtype == dtype and _is_dense(planes) else None
 
     def write(self, plane: int, first: int, end: int, samples: Array) -> None:
-        rows = self._planes[np.unravel_index(plane, self._planes.shape[:-2])][first:end]
+        rows = samples.reshape(end - first, -1)
         with np.errstate(over="raise", under="ignore"):
-            rows[...] = (samples > 0 if self._dtype == "bool" else samples).reshape(rows.shape)
+            self._planes[self._axes.rows(plane, first, end)] = rows > 0 if self._dtype == "bool" else rows
 
 
 class _Idle(list[_native.Session]):

@@ -43,7 +43,7 @@ def _plain(name: str, value: Any) -> object:
         if not hasattr(value, "__iter__"):
             raise TypeError(f"depths has a number for each scale, such as (4, 3, 2), not {value!r}")
         return tuple([whole("a depth", depth) for depth in value])
-    if name in ("levels", "scales", "depth"):
+    if name in ("levels", "scales", "depth", "dims"):
         return whole(name, value)
     if not isinstance(value, str):
         raise TypeError(f"{name} must be a name, not {value!r}")
@@ -61,13 +61,21 @@ class Transform:
         for name, value in fields.items():
             fields[name] = _plain(name, value)
 
+    @property
+    def _dims(self) -> int:
+        return int(vars(self).get("dims", 2))
+
+    def _planar(self) -> "Transform":
+        """The same in two dimensions, where it reaches as far along each axis."""
+        return type(self)(**{name: value for name, value in vars(self).items() if name != "dims"})
+
     def halo(self) -> int:
         """How far a sample's effect reaches through the transform and back: the `depth` for dask's `map_overlap`."""
-        return layout_of(self).halo()[0]
+        return layout_of(self._planar()).halo()[0]
 
     def period(self) -> int:
         """Blocks give what the whole picture does if they start on multiples of this, and overlap by the `halo`."""
-        return layout_of(self).halo()[1]
+        return layout_of(self._planar()).halo()[1]
 
     def noise_gains(self) -> list[list[float]]:
         """The deviation in each detail band of white noise of deviation 1, for an `Atrous`, a `Contourlet` or an `Nsct`."""
@@ -129,6 +137,8 @@ class Dwt(Transform):
     """PyWavelets' `wavedec2`, with its modes. Directions 0, 1 and 2 are its cH, cV and cD.
 
     `scaling` is standard, or half-sum to keep the lowpass in the picture's range.
+    With `dims` of 1 it is `wavedec` along the last axis. With 3 it is `wavedecn` along the last three, and its
+    directions are aad, ada, add, daa, dad, dda and ddd.
     """
 
     _name = "dwt"
@@ -136,17 +146,22 @@ class Dwt(Transform):
     levels: int = 3
     mode: str = "symmetric"
     scaling: str = "standard"
+    dims: int = 2
 
 
 @dataclass(frozen=True)
 class Swt(Transform):
-    """PyWavelets' `swt2`, at any size. `mode` is periodic, or symmetric, where bands keep a margin."""
+    """PyWavelets' `swt2`, at any size. `mode` is periodic, or symmetric, where bands keep a margin.
+
+    `scaling` and `dims` are as in `Dwt`.
+    """
 
     _name = "swt"
     wavelet: Wavelet = "haar"
     levels: int = 3
     mode: str = "periodic"
     scaling: str = "standard"
+    dims: int = 2
 
 
 @dataclass(frozen=True)
@@ -170,7 +185,7 @@ def layout_of(transform: Transform, **meta: object) -> _native.Layout:
     if not isinstance(transform, Transform):
         raise TypeError(f"{transform!r} is no transform, such as subband.Contourlet()")
     named = {"name": transform._name, **asdict(transform)}
-    plain = {"version": 1, "shape": [1, 1], "dtype": "float32", "channels": "gray"}
+    plain = {"version": 1, "shape": [1, 1, 1], "dtype": "float32", "channels": "gray"}
     return _native.Layout(json.dumps({**plain, **meta, "transform": named}, allow_nan=False))
 
 

@@ -27,7 +27,8 @@ class Decomposition(torch.nn.Module):
     def forward(self, image: torch.Tensor) -> Coefficients:
         """The coefficients, in float32 unless the input needs float64."""
         # Channels come before the rows here, however narrow the picture is.
-        channel_axis = -3 if image.ndim > 2 else None
+        dims = self.transform._dims
+        channel_axis = -1 - dims if image.ndim > dims else None
         return plan_for(self.transform, tuple(image.shape), channel_axis, None, None).forward(image)
 
     def inverse(self, coefficients: Coefficients) -> torch.Tensor:
@@ -69,18 +70,28 @@ class Dwt(Decomposition):
     """`subband.Dwt` has the choices."""
 
     def __init__(
-        self, wavelet: Wavelet = "haar", levels: int = 3, mode: str = "symmetric", scaling: str = "standard"
+        self,
+        wavelet: Wavelet = "haar",
+        levels: int = 3,
+        mode: str = "symmetric",
+        scaling: str = "standard",
+        dims: int = 2,
     ) -> None:
-        super().__init__(_transforms.Dwt(wavelet, levels, mode, scaling))
+        super().__init__(_transforms.Dwt(wavelet, levels, mode, scaling, dims))
 
 
 class Swt(Decomposition):
     """`subband.Swt` has the choices."""
 
     def __init__(
-        self, wavelet: Wavelet = "haar", levels: int = 3, mode: str = "periodic", scaling: str = "standard"
+        self,
+        wavelet: Wavelet = "haar",
+        levels: int = 3,
+        mode: str = "periodic",
+        scaling: str = "standard",
+        dims: int = 2,
     ) -> None:
-        super().__init__(_transforms.Swt(wavelet, levels, mode, scaling))
+        super().__init__(_transforms.Swt(wavelet, levels, mode, scaling, dims))
 
 
 class Atrous(Decomposition):

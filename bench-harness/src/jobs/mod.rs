@@ -11,7 +11,8 @@ pub mod texture;
 mod video;
 
 use subband::{
-    Boundary, ContourletMethod, ConvolutionMethod, Device, Extension, GaborPreset, Layout,
+    Boundary, Collaborative, ContourletMethod, ConvolutionMethod, Denoise, Device, Extension,
+    GaborPreset, Layout,
 };
 
 use self::placements::Placement;
@@ -88,6 +89,12 @@ pub fn all() -> Vec<Job> {
             photographs::blind(device, size, &*denoiser)
         }));
     }
+    jobs.push(Job::new("denoise3-collaborative", (256, 256), |device, size| {
+        photographs::volume(device, size, &Collaborative::new().with_dims(3))
+    }));
+    jobs.push(Job::new("denoise3-atrous", (256, 256), |device, size| {
+        photographs::volume(device, size, &Denoise::atrous().with_dims(3))
+    }));
     jobs.push(Job::new("lfad-oracle", (512, 512), photographs::oracle));
     jobs.extend([2048, 8192].map(|side| {
         let run = |device: &Device, size| host::run(device, &Layout::new(thesis(), size)?);

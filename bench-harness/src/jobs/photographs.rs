@@ -75,6 +75,18 @@ pub fn denoisers() -> [(&'static str, Size, Box<dyn Operator>); 10] {
 
 pub fn blind(device: &Device, size: Size, denoiser: &dyn Operator) -> Result<Figures> {
     let [noisy, _] = gray_pictures(size)?;
+    denoise(device, noisy.insert_axis(Axis(0)), denoiser)
+}
+
+/// A volume has as many slices as rows, and the picture moves by a row from each to the next.
+pub fn volume(device: &Device, (rows, cols): Size, denoiser: &dyn Operator) -> Result<Figures> {
+    let picture = gray_photograph("camera", (2 * rows, cols))?;
+    let clean = Array3::from_shape_fn((rows, rows, cols), |(slice, r, c)| picture[[slice + r, c]]);
+    denoise(device, with_noise(&clean, SIGMA).mapv(f32::round), denoiser)
+}
+
+fn denoise(device: &Device, noisy: Array3<f32>, denoiser: &dyn Operator) -> Result<Figures> {
+    let size @ (slices, rows, cols) = noisy.dim();
     let exact = Cpu::new().open()?.prepare(denoiser, size)?.run(&noisy.mapv(f64::from))?;
     let (mut prepared, there) = (device.prepare(denoiser, size)?, device.upload(&noisy)?);
     let mut denoised = prepared.run(&there)?;
@@ -86,7 +98,8 @@ pub fn blind(device: &Device, size: Size, denoiser: &dyn Operator) -> Result<Fig
         return Err(format!("the denoised picture is off by {error}, as a root mean square").into());
     }
     let timing = time(device, || Ok(prepared.run_into(&there, &mut denoised)?))?;
-    Ok(Figures::new(timing, time_copy(device, &noisy)?, prepared.scratch_bytes()))
+    let floor = time_copy(device, &noisy.into_shape_with_order((slices * rows, cols))?)?;
+    Ok(Figures::new(timing, floor, prepared.scratch_bytes()))
 }
 
 pub fn oracle(device: &Device, size: Size) -> Result<Figures> {

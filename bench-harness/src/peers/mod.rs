@@ -1,5 +1,6 @@
 //! The `peers` command: other libraries beside ours, one after another on one machine.
 
+mod dims;
 mod dwt;
 #[cfg(feature = "osclet")]
 mod osclet;
@@ -23,7 +24,7 @@ const METHOD: &str = "One library after another, in f32. Each time is the median
     through 128 MiB. Convolution is on resident data on the GPU: the peers are replayed as CUDA graphs, cuDNN has no TF32, \
     and CuPy has its spectrum, padding and plans made beforehand. The NSCT and the PyTorch wavelets are on the GPU too, called eagerly. So is the Python package, or without a GPU on every core, in the zero mode that its peers share. The rest is on one CPU thread. In the DWT, subband and \
     PyWavelets use periodization. osclet has no such mode: its filters wrap, and its lifting mirrors. subband and osclet \
-    write into buffers that already exist. Python libraries allocate, with glibc's allocator told to keep freed memory. The cases `python-dwt` and `python-largest` have the allocator's defaults, and they and `compat-*`, which is in f64, have every core.";
+    write into buffers that already exist. Python libraries allocate, with glibc's allocator told to keep freed memory. The cases `python-dwt` and `python-largest` have the allocator's defaults, and they and `compat-*`, which is in f64, have every core. `python-dwt1-*` and `python-dwt3-*` have those defaults too, on one core.";
 
 macro_rules! scripts {
     ($($name:literal),+) => {
@@ -36,6 +37,7 @@ const SCRIPTS: &[(&str, &str)] = scripts!(
     "convolve",
     "denoise",
     "denoisers",
+    "dims",
     "dwt",
     "gabor",
     "nsct",
@@ -44,6 +46,7 @@ const SCRIPTS: &[(&str, &str)] = scripts!(
     "slic",
     "timing",
     "torch_call",
+    "torch_dims",
     "torch_dwt",
     "torch_training"
 );
@@ -70,6 +73,10 @@ enum Topic {
     PythonJobs,
     /// subband.compat beside PyWavelets
     Compat,
+    /// Signals and volumes from Python, beside PyWavelets
+    Dims,
+    /// Signals and volumes beside ptwt, on CUDA
+    TorchDims,
 }
 
 /// Which peers, where they are, and where the results go.
@@ -128,6 +135,8 @@ pub fn run(options: &Options) -> Result<()> {
             Topic::Python => pytorch::compare(options)?,
             Topic::PythonJobs => python_jobs::compare(options)?,
             Topic::Compat => python_jobs::compat(options)?,
+            Topic::Dims => dims::on_one_core(options)?,
+            Topic::TorchDims => dims::on_cuda(options)?,
             Topic::Slic => vec![slic(options)?],
             Topic::Denoise => vec![denoise(options)?],
             Topic::Convolve => vec![convolve(options, 9)?, convolve(options, 33)?],
@@ -263,7 +272,7 @@ pub(crate) fn script(
         .arg(topic)
         .args(arguments.into_iter().map(|argument| argument.to_string()));
     // Whole calls pay for their new arrays, as a user's do.
-    if topic != "python_jobs" {
+    if !["python_jobs", "dims"].contains(&topic) {
         command.envs([
             ("MALLOC_MMAP_MAX_", "0"),
             ("MALLOC_TRIM_THRESHOLD_", "4000000000"),

@@ -1,7 +1,7 @@
 //! A transform inside an operator's program, with a mirrored margin against its wrapping.
 
 use subband_backend::op::{Expr, Gather, Stencil};
-use subband_backend::{Band, Bands, Plane, Program, Result, Transform};
+use subband_backend::{Band, Bands, Error, Plane, Program, Result, Transform};
 use subband_signal::Extension;
 
 use crate::steps::{Size, filter};
@@ -38,6 +38,12 @@ pub(crate) fn forward(
     transform: &dyn Transform,
     picture: Plane,
 ) -> Result<Bands<Plane>> {
+    if transform.dims() != 2 {
+        return Err(Error::Invalid(format!(
+            "this takes a transform of two dimensions, not of {}",
+            transform.dims()
+        )));
+    }
     let bands = declare(program, &transform.band_sizes(picture.rows, picture.cols)?);
     transform.forward(program, picture, &bands).map(|()| bands)
 }

@@ -23,6 +23,7 @@ mod statistics;
 mod steps;
 mod superpixels;
 mod texture;
+mod volumes;
 
 pub use convolution::{Convolution, ConvolutionMode};
 pub use denoise::collaborative::{Collaborative, CollaborativePreset};

@@ -55,6 +55,7 @@ pub use picture::rows::{Description, Rows, Sink, Source, Tee, copy, read_checked
 pub use picture::samples::{Samples, SamplesMut};
 pub use picture::shape::Shape;
 pub use picture::survey;
+pub use picture::volumes::Volumes;
 pub use run::operator::{Operator, Prepared, SampleCheck, output_shape, program_of};
 pub use run::plan::Plan;
 #[doc(hidden)]

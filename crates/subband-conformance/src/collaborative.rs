@@ -35,11 +35,12 @@ pub(crate) fn compare_denoised(
 fn equals_the_model<T: Real>(device: &Device) -> Outcome {
     let array = |name: &str| stored("model_collaborative.npz", name);
     for &preset in CollaborativePreset::ALL {
-        for input in ["gray", "colour", "thin"] {
+        for input in ["gray", "colour", "thin", "volume", "thin_volume"] {
             let own = Collaborative::new()
                 .with_preset(preset)
                 .with_sigma(20.0)
-                .with_colour(input == "colour");
+                .with_colour(array(input)?.shape()[0] == 3)
+                .with_dims(array(input)?.ndim() - 1);
             let name = format!("{input}_{preset}");
             compare_denoised(
                 &name,

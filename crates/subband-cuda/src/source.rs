@@ -14,10 +14,10 @@ const KERNELS: &[(&str, &str)] = files!(
     "diffuse", "gather", "hysteresis", "lab", "lift_strip", "lift_tile", "map", "march", "nearest",
     "connect_number", "pixels", "power", "quadrature", "refold", "regional", "resize", "reversible", "reduce_select", "stationary",
     "connect_pieces", "synthesis", "reduce_tree", "fft_tiles", "window", "collaborate_match", "collaborate_filter",
-    "collaborate_finish", "tabulate_blocks", "tabulate_calmest", "tabulate_formulas"
+    "collaborate_finish", "tabulate_blocks", "tabulate_calmest", "tabulate_formulas", "axial", "volume_analysis",
+    "volume_synthesis", "collaborate_match_cubes"
 );
-const HEADERS: &[(&str, &str)] =
-    files!(".cuh": "collaborate", "dct", "fold", "forest", "lattice", "pieces", "sources");
+const HEADERS: &[(&str, &str)] = files!(".cuh": "collaborate_search", "collaborate", "dct", "fold", "forest", "lattice", "pieces", "sources");
 const COMMON: &str = include_str!("../kernels/common.cuh");
 
 /// 32-bit offsets are faster, and enough while twice the largest one fits with room to spare.

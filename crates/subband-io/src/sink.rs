@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use subband_backend::{
     DType, Described, Description, Error, HostThreads, InMemory, Patched, Result, Rows, Samples,
-    SamplesMut, Sink, Source, survey,
+    SamplesMut, Sink, Source, Volumes, survey,
 };
 
 use crate::coefficients::cells;
@@ -47,6 +47,8 @@ pub struct FileSink {
     sample_type: Option<SampleType>,
     derivation: Option<String>,
     state: State,
+    /// A picture with four axes is stored as pages, in the order that its origin says.
+    volumes: Option<Volumes>,
     commits: bool,
     written: Written,
     threads: HostThreads,
@@ -120,6 +122,7 @@ impl FileSink {
             sample_type: None,
             derivation: None,
             state: State::Idle,
+            volumes: None,
             commits: true,
             written: Written::default(),
             threads: HostThreads::default(),
@@ -291,6 +294,13 @@ impl FileSink {
     pub fn store(&mut self, source: &dyn Source, origin: &Origin) -> Result<()> {
         let (path, description) =
             (self.path.clone(), self.relabelled(&searched(source, origin, &self.threads)?));
+        if description.layout.is_none() && description.shape != description.shape.stacked() {
+            return Err(Error::file(
+                &path,
+                format!("an array of {} is no picture: stack its volumes", description.shape),
+            ));
+        }
+        self.volumes = None;
         let source = Described::new(source, description.origin.clone())?;
         self.state = match file::about(&path, || self.start(&description))? {
             State::Held(file, _) => {
@@ -334,7 +344,11 @@ impl Sink for FileSink {
     }
 
     fn begin(&mut self, description: &Description) -> Result<()> {
-        let description = &self.relabelled(description);
+        let has_volumes =
+            description.layout.is_none() && description.shape != description.shape.stacked();
+        self.volumes = has_volumes.then(|| Volumes::of(description));
+        let pages = self.volumes.as_ref().map(|volumes| volumes.as_pages(description));
+        let description = &self.relabelled(pages.as_ref().unwrap_or(description));
         self.state = file::about(&self.path.clone(), || self.start(description))?;
         let State::Held(_, held) = &mut self.state else { return Ok(()) };
         held.begin(description).map_err(|error| {
@@ -346,6 +360,7 @@ impl Sink for FileSink {
     }
 
     fn write(&mut self, rows: &Rows, samples: Samples<'_>) -> Result<()> {
+        let rows = &self.volumes.as_ref().map_or(rows.clone(), |volumes| volumes.among_pages(rows));
         file::about(&self.path, || match &mut self.state {
             State::Rows(writer) => writer.write(rows, samples),
             State::Archive(writer) => writer.write(rows, samples),
@@ -367,7 +382,10 @@ impl Sink for FileSink {
     }
 
     fn memory(&mut self) -> Option<Vec<&mut [u8]>> {
-        if let State::Held(_, held) = &mut self.state { Sink::memory(held) } else { None }
+        match (&mut self.state, &self.volumes) {
+            (State::Held(_, held), None) => Sink::memory(held),
+            _ => None,
+        }
     }
 
     fn pending_bytes(&self) -> usize {

@@ -124,6 +124,7 @@ impl Job {
         threshold: Option<&str>,
         shrink: Option<&str>,
         margin: Option<usize>,
+        dims: usize,
     ) -> Result<Self> {
         let mut denoiser = Denoiser::new(match &method {
             None => DenoiseMethod::default(),
@@ -143,6 +144,7 @@ impl Job {
         denoiser.threshold = parsed(threshold)?;
         denoiser.shrink = parsed(shrink)?;
         denoiser.margin = margin;
+        denoiser.dims = Some(dims);
         if method.is_some() && *denoiser.chosen_method() != denoiser.method {
             return Err(invalid(
                 "value_range, lambda_ and steps are settings of the method 'lfad'",

@@ -3,6 +3,7 @@
 //! The Python half arranges the arrays and allocates the results, with the caller's own library.
 
 mod arrays;
+mod axis;
 mod bands;
 mod bound;
 mod device;
@@ -21,6 +22,8 @@ mod transform;
 /// Its stubs are in `python/subband/_native.pyi`.
 #[pyo3::pymodule(name = "_native", gil_used = true)]
 mod native {
+    #[pymodule_export]
+    use crate::axis::{AxisStep, extension_terms, pyramid_filters};
     #[pymodule_export]
     use crate::bands::{histogram, keep_largest, statistics, threshold};
     #[pymodule_export]
@@ -42,6 +45,8 @@ mod native {
     #[pymodule_export]
     use crate::transform::{Layout, wavelet_filters, wavelet_names};
 
+    #[pymodule_export]
+    const LEAST_DEPTH: usize = subband::Denoiser::LEAST_DEPTH;
     #[pymodule_export]
     const MOST_SELECTED: usize = subband::backend::MOST_SELECTED;
     #[pymodule_export]

@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use subband::backend::op::Direction;
 use subband::backend::{Alpha, Described, Plane, Program, keep_largest_program};
 use subband::io::{self, Origin};
-use subband::{Atrous, Bands, Channels, Contourlet, Holes, Nsct, Source, Transform, Wavelet};
+use subband::{Atrous, Band, Bands, Channels, Contourlet, Holes, Nsct, Source, Transform, Wavelet};
 
 use crate::device::Device;
 use crate::error::{Result, invalid};
@@ -61,13 +61,16 @@ impl Layout {
     }
 
     #[getter]
-    fn lowpass(&self) -> Option<Size> {
-        self.layout.sizes().lowpass
+    fn lowpass(&self) -> Option<Vec<usize>> {
+        self.sides(Band::Lowpass)
     }
 
     #[getter]
-    fn scales(&self) -> Vec<Vec<Size>> {
-        self.layout.sizes().scales.clone()
+    fn scales(&self) -> Vec<Vec<Vec<usize>>> {
+        let scale = |scale| {
+            (0..).map_while(|direction| self.sides(Band::Detail(scale, direction))).collect()
+        };
+        (0..self.layout.sizes().scales.len()).map(scale).collect()
     }
 
     #[getter]
@@ -113,6 +116,13 @@ impl Layout {
 }
 
 impl Layout {
+    /// The shape of a band of one signal, picture or volume.
+    fn sides(&self, band: Band) -> Option<Vec<usize>> {
+        self.layout.sizes().get(band)?;
+        let mut dims = self.layout.band_shape(band).ok()?.dims();
+        Some(dims.split_off(dims.len() - self.layout.transform().dims()))
+    }
+
     pub fn transform<T: Transform + Clone>(&self) -> Option<T> {
         (self.layout.transform() as &dyn Any).downcast_ref().cloned()
     }
@@ -125,6 +135,10 @@ pub struct Unsized(pub subband::Layout);
 impl Transform for Unsized {
     fn band_sizes(&self, rows: usize, cols: usize) -> subband::Result<Bands<Size>> {
         self.0.transform().band_sizes(rows, cols)
+    }
+
+    fn dims(&self) -> usize {
+        self.0.transform().dims()
     }
 
     fn forward(

@@ -16,11 +16,13 @@ mod step;
 pub use fuse::cascade::Cascade;
 pub use fuse::horner::Power;
 pub use fuse::march::{March, Phase, Seam};
+pub use fuse::volume::VolumeLevel;
 pub use geometry::channels::{Channel, channels};
 pub use geometry::cover::{Patch, cover};
 pub use geometry::fold::Fold;
 pub use geometry::frame::{Frame, Pass, coordinates, offset};
 pub(crate) use geometry::phases::Phases;
+pub use geometry::polyphase::Polyphase;
 pub use geometry::tiling::{FftCosts, Tiling};
 pub use pages::ask_for_huge_pages;
 pub use place::{Operand, Placement};
@@ -40,6 +42,8 @@ pub struct Policy {
     pub mend_seams: bool,
     /// Whether wavelet levels with short filters are one step.
     pub fuse_levels: bool,
+    /// The longest filters of a [`VolumeLevel`] on a GPU.
+    pub volume_taps: usize,
     /// Whether to spend scratch so that independent steps share no buffer and can overlap.
     pub overlap: bool,
     pub fft: FftCosts,

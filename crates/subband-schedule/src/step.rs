@@ -2,7 +2,7 @@ use subband_backend::op::{Dense, Direction, Op, Reduce, Statistic};
 use subband_backend::{DType, Plane, Program, Value};
 
 use crate::gpu::connect;
-use crate::{Cascade, March, Phases, Policy, Power, Tiling};
+use crate::{Cascade, March, Phases, Policy, Power, Tiling, VolumeLevel};
 
 /// The bins of one pass of a radix selection.
 pub const BINS: usize = 256;
@@ -13,6 +13,7 @@ pub enum Step {
     Op(Op),
     March(Box<March>),
     Cascade(Box<Cascade>),
+    Volume(Box<VolumeLevel>),
     Power(Power),
     /// A dense filter by FFT, with its complex tiles if they go through memory.
     Fourier(Dense, Tiling, Option<Value>),
@@ -103,7 +104,8 @@ impl Step {
             Op::Collaborate(op) => {
                 // There is room for the densest search, so that all the passes can take turns in one buffer.
                 let plane = op.noisy[0];
-                let members = (plane.rows / 4 + 1) * (plane.cols / 4 + 1) * 32;
+                let references = op.sides().map(|side| (side - 1).div_ceil(4) + 1);
+                let members = 32 * references.iter().product::<usize>();
                 let totals = 2 * op.noisy.len() * plane.samples();
                 program.temporary_of(DType::I32, totals + if policy.gpu { members } else { 0 })
             }
@@ -133,7 +135,7 @@ impl Step {
             Self::March(march) => march.seam.as_ref().map(|seam| seam.lift.nodes[0].parent.value),
             Self::Passes(_, shared) => Some(*shared),
             Self::Fourier(_, _, tiles) => *tiles,
-            Self::Op(_) | Self::Cascade(_) | Self::Power(_) => None,
+            Self::Op(_) | Self::Cascade(_) | Self::Volume(_) | Self::Power(_) => None,
         }
     }
 
@@ -150,6 +152,7 @@ impl Step {
             Self::March(march) => {
                 sides(march.direction, march.fine, vec![march.coarse, march.detail])
             }
+            Self::Volume(level) => sides(level.direction, level.image, level.bands.clone()),
             Self::Cascade(cascade) => sides(
                 cascade.direction,
                 cascade.image,

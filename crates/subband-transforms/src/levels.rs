@@ -22,9 +22,11 @@ pub(crate) fn check_bands(
     bands: &Bands<Plane>,
 ) -> Result<()> {
     let sizes = transform.band_sizes(image.rows, image.cols)?;
-    let found = bands.iter().map(|(band, plane)| (band, plane.size()));
+    // The ops check the width of a volume's plane, which holds a whole slice.
+    let known = |(rows, cols): Size| (rows, (transform.dims() != 3).then_some(cols));
+    let found = bands.iter().map(|(band, plane)| (band, known(plane.size())));
     if bands.scales.len() == sizes.scales.len()
-        && found.eq(sizes.iter().map(|(band, size)| (band, *size)))
+        && found.eq(sizes.iter().map(|(band, size)| (band, known(*size))))
     {
         return Ok(());
     }

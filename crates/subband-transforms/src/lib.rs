@@ -15,6 +15,8 @@
 //! ```
 
 mod atrous;
+#[doc(hidden)]
+pub mod axes;
 mod contourlet;
 mod dfb;
 mod dwt;

@@ -51,10 +51,22 @@ const SHADERS: &[(&str, &str)] = shaders!(
     "collaborate_finish",
     "tabulate_blocks",
     "tabulate_calmest",
-    "tabulate_formulas"
+    "tabulate_formulas",
+    "axial",
+    "volume_analysis",
+    "volume_synthesis",
+    "collaborate_match_cubes"
 );
-const HEADERS: &[(&str, &str)] =
-    shaders!("collaborate", "dct", "fold", "forest", "lattice", "pieces", "sources");
+const HEADERS: &[(&str, &str)] = shaders!(
+    "collaborate_search",
+    "collaborate",
+    "dct",
+    "fold",
+    "forest",
+    "lattice",
+    "pieces",
+    "sources"
+);
 const COMMON: &str = include_str!("../shaders/common.wgsl");
 const ACCESS: &str = include_str!("../shaders/access.wgsl");
 

@@ -46,8 +46,8 @@ pub use subband_backend::{
     AxisKind, Band, BandStatistics, Bands, Channels, Coefficients, DType, Description, Device,
     DeviceArray, DeviceInfo, Element, Error, Holes, HostThreads, Image, InMemory, Layout, Limit,
     Metadata, Operator, Origin, Packed, PixelFormat, Plan, Prepared, Real, Residual, Result, Rows,
-    SampleType, Samples, SamplesMut, Shape, Sink, Source, Stream, Strips, Tee, Transform, Workers,
-    copy, read_checked, scan, zeros,
+    SampleType, Samples, SamplesMut, Shape, Sink, Source, Stream, Strips, Tee, Transform, Volumes,
+    Workers, copy, read_checked, scan, zeros,
 };
 pub use subband_cpu::Cpu;
 #[cfg(feature = "cuda")]

@@ -1,6 +1,125 @@
-"""PyWavelets' and the MATLAB toolboxes' functions, with their arguments and their nesting."""
+"""PyWavelets' discrete transforms and the MATLAB toolboxes' functions, with their arguments and their nesting."""
 
-from ._pywavelets import iswt2, swt2, wavedec2, waverec2
-from ._toolboxes import nsctdec, nsctrec, pdfbdec, pdfbrec
+from ._functions import central_frequency, frequency2scale, integrate_wavelet, scale2frequency
+from ._install import install
+from ._mra import imra, imra2, imran, mra, mra2, mran
+from ._multilevel import (
+    dwtn_max_level,
+    wavedec,
+    wavedec2,
+    wavedecn,
+    wavedecn_shapes,
+    wavedecn_size,
+    waverec,
+    waverec2,
+    waverecn,
+)
+from ._nodes import BaseNode, Node, Node2D, NodeND
+from ._packets import WaveletPacket, WaveletPacket2D, WaveletPacketND
+from ._packing import array_to_coeffs, coeffs_to_array, ravel_coeffs, unravel_coeffs
+from ._separable import FswavedecnResult, fswavedecn, fswaverecn
+from ._single import downcoef, dwt, dwt2, dwtn, idwt, idwt2, idwtn, pad, upcoef
+from ._stationary import iswt, iswt2, iswtn, swt, swt2, swt_max_level, swtn
+from ._thresholds import threshold, threshold_firm
+from ._toolboxes import (
+    dfbdec,
+    dfbrec,
+    lpdec,
+    lprec,
+    nsctdec,
+    nsctrec,
+    pdfb2vec,
+    pdfbdec,
+    pdfbrec,
+    pfilters,
+    vec2pdfb,
+)
+from ._wavelets import (
+    DiscreteContinuousWavelet,
+    Modes,
+    Wavelet,
+    dwt_coeff_len,
+    dwt_max_level,
+    families,
+    orthogonal_filter_bank,
+    qmf,
+    wavelist,
+)
 
-__all__ = ["iswt2", "nsctdec", "nsctrec", "pdfbdec", "pdfbrec", "swt2", "wavedec2", "waverec2"]
+#: The release of PyWavelets whose interface this is, for libraries that ask.
+__version__ = "1.8.0"
+
+__all__ = [
+    "BaseNode",
+    "DiscreteContinuousWavelet",
+    "FswavedecnResult",
+    "Modes",
+    "Node",
+    "Node2D",
+    "NodeND",
+    "Wavelet",
+    "WaveletPacket",
+    "WaveletPacket2D",
+    "WaveletPacketND",
+    "array_to_coeffs",
+    "central_frequency",
+    "coeffs_to_array",
+    "dfbdec",
+    "dfbrec",
+    "downcoef",
+    "dwt",
+    "dwt2",
+    "dwt_coeff_len",
+    "dwt_max_level",
+    "dwtn",
+    "dwtn_max_level",
+    "families",
+    "frequency2scale",
+    "fswavedecn",
+    "fswaverecn",
+    "idwt",
+    "idwt2",
+    "idwtn",
+    "imra",
+    "imra2",
+    "imran",
+    "install",
+    "integrate_wavelet",
+    "iswt",
+    "iswt2",
+    "iswtn",
+    "lpdec",
+    "lprec",
+    "mra",
+    "mra2",
+    "mran",
+    "nsctdec",
+    "nsctrec",
+    "orthogonal_filter_bank",
+    "pad",
+    "pdfb2vec",
+    "pdfbdec",
+    "pdfbrec",
+    "pfilters",
+    "qmf",
+    "ravel_coeffs",
+    "scale2frequency",
+    "swt",
+    "swt2",
+    "swt_max_level",
+    "swtn",
+    "threshold",
+    "threshold_firm",
+    "unravel_coeffs",
+    "upcoef",
+    "vec2pdfb",
+    "wavedec",
+    "wavedec2",
+    "wavedecn",
+    "wavedecn_shapes",
+    "wavedecn_size",
+    "wavelist",
+    "waverec",
+    "waverec2",
+    "waverecn",
+]

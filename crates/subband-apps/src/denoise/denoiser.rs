@@ -105,6 +105,8 @@ pub struct Denoiser {
     pub shrink: Option<Shrink>,
     /// The samples that it mirrors around the picture.
     pub margin: Option<usize>,
+    /// 3 filters each [volume](subband_backend::Volumes) as one, by the collaborative method or the à trous transform. The default is 2.
+    pub dims: Option<usize>,
 }
 
 /// `settings`, with `value` set if there is one.
@@ -116,6 +118,17 @@ fn given<S, V>(settings: S, value: Option<V>, set: impl FnOnce(S, V) -> S) -> S 
 }
 
 impl Denoiser {
+    /// A volume with fewer slices is better denoised as slices.
+    pub const LEAST_DEPTH: usize = 4;
+
+    /// The same for volumes of this `depth`.
+    pub fn for_depth(&self, depth: usize) -> Self {
+        Self {
+            dims: self.dims.filter(|&dims| dims != 3 || depth >= Self::LEAST_DEPTH),
+            ..self.clone()
+        }
+    }
+
     /// `method`, with its defaults.
     pub fn new(method: DenoiseMethod) -> Self {
         Self { method, ..Self::default() }
@@ -166,6 +179,7 @@ impl Denoiser {
             ("margin", self.margin.is_some()),
         ];
         let of_collaboration = [("preset", self.preset.is_some())];
+        let of_volumes = [("dims", self.dims.is_some_and(|dims| dims != 2))];
         let colour = origin.channels().is_colour();
         let diffusion = |lfad: Lfad| {
             let lfad = lfad.with_noise(self.noise).with_colour(colour);
@@ -178,7 +192,7 @@ impl Denoiser {
                 Kind::Diffusion(given(lfad, range, |lfad, [black, white]| {
                     lfad.with_range(black, white)
                 })),
-                [&of_shrinkage[..], &of_collaboration].concat(),
+                [&of_shrinkage[..], &of_collaboration, &of_volumes].concat(),
             )
         };
         let shrinkage = |denoise: Denoise| {
@@ -186,6 +200,7 @@ impl Denoiser {
             let denoise = given(denoise, self.threshold, Denoise::with_threshold);
             let denoise = given(denoise, self.shrink, Denoise::with_shrink);
             let denoise = given(denoise, self.strength, Denoise::with_strength);
+            let denoise = given(denoise, self.dims, Denoise::with_dims);
             let foreign = [&of_diffusion[..], &of_collaboration].concat();
             (Kind::Shrinkage(given(denoise, self.margin, Denoise::with_margin)), foreign)
         };
@@ -193,6 +208,7 @@ impl Denoiser {
             DenoiseMethod::Collaborative => {
                 let own = Collaborative::new().with_noise(self.noise).with_colour(colour);
                 let own = given(own, self.sigma, Collaborative::with_sigma);
+                let own = given(own, self.dims, Collaborative::with_dims);
                 let own = given(own, self.strength, Collaborative::with_strength);
                 (
                     Kind::Collaboration(given(own, self.preset, Collaborative::with_preset)),
@@ -264,6 +280,10 @@ impl Operator for DenoiseOperator {
 
     fn planes(&self) -> (usize, usize) {
         self.inner().planes()
+    }
+
+    fn dims(&self) -> usize {
+        self.inner().dims()
     }
 
     fn sample_check(&self) -> Option<SampleCheck> {

@@ -7,3 +7,4 @@ pub(crate) mod lfad;
 pub(crate) mod shrinkage;
 pub(crate) mod stabilise;
 pub(crate) mod threshold;
+mod volume_wavelets;

@@ -2,19 +2,21 @@ use std::collections::HashMap;
 
 use subband_backend::op::Direction::{Merge, Split};
 use subband_backend::op::{Expr, Map, Stationary, Stencil};
-use subband_backend::{Band, Bands, Operator, Plane, Program, Result, SampleCheck, Transform};
+use subband_backend::{
+    Band, Bands, Error, Operator, Plane, Program, Result, SampleCheck, Transform,
+};
 use subband_signal::Extension;
 use subband_transforms::{Atrous, Contourlet, Nsct};
 
 use crate::bands::{self, MARGIN};
 use crate::checks::{check_amount, check_noise, check_range};
 use crate::denoise::stabilise::Ports;
-use crate::denoise::threshold;
 use crate::denoise::threshold::Place;
+use crate::denoise::{threshold, volume_wavelets};
 use crate::noise::estimate::Estimate;
 use crate::noise::model::PlaneNoise;
 use crate::steps::{Size, map, planes};
-use crate::{DenoiseMethod, Noise, Shrink, Threshold};
+use crate::{DenoiseMethod, Noise, Shrink, Threshold, volumes};
 
 /// A contourlet's bands are small, so launches bound its time on a GPU. One formula can read this many bands' energies.
 const BANDS_AT_ONCE: usize = 4;
@@ -33,6 +35,7 @@ pub struct Denoise {
     strength: f64,
     threshold: Threshold,
     shrink: Shrink,
+    dims: usize,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -55,6 +58,7 @@ impl Denoise {
             strength: 1.0,
             threshold,
             shrink,
+            dims: 2,
         }
     }
 
@@ -103,6 +107,12 @@ impl Denoise {
         Self { shrink, ..self }
     }
 
+    /// Chooses 3 to filter a volume as one, which only the à trous transform can. Its wavelet is then Haar's.
+    /// The default is 2, which takes each slice alone.
+    pub fn with_dims(self, dims: usize) -> Self {
+        Self { dims, ..self }
+    }
+
     /// It reconstructs what shrinking removes, and subtracts that from the picture. So the last lowpass
     /// is never needed, and rounding errors are of the noise's size and not the picture's.
     fn white(
@@ -119,6 +129,16 @@ impl Denoise {
             program.set_validity(framed);
         }
         let noise = match &self.domain {
+            Domain::Atrous if self.dims == 3 => {
+                let noise = volume_wavelets::removed(
+                    program,
+                    input,
+                    sigma,
+                    self.levels,
+                    (self.threshold, self.shrink),
+                )?;
+                return program.push(Map::new([(output, Expr::from(base) - noise)]));
+            }
             Domain::Atrous => return self.by_atrous(program, ports, sigma),
             Domain::Nsct(nsct) => {
                 let (sizes, gains) = (self.band_sizes(nsct, input)?, nsct.noise_gains()?);
@@ -188,7 +208,7 @@ impl Denoise {
             (Band::Detail(scale, _), Some(&gain), Some(&size)) => {
                 // Neighbours in a coarse band that is not sampled say little more than one of them.
                 let spacing = if matches!(self.domain, Domain::Nsct(_)) { 1 << scale } else { 1 };
-                let place = Place { scale, spacing, size };
+                let place = Place { scale, spacing, size, volume: None };
                 threshold::removed(
                     program,
                     plane,
@@ -221,7 +241,7 @@ impl Denoise {
             fine = coarse.unwrap_or(fine);
 
             let (noise, change) = (sigma * gain, planes::<2>(program, size));
-            let place = Place { scale, spacing: 1, size };
+            let place = Place { scale, spacing: 1, size, volume: None };
             let mut removed = |band| {
                 threshold::removed(program, band, place, &noise, self.threshold, self.shrink)
             };
@@ -283,11 +303,21 @@ impl Operator for Denoise {
         self.push(program, input, output).map(drop)
     }
 
+    fn dims(&self) -> usize {
+        self.dims
+    }
+
     fn sample_check(&self) -> Option<SampleCheck> {
         self.noise.sample_check()
     }
 
     fn output_size(&self, rows: usize, cols: usize) -> Result<(usize, usize)> {
+        volumes::check_dims(self.dims)?;
+        if self.dims == 3 && self.domain != Domain::Atrous {
+            return Err(Error::Invalid(
+                "contourlets have two dimensions: a volume takes collaborative or atrous".into(),
+            ));
+        }
         match &self.domain {
             Domain::Atrous => Atrous::new(self.levels).band_sizes(rows, cols),
             Domain::Contourlet(contourlet) => contourlet.band_sizes(rows, cols),

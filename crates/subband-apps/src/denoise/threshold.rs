@@ -8,9 +8,12 @@ use subband_backend::{DType, Error, Plane, Program, Result, Shrink};
 use subband_signal::Extension;
 
 use crate::statistics::valid;
-use crate::steps::{Size, planes, reduce};
+use crate::steps::{Size, map, planes, reduce};
+use crate::volumes;
 
+/// The side of a local window in a picture, and in a volume.
 const WINDOW: usize = 7;
+const CUBE: usize = 5;
 
 /// How a band's threshold follows from the deviation `s` of its noise.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
@@ -20,7 +23,7 @@ pub enum Threshold {
     Universal,
     /// BayesShrink: `s² / √(mean(d²) − s²)`. A band with no more energy than its noise is zeroed.
     Bayes,
-    /// BayesShrink for each sample, from the 7x7 around it.
+    /// BayesShrink for each sample, from the 7x7 around it, or the 5x5x5 in a volume.
     #[default]
     Local,
     /// This many times `s`.
@@ -36,13 +39,15 @@ pub(crate) struct Place {
     /// How far apart the samples of a local window are.
     pub spacing: usize,
     pub size: Size,
+    /// The depth, rows and columns of a volume's band.
+    pub volume: Option<[usize; 3]>,
 }
 
 /// The part of `band` that shrinking removes, if its noise has the deviation `noise`.
 pub(crate) fn removed(
     program: &mut Program,
     band: Plane,
-    Place { scale, spacing, size }: Place,
+    Place { scale, spacing, size, volume }: Place,
     noise: &Expr,
     threshold: Threshold,
     shrink: Shrink,
@@ -65,21 +70,27 @@ pub(crate) fn removed(
             let energy = reduce(program, Statistic::MeanSquare, band)?;
             bayes(valid::per_valid(program, energy, program.validity())?)
         }
-        Threshold::Local => {
-            let [energy] = planes(program, band.size());
-            let mean = Stencil::new(
-                [1.0 / WINDOW as f64; WINDOW],
-                -((WINDOW / 2 * spacing) as i64),
-                spacing,
-                Extension::Reflect,
-            );
-            let window =
-                Stationary::new(Direction::Split, band, vec![(energy, [mean.clone(), mean])]);
-            program.push(window.of_squares())?;
-            bayes(energy.into())
-        }
+        Threshold::Local => bayes(local_energy(program, band, spacing, volume)?.into()),
     };
     Ok(shrink.removed(sample, limit))
+}
+
+/// The mean square around each sample.
+fn local_energy(
+    program: &mut Program,
+    band: Plane,
+    spacing: usize,
+    volume: Option<[usize; 3]>,
+) -> Result<Plane> {
+    if let Some(sides) = volume {
+        let squares = map(program, band.size(), Expr::from(band).squared())?;
+        return volumes::local_mean(program, (squares, &sides), CUBE, spacing);
+    }
+    let [energy] = planes(program, band.size());
+    let first = -((WINDOW / 2 * spacing) as i64);
+    let mean = Stencil::new([1.0 / WINDOW as f64; WINDOW], first, spacing, Extension::Reflect);
+    let window = Stationary::new(Direction::Split, band, vec![(energy, [mean.clone(), mean])]);
+    program.push(window.of_squares()).map(|()| energy)
 }
 
 impl Display for Threshold {

@@ -23,6 +23,7 @@ use subband_transforms::{Contourlet, Nsct, Swt};
 use self::levels::brightness;
 use self::members::{Member, Members};
 use crate::bands::{self, MARGIN};
+use crate::statistics::outliers::Neighbours;
 use crate::statistics::outliers::{self, Bulk};
 use crate::steps::map;
 
@@ -234,7 +235,7 @@ fn without_outliers(program: &mut Program, pictures: &[Plane]) -> Result<Vec<Pla
     let (size, mut bulks, mut support) = (pictures[0].size(), Vec::new(), Expr::from(0.0));
     for &picture in pictures {
         let bulk = Bulk::of(program, picture, 1)?;
-        let [around, _] = outliers::surroundings(picture);
+        let [around, _] = outliers::surroundings(picture, Neighbours::IN_A_PICTURE);
         // A blurred bead rises out of the bulk, or at least above a ring around it.
         let ring =
             RING.map(|offset| Expr::near(picture, offset)).into_iter().reduce(|a, b| a.max(b));
@@ -243,8 +244,11 @@ fn without_outliers(program: &mut Program, pictures: &[Plane]) -> Result<Vec<Pla
         bulks.push(bulk);
     }
     let inliers = |(&picture, bulk): (&Plane, Bulk)| {
-        let despiked =
-            outliers::despiked(picture, &(bulk.width() * outliers::WIDTHS + &support * BLURRING));
+        let despiked = outliers::despiked(
+            picture,
+            Neighbours::IN_A_PICTURE,
+            &(bulk.width() * outliers::WIDTHS + &support * BLURRING),
+        );
         map(program, size, outliers::bounded(program, despiked, &bulk.width()))
     };
     pictures.iter().zip(bulks).map(inliers).collect()

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use subband_backend::op::{BlockGrid, Count, Expr, Map, PatchNoise, Search, Store, Table};
+use subband_backend::op::{
+    BlockGrid, Count, Expr, Map, PatchNoise, Search, Sections, Store, Table,
+};
 use subband_backend::{Plane, Program, Result};
 use subband_signal::Axis::{Column, Row};
 
@@ -10,14 +12,14 @@ use super::colour::{self, Mixing, sum};
 use super::model::PlaneNoise;
 use super::stabiliser::{Knots, Stabiliser};
 use super::units::Units;
-use super::{Noise, bands, bins, correlation, curve, difference, usable};
+use super::{Noise, bands, bins, correlation, curve, depth, difference, usable};
 use crate::statistics::tables::{Tables, plane_of};
 use crate::steps::map_each;
 
 /// A picture with fewer blocks, which is about 38x38, has only its second differences to go by.
-const LEAST_BLOCKS: usize = 256;
+pub(super) const LEAST_BLOCKS: usize = 256;
 /// With fewer usable blocks, it is taken for free of noise.
-const LEAST_USABLE: f64 = 48.0;
+pub(super) const LEAST_USABLE: f64 = 48.0;
 /// With less noise than so many of its units, a channel is too. `f32` would resolve no more.
 pub(crate) const LEAST_SIGMA: f64 = 1e-5;
 
@@ -47,6 +49,11 @@ struct Handover {
     gain: Table,
     /// Whether the channels after the first are colour differences.
     mixed: Table,
+}
+
+/// The noise of a volume is estimated in its slices, and only its correlation along the depth elsewhere.
+fn sections(program: &Program) -> Sections {
+    program.slice().map_or(Sections::Whole, |(_, cols)| Sections::Slices(cols))
 }
 
 impl Estimate {
@@ -92,7 +99,7 @@ impl Estimate {
         noise: Noise,
         searches: &[Search],
     ) -> Result<Self> {
-        if BlockGrid::of(pictures[0].size()).count() < LEAST_BLOCKS {
+        if BlockGrid::of(pictures[0].size(), sections(program)).count() < LEAST_BLOCKS {
             let white = Self::white(program, pictures, count)?;
             let sigmas =
                 white.channels.iter().map(|&channel| difference::estimate(program, channel));
@@ -114,7 +121,7 @@ impl Estimate {
         let (units, validity) = (Units::of(program, original, count)?, program.validity());
         let levels = noisy.and_following(count).into_iter().map(|plane| units.level(plane));
         let levels = map_each(program, noisy.size(), levels.chain(validity.map(Expr::from)))?;
-        let mut tables = Tables::new(levels.clone(), None);
+        let mut tables = Tables::new(levels.clone(), sections(program), None);
         let usable = usable::find(&mut tables, count, validity.is_some());
         let (mut good, mut clipped, mut curve) =
             (Expr::from(usable.good), usable.clipped.clone(), None);
@@ -169,8 +176,10 @@ impl Estimate {
         noise: Noise,
         searches: &[Search],
     ) -> Result<Self> {
-        let (mut tables, count) =
-            (Tables::new(self.channels.clone(), Some(given.tables)), self.channels.len());
+        let (mut tables, count) = (
+            Tables::new(self.channels.clone(), sections(program), Some(given.tables)),
+            self.channels.len(),
+        );
         let good = usable::without_quiet(&mut tables, given.good);
         let size = tables.total(good);
         let bands = bands::estimate(
@@ -199,10 +208,22 @@ impl Estimate {
             shares: plane(shares),
             covariance: plane(covariances[&search.patch]),
         });
+        let mut patches = Vec::from_iter(patches);
+        if let (Some(&search), Some((_, cols))) = (searches.first(), program.slice()) {
+            let along = depth::estimate(
+                program,
+                &self.channels,
+                cols,
+                (given.tables, given.mixed),
+                search,
+            )?;
+            let cubes = depth::joined(program, search, [along, patches[0]])?;
+            patches.fill(cubes);
+        }
         Ok(Self {
             sigmas: (0..count).map(|channel| plane(sigmas.row(channel)).into()).collect(),
             correlations: (0..count).map(|channel| plane(published.row(channel))).collect(),
-            patches: patches.collect(),
+            patches,
             ..self
         })
     }
@@ -234,13 +255,14 @@ impl Estimate {
     }
 }
 
-/// The tables of white noise in so many `channels`.
+/// The tables of white noise in so many `channels`, for patches with the side of `search` and so many axes.
 pub(crate) fn white_patches(
     program: &mut Program,
     search: Search,
+    dims: u32,
     channels: usize,
 ) -> Result<PatchNoise> {
-    let (rows, cols) = (search.offsets().pow(2), search.patch.pow(2));
+    let (rows, cols) = (search.offsets().pow(dims), search.patch.pow(dims));
     let mut table = |(rows, cols), count: usize, formula: Expr| {
         let all = program.temporary_table(count * rows, cols);
         let planes = all.value.plane(0, rows, cols).and_following(count);
@@ -250,7 +272,11 @@ pub(crate) fn white_patches(
     };
     // With a share of 0, only the first row of the covariances counts.
     Ok(PatchNoise {
-        correlation: table((8, 8), 1, (Expr::index(Row) + Expr::index(Column)).less(1.0))?,
+        correlation: table(
+            (8usize.pow(dims - 1), 8),
+            1,
+            (Expr::index(Row) + Expr::index(Column)).less(1.0),
+        )?,
         shares: table((1, channels), 1, 0.0.into())?,
         covariance: table((rows, cols), channels, Expr::index(Row).less(1.0))?,
     })

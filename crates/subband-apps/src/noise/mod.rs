@@ -5,6 +5,7 @@ mod bins;
 pub(crate) mod colour;
 mod correlation;
 mod curve;
+mod depth;
 pub(crate) mod difference;
 pub(crate) mod estimate;
 pub(crate) mod model;

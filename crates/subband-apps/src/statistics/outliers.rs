@@ -70,20 +70,32 @@ impl Bulk {
     }
 }
 
+/// Where a picture's rows are in its plane. A slice is one row of its volume's.
+#[derive(Clone, Copy)]
+pub(crate) struct Neighbours(Option<usize>);
+
+impl Neighbours {
+    pub const IN_A_PICTURE: Self = Self(None);
+
+    fn of(self, plane: Plane, [down, across]: [i32; 2]) -> Expr {
+        Expr::near(plane, self.0.map_or([down, across], |cols| [0, down * cols as i32 + across]))
+    }
+}
+
 /// The middle two of each sample's four diagonal neighbours, in either order.
 ///
 /// No one neighbour can move them far. A pair of outliers, a block of 2x2 and a dead row or column each hold at
 /// most one diagonal neighbour, and at a corner the sample itself stands for one.
-pub(crate) fn surroundings(plane: Plane) -> [Expr; 2] {
-    let [a, b, c, d] = [[-1, -1], [1, 1], [-1, 1], [1, -1]].map(|offset| Expr::near(plane, offset));
+pub(crate) fn surroundings(plane: Plane, near: Neighbours) -> [Expr; 2] {
+    let [a, b, c, d] = [[-1, -1], [1, 1], [-1, 1], [1, -1]].map(|offset| near.of(plane, offset));
     [a.min(&b).max(c.min(&d)), a.max(b).min(c.max(d))]
 }
 
 /// `plane`, with a neighbour in place of each sample that stands out by more than `height`.
 ///
 /// Slopes and edges part the neighbours too, which raises the height that a spike needs there.
-pub(crate) fn despiked(plane: Plane, height: &Expr) -> Expr {
-    let [one, other] = surroundings(plane);
+pub(crate) fn despiked(plane: Plane, near: Neighbours, height: &Expr) -> Expr {
+    let [one, other] = surroundings(plane, near);
     let excess = (Expr::from(plane) - &one).abs() - (other - &one).abs() * 2.0;
     height.less(excess).choose(one, plane)
 }
@@ -92,21 +104,20 @@ pub(crate) fn despiked(plane: Plane, height: &Expr) -> Expr {
 ///
 /// It goes into no result, so the height can be low. Thin lines stay unless they are far out, as a dead column is.
 pub(crate) fn for_statistics(plane: Plane, width: &Expr) -> Expr {
-    without_lone(plane, &(width * LONE), &(width * DEAD_LINE))
+    without_lone(plane, Neighbours::IN_A_PICTURE, &(width * LONE), &(width * DEAD_LINE))
 }
 
 /// A stricter and costlier [`despiked`]. A sample must stand out by `height` in every direction, or by `of_lines` otherwise.
-fn without_lone(plane: Plane, height: &Expr, of_lines: &Expr) -> Expr {
-    let pairs = [[0, 1], [1, 0], [1, 1], [1, -1]].map(|[down, across]| {
-        [Expr::near(plane, [-down, -across]), Expr::near(plane, [down, across])]
-    });
+fn without_lone(plane: Plane, near: Neighbours, height: &Expr, of_lines: &Expr) -> Expr {
+    let pairs = [[0, 1], [1, 0], [1, 1], [1, -1]]
+        .map(|[down, across]| [near.of(plane, [-down, -across]), near.of(plane, [down, across])]);
     // A line in any direction through the sample reaches between these.
     let high = pairs.iter().map(|[a, b]| a.min(b)).reduce(|a, b| a.max(b));
     let low = pairs.iter().map(|[a, b]| a.max(b)).reduce(|a, b| a.min(b));
     let (low, high) = low.zip(high).expect("there are four directions");
     let reached = Expr::from(plane).min(&high).max(&low);
     let excess = (&reached - plane).abs() - (high - low).abs() * 2.0;
-    height.less(excess).choose(reached, despiked(plane, of_lines))
+    height.less(excess).choose(reached, despiked(plane, near, of_lines))
 }
 
 /// Cuts patches of absurd values, which are too large for [`despiked`], down to where their squares are finite.
@@ -135,12 +146,13 @@ pub(crate) fn set_aside(
                 .max(Expr::from(one_count) * DEVIATIONS)
         }
     };
+    let near = Neighbours(program.slice().map(|(_, cols)| cols));
     // These noises are estimated in the bright parts, so the steep flanks of stars must stay as they are.
     let cleaned = |plane| {
         if noise.is_additive() {
-            despiked(plane, &height)
+            despiked(plane, near, &height)
         } else {
-            without_lone(plane, &height, &(&height * FAR_OUT))
+            without_lone(plane, near, &height, &(&height * FAR_OUT))
         }
     };
     let inliers = |plane| bounded(program, cleaned(plane), &height);

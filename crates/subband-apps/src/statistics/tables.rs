@@ -2,7 +2,7 @@
 
 use subband_backend::op::Along::{Columns, Rows};
 use subband_backend::op::{
-    BlockGrid, Calmest, Count, Expr, Fold, Formula, Store, Table, TableStep, Tabulate,
+    BlockGrid, Calmest, Count, Expr, Fold, Formula, Sections, Store, Table, TableStep, Tabulate,
 };
 use subband_backend::{Plane, Program, Result};
 
@@ -38,8 +38,8 @@ pub(crate) fn plane_of(output: Plane, table: Table) -> Plane {
 
 impl Tables {
     /// `given` is the output of earlier tables.
-    pub fn new(input: Vec<Plane>, given: Option<Plane>) -> Self {
-        Self { op: Tabulate::new(input, given), published: 0.into() }
+    pub fn new(input: Vec<Plane>, sections: Sections, given: Option<Plane>) -> Self {
+        Self { op: Tabulate::new(input, sections, given), published: 0.into() }
     }
 
     /// A row of the table of blocks, with a row for each of `planes`.

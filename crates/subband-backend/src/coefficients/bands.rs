@@ -5,8 +5,8 @@ use ndarray::{ArrayD, ArrayRef, Dimension, Slice};
 
 use crate::device::host;
 use crate::{
-    Band, Bands, Buffer, Device, DeviceArray, Element, Holes, Layout, Plan, Plane, Program, Result,
-    Shape, Span,
+    Band, Bands, Buffer, Device, DeviceArray, Element, Holes, Layout, Plan, Plane, Result, Shape,
+    Span,
 };
 
 /// The bands of a transformed picture, in a device's memory.
@@ -26,7 +26,7 @@ pub struct Coefficients<T: Element> {
 impl<T: Element> Coefficients<T> {
     /// All zeros, to be filled by [`Self::set_band`] or [`Plan::forward_into`].
     pub fn zeros(device: &Device, layout: &Layout) -> Result<Self> {
-        let mut values = Program::new(T::DTYPE, layout.shape().batch());
+        let mut values = layout.empty_program(T::DTYPE);
         let planes = layout.planes(|samples| values.output(samples));
         let buffers = values.outputs().map(|value| device.backend().allocate(values.bytes(value)));
         let buffers = buffers.collect::<Result<_>>()?;
@@ -64,8 +64,11 @@ impl<T: Element> Coefficients<T> {
             return Ok(whole);
         }
         let inner = whole.slice_each_axis(|each| {
-            let cut =
-                if each.axis.index() + 2 < whole.ndim() { 0 } else { margin.min(each.len / 2) };
+            let cut = if each.axis.index() + self.layout.transform().dims() < whole.ndim() {
+                0
+            } else {
+                margin.min(each.len / 2)
+            };
             Slice::from(cut..each.len - cut)
         });
         let mut cropped = host::array(Shape::from_dims(inner.shape())?)?;
@@ -97,7 +100,11 @@ impl<T: Element> Coefficients<T> {
         let plane = self.planes.get(band).expect("the planes were made from the layout");
         let [offset, bytes, stride] =
             [plane.offset, plane.samples(), plane.value.samples].map(|n| n * size_of::<T>());
-        Ok((plane.value.index, Span::strided(offset, bytes, stride, shape.batch()), shape))
+        Ok((
+            plane.value.index,
+            Span::strided(offset, bytes, stride, self.layout.program_batch()),
+            shape,
+        ))
     }
 
     /// The inverse transform. In a loop, keep a [`Plan`] instead: this one plans on every call.

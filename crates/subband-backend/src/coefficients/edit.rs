@@ -29,8 +29,9 @@ pub(super) fn put_out(program: &mut Program, planes: &[Plane]) -> Result<()> {
 impl<T: Element> Coefficients<T> {
     /// A program whose inputs they are.
     pub(super) fn program(&self) -> (Program, Bands<Plane>) {
-        let mut program = Program::new(T::DTYPE, self.layout().shape().batch());
-        let bands = self.layout().planes(|samples| program.input(samples));
+        let layout = self.layout().itemised();
+        let mut program = layout.empty_program(T::DTYPE);
+        let bands = layout.planes(|samples| program.input(samples));
         (program, bands)
     }
 
@@ -50,7 +51,7 @@ impl<T: Element> Coefficients<T> {
 
     /// A row of numbers for each picture, from one output.
     pub(super) fn numbers(&self, buffer: &dyn Buffer) -> Result<Array2<f64>> {
-        let batch = self.layout().shape().batch();
+        let batch = self.layout().batch();
         let numbers: ArrayD<T> = host::download(
             &self.device,
             buffer,

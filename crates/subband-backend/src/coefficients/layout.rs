@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use crate::ir::geometry::Geometry;
 use crate::op::Direction;
-use crate::{Band, Bands, DType, Error, Plane, Program, Result, Shape, Transform, Value};
+use crate::{
+    Band, Bands, DType, Description, Error, Plane, Program, Result, Shape, Transform, Value,
+    Volumes,
+};
 
 /// A transform with the size of its input, and so the size of every band. It needs no device.
 #[derive(Clone)]
@@ -15,22 +18,46 @@ struct Parts {
     identity: String,
     shape: Shape,
     sizes: Bands<(usize, usize)>,
+    /// The same as a program has them, where a volume's slices are rows.
+    planes: Bands<(usize, usize)>,
 }
 
 impl Layout {
     /// Checks that `transform` applies to pictures of `shape`.
     pub fn new(transform: impl Transform, shape: impl Into<Shape>) -> Result<Self> {
         let shape = shape.into();
-        shape.check_input()?;
+        if !(1..=3).contains(&transform.dims()) {
+            return Err(Error::Invalid(format!(
+                "dims must be 1, 2 or 3, not {}",
+                transform.dims()
+            )));
+        }
+        shape.check_input_in(transform.dims())?;
         Self::shared(Arc::new(transform), shape)
     }
 
+    /// The same for a picture. A transform of three dimensions takes its [`Volumes`].
+    pub fn of(transform: impl Transform, picture: &Description) -> Result<Self> {
+        picture.shape.check_input_in(1)?;
+        let shape =
+            if transform.dims() == 3 { Volumes::of(picture).shape() } else { picture.shape };
+        Self::new(transform, shape)
+    }
+
     fn shared(transform: Arc<dyn Transform>, shape: Shape) -> Result<Self> {
-        shape.check()?;
+        let dims = transform.dims();
         let sizes = transform.band_sizes(shape.rows(), shape.cols())?;
-        sizes.iter().try_for_each(|(_, &(rows, cols))| shape.resized(rows, cols).check())?;
+        let mut planes = sizes.clone();
+        if dims == 3 {
+            planes = transform.band_sizes(shape.depth(), shape.cols())?;
+            let own = planes.scales.iter_mut().flatten().chain(&mut planes.lowpass);
+            own.zip(sizes.iter())
+                .for_each(|(plane, (_, slice))| plane.1 = slice.0.saturating_mul(slice.1));
+        }
         let identity = format!("{transform:?}");
-        Ok(Self(Arc::new(Parts { transform, identity, shape, sizes })))
+        let layout = Self(Arc::new(Parts { transform, identity, shape, sizes, planes }));
+        layout.bands().try_for_each(|band| layout.band_shape(band)?.check_in(dims))?;
+        Ok(layout)
     }
 
     /// The transform. Cast it to `&dyn Any` to get its own type back.
@@ -43,7 +70,7 @@ impl Layout {
         self.0.shape
     }
 
-    /// The `(rows, cols)` of every band.
+    /// The `(rows, cols)` of every band, or of its slices.
     pub fn sizes(&self) -> &Bands<(usize, usize)> {
         &self.0.sizes
     }
@@ -59,17 +86,45 @@ impl Layout {
             let names: Vec<String> = self.bands().map(|band| band.to_string()).collect();
             Error::Invalid(format!("there is no band {band}: choose from {}", names.join(", ")))
         })?;
-        Ok(self.shape().resized(rows, cols))
+        let shape = self.shape().resized(rows, cols);
+        let plane = self.0.planes.get(band).filter(|_| self.transform().dims() == 3);
+        Ok(plane.map_or(shape, |plane| shape.with_depth(plane.0)))
+    }
+
+    /// The number of signals, pictures or volumes, each of which is transformed alone.
+    pub fn batch(&self) -> usize {
+        self.program_batch() * if self.transform().dims() == 1 { self.shape().rows() } else { 1 }
+    }
+
+    /// Its programs take the signals of a plane together, which keeps a device busy however short they are.
+    pub(crate) fn program_batch(&self) -> usize {
+        self.shape().as_planes(self.transform().dims()).0
+    }
+
+    /// The same coefficients, for programs that take each signal alone.
+    pub(crate) fn itemised(&self) -> Self {
+        if self.batch() == self.program_batch() {
+            return self.clone();
+        }
+        let shape = (self.batch(), 1, self.shape().cols()).into();
+        Self::shared(self.0.transform.clone(), shape).expect("the signals are the same")
+    }
+
+    /// A program for its batch, with no ops yet.
+    pub(crate) fn empty_program(&self, dtype: DType) -> Program {
+        let (mut program, shape) = (Program::new(dtype, self.program_batch()), self.shape());
+        program.set_slice((self.transform().dims() == 3).then_some((shape.rows(), shape.cols())));
+        program
     }
 
     /// The number of coefficients, over all bands and the whole batch.
     pub fn coefficients(&self) -> usize {
-        self.groups().map(samples).sum::<usize>() * self.shape().batch()
+        self.groups().map(samples).sum::<usize>() * self.program_batch()
     }
 
     /// The forward transform, with one input. How the bands are grouped into outputs may change.
     pub fn forward_program(&self, dtype: DType) -> Result<Program> {
-        let mut program = Program::new(dtype, self.shape().batch());
+        let mut program = self.empty_program(dtype);
         let image = self.image(|samples| program.input(samples));
         let bands = self.planes(|samples| program.output(samples));
         self.transform().forward(&mut program, image, &bands)?;
@@ -78,7 +133,7 @@ impl Layout {
 
     /// The inverse transform, whose inputs are the forward one's outputs.
     pub fn inverse_program(&self, dtype: DType) -> Result<Program> {
-        let mut program = Program::new(dtype, self.shape().batch());
+        let mut program = self.empty_program(dtype);
         let bands = self.planes(|samples| program.input(samples));
         let image = self.image(|samples| program.output(samples));
         self.transform().inverse(&mut program, &bands, image)?;
@@ -98,6 +153,12 @@ impl Layout {
     /// lattices. So a block that starts on a multiple of the second, with the first as its overlap, gives what the
     /// whole picture does. Neither depends on the picture's size.
     pub fn halo(&self) -> Result<(usize, usize)> {
+        if self.transform().dims() != 2 {
+            return Err(Error::Invalid(
+                "ask this transform for its halo in two dimensions, which holds for each axis"
+                    .into(),
+            ));
+        }
         let large = Self::shared(self.0.transform.clone(), (1 << 16, 1 << 16).into())?;
         let lossless = large.forward_program(DType::I32).is_ok();
         let dtype = if lossless { DType::I32 } else { DType::F64 };
@@ -117,7 +178,7 @@ impl Layout {
     }
 
     fn image(&self, declare: impl FnOnce(usize) -> Value) -> Plane {
-        let (rows, cols) = (self.shape().rows(), self.shape().cols());
+        let (_, (rows, cols)) = self.shape().as_planes(self.transform().dims());
         declare(rows * cols).plane(0, rows, cols)
     }
 
@@ -129,8 +190,8 @@ impl Layout {
     }
 
     fn groups(&self) -> impl Iterator<Item = &[(usize, usize)]> {
-        let lowpass = self.sizes().lowpass.iter().map(std::slice::from_ref);
-        self.sizes().scales.iter().map(Vec::as_slice).chain(lowpass)
+        let lowpass = self.0.planes.lowpass.iter().map(std::slice::from_ref);
+        self.0.planes.scales.iter().map(Vec::as_slice).chain(lowpass)
     }
 }
 

@@ -17,6 +17,13 @@ pub trait Transform: Any + Debug + Send + Sync {
     /// Appends the ops that make `image` from `bands`.
     fn inverse(&self, program: &mut Program, bands: &Bands<Plane>, image: Plane) -> Result<()>;
 
+    /// The axes that it works along: 2, or 1 for each row alone, or 3 for volumes.
+    ///
+    /// A volume's plane has a row for each [slice](Program::slice), and its depth changes as a picture's height would.
+    fn dims(&self) -> usize {
+        2
+    }
+
     /// How many samples each band has on every side of the picture's own, if it pads all round.
     fn margin(&self) -> usize {
         0

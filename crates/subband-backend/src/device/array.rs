@@ -18,12 +18,12 @@ impl Device {
     /// An array of zeros on this device.
     pub fn zeros<T: Element>(&self, shape: impl Into<Shape>) -> Result<DeviceArray<T>> {
         let shape = shape.into();
-        shape.check()?;
+        shape.check_in(1)?;
         let buffer = self.backend().allocate(shape.samples() * size_of::<T>())?;
         Ok(DeviceArray { device: self.clone(), buffer, shape, sample: PhantomData })
     }
 
-    /// Copies an array of two or three axes, with any strides, to this device.
+    /// Copies an array of one to four axes, with any strides, to this device.
     /// NaN and infinity are refused.
     pub fn upload<T: Element, D: Dimension>(
         &self,
@@ -96,9 +96,9 @@ impl<T: Element> Debug for DeviceArray<T> {
     }
 }
 
-/// What a plan takes as input: an ndarray of two or three axes, or a [`DeviceArray`].
+/// What a plan takes as input: an ndarray of its shape, or a [`DeviceArray`].
 pub trait Image<T: Element>: sealed::Locate<T> {
-    /// Its size, if it has two or three axes.
+    /// Its size, if it has one to four axes.
     fn picture_shape(&self) -> Result<Shape>;
 }
 

@@ -189,7 +189,8 @@ pub(crate) fn check_shape(
     expected: Shape,
 ) -> Result<()> {
     let axes = |shape: Shape| (shape.batch(), shape.rows(), shape.cols());
-    if axes(found) == axes(expected) {
+    let both_have_depths = [found, expected].iter().all(|shape| shape.stacked() != *shape);
+    if axes(found) == axes(expected) && (!both_have_depths || found == expected) {
         return Ok(());
     }
     Err(Error::Invalid(format!("{what} is {found}, but must be {expected}")))

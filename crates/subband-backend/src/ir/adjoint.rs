@@ -21,7 +21,7 @@ pub(crate) struct Reverse {
 impl Program {
     /// The transposed program: its inputs are shaped like this one's outputs, and its outputs like the inputs.
     ///
-    /// Every op must be a `Resize`, `Separable`, `Stationary`, `Lift` or `Polynomial` that reads the whole of its values.
+    /// Every op must be a `Resize`, `Separable`, `Axial`, `Stationary`, `Lift` or `Polynomial` that reads the whole of its values.
     pub fn adjoint(&self) -> Result<Self> {
         self.check_complete()?;
         let mut program = Self::new(self.dtype(), self.batch());

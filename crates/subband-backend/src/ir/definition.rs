@@ -2,6 +2,7 @@
 
 use super::adjoint::{Reverse, no_adjoint};
 use crate::Plane;
+use crate::picture::shape::MAX_SIDE;
 
 /// The facts of an op that do not depend on a device.
 pub(crate) trait Definition {
@@ -27,6 +28,11 @@ pub(crate) trait Definition {
     /// A plane whose samples a device counts in 32 bits, though strips need not.
     fn counted(&self) -> Option<Plane> {
         None
+    }
+
+    /// The most rows or columns that a plane of it may have.
+    fn longest_side(&self) -> usize {
+        MAX_SIDE
     }
 
     /// Refuses anything that could make a kernel stray.

@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::op::Op;
-use crate::picture::shape::{MAX_SAMPLES, MAX_SIDE};
+use crate::picture::shape::MAX_SAMPLES;
 use crate::{DType, Error, Result};
 
 /// What a [`Value`] is to its program.
@@ -114,6 +114,8 @@ pub struct Program {
     ops: Vec<Op>,
     #[serde(skip)]
     validity: Option<Plane>,
+    #[serde(skip)]
+    slice: Option<(usize, usize)>,
 }
 
 /// A program as it arrives from another process, whose ops are checked again.
@@ -148,6 +150,7 @@ impl Program {
             written: Vec::new(),
             ops: Vec::new(),
             validity: None,
+            slice: None,
         }
     }
 
@@ -159,6 +162,16 @@ impl Program {
     /// Sets [`Self::validity`] for the ops to come.
     pub fn set_validity(&mut self, validity: Option<Plane>) {
         self.validity = validity;
+    }
+
+    /// The rows and columns of a slice, if its picture is a volume. The plane of a volume has a row for each slice.
+    pub fn slice(&self) -> Option<(usize, usize)> {
+        self.slice
+    }
+
+    /// Sets [`Self::slice`] for the ops to come.
+    pub fn set_slice(&mut self, slice: Option<(usize, usize)>) {
+        self.slice = slice;
     }
 
     /// Declares the next input.
@@ -252,6 +265,10 @@ impl Program {
                 "a plane is empty, too large, or not within a value of this program",
             ));
         }
+        let longest = op.definition().longest_side();
+        if reads.iter().chain(&writes).any(|plane| plane.rows.max(plane.cols) > longest) {
+            return Err(fault(&format!("a plane is too large: the limit is {longest} a side")));
+        }
         op.check(self.dtype).map_err(|why| fault(&why))?;
         if reads.iter().any(|plane| !self.written[plane.value.index]) {
             return Err(fault("it reads a value that nothing has written"));
@@ -273,7 +290,7 @@ impl Program {
         let samples = plane.value.samples.saturating_mul(self.batch);
         self.values.get(plane.value.index) == Some(&plane.value)
             && (1..=MAX_SAMPLES).contains(&(samples as u64))
-            && [plane.rows, plane.cols].iter().all(|side| (1..=MAX_SIDE).contains(side))
+            && plane.samples() > 0
             && plane.offset.saturating_add(plane.samples()) <= plane.value.samples
     }
 

@@ -12,7 +12,7 @@ use crate::{
     SamplesMut, Shape, Sink, Source, Span, Watch, read_checked,
 };
 
-/// An array of two or three axes with any strides, whose planes are gray.
+/// An array of one to four axes with any strides, whose planes are gray.
 impl<T: Element, S: Data<Elem = T> + Sync, D: Dimension> Source for ArrayBase<S, D> {
     fn description(&self) -> Result<Description> {
         Ok(Description::plain(Shape::from_dims(self.shape())?, T::DTYPE))
@@ -20,8 +20,14 @@ impl<T: Element, S: Data<Elem = T> + Sync, D: Dimension> Source for ArrayBase<S,
 
     fn read(&self, rows: &Rows, mut samples: SamplesMut<'_>) -> Result<()> {
         let mut plane = self.view().into_dyn();
-        if plane.ndim() == 3 {
-            plane.index_axis_inplace(Axis(0), rows.plane);
+        let mut number = rows.plane;
+        for axis in (0..plane.ndim().saturating_sub(2)).rev().map(Axis) {
+            let len = plane.len_of(axis);
+            plane.index_axis_inplace(axis, number % len);
+            number /= len;
+        }
+        if plane.ndim() == 1 {
+            plane.insert_axis_inplace(Axis(0));
         }
         plane.slice_axis_inplace(Axis(0), Slice::from(rows.rows.clone()));
         let (cols, mut line) = (plane.len_of(Axis(1)), Vec::new());
@@ -174,7 +180,7 @@ impl Sink for InMemory {
         *self = Self::default();
         host::check_room(description.bytes())?;
         let addresses = Addresses::of(description);
-        for samples in addresses.ports().map(|samples| samples * description.shape.batch()) {
+        for samples in addresses.ports() {
             let port = match description.dtype {
                 DType::F32 => Port::F32(host::zeros(samples)?),
                 DType::F64 => Port::F64(host::zeros(samples)?),

@@ -15,3 +15,4 @@ pub(crate) mod rows;
 pub(crate) mod samples;
 pub(crate) mod shape;
 pub mod survey;
+pub(crate) mod volumes;

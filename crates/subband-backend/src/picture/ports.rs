@@ -11,31 +11,48 @@ use crate::{
 
 /// Where each array of a description lies in the ports of a program.
 #[derive(Debug, Clone)]
-pub(crate) struct Addresses(Vec<(Option<Band>, Plane)>);
+pub(crate) struct Addresses {
+    /// The slices of a volume are stacked in one tall plane, and come with their height.
+    arrays: Vec<(Option<Band>, Plane, usize)>,
+    batch: usize,
+}
 
 impl Addresses {
     pub fn of(description: &Description) -> Self {
         let mut values = Program::new(description.dtype, 1);
         let (rows, cols) = (description.shape.rows(), description.shape.cols());
-        Self(match &description.layout {
-            Some(layout) => {
-                let bands = layout.planes(|samples| values.output(samples));
-                bands.iter().map(|(band, &plane)| (Some(band), plane)).collect()
-            }
-            None => vec![(None, values.output(rows * cols).plane(0, rows, cols))],
-        })
+        let Some(layout) = &description.layout else {
+            let arrays = vec![(None, values.output(rows * cols).plane(0, rows, cols), rows)];
+            return Self { arrays, batch: description.shape.batch() };
+        };
+        let bands = layout.planes(|samples| values.output(samples));
+        let array =
+            |((band, plane), (_, &(rows, cols))): ((Band, &Plane), (Band, &(usize, usize)))| {
+                (Some(band), plane.value.plane(plane.offset, plane.samples() / cols, cols), rows)
+            };
+        Self {
+            arrays: bands.iter().zip(layout.sizes().iter()).map(array).collect(),
+            batch: layout.program_batch(),
+        }
     }
 
-    /// The samples that each port has for one plane of the batch.
+    /// The samples that each port has.
     pub fn ports(&self) -> impl Iterator<Item = usize> {
-        self.0.iter().filter(|array| array.1.offset == 0).map(|array| array.1.value.samples)
+        self.arrays
+            .iter()
+            .filter(|array| array.1.offset == 0)
+            .map(|array| array.1.value.samples * self.batch)
     }
 
     /// The port of some rows, and their samples there.
     pub fn locate(&self, rows: &Rows) -> Result<(usize, Range<usize>)> {
         let missing = || Error::Invalid(format!("there are no {rows:?}"));
-        let &(_, plane) = self.0.iter().find(|array| array.0 == rows.band).ok_or_else(missing)?;
-        let at = |row: usize| plane.start(rows.plane) + row * plane.cols;
+        let &(_, plane, height) =
+            self.arrays.iter().find(|array| array.0 == rows.band).ok_or_else(missing)?;
+        let depth = plane.rows / height;
+        let at = |row: usize| {
+            plane.start(rows.plane / depth) + (rows.plane % depth * height + row) * plane.cols
+        };
         Ok((plane.value.index, at(rows.rows.start)..at(rows.rows.end)))
     }
 
@@ -44,22 +61,24 @@ impl Addresses {
         let (mut done, mut pieces) = (0, Vec::new());
         while done < count {
             let at = first + done;
-            let holds = |(_, plane): &&(Option<Band>, Plane)| {
+            let holds = |(_, plane, _): &&(Option<Band>, Plane, usize)| {
                 plane.value.index == port
                     && at % plane.value.samples < plane.offset + plane.samples()
             };
-            let &(band, plane) = self.0.iter().find(holds).expect("the arrays fill their ports");
+            let &(band, plane, height) =
+                self.arrays.iter().find(holds).expect("the arrays fill their ports");
             let start = at % plane.value.samples - plane.offset;
-            let row = start / plane.cols;
+            let (slice, row) = (start / plane.cols / height, start / plane.cols % height);
+            let number = at / plane.value.samples * (plane.rows / height) + slice;
             let rows =
-                (plane.rows - row).min((count - done) / plane.cols).min(PIECE.div_ceil(plane.cols));
+                (height - row).min((count - done) / plane.cols).min(PIECE.div_ceil(plane.cols));
             if rows == 0 || !start.is_multiple_of(plane.cols) {
                 return Err(Error::Unsupported(
                     "this job's strips are not rows of its arrays".into(),
                 ));
             }
             let end = done + rows * plane.cols;
-            pieces.push((Rows::new(band, at / plane.value.samples, row..row + rows), done..end));
+            pieces.push((Rows::new(band, number, row..row + rows), done..end));
             done = end;
         }
         Ok(pieces)

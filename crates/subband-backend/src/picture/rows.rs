@@ -34,7 +34,7 @@ impl Description {
 
     /// Gray planes of `dtype`, about which nothing else is known.
     pub(crate) fn plain(shape: Shape, dtype: DType) -> Self {
-        let channels = if shape.dims().len() == 2 { Channels::Gray } else { Channels::Stack };
+        let channels = if shape.dims().len() <= 2 { Channels::Gray } else { Channels::Stack };
         Self { shape, dtype, origin: Origin::new(dtype.into(), channels), layout: None }
     }
 
@@ -46,8 +46,10 @@ impl Description {
     /// Each of its arrays, with its shape: the picture, or every band.
     pub fn arrays(&self) -> Vec<(Option<Band>, Shape)> {
         let Some(layout) = &self.layout else { return vec![(None, self.shape)] };
-        let array = |(band, &(rows, cols))| (Some(band), self.shape.resized(rows, cols));
-        layout.sizes().iter().map(array).collect()
+        layout
+            .bands()
+            .map(|band| (Some(band), layout.band_shape(band).expect("it has that band")))
+            .collect()
     }
 
     /// The bytes of all its samples.

@@ -35,7 +35,7 @@ pub fn with_holes(source: &dyn Source, threads: &HostThreads, watch: Watch<'_>) 
 /// They are dealt among the samples that are there, if its origin has holes. If all are holes, there is one 0.
 pub fn probes(source: &dyn Source, watch: Watch<'_>) -> Result<Vec<f64>> {
     let Description { shape, origin, .. } = source.description()?;
-    shape.check_input()?;
+    shape.check_input_in(1)?;
     let Some(holes) = origin.holes() else {
         return samples_at(source, Vec::from_iter(robust::probes(shape.samples())), watch);
     };

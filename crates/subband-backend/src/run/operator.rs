@@ -23,6 +23,11 @@ pub trait Operator: Debug + Send + Sync {
         (1, 1)
     }
 
+    /// 2, or 3 if it takes volumes whole. Each of its planes is then a volume, with a row for each [slice](Program::slice).
+    fn dims(&self) -> usize {
+        2
+    }
+
     /// What refuses samples that it has no meaningful result for. By default, there are none.
     ///
     /// Like the search for NaN, it is run only on pictures in host memory.
@@ -52,6 +57,10 @@ impl<O: Operator + ?Sized> Operator for &O {
         (**self).planes()
     }
 
+    fn dims(&self) -> usize {
+        (**self).dims()
+    }
+
     fn sample_check(&self) -> Option<SampleCheck> {
         (**self).sample_check()
     }
@@ -78,29 +87,33 @@ impl Device {
 
 /// The shape of what `operator` makes of pictures of `shape`.
 pub fn output_shape(operator: &dyn Operator, shape: Shape) -> Result<Shape> {
-    shape.check_input()?;
+    let dims = if operator.dims() == 3 { 3 } else { 2 };
+    shape.check_input_in(dims)?;
     let (rows, cols) = operator.output_size(shape.rows(), shape.cols())?;
     let (taken, made) = operator.planes();
-    if !shape.batch().is_multiple_of(taken) {
+    if !shape.as_planes(dims).0.is_multiple_of(taken) {
         return Err(Error::Invalid(format!(
             "this takes {taken} planes at a time, which {shape} does not have"
         )));
     }
     let output = if taken == made {
         shape.resized(rows, cols)
+    } else if dims == 3 {
+        ((shape.as_planes(dims).0 / taken).saturating_mul(made), shape.depth(), rows, cols).into()
     } else {
         ((shape.batch() / taken).saturating_mul(made), rows, cols).into()
     };
-    output.check().map(|()| output)
+    output.check_in(dims).map(|()| output)
 }
 
 /// The program that runs `operator`, and the shape of its output.
 pub fn program_of(operator: &dyn Operator, dtype: DType, shape: Shape) -> Result<(Program, Shape)> {
     let (output, (taken, made)) = (output_shape(operator, shape)?, operator.planes());
-    let (rows, cols) = (output.rows(), output.cols());
-    let mut program = Program::new(dtype, shape.batch() / taken);
-    let source =
-        program.input(taken * shape.rows() * shape.cols()).plane(0, shape.rows(), shape.cols());
+    let [(batch, size), (_, (rows, cols))] =
+        [shape, output].map(|shape| shape.as_planes(operator.dims()));
+    let mut program = Program::new(dtype, batch / taken);
+    program.set_slice((operator.dims() == 3).then_some((shape.rows(), shape.cols())));
+    let source = program.input(taken * size.0 * size.1).plane(0, size.0, size.1);
     let sink = program.output(made * rows * cols).plane(0, rows, cols);
     operator.apply(&mut program, source, sink).map(|()| (program, output))
 }

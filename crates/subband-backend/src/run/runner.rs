@@ -1,5 +1,7 @@
 //! What plans of every kind hold besides their executables.
 
+use smallvec::SmallVec;
+
 use crate::device::array::sealed::Located;
 use crate::device::host;
 use crate::run::operator::check_samples;
@@ -67,8 +69,7 @@ impl<T: Element> Runner<T> {
         host::check_shape("the picture", shape, self.shape)?;
         let image = image.locate(&self.device)?;
         let backend = self.device.backend();
-        let axes = [shape.batch(), shape.rows(), shape.cols()];
-        let dims = &axes[usize::from(!shape.is_batched())..];
+        let dims = &SmallVec::<[usize; 4]>::from_iter(shape.axes());
         let input = match &image {
             Located::Device(array) => {
                 self.device.check_same(&array.device)?;

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use subband::Inverse;
 use subband::io::CoefficientFile;
+use subband::{Band, Inverse};
 
 use crate::args::Shared;
 use crate::batch::Batch;
@@ -20,7 +20,7 @@ pub struct ReconstructArgs {
     /// The picture (.png, .jpg, .tif, .nii, .nii.gz or .npy), or a folder for a batch
     #[arg(short, long, value_name = "PATH")]
     pub output: PathBuf,
-    /// Keep only the N largest coefficients of each plane
+    /// Keep only the N largest coefficients of each plane or volume
     #[arg(long, value_name = "N")]
     pub keep: Option<usize>,
     /// The pyramid filter of a .mat file that does not name it [default: 9-7, or maxflat for an NSCT]
@@ -55,7 +55,10 @@ pub fn run(context: &Context<'_>, args: &ReconstructArgs) -> Result<(), Failure>
             file = file.with_range(black, white)?;
         }
         task.run_to(&inverse, &file, &output, None)?;
-        let lowpass = file.layout().sizes().lowpass.map_or(0, |(rows, cols)| rows * cols);
+        let lowpass = file
+            .layout()
+            .band_shape(Band::Lowpass)
+            .map_or(0, |shape| shape.samples() / file.layout().batch());
         if let Some(count) = args.keep.filter(|&count| count < lowpass) {
             task.say(format_args!(
                 "note: the lowpass alone has {lowpass} coefficients, so --keep {count} drops some"

@@ -51,34 +51,65 @@ fn filter(y: &Matrix, pilot: Option<&Matrix>, tuning: Tuning) -> (Matrix, Array1
     ((x + removed * back) * energy.mapv(|energy| gate(tuning.live * energy)), weights)
 }
 
-fn groups(op: &Collaborate, guide: &Matrix, correlation: &Matrix) -> Vec<Vec<[usize; 2]>> {
+/// A place along the depth, down and across.
+type Point = [usize; 3];
+
+/// Every point of a square or a cube with this side, row by row.
+fn lattice(side: usize, dims: u32) -> Vec<Point> {
+    (0..side.pow(dims)).map(|n| [n / side / side, n / side % side, n % side]).collect()
+}
+
+fn each_axis(a: Point, b: Point, join: impl Fn(usize, usize) -> usize) -> Point {
+    [0, 1, 2].map(|axis| join(a[axis], b[axis]))
+}
+
+fn number(point: Point, sides: Point) -> usize {
+    (point[0] * sides[1] + point[1]) * sides[2] + point[2]
+}
+
+fn groups(op: &Collaborate, guide: &[f64], correlation: &[f64]) -> Vec<Vec<Point>> {
     let Search { patch, group, step, phase, reach } = op.search;
-    let [down, across] = [guide.nrows(), guide.ncols()].map(|len| {
-        Vec::from_iter(
-            (0..=len - patch).filter(|&at| at == 0 || at == len - patch || at % step == phase),
-        )
+    let (sides, dims) = (op.sides(), op.search.dims());
+    let (lasts, centre) = (
+        sides.map(|len| len.saturating_sub(patch)),
+        sides.map(|len| if len > 1 { reach } else { 0 }),
+    );
+    let [deep, down, across] = lasts.map(|last| {
+        Vec::from_iter((0..=last).filter(|&at| at == 0 || at == last || at % step == phase))
     });
-    let find = |(i, j): (usize, usize)| {
-        let (r, c, mut keys) = (down[i], across[j], Vec::new());
-        for (number, (i, j)) in points(2 * reach, 2 * reach).enumerate() {
-            let [top, left] = [r + i, c + j].map(|at| at.wrapping_sub(reach));
-            if top > guide.nrows() - patch || left > guide.ncols() - patch || [top, left] == [r, c]
-            {
+    let (window, inside) = (
+        lattice(2 * reach, dims),
+        Vec::from_iter(lattice(patch, dims).into_iter().map(|at| number(at, sides))),
+    );
+    let find = |reference: Point| {
+        let mut keys = Vec::new();
+        for (order, &place) in window.iter().enumerate() {
+            let corner = each_axis(
+                each_axis(reference, place, usize::wrapping_add),
+                centre,
+                usize::wrapping_sub,
+            );
+            if (0..3).any(|axis| corner[axis] > lasts[axis]) || corner == reference {
                 continue;
             }
-            let apart = |(i, j): (usize, usize)| {
-                (guide[[top + i, left + j]] - guide[[r + i, c + j]]).powi(2)
+            let [own, other] = [reference, corner].map(|at| &guide[number(at, sides)..]);
+            let offset = each_axis(place, centre, usize::abs_diff);
+            let alike = if offset.iter().all(|&by| by < 8) {
+                correlation[number(offset, [8; 3])].max(0.0)
+            } else {
+                0.0
             };
-            let alike = correlation
-                .get([i.abs_diff(reach), j.abs_diff(reach)])
-                .map_or(0.0, |rho| rho.max(0.0));
-            let distance = points(patch, patch).map(apart).sum::<f64>() + op.penalty() * alike;
-            keys.push(((distance as f32).to_bits() >> 10, number, [top, left]));
+            let distance = inside.iter().map(|&at| (other[at] - own[at]).powi(2)).sum::<f64>()
+                + op.penalty() * alike;
+            keys.push(((distance as f32).to_bits() >> 10, order, corner));
         }
         keys.sort_unstable();
-        [[r, c]].into_iter().chain(keys[..group - 1].iter().map(|key| key.2)).collect()
+        [reference].into_iter().chain(keys[..group - 1].iter().map(|key| key.2)).collect()
     };
-    points(down.len(), across.len()).map(find).collect()
+    let references = points(deep.len() * down.len(), across.len());
+    references
+        .map(|(line, col)| find([deep[line / down.len()], down[line % down.len()], across[col]]))
+        .collect()
 }
 
 pub(super) fn collaborate(op: &Collaborate, values: &mut Values) {
@@ -91,31 +122,35 @@ pub(super) fn collaborate(op: &Collaborate, values: &mut Values) {
     };
     let (p, k, far, window) =
         (op.search.patch, op.search.group, op.search.offsets() - 1, op.search.window());
-    let basis = Matrix::from_shape_fn((p * p, p * p), |(f, n)| {
-        dct_weight(p, f / p, n / p) * dct_weight(p, f % p, n % p)
+    let (dims, inside) = (op.search.dims(), lattice(p, op.search.dims()));
+    let product = |along: &dyn Fn(usize) -> f64| (3 - dims as usize..3).map(along).product::<f64>();
+    let basis = Matrix::from_shape_fn((inside.len(), inside.len()), |(f, n)| {
+        product(&|axis| dct_weight(p, inside[f][axis], inside[n][axis]))
     });
     let [noisy, last] = pictures(values, 0);
     let groups =
-        groups(op, &(&last + (noisy - &last) * 0.2), &matrix(values, op.noise.correlation));
+        groups(op, &Vec::from_iter(&last + (noisy - &last) * 0.2), values.of(op.noise.correlation));
     for channel in 0..op.noisy.len() {
         let ([noisy, last], share) =
             (pictures(values, channel), values.of(op.noise.shares)[channel]);
         let (tuning, residual) = (op.tuning(channel, share), &noisy - &last);
         let [source, pilot] = [noisy - &residual * tuning.calm, last - residual * tuning.sharpen];
         let covariance =
-            matrix(values, op.noise.covariance).slice_move(s![channel * (far + 1).pow(2).., ..]);
+            matrix(values, op.noise.covariance).slice_move(s![channel * (far + 1).pow(dims).., ..]);
         let (variance, deviation) = (covariance.row(0), covariance.row(0).sqrt());
         let [mut sums, mut weights] = [(); 2].map(|()| Matrix::zeros(source.dim()));
         for corners in &groups {
-            let place = |a: usize, n: usize| [corners[a][0] + n / p, corners[a][1] + n % p];
+            let place = |a: usize, n: usize| {
+                let at = number(each_axis(corners[a], inside[n], usize::wrapping_add), op.sides());
+                [at / source.ncols(), at % source.ncols()]
+            };
             let [y, q] = [&source, &pilot].map(|from| {
-                Matrix::from_shape_fn((k, p * p), |(a, n)| from[place(a, n)]).dot(&basis.t())
+                Matrix::from_shape_fn((k, inside.len()), |(a, n)| from[place(a, n)]).dot(&basis.t())
             });
-            let mut exact = Array1::<f64>::zeros(p * p);
+            let mut exact = Array1::<f64>::zeros(inside.len());
             for (a, b) in points(k, k) {
-                let [down, across] =
-                    [0, 1].map(|axis| corners[a][axis].abs_diff(corners[b][axis]).min(far));
-                exact += &covariance.row(down * (far + 1) + across);
+                let apart = each_axis(corners[a], corners[b], |a, b| a.abs_diff(b).min(far));
+                exact += &covariance.row(number(apart, [far + 1; 3]));
             }
             let exact =
                 &variance + (exact.mapv(|sum| sum.max(0.0) / k as f64) - variance) * (0.95 * share);
@@ -126,7 +161,8 @@ pub(super) fn collaborate(op: &Collaborate, values: &mut Values) {
             let (x, own) = filter(&white_y, (!op.last.is_empty()).then_some(&white_q), tuning);
             let changes = (x * &deviation + kept * column_means(&y) - y).dot(&basis);
             for ((a, n), change) in changes.indexed_iter() {
-                let weight = (65536.0 * own[a]).round_ties_even() * window[n / p] * window[n % p];
+                let weight =
+                    (65536.0 * own[a]).round_ties_even() * product(&|axis| window[inside[n][axis]]);
                 sums[place(a, n)] += (weight * change.clamp(-8.0, 8.0)).round_ties_even();
                 weights[place(a, n)] += weight;
             }

@@ -1,7 +1,9 @@
 //! The ops that filter an extended array.
 
 use subband_backend::Plane;
-use subband_backend::op::{Dense, Direction, Overlay, Refold, Reversible, Separable, Stationary};
+use subband_backend::op::{
+    Axial, Dense, Direction, Overlay, Refold, Reversible, Separable, Stationary,
+};
 use subband_signal::Extension;
 
 use super::{Values, points};
@@ -45,6 +47,48 @@ pub(super) fn sample(
 ) -> f64 {
     let row = |r: usize| extended(&|c| samples[r * plane.cols + c], across.1, across.0, c);
     extended(&row, down.1, down.0, r)
+}
+
+pub(super) fn axial(op: &Axial, values: &mut Values) {
+    let (bank, [length, band_len]) = (&op.bank, op.lengths());
+    let [outer, _, inner] = op.axis.shape_of(op.arrays[0].0);
+    // The weight of each sample of the array in each extended one.
+    let terms = |position: i64| -> Vec<(usize, f64)> {
+        if (0..length as i64).contains(&position) {
+            return vec![(position as usize, 1.0)];
+        }
+        let (rule, len) = if bank.pads_with_zero {
+            (Extension::Periodic, length + length % 2)
+        } else {
+            (bank.extension, length)
+        };
+        let weight = |at: usize| extended(&|n| f64::from(n == at), len, rule, position);
+        (0..length).map(|at| (at, weight(at))).filter(|term| term.1 != 0.0).collect()
+    };
+    op.side(op.direction == Direction::Split)
+        .into_iter()
+        .for_each(|plane| values.of(plane).fill(0.0));
+    for (i, tap) in points(band_len, bank.filters[0].len()) {
+        for (at, share) in terms((bank.stride * i + bank.dilation * tap) as i64 + bank.first) {
+            for (array, bands) in &op.arrays {
+                for ((&band, taps), (line, place)) in bands
+                    .iter()
+                    .zip(&bank.filters)
+                    .flat_map(|own| points(outer, inner).map(move |point| (own, point)))
+                {
+                    let mut ends = [
+                        (*array, (line * length + at) * inner + place),
+                        (band, (line * band_len + i) * inner + place),
+                    ];
+                    if op.direction == Direction::Merge {
+                        ends.reverse();
+                    }
+                    values.of(ends[1].0)[ends[1].1] +=
+                        share * taps[tap] * values.of(ends[0].0)[ends[0].1];
+                }
+            }
+        }
+    }
 }
 
 pub(super) fn separable(op: &Separable, values: &mut Values) {

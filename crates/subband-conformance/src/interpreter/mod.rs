@@ -27,6 +27,7 @@ pub fn interpret(program: &Program, inputs: &[Vec<f64>]) -> Vec<Vec<f64>> {
                 Op::Resize(op) => resize(op, &mut values),
                 Op::Separable(op) => filters::separable(op, &mut values),
                 Op::Stationary(op) => filters::stationary(op, &mut values),
+                Op::Axial(op) => filters::axial(op, &mut values),
                 Op::Dense(op) => filters::dense(op, &mut values),
                 Op::Reversible(op) => filters::reversible(op, &mut values),
                 Op::Map(op) => analysis::map(op, &mut values),

@@ -1,6 +1,6 @@
 //! Statistics of a picture's blocks.
 
-use ndarray::{ArrayView2, s};
+use ndarray::{Array2, ArrayView2};
 use subband_backend::op::{Along, Calmest, Fold, Formula, Table, TableStep, Tabulate, Term, View};
 use subband_signal::fourier::dct2;
 
@@ -109,12 +109,9 @@ pub(super) fn tabulate(op: &Tabulate, values: &mut Values) {
     let all = [work, op.constants.clone(), given.unwrap_or_default(), output];
     let mut stores = Stores { all, blocks: grid.count() };
     for (plane, block) in points(op.input.len(), grid.count()) {
-        let picture = ArrayView2::from_shape(op.input[0].size(), values.of(op.input[plane]))
-            .expect("it is a plane");
-        let [top, left] = [block / grid.across, block % grid.across].map(|n| n * grid.step);
-        for (row, fact) in
-            facts(picture.slice(s![top..top + 8, left..left + 8])).into_iter().enumerate()
-        {
+        let samples = &values.of(op.input[plane])[grid.corner(block)..];
+        let block_samples = Array2::from_shape_fn((8, 8), |(r, c)| samples[r * grid.pitch + c]);
+        for (row, fact) in facts(block_samples.view()).into_iter().enumerate() {
             *stores.at(op.blocks(), row, plane * grid.count() + block) = fact;
         }
     }

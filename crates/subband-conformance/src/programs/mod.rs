@@ -1,6 +1,7 @@
 //! A backend against the interpreter, on random inputs, with NaN in its outputs and scratch.
 
 mod analysis;
+mod axes;
 mod check;
 mod collaboration;
 mod contourlets;
@@ -19,6 +20,7 @@ pub fn cases(dtype: DType) -> Vec<(String, Program)> {
     for family in [
         Cases::contourlets,
         Cases::wavelets,
+        Cases::axes,
         Cases::analysis,
         Cases::dense,
         Cases::texture,

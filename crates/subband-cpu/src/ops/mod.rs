@@ -1,5 +1,6 @@
 //! A kernel for each op that is no pipeline.
 
+pub(crate) mod axial;
 pub(crate) mod collaborate;
 pub(crate) mod connect;
 pub(crate) mod dense;

@@ -26,7 +26,7 @@ impl<T: Real> Kernel for TabulateKernel<T> {
     }
 
     unsafe fn run(&self, job: WorkItem<'_>) {
-        let (op, first) = (&self.0, self.0.input[0]);
+        let op = &self.0;
         // SAFETY: the kernel reads the first two, and this is the only job for this picture.
         let (planes, given, output) = unsafe {
             (
@@ -36,7 +36,7 @@ impl<T: Real> Kernel for TabulateKernel<T> {
             )
         };
         let [workspace] = carve(job.workspace, [op.workspace()]);
-        let table = op.run(planes.into(), [first.cols, op.grid().step], given.into(), workspace);
+        let table = op.run(planes.into(), op.grid(), given.into(), workspace);
         output.iter_mut().zip(table).for_each(|(to, &from)| *to = T::from_f64(from.into()));
     }
 }

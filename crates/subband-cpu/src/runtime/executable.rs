@@ -10,6 +10,7 @@ use subband_backend::{Buffer, Executable, Input, Output, Program, Result, Watch}
 use subband_schedule::{Placement, Policy, Schedule, Step};
 use subband_signal::fft_plans::FftSample;
 
+use crate::ops::axial::{AxialKernel, VolumeKernel};
 use crate::ops::collaborate;
 use crate::ops::connect::ConnectKernel;
 use crate::ops::dense::DenseKernel;
@@ -69,6 +70,7 @@ impl Compiled {
             march_halo: usize::MAX,
             mend_seams: false,
             fuse_levels: false,
+            volume_taps: 0,
             overlap: false,
             fft: dense_fft::COSTS,
             gpu: false,
@@ -115,6 +117,8 @@ fn kernels_of<T: Sample + FftSample>(step: &Step, pieces: usize) -> Result<Vec<B
         }
         Step::Op(Op::Separable(op)) => Box::new(SeparableKernel::<T>::separable(op, pieces)),
         Step::Op(Op::Stationary(op)) => Box::new(SeparableKernel::<T>::stationary(op, pieces)),
+        Step::Op(Op::Axial(op)) => Box::new(AxialKernel::<T>::new(op, pieces)),
+        Step::Volume(level) => Box::new(VolumeKernel::<T>::new(level, pieces)),
         Step::Op(Op::Dense(op)) => Box::new(DenseKernel::<T>::new(op, pieces)),
         Step::Fourier(op, tiling, _) => Box::new(DenseFftKernel::<T>::new(op, tiling)),
         Step::Op(Op::Gather(op)) => {
@@ -155,6 +159,12 @@ fn kernels_of<T: Sample + FftSample>(step: &Step, pieces: usize) -> Result<Vec<B
 impl Executable for Compiled {
     fn scratch(&self) -> &[usize] {
         self.placement.scratch()
+    }
+
+    fn own_bytes(&self) -> usize {
+        let large =
+            self.kernels.iter().map(|(kernel, _)| kernel).filter(|kernel| kernel.holds_slices());
+        large.map(|kernel| kernel.workspace_bytes()).max().unwrap_or(0) * self.workspaces.len()
     }
 
     fn run(

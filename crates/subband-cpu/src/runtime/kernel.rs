@@ -19,6 +19,11 @@ pub(crate) trait Kernel: Send + Sync {
         0
     }
 
+    /// Whether its workspace is so large that a memory limit must count it.
+    fn holds_slices(&self) -> bool {
+        false
+    }
+
     /// # Safety
     /// This is the only kernel running on the job's memory, and no other thread runs this job.
     unsafe fn run(&self, job: WorkItem<'_>);

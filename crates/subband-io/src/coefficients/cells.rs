@@ -18,12 +18,12 @@ use crate::formats::mat::{self, Matrix, Node, Value};
 use crate::fs::file::Fault;
 use crate::{Channels, Origin, SampleType};
 
-/// MATLAB has the planes last, and drops a last axis of 1.
-pub(crate) fn matrix_dims(dims: &[usize]) -> Vec<usize> {
-    match *dims {
-        [planes, rows, cols] if planes > 1 => vec![rows, cols, planes],
-        _ => dims[dims.len() - 2..].to_vec(),
-    }
+/// MATLAB has the planes last, and drops a last axis of 1. The slices of all volumes share that axis.
+pub(crate) fn matrix_dims(shape: Shape) -> Vec<usize> {
+    [shape.rows(), shape.cols()]
+        .into_iter()
+        .chain(Some(shape.batch()).filter(|&planes| planes > 1))
+        .collect()
 }
 
 pub(crate) fn write(
@@ -44,7 +44,7 @@ pub(crate) fn write(
             }
             Ok(())
         };
-        Node::Doubles(matrix_dims(&shape.dims()), Box::new(columns))
+        Node::Doubles(matrix_dims(shape), Box::new(columns))
     }
     let node = |band| layout.band_shape(band).map(|shape| array(bands, Some(band), shape));
     let layers = Layer::of(origin);
@@ -144,7 +144,7 @@ impl Cells {
                 (own, Value::Matrix(matrix)) if own == name => Some(matrix),
                 _ => None,
             });
-            let matrix = matrix.filter(|matrix| matrix.header.dims == matrix_dims(&shape.dims()));
+            let matrix = matrix.filter(|matrix| matrix.header.dims == matrix_dims(shape));
             let matrix = matrix.ok_or_else(|| {
                 format!("'meta' names an array '{name}' of {shape}, which is missing")
             })?;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use subband_backend::{
     Band, Coefficients, DType, Description, Device, Element, Error, Layout, Result, Rows,
-    SamplesMut, Source,
+    SamplesMut, Shape, Source,
 };
 use subband_transforms::ReversibleDwt;
 
@@ -66,7 +66,7 @@ impl CoefficientFile {
             check_filters(&layout, filters)?;
             let mut precision = DType::F32;
             for band in layout.bands() {
-                if store.precision(band, &layout.band_shape(band)?.dims())? == DType::F64 {
+                if store.precision(band, layout.band_shape(band)?)? == DType::F64 {
                     precision = DType::F64;
                 }
             }
@@ -175,16 +175,16 @@ impl Source for Stored {
 }
 
 impl Store {
-    /// It also checks that the band has `dims`.
-    fn precision(&self, band: Band, dims: &[usize]) -> Result<DType, Fault> {
+    /// It also checks that the band has `shape`.
+    fn precision(&self, band: Band, shape: Shape) -> Result<DType, Fault> {
         match self {
             Self::Numpy(archive) => archive.entry(band, |header, _, bytes| {
-                check_dims(&header.dims, dims)
+                check_dims(&header.dims, &shape.dims())
                     .and_then(|()| header.check_length(bytes))
                     .map(|()| header.sample_type.precision())
             }),
             Self::Matlab(cells) => cells.band(band, |matrix| {
-                check_dims(&matrix.header.dims, &cells::matrix_dims(dims))
+                check_dims(&matrix.header.dims, &cells::matrix_dims(shape))
                     .map(|()| matrix.precision)
             }),
         }

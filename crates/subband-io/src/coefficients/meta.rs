@@ -8,8 +8,8 @@ use crate::coefficients::parameters::Parameters;
 use crate::fs::file::Fault;
 use crate::{Channels, Origin, SampleType};
 
-/// Only a file with a mask has the second, since a release that knows none would take its filled holes for data.
-const VERSIONS: [u64; 2] = [1, 2];
+/// A file has the first that holds it, so that no earlier release misreads it. The second has masks, and the third signals and volumes.
+const VERSIONS: [u64; 3] = [1, 2, 3];
 pub(crate) const MAX_BYTES: u64 = 64 << 20;
 
 #[derive(Serialize, Deserialize)]
@@ -56,7 +56,11 @@ pub(crate) fn to_json(layout: &Layout, origin: &Origin) -> Result<Vec<u8>, Fault
     let mut metadata = origin.metadata().clone();
     (metadata.dicom, metadata.remarks) = Default::default();
     let json = serde_json::to_string(&Meta {
-        version: VERSIONS[usize::from(origin.holes().is_some())],
+        version: VERSIONS[if layout.transform().dims() == 2 {
+            usize::from(origin.holes().is_some())
+        } else {
+            2
+        }],
         transform: Parameters::of(layout.transform())?,
         margin: Some(layout.transform().margin()).filter(|&margin| margin > 0),
         shape: layout.shape().dims(),
@@ -86,7 +90,7 @@ pub(crate) fn from_json(json: &[u8]) -> Result<(Layout, Origin, Vec<Layer>), Fau
     let malformed = |error| format!("its 'meta' is malformed: {error}");
     let Versioned { version } = serde_json::from_slice(json).map_err(malformed)?;
     if !VERSIONS.contains(&version) {
-        return Err(format!("it has format version {version}, and this release reads up to version {}: upgrade subband", VERSIONS[1]).into());
+        return Err(format!("it has format version {version}, and this release reads up to version {}: upgrade subband", VERSIONS[2]).into());
     }
     let meta: Meta = serde_json::from_slice(json).map_err(malformed)?;
     let layout = meta.transform.layout(Shape::from_dims(&meta.shape)?)?;

@@ -22,7 +22,8 @@ pub fn mosaic(coefficients: &dyn Source, origin: &Origin) -> Result<ArrayD<f32>>
         .description()?
         .layout
         .ok_or_else(|| Error::Invalid("a picture has no bands to draw".into()))?;
-    let colour = origin.channels().colours(layout.shape().batch());
+    let colour =
+        origin.channels().colours(layout.shape().batch()) && layout.batch().is_multiple_of(3);
     let fetch = |band: Band| tile(coefficients, layout, band, if colour { 3 } else { 1 });
     let undecimated = layout.sizes().scales.len() > 1
         && layout.sizes().iter().all(|(_, &size)| Some(size) == layout.sizes().lowpass);
@@ -50,16 +51,20 @@ pub fn mosaic(coefficients: &dyn Source, origin: &Origin) -> Result<ArrayD<f32>>
     Ok(if colour { mosaic } else { mosaic.index_axis_move(Axis(0), 0) })
 }
 
-/// The first planes of a band, without the transform's margin.
+/// The first planes of a band, or the middle slices of its first volumes, without the transform's margin.
 fn tile(coefficients: &dyn Source, layout: &Layout, band: Band, planes: usize) -> Result<Tile> {
     let shape = layout.band_shape(band)?;
     let [top, left] =
         [shape.rows(), shape.cols()].map(|side| layout.transform().margin().min(side / 2));
+    let top = if layout.transform().dims() == 1 { 0 } else { top };
+    let depth = if layout.transform().dims() == 3 { shape.depth() } else { 1 };
     let mut tile = zeros::<f32>((planes, shape.rows() - 2 * top, shape.cols()).into())?;
     for (plane, mut samples) in tile.outer_iter_mut().enumerate() {
         let samples = samples.as_slice_mut().expect("a tile is made in row-major order");
-        coefficients
-            .read(&Rows::new(Some(band), plane, top..shape.rows() - top), samples.into())?;
+        coefficients.read(
+            &Rows::new(Some(band), plane * depth + depth / 2, top..shape.rows() - top),
+            samples.into(),
+        )?;
     }
     if left == 0 {
         return Ok(tile);

@@ -86,7 +86,11 @@ impl Archive {
         let start = entry.data_start().ok_or("it has no data")?;
         // Asking for one byte more reaches the end of the entry, where its checksum is tested.
         let mut rest = BufReader::with_capacity(1 << 18, &mut entry).take(size.saturating_add(1));
-        let header = Header::read(&mut rest)?;
+        let mut header = Header::read(&mut rest)?;
+        // A signal is one row.
+        if header.dims.len() == 1 {
+            header.dims.insert(0, 1);
+        }
         let mut offset = start + size.saturating_add(1) - rest.limit();
         let mut data = rest.take(header.bytes()? + 1);
         header.check_length(if packed {

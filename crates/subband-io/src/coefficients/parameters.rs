@@ -13,14 +13,57 @@ use crate::fs::file::Fault;
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "name", rename_all = "kebab-case")]
 pub(crate) enum Parameters {
-    Contourlet { depths: Vec<usize>, pyramid: String, directional: String, boundary: String },
-    Pyramid { scales: usize, pyramid: String },
-    Dfb { depth: usize, directional: String, boundary: String },
-    Dwt { wavelet: Filters, levels: usize, mode: String, scaling: String },
-    Swt { wavelet: Filters, levels: usize, mode: String, scaling: String },
-    Atrous { levels: usize },
-    ReversibleDwt { levels: usize },
-    Nsct { depths: Vec<usize>, pyramid: String, directional: String, tree: String },
+    Contourlet {
+        depths: Vec<usize>,
+        pyramid: String,
+        directional: String,
+        boundary: String,
+    },
+    Pyramid {
+        scales: usize,
+        pyramid: String,
+    },
+    Dfb {
+        depth: usize,
+        directional: String,
+        boundary: String,
+    },
+    Dwt {
+        wavelet: Filters,
+        levels: usize,
+        mode: String,
+        scaling: String,
+        #[serde(default = "two", skip_serializing_if = "is_two")]
+        dims: usize,
+    },
+    Swt {
+        wavelet: Filters,
+        levels: usize,
+        mode: String,
+        scaling: String,
+        #[serde(default = "two", skip_serializing_if = "is_two")]
+        dims: usize,
+    },
+    Atrous {
+        levels: usize,
+    },
+    ReversibleDwt {
+        levels: usize,
+    },
+    Nsct {
+        depths: Vec<usize>,
+        pyramid: String,
+        directional: String,
+        tree: String,
+    },
+}
+
+fn two() -> usize {
+    2
+}
+
+fn is_two(dims: &usize) -> bool {
+    *dims == 2
 }
 
 #[derive(Serialize, Deserialize)]
@@ -77,6 +120,7 @@ impl Parameters {
                 levels: dwt.levels(),
                 mode: dwt.mode().to_string(),
                 scaling: dwt.scaling().to_string(),
+                dims: dwt.dims(),
             }
         } else if let Some(swt) = any.downcast_ref::<Swt>() {
             Self::Swt {
@@ -84,6 +128,7 @@ impl Parameters {
                 levels: swt.levels(),
                 mode: swt.mode().to_string(),
                 scaling: swt.scaling().to_string(),
+                dims: swt.dims(),
             }
         } else if let Some(atrous) = any.downcast_ref::<Atrous>() {
             Self::Atrous { levels: atrous.levels() }
@@ -126,13 +171,13 @@ impl Parameters {
                 let bank = DirectionalBank::new(depth).with_filter(directional.parse()?);
                 Layout::new(bank.with_boundary(boundary.parse()?), shape)
             }
-            Self::Dwt { wavelet, levels, mode, scaling } => {
+            Self::Dwt { wavelet, levels, mode, scaling, dims } => {
                 let dwt = Dwt::new(wavelet.wavelet()?, levels).with_mode(mode.parse()?);
-                Layout::new(dwt.with_scaling(scaling.parse()?), shape)
+                Layout::new(dwt.with_scaling(scaling.parse()?).with_dims(dims), shape)
             }
-            Self::Swt { wavelet, levels, mode, scaling } => {
+            Self::Swt { wavelet, levels, mode, scaling, dims } => {
                 let swt = Swt::new(wavelet.wavelet()?, levels).with_mode(mode.parse()?);
-                Layout::new(swt.with_scaling(scaling.parse()?), shape)
+                Layout::new(swt.with_scaling(scaling.parse()?).with_dims(dims), shape)
             }
             Self::Atrous { levels } => Layout::new(Atrous::new(levels), shape),
             Self::ReversibleDwt { levels } => Layout::new(ReversibleDwt::new(levels), shape),

@@ -59,13 +59,12 @@ impl Header {
     /// What the array is as a picture.
     pub fn channels(&self) -> Result<Channels, Fault> {
         Ok(match self.dims[..] {
-            [_, _] => Channels::Gray,
+            [_] | [_, _] => Channels::Gray,
             [_, _, 3] => Channels::Rgb,
             [_, _, _] => Channels::Stack,
             [_, _, _, 3] => Channels::RgbStack,
             _ => {
-                let choices =
-                    "[rows, cols], [rows, cols, 3], [pages, rows, cols] or [pages, rows, cols, 3]";
+                let choices = "[samples], [rows, cols], [rows, cols, 3], [pages, rows, cols] or [pages, rows, cols, 3]";
                 return Err(format!(
                     "an array of shape {:?} is no picture: it must be {choices}",
                     self.dims

@@ -65,6 +65,10 @@ impl StoredArray {
             true => {
                 wanted.plane / 3 * header.stride(0) + wanted.plane % 3 * header.stride(row_axis + 2)
             }
+            false if row_axis == 2 => {
+                wanted.plane / header.dims[1] * header.stride(0)
+                    + wanted.plane % header.dims[1] * header.stride(1)
+            }
             false => wanted.plane * header.stride(0),
         };
         let mut fetch = |sample: usize, bytes: &mut [u8]| -> Result<(), Fault> {

@@ -8,7 +8,7 @@ use subband_backend::{Plane, Program, Role, Value};
 use subband_signal::{Bank, Coset, Extension, Point, Wrap};
 
 use crate::fuse::compose::composed;
-use crate::{Cascade, Policy, Step};
+use crate::{Cascade, Policy, Step, VolumeLevel};
 
 /// A pyramid step, and up to two levels of four-point lifting on its bandpass, on the plain torus.
 ///
@@ -106,6 +106,11 @@ pub(crate) fn fuse(program: &Program, policy: Policy) -> Vec<Step> {
     for (at, pair) in ops.windows(2).enumerate().filter(|_| policy.fuse_levels) {
         if let Some(both) = composed(pair) {
             replace(at..at + 2, Step::Op(both.into()));
+        }
+    }
+    for (at, group) in ops.windows(3).enumerate() {
+        if let Some(level) = VolumeLevel::of(group, &policy) {
+            replace(at..at + 3, Step::Volume(Box::new(level)));
         }
     }
     steps.into_iter().flatten().collect()

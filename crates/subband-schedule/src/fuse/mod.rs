@@ -4,3 +4,4 @@ pub(crate) mod cascade;
 pub(crate) mod compose;
 pub(crate) mod horner;
 pub(crate) mod march;
+pub(crate) mod volume;

@@ -5,4 +5,5 @@ pub(crate) mod cover;
 pub(crate) mod fold;
 pub(crate) mod frame;
 pub(crate) mod phases;
+pub(crate) mod polyphase;
 pub(crate) mod tiling;

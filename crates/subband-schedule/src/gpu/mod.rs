@@ -3,6 +3,7 @@
 //! A backend writes a launch's constants, buffers and records as a preamble in its own language, so
 //! a kernel sees the names that are given here. Each block works on one picture of the batch.
 
+mod axial;
 mod cascade;
 mod cluster;
 mod collaborate;
@@ -29,6 +30,7 @@ mod separable;
 mod stationary;
 mod superpixels;
 mod tabulate;
+mod volume;
 mod window;
 
 pub use record::{Constant, Field, Record, Table, Widths};
@@ -128,6 +130,7 @@ pub fn launches(program: &Program, hardware: &Hardware) -> Result<(Vec<Launch>, 
     }
     // A lane can only reach the lanes beside it, and a strip must be wider than its halo.
     let march_halo = hardware.lanes.map_or(0, |lanes| 2 * lanes - 4);
+    let target = Target { hardware, dtype: program.dtype(), batch: program.batch() };
     let schedule = Schedule::new(
         program,
         Policy {
@@ -135,12 +138,12 @@ pub fn launches(program: &Program, hardware: &Hardware) -> Result<(Vec<Launch>, 
             march_halo,
             mend_seams: true,
             fuse_levels: true,
+            volume_taps: volume::most_taps(&target),
             overlap: hardware.overlap,
             fft: hardware.fft,
             gpu: true,
         },
     )?;
-    let target = Target { hardware, dtype: program.dtype(), batch: program.batch() };
     let mut launches = Vec::new();
     for step in &schedule.steps {
         // Each inner list may run at once.
@@ -152,6 +155,7 @@ pub fn launches(program: &Program, hardware: &Hardware) -> Result<(Vec<Launch>, 
                 in_turn([main].into_iter().chain(mend).collect())
             }
             Step::Cascade(cascade) => vec![vec![cascade::launch(cascade)]],
+            Step::Volume(level) => vec![vec![volume::launch(level, &target)]],
             Step::Power(step) => vec![vec![power::launch(step, &target)]],
             Step::Fourier(op, tiling, tiles) => {
                 let tiles = tiles.expect("the policy asks for them");
@@ -188,6 +192,7 @@ fn side_by_side(op: &Op, target: &Target<'_>) -> Result<Vec<Launch>> {
     Ok(match op {
         Op::Lift(op) => lift::launches(op, target)?,
         Op::Separable(op) => vec![separable::launch(op, target)],
+        Op::Axial(op) => axial::launches(op, target),
         Op::Resize(op) => vec![resize::launch(op)],
         Op::Stationary(op) => vec![stationary::launch(op, target)?],
         Op::Dense(op) => vec![dense::launch(op, target)],

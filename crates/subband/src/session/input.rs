@@ -1,6 +1,6 @@
 //! A job's picture: whether it is held in memory, what is known of its values, and the precision that they need.
 
-use subband_backend::{Described, Filled, Holes, available_memory, survey};
+use subband_backend::{Described, Filled, Holes, Volumes, available_memory, survey};
 use subband_signal::robust;
 
 use super::{Phase, Run};
@@ -27,6 +27,12 @@ pub(super) struct Input<'a> {
 }
 
 impl Input<'_> {
+    /// Its pages as these volumes.
+    pub fn into_volumes(self, volumes: &Volumes) -> Result<Self> {
+        let source = Box::new(volumes.gather(Box::new(self))?);
+        Ok(Self { description: source.description()?, source })
+    }
+
     pub fn origin(&self) -> &Origin {
         &self.description.origin
     }
@@ -38,8 +44,15 @@ impl Input<'_> {
 
     /// Its planes, so many at a time.
     pub fn in_groups_of(&self, count: usize) -> Vec<Vec<usize>> {
-        let starts = (0..self.description.shape.batch()).step_by(count);
-        starts.map(|start| (start..start + count).collect()).collect()
+        self.slices_in_groups_of(count, 1)
+    }
+
+    /// The same for volumes of this `depth`: each slice, with that slice of the others in its group.
+    pub fn slices_in_groups_of(&self, count: usize, depth: usize) -> Vec<Vec<usize>> {
+        let starts = (0..self.description.shape.batch())
+            .step_by(count * depth)
+            .flat_map(|start| start..start + depth);
+        starts.map(|start| (start..).step_by(depth).take(count).collect()).collect()
     }
 }
 
@@ -88,7 +101,7 @@ impl Run<'_> {
                 "this job takes a picture, and was given coefficients".into(),
             ));
         }
-        description.shape.check_input()?;
+        description.shape.check_input_in(1)?;
         let bytes = description.bytes().saturating_mul(pictures);
         let fits = bytes <= self.session.limit.unwrap_or(usize::MAX) / 4
             && (bytes <= SMALL_BYTES

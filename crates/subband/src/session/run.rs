@@ -196,7 +196,8 @@ impl<'a> Run<'a> {
             check(&self.probes(&input)?)?;
         }
         let (taken, each) = operator.planes();
-        let (groups, size) = (input.in_groups_of(taken), (made.rows(), made.cols()));
+        let depth = if operator.dims() == 3 { shape.depth() } else { 1 };
+        let (groups, size) = (input.slices_in_groups_of(taken, depth), (made.rows(), made.cols()));
         let sources = match taken == each {
             true => input.in_groups_of(1),
             false => groups.iter().flat_map(|group| vec![group.clone(); each]).collect(),
@@ -218,7 +219,8 @@ impl<'a> Run<'a> {
         (result, numbers): (&Description, usize),
         sink: &mut dyn Sink,
     ) -> Result<Vec<f64>> {
-        let masked = holes.map(|holes| WithValidity::new(source, holes)).transpose()?;
+        let masked =
+            holes.map(|holes| WithValidity::new(source, holes, operator.dims())).transpose()?;
         let around = AroundHoles(operator.clone());
         let (source, applied): (&dyn Source, &dyn Operator) = match &masked {
             Some(masked) => (masked, &around),

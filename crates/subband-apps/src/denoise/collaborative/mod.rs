@@ -8,21 +8,23 @@ use subband_backend::op::{Collaborate, Expr, Map, Resize, Stencil};
 use subband_backend::{Operator, Plane, Program, Result, SampleCheck};
 use subband_signal::Extension;
 
-use crate::Noise;
 use crate::checks::check_noise;
 use crate::denoise::colour;
 use crate::denoise::stabilise::Ports;
 use crate::noise::estimate::{Estimate, LEAST_SIGMA, white_patches};
 use crate::noise::model::PlaneNoise;
 use crate::steps::{filter, map, map_each};
+use crate::{Noise, volumes};
+use subband_transforms::axes;
 
 /// A sample is cut off so many deviations from the bulk, where `f32` would lose the noise.
 const MOST_DEVIATIONS: f64 = 3e5;
 /// Clipping moves the mean of Gaussian noise by about `exp(−DECAY·z)` deviations, where it is seen `z` of them from the end.
 const DECAY: f64 = 2.32;
 
-/// Counts of few photons keep their mean in a window of this side.
+/// Counts of few photons keep their mean in a window of this side, or in a cube of about as many samples.
 const WINDOW: usize = 25;
+const CUBE: usize = 9;
 
 /// Removes noise by rebuilding each patch as a blend of similar ones. It has no trained weights.
 ///
@@ -35,12 +37,13 @@ pub struct Collaborative {
     sigma: Option<f64>,
     strength: f64,
     colour: bool,
+    dims: usize,
 }
 
 impl Default for Collaborative {
     fn default() -> Self {
         let (preset, noise) = Default::default();
-        Self { preset, noise, sigma: None, strength: 1.0, colour: false }
+        Self { preset, noise, sigma: None, strength: 1.0, colour: false, dims: 2 }
     }
 }
 
@@ -76,6 +79,11 @@ impl Collaborative {
         Self { colour, ..self }
     }
 
+    /// Chooses 3 to filter a volume as one. The default is 2, which takes each slice alone.
+    pub fn with_dims(self, dims: usize) -> Self {
+        Self { dims, ..self }
+    }
+
     /// The picture as channels, with their noise.
     fn estimate(
         &self,
@@ -85,7 +93,7 @@ impl Collaborative {
     ) -> Result<Estimate> {
         let (count, pictures) = (self.planes().0, [ports.base, ports.noisy]);
         let Some(sigma) = sigma else {
-            let searches = Vec::from_iter(self.preset.passes().iter().map(|pass| pass.0));
+            let searches = Vec::from_iter(self.preset.passes(self.dims).iter().map(|pass| pass.0));
             return Estimate::new(program, pictures, count, self.noise, &searches);
         };
         let mut white = Estimate::white(program, pictures, count)?;
@@ -112,25 +120,26 @@ impl Collaborative {
                 .clamp(-MOST_DEVIATIONS, MOST_DEVIATIONS)
         });
         let mut noisy = map_each(program, size, scaled)?;
-        let padded = (size.0.max(Collaborate::LEAST_SIDE), size.1.max(Collaborate::LEAST_SIDE));
-        if padded != size {
-            let mut mirrored = Vec::new();
-            for plane in noisy {
-                let larger = program.temporary_plane(padded.0, padded.1);
-                program.push(Resize::new(plane, larger))?;
-                mirrored.push(larger.into());
+        let passes = self.preset.passes(self.dims);
+        let sides =
+            if self.dims == 3 { axes::sides_of(program, noisy[0]) } else { vec![size.0, size.1] };
+        let padded = Vec::from_iter(sides.iter().map(|&side| side.max(passes[0].0.least_side())));
+        if padded != sides {
+            for plane in &mut noisy {
+                *plane = mirrored(program, (*plane, &sides), &padded)?;
             }
-            noisy = map_each(program, padded, mirrored)?;
+            noisy = map_each(program, noisy[0].size(), noisy.iter().copied().map(Expr::from))?;
         }
         let mut last = Vec::new();
-        for (pass, (search, tunings)) in self.preset.passes().into_iter().enumerate() {
+        for (pass, (search, tunings)) in passes.into_iter().enumerate() {
             let noise = match estimate.patches.get(pass) {
                 Some(&noise) => noise,
-                None => white_patches(program, search, count)?,
+                None => white_patches(program, search, search.dims(), count)?,
             };
-            let output = program.temporary_planes(&vec![padded; count]);
+            let output = program.temporary_planes(&vec![noisy[0].size(); count]);
             program.push(Collaborate {
                 noisy: noisy.clone(),
+                slice: (self.dims == 3).then(|| (padded[1], padded[2])),
                 last,
                 search,
                 tunings,
@@ -138,6 +147,12 @@ impl Collaborative {
                 output: output.clone(),
             })?;
             last = output;
+        }
+        // A formula crops a picture by itself.
+        if self.dims == 3 && padded != sides {
+            for plane in noisy.iter_mut().chain(&mut last) {
+                *plane = volumes::resized(program, (*plane, &padded), &sides)?;
+            }
         }
         let change =
             |channel: usize| (Expr::from(last[channel]) - noisy[channel]) * sigmas[channel];
@@ -206,12 +221,24 @@ impl Collaborative {
     }
 }
 
+/// A picture or a volume with its far ends mirrored out to the sides `to`.
+fn mirrored(program: &mut Program, array: (Plane, &[usize]), to: &[usize]) -> Result<Plane> {
+    let [rows, cols] = *to else { return volumes::resized(program, array, to) };
+    let larger = program.temporary_plane(rows, cols);
+    program.push(Resize::new(array.0, larger)).map(|()| larger)
+}
+
 /// `change`, without its local mean if the picture is of `counted` photons. Patches with none weigh more than those with one,
 /// which would darken it.
 fn without_drift(program: &mut Program, change: Plane, counted: &Expr) -> Result<Plane> {
     let mean =
         Stencil::new([1.0 / WINDOW as f64; WINDOW], -(WINDOW as i64 / 2), 1, Extension::Symmetric);
-    let drift = filter(program, change, [mean.clone(), mean], change.size())?;
+    let drift = match program.slice() {
+        Some(_) => {
+            volumes::local_mean(program, (change, &axes::sides_of(program, change)), CUBE, 1)?
+        }
+        None => filter(program, change, [mean.clone(), mean], change.size())?,
+    };
     map(program, change.size(), Expr::from(change) - counted * drift)
 }
 
@@ -221,11 +248,16 @@ impl Operator for Collaborative {
     }
 
     fn output_size(&self, rows: usize, cols: usize) -> Result<(usize, usize)> {
+        volumes::check_dims(self.dims)?;
         check_noise(self.noise, self.sigma, self.strength).map(|()| (rows, cols))
     }
 
     fn planes(&self) -> (usize, usize) {
         if self.colour { (3, 3) } else { (1, 1) }
+    }
+
+    fn dims(&self) -> usize {
+        self.dims
     }
 
     fn sample_check(&self) -> Option<SampleCheck> {

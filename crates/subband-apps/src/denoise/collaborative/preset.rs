@@ -10,7 +10,7 @@ pub enum CollaborativePreset {
     /// Three passes.
     #[default]
     Default,
-    /// Two lighter passes, which are about four times as fast and 0.2 dB behind.
+    /// Two lighter passes, which are two to four times as fast and 0.2 dB behind.
     Fast,
 }
 
@@ -32,9 +32,28 @@ const fn later([gain, mean, cap, calm, sharpen]: [f64; 5]) -> Tuning {
 }
 
 impl CollaborativePreset {
+    /// Its passes in so many dimensions. Those of volumes have the constants of pictures for correlated noise.
+    #[rustfmt::skip]
+    pub(super) fn passes(self, dims: usize) -> Vec<(Search, [Tuning; 2])> {
+        let of_volumes: &[_] = match self {
+            _ if dims == 2 => return self.of_pictures(),
+            Self::Default => &[
+                ([4, 16, 4, 0, 4], first([0.17, 1.5, 0.001, 1.6, 0.0])),
+                ([4, 32, 4, 2, 4], later([2.4, 16.0, 0.001, 0.0, 0.35])),
+                ([4, 32, 4, 1, 4], later([1.2, 8.0, 0.001, 0.6, 0.12])),
+            ],
+            Self::Fast => &[
+                ([4, 16, 4, 0, 4], first([0.16, 0.95, 0.001, 1.35, 0.0])),
+                ([4, 16, 4, 2, 4], later([0.9, 2.9, 0.001, 0.2, 0.3])),
+            ],
+        };
+        let passes = of_volumes.iter().zip(self.of_pictures());
+        passes.map(|(&(geometry, white), (_, [_, correlated]))| (search(geometry), [white, correlated])).collect()
+    }
+
     /// Each pass's search, and its constants for white and for correlated noise.
     #[rustfmt::skip]
-    pub(super) fn passes(self) -> Vec<(Search, [Tuning; 2])> {
+    fn of_pictures(self) -> Vec<(Search, [Tuning; 2])> {
         match self {
             Self::Default => vec![
                 (search([8, 16, 4, 0, 16]), [[0.17, 0.55, 0.001, 1.5, 0.0], [0.05, 0.17, 0.001, 1.3, 1.4]].map(first)),

@@ -13,7 +13,7 @@ impl<T: Element> Coefficients<T> {
     /// Zeroes all but the `count` coefficients of largest magnitude, the lowpass included, in each
     /// picture of the batch. Of equal ones the first are kept. It runs on their device.
     pub fn keep_largest(&mut self, count: usize) -> Result<()> {
-        let (batch, threads) = (self.layout().shape().batch(), HostThreads::of(&self.device));
+        let (batch, threads) = (self.layout().batch(), HostThreads::of(&self.device));
         if count >= self.layout().coefficients() / batch {
             return Ok(());
         }

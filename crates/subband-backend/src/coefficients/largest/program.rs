@@ -35,7 +35,8 @@ fn rising_place(rows: usize) -> Expr {
 ///
 /// `count` must be less than the coefficients of one picture.
 pub fn keep_largest_program(layout: &Layout, dtype: DType, count: usize) -> Result<Program> {
-    let mut program = Program::new(dtype, layout.shape().batch());
+    let layout = layout.itemised();
+    let mut program = layout.empty_program(dtype);
     let samples = layout.coefficients() / program.batch();
     if samples > MOST_SELECTED {
         return Err(Error::Unsupported("a GPU selects among at most 2^29 coefficients".into()));

@@ -4,7 +4,7 @@ use subband_signal::{Axis, Point, Wrap};
 use super::{Sampling, share_a_value};
 use crate::Plane;
 use crate::ir::definition::{Definition, Reach, Tie};
-use crate::picture::shape::MAX_SIDE;
+use crate::picture::shape::{MAX_LINE, MAX_SIDE};
 
 /// Copies samples from sheared and twisted tori, so that ordinary filters can work on them.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -112,6 +112,10 @@ impl Definition for Gather {
             .iter_mut()
             .flat_map(|sheet| sheet.inputs.iter_mut().chain([&mut sheet.output]))
             .collect()
+    }
+
+    fn longest_side(&self) -> usize {
+        if self.sheets.iter().all(|sheet| sheet.wrap == Wrap::PLAIN) { MAX_LINE } else { MAX_SIDE }
     }
 
     fn check(&self) -> Result<(), String> {

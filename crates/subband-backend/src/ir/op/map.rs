@@ -3,6 +3,7 @@ use subband_signal::Axis;
 
 use super::{Count, Expr, View, share_a_value};
 use crate::ir::definition::{Definition, Reach, Tie};
+use crate::picture::shape::MAX_LINE;
 use crate::{Plane, Value};
 
 pub(crate) const MAX_TERMS: usize = 128;
@@ -162,6 +163,10 @@ impl Definition for Map {
             _ => None,
         };
         self.terms.iter().filter_map(constant).collect()
+    }
+
+    fn longest_side(&self) -> usize {
+        MAX_LINE
     }
 
     fn check(&self) -> Result<(), String> {

@@ -5,6 +5,7 @@
 //!
 //! Unless it says otherwise, an op works on planes of its program's own type, `f32` or `f64`.
 
+mod axial;
 mod dense;
 mod expr;
 mod gather;
@@ -23,6 +24,7 @@ mod separable;
 mod special;
 mod stationary;
 
+pub use axial::{Axial, AxisBank, PlaneAxis};
 pub use dense::{ConvolutionMethod, Dense};
 pub use expr::Expr;
 pub use gather::{Gather, Sheet};
@@ -45,7 +47,8 @@ pub use special::lab::Lab;
 pub use special::local_means::LocalMeans;
 pub use special::quadrature::{Mirrored, Product, Quadrature};
 pub use special::tabulate::{
-    Along, BlockGrid, Calmest, Count, Fold, Formula, Store, Table, TableStep, Tabulate, View,
+    Along, BlockGrid, Calmest, Count, Fold, Formula, Sections, Store, Table, TableStep, Tabulate,
+    View,
 };
 pub use special::window::{Surface, Window};
 pub use stationary::{Stationary, Stencil};
@@ -150,6 +153,8 @@ ops! {
     Tabulate,
     /// A pass of collaborative filtering.
     Collaborate,
+    /// Filters along one axis of a signal or a volume.
+    Axial,
 }
 
 impl Op {

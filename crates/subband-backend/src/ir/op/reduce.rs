@@ -3,6 +3,7 @@ use subband_signal::robust;
 
 use crate::Plane;
 use crate::ir::definition::{Definition, Reach};
+use crate::picture::shape::MAX_LINE;
 
 /// What a [`Reduce`] finds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -70,6 +71,10 @@ impl Definition for Reduce {
             Statistic::Ranked(_) | Statistic::Median | Statistic::UpperMedian | Statistic::Bulk(_)
         );
         ranks.then_some(self.input)
+    }
+
+    fn longest_side(&self) -> usize {
+        MAX_LINE
     }
 
     fn check(&self) -> Result<(), String> {

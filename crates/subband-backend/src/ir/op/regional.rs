@@ -2,6 +2,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Plane;
 use crate::ir::definition::{Definition, Reach};
+use crate::picture::shape::MAX_LINE;
 
 /// What a [`Regional`] finds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,6 +56,10 @@ impl Definition for Regional {
 
     fn planes_mut(&mut self) -> Vec<&mut Plane> {
         vec![&mut self.input, &mut self.labels, &mut self.output]
+    }
+
+    fn longest_side(&self) -> usize {
+        MAX_LINE
     }
 
     fn check(&self) -> Result<(), String> {

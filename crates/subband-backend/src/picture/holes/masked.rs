@@ -25,6 +25,10 @@ impl<O: Operator> Operator for AroundHoles<O> {
         (taken + 1, made)
     }
 
+    fn dims(&self) -> usize {
+        self.0.dims()
+    }
+
     fn sample_check(&self) -> Option<SampleCheck> {
         self.0.sample_check()
     }
@@ -36,32 +40,46 @@ pub struct WithValidity<'a> {
     /// It has a plane for each group.
     holes: &'a Holes,
     group: usize,
+    /// The slices of a volume, which count as one plane, or else 1.
+    depth: usize,
 }
 
 impl<'a> WithValidity<'a> {
-    /// `holes` has a plane for each group of the picture's planes.
-    pub fn new(picture: &'a dyn Source, holes: &'a Holes) -> Result<Self> {
-        let group = picture.description()?.shape.batch() / holes.shape().batch();
-        Ok(Self { picture, holes, group })
+    /// `holes` has a plane for each group of the picture's planes, or with `dims` of 3 a volume for each group of its volumes.
+    pub fn new(picture: &'a dyn Source, holes: &'a Holes, dims: usize) -> Result<Self> {
+        let shape = picture.description()?.shape;
+        let depth = if dims == 3 { shape.depth() } else { 1 };
+        Ok(Self { picture, holes, group: shape.batch() / holes.shape().batch(), depth })
     }
 }
 
 impl Source for WithValidity<'_> {
     fn description(&self) -> Result<Description> {
         let (own, shape) = (self.picture.description()?, self.holes.shape());
-        let shape = (shape.batch() * (self.group + 1), shape.rows(), shape.cols()).into();
+        let (count, rows, cols) =
+            (shape.batch() / self.depth * (self.group + 1), shape.rows(), shape.cols());
+        let shape = if self.depth > 1 {
+            (count, self.depth, rows, cols).into()
+        } else {
+            (count, rows, cols).into()
+        };
         Ok(Description::plain(shape, own.dtype))
     }
 
     fn read(&self, rows: &Rows, mut samples: SamplesMut<'_>) -> Result<()> {
-        let (group, member) = (rows.plane / (self.group + 1), rows.plane % (self.group + 1));
-        if member < self.group {
-            let own = Rows::new(None, group * self.group + member, rows.rows.clone());
+        let (each, own) = ((self.group + 1) * self.depth, self.group * self.depth);
+        let (group, member) = (rows.plane / each, rows.plane % each);
+        if member < own {
+            let own = Rows::new(None, group * own + member, rows.rows.clone());
             return self.picture.read(&own, samples);
         }
         let count = samples.as_samples().len();
         samples.slice(0..count).fill_with(|_| 1.0);
-        self.holes.mark(&Rows::new(None, group, rows.rows.clone()), samples, 0.0);
+        self.holes.mark(
+            &Rows::new(None, group * self.depth + member - own, rows.rows.clone()),
+            samples,
+            0.0,
+        );
         Ok(())
     }
 

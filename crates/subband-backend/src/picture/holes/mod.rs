@@ -26,7 +26,7 @@ pub struct Holes {
 }
 
 /// Whether threads gain by sharing the rows of `source`.
-fn is_shareable(source: &dyn Source, dtype: DType) -> bool {
+pub(super) fn is_shareable(source: &dyn Source, dtype: DType) -> bool {
     source.reads_in_parallel() || source.memory(dtype).is_some() || source.packed().is_some()
 }
 
@@ -64,7 +64,7 @@ impl Holes {
         watch: Watch<'_>,
     ) -> Result<Option<Self>> {
         let Description { shape, dtype, .. } = source.description()?;
-        shape.check_input()?;
+        shape.check_input_in(1)?;
         let (cols, width) = (shape.cols(), shape.cols().div_ceil(64));
         let (step, alone) = (PIECE.div_ceil(cols), &HostThreads::default());
         let threads = if is_shareable(source, dtype) { threads } else { alone };

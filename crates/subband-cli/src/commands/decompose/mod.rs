@@ -6,7 +6,7 @@ pub mod wavelets;
 use std::path::Path;
 
 use subband::io::{self, FileSink};
-use subband::{Error, Layout, Result, Shape, Sink, Transform};
+use subband::{Description, Error, Layout, Result, Sink, Source, Transform};
 
 use crate::args::Pictures;
 use crate::batch::Batch;
@@ -26,12 +26,12 @@ pub fn run(
     }
     // Every valid transform admits this size, so what fails here is an option.
     transform.band_sizes(1 << 22, 1 << 22).map_err(Failure::usage)?;
-    run_batch(context, &|shape| Layout::new(transform.clone(), shape), args)
+    run_batch(context, &|picture| Layout::of(transform.clone(), picture), args)
 }
 
 fn run_batch(
     context: &Context<'_>,
-    layout: &(dyn Fn(Shape) -> Result<Layout> + Sync),
+    layout: &(dyn Fn(&Description) -> Result<Layout> + Sync),
     args: &Pictures,
 ) -> Result<(), Failure> {
     let mut batch = Batch::new(context, &args.inputs.paths, files::PICTURES, &args.inputs.shared)?;
@@ -44,7 +44,7 @@ fn run_batch(
             return Ok(());
         }
         let picture = task.open(task.input(), &args.inputs)?;
-        let layout = layout(picture.shape())?;
+        let layout = layout(&picture.description()?)?;
         let sinks = [
             output.as_ref().map(io::create).transpose()?,
             preview.as_ref().map(io::create_mosaic).transpose()?,

@@ -16,7 +16,7 @@ pub struct DwtArgs {
     #[arg(long, value_name = "MODE", default_value_t)]
     mode: Extension,
     /// JPEG 2000's lossless 5/3, from integers to integers
-    #[arg(long, conflicts_with_all = ["wavelet", "taps", "scaling", "mode", "precision", "gray"])]
+    #[arg(long, conflicts_with_all = ["wavelet", "taps", "scaling", "dims", "mode", "precision", "gray"])]
     reversible: bool,
     #[command(flatten)]
     pub input: Pictures,
@@ -61,6 +61,9 @@ struct Filters {
     /// standard, or half-sum to keep the lowpass in the picture's range
     #[arg(long, value_name = "RULE", default_value_t)]
     scaling: Scaling,
+    /// 1 takes each row as a signal, 2 each page as a picture, and 3 the pages as a volume
+    #[arg(long, value_name = "N", default_value_t = 2)]
+    dims: usize,
 }
 
 fn taps(path: &str) -> Result<Wavelet, numbers::Fault> {
@@ -98,6 +101,7 @@ impl DwtArgs {
         Dwt::new(self.filters.wavelet(context), self.depth.levels)
             .with_mode(self.mode)
             .with_scaling(self.filters.scaling)
+            .with_dims(self.filters.dims)
     }
 
     pub fn reversible(&self) -> Option<ReversibleDwt> {
@@ -110,6 +114,7 @@ impl SwtArgs {
         Swt::new(self.filters.wavelet(context), self.depth.levels)
             .with_mode(self.mode)
             .with_scaling(self.filters.scaling)
+            .with_dims(self.filters.dims)
     }
 }
 

@@ -22,6 +22,9 @@ use crate::report::Failure;
 pub struct DenoiseArgs {
     #[command(flatten)]
     pub options: DenoiseOptions,
+    /// 2 takes each page alone, and 3 filters a volume as one, by the method collaborative or atrous
+    #[arg(long, value_name = "N", default_value_t = 2)]
+    pub dims: usize,
     /// The picture (.png, .jpg, .tif, .nii, .nii.gz, .dcm or .npy), or a folder for a batch
     #[arg(short, long, value_name = "PATH")]
     pub output: PathBuf,
@@ -36,8 +39,10 @@ pub struct DenoiseArgs {
 }
 
 pub fn run(context: &Context<'_>, args: &DenoiseArgs) -> Result<(), Failure> {
-    let (denoiser, inputs) =
-        (&args.options.denoiser(Method::Collaborative, args.clean.is_some())?, &args.inputs);
+    let mut denoiser = args.options.denoiser(Method::Collaborative, args.clean.is_some())?;
+    denoiser.dims = Some(args.dims);
+    denoiser.check().map_err(Failure::usage)?;
+    let (denoiser, inputs) = (&denoiser, &args.inputs);
     let mut batch = Batch::new(context, &inputs.paths, files::PICTURES, &inputs.shared)?
         .sparing(args.clean.as_deref());
     batch.prepare(Some(&args.output), files::check_picture_path)?;
@@ -79,6 +84,7 @@ pub fn run(context: &Context<'_>, args: &DenoiseArgs) -> Result<(), Failure> {
             ));
         }
         task.place += &summary::of(&summary.noise_models);
+        task.place += summary::of_dims(args.dims, &picture);
         task.summarise(
             &picture,
             files::listed([&Some(output), &residual]),

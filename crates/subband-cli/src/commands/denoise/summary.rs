@@ -1,6 +1,21 @@
-//! The noise that was found, in words.
+//! What a denoiser found and did, in words.
 
-use subband::NoiseModel;
+use subband::io::PictureFile;
+use subband::{AxisKind, Denoiser, NoiseModel};
+
+/// What ends the summary of a volume that was denoised as slices.
+pub fn of_dims(dims: usize, picture: &PictureFile) -> &'static str {
+    let origin = picture.origin();
+    let axes = origin.metadata().axes_of(origin.pages(picture.shape().batch()));
+    let is_deep = |&(kind, length): &(AxisKind, usize)| {
+        kind == AxisKind::Depth && length >= Denoiser::LEAST_DEPTH
+    };
+    if dims == 2 && axes.iter().any(is_deep) {
+        ", slice by slice: --dims 3 filters the volume as one"
+    } else {
+        ""
+    }
+}
 
 /// What ends a file's summary, if the noise of its planes was estimated.
 pub fn of(models: &[NoiseModel]) -> String {

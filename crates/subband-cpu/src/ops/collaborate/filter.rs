@@ -5,8 +5,8 @@ use fearless_simd::{Simd, f32x8, i32x8};
 use subband_backend::op::{Collaborate, Tuning};
 use subband_signal::fourier::dct_basis;
 
-use super::PITCH;
 use super::matrix::{Matrix, load, store, transposed};
+use super::tile::Room;
 
 /// What the groups of one channel have in common.
 pub(super) struct Channel<'a, const N: usize> {
@@ -39,15 +39,18 @@ impl<'a, const N: usize> Channel<'a, N> {
         if self.share <= 0.0 {
             return variances;
         }
-        let [rows, cols] = [group.map(|at| at / PITCH as u32), group.map(|at| at % PITCH as u32)];
+        let [sheet, pitch] = [Room::of(P).sheet as u32, Room::of(P).pitch as u32];
+        let slices = group.map(|at| if P == 4 { at / sheet } else { 0 });
+        let [rows, cols] = [group.map(|at| at % sheet / pitch), group.map(|at| at % pitch)];
         let (mut sums, far) = ([0.0; N], P as u32 + 4);
         for patch in 1..K {
             let (mut offsets, mut near) = ([0; K], 0u32);
             for other in 0..K {
                 let [down, across] =
                     [rows[patch].abs_diff(rows[other]), cols[patch].abs_diff(cols[other])];
-                offsets[other] = down * (far + 1) + across;
-                near |= u32::from(down.max(across) < far) << other;
+                let deep = slices[patch].abs_diff(slices[other]);
+                offsets[other] = (deep * (far + 1) + down) * (far + 1) + across;
+                near |= u32::from(deep.max(down).max(across) < far) << other;
             }
             near &= (1 << patch) - 1;
             while near != 0 {
@@ -71,7 +74,7 @@ fn gate(energy: f32) -> f32 {
     fourth / (1.0 + fourth)
 }
 
-/// The matrices of a group of `K` patches of `P` by `P`, or `N`, samples. The names are those of the op's formulas.
+/// The matrices of a group of `K` patches with sides of `P` and `N` samples. The names are those of the op's formulas.
 pub(super) struct Filter<const P: usize, const N: usize, const K: usize> {
     first: bool,
     basis: [[f32; P]; P],
@@ -209,9 +212,10 @@ impl<const P: usize, const N: usize, const K: usize> Filter<P, N, K> {
         let most = Collaborate::MOST_CHANGE as f32;
         for (eighth, corners) in group.as_chunks::<8>().0.iter().enumerate() {
             let weights = f32x8::from_slice(simd, &weights[8 * eighth..][..8]);
-            for row in 0..P {
+            for row in 0..N / P {
+                let deep = if P == 4 { self.window[row / P] } else { 1.0 };
                 let (mut terms, weights) =
-                    ([f32x8::splat(simd, 0.0); 8], weights * self.window[row]);
+                    ([f32x8::splat(simd, 0.0); 8], weights * (deep * self.window[row % P]));
                 for (col, term) in terms[..P].iter_mut().enumerate() {
                     let change =
                         f32x8::from_slice(simd, &self.x.0[row * P + col][8 * eighth..][..8]);
@@ -219,7 +223,7 @@ impl<const P: usize, const N: usize, const K: usize> Filter<P, N, K> {
                         .round_ties_even();
                 }
                 for (&corner, terms) in corners.iter().zip(transposed(terms)) {
-                    let line = &mut sums[corner as usize + row * PITCH..][..8];
+                    let line = &mut sums[corner as usize + Room::line(P, row)..][..8];
                     (i32x8::from_slice(simd, line) + terms.to_int::<i32x8<S>>()).store_slice(line);
                 }
             }
@@ -235,11 +239,12 @@ fn gather<S: Simd, const P: usize, const N: usize, const K: usize>(
     matrix: &mut Matrix<N, K>,
 ) {
     for (eighth, corners) in group.as_chunks::<8>().0.iter().enumerate() {
-        let patches = corners.map(|corner| &samples[corner as usize..][..(P - 1) * PITCH + 8]);
-        for row in 0..P {
+        let patches =
+            corners.map(|corner| &samples[corner as usize..][..Room::line(P, N / P - 1) + 8]);
+        for row in 0..N / P {
             let mut lines = [f32x8::splat(simd, 0.0); 8];
             for (line, patch) in lines.iter_mut().zip(patches) {
-                *line = f32x8::from_slice(simd, &patch[row * PITCH..][..8]);
+                *line = f32x8::from_slice(simd, &patch[Room::line(P, row)..][..8]);
             }
             for (col, patches) in transposed(lines)[..P].iter().enumerate() {
                 patches.store_slice(&mut matrix.0[row * P + col][8 * eighth..][..8]);

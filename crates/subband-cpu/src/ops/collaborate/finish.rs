@@ -37,14 +37,20 @@ pub(super) struct FinishKernel<T> {
 impl<T: Sample> FinishKernel<T> {
     pub fn new(op: &Collaborate, totals: Vec<Plane>, threads: usize) -> Self {
         let window = op.search.window().into_iter().map(T::from_f64).collect();
-        Self { op: op.clone(), totals, window, runs: Runs::shared(op.noisy[0].rows, threads) }
+        Self {
+            op: op.clone(),
+            totals,
+            window,
+            runs: Runs::shared(op.sides()[0] * op.sides()[1], threads),
+        }
     }
 
     /// # Safety
     /// That of [`Kernel::run`].
     #[inline(always)]
     unsafe fn make_rows(&self, mut job: WorkItem<'_>) {
-        let (op, cols, lead) = (&self.op, self.op.noisy[0].cols, self.window.len() - 1);
+        let (op, [_, rows, cols], lead) = (&self.op, self.op.sides(), self.window.len() - 1);
+        let deep = if op.slice.is_some() { &self.window[..] } else { &[T::from_f64(1.0)] };
         let [down, weights] =
             carve::<T, 2>(std::mem::take(&mut job.workspace), [lead + cols, cols]);
         for (channel, &noisy) in op.noisy.iter().enumerate() {
@@ -61,9 +67,12 @@ impl<T: Sample> FinishKernel<T> {
             for row in self.runs.get(job.number) {
                 down.fill(T::default());
                 weights.fill(T::default());
-                for (above, &tap) in (0..=row).rev().zip(&self.window) {
-                    for (sum, &corner) in down[lead..].iter_mut().zip(&corners[above * cols..]) {
-                        *sum += tap * T::from_f64(corner.into());
+                for (slice, &outer) in (0..=row / rows).rev().zip(deep) {
+                    for (above, &tap) in (0..=row % rows).rev().zip(&self.window) {
+                        let (line, tap) = (&corners[(slice * rows + above) * cols..], outer * tap);
+                        for (sum, &corner) in down[lead..].iter_mut().zip(line) {
+                            *sum += tap * T::from_f64(corner.into());
+                        }
                     }
                 }
                 for (first, &tap) in self.window.iter().enumerate() {
@@ -73,7 +82,8 @@ impl<T: Sample> FinishKernel<T> {
                         .for_each(|(sum, &term)| *sum += tap * term);
                 }
                 // SAFETY: the caller's, and each row belongs to one job.
-                let results = unsafe { job.output_row::<T>(op.output[channel], row) };
+                let results =
+                    unsafe { job.output::<T>(op.output[channel], row * cols..(row + 1) * cols) };
                 let (noisy, last) = (&noisy[row * cols..][..cols], &last[row * cols..][..cols]);
                 let (sums, results) = (&sums[row * cols..][..cols], &mut results[..cols]);
                 for col in 0..cols {
@@ -91,7 +101,7 @@ impl<T: Sample> Kernel for FinishKernel<T> {
     }
 
     fn workspace_bytes(&self) -> usize {
-        (2 * self.op.noisy[0].cols + self.window.len()) * size_of::<T>()
+        (2 * self.op.sides()[2] + self.window.len()) * size_of::<T>()
     }
 
     unsafe fn run(&self, job: WorkItem<'_>) {

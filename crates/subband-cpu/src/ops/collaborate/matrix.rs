@@ -62,7 +62,7 @@ impl<const ROWS: usize, const K: usize> Matrix<ROWS, K> {
         }
     }
 
-    /// The 2-D DCT of each column, or its inverse. Even and odd frequencies each take half of the samples.
+    /// The DCT of the patch in each column, or its inverse. Even and odd frequencies each take half of the samples.
     #[inline(always)]
     pub fn transform<S: Simd, const P: usize>(
         &mut self,
@@ -71,10 +71,15 @@ impl<const ROWS: usize, const K: usize> Matrix<ROWS, K> {
         inverse: bool,
     ) {
         let zero = S::f32s::splat(simd, 0.0);
-        for [along, across] in [[1, P], [P, 1]] {
-            for turn in 0..P * K / S::f32s::LEN {
-                let (rows, vector) =
-                    (&mut self.0[turn % P * across..][..(P - 1) * along + 1], turn / P);
+        let lines = ROWS / P;
+        for along in [1, P, P * P] {
+            for turn in 0..if along < ROWS { lines * K / S::f32s::LEN } else { 0 } {
+                let first = match along {
+                    1 => turn % lines * P,
+                    _ if along == lines => turn % lines,
+                    _ => turn % lines / P * lines + turn % P,
+                };
+                let (rows, vector) = (&mut self.0[first..][..(P - 1) * along + 1], turn / lines);
                 let (mut line, mut results) = ([zero; P], [zero; P]);
                 for (n, sample) in line.iter_mut().enumerate() {
                     *sample = load(simd, &rows[n * along], vector);

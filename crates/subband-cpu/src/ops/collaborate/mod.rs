@@ -6,30 +6,25 @@ mod filter;
 mod finish;
 mod matrix;
 mod search;
+mod tile;
 
 use std::marker::PhantomData;
-use std::ops::Range;
 use std::sync::atomic::{AtomicI32, Ordering};
 
 use bytemuck::cast_slice_mut;
 use fearless_simd::Simd;
-use subband_backend::op::{Collaborate, Search, Tuning};
+use subband_backend::op::{Collaborate, Tuning};
 use subband_backend::{Plane, Value};
 
 use self::filter::{Channel, Filter};
 use self::finish::{ClearKernel, FinishKernel};
+use self::tile::{Room, Tile};
 use crate::runtime::kernel::{Kernel, Runs, WorkItem, carve};
 use crate::simd::dispatch;
 use crate::simd::loops::Sample;
 
-/// The corners of a tile's references span less than this, down and across.
-const SPAN: [usize; 2] = [48, 96];
-/// The copy has room for the search window and a patch too, and for whole vectors.
-const PITCH: usize = SPAN[1] + 48;
-const AREA: usize = (SPAN[0] + 40) * PITCH;
 /// The patches of all the groups of a tile.
-const MEMBERS: usize = SPAN[0] / 4 * (SPAN[1] / 4) * 32;
-const COVARIANCES: usize = 13 * 13 * 64;
+const MEMBERS: usize = 288 * 32;
 
 /// `work` has each channel's sums, and then each channel's weights.
 pub(crate) fn kernels<T: Sample>(
@@ -39,8 +34,9 @@ pub(crate) fn kernels<T: Sample>(
 ) -> Vec<Box<dyn Kernel>> {
     let ((rows, cols), search) = (op.noisy[0].size(), op.search);
     let totals = work.plane(0, rows, cols).and_following(2 * op.noisy.len());
-    let tiles =
-        [0, 1].map(|axis| Runs::of(search.count([rows, cols][axis]), SPAN[axis] / search.step));
+    let tiles = [0, 1, 2].map(|axis| {
+        Runs::of(op.references()[axis], Room::of(search.patch).span[axis] / search.step)
+    });
     let window = Vec::from_iter(search.window().into_iter().map(|weight| weight as f32));
     vec![
         Box::new(ClearKernel::new(Plane::stacked(&totals), threads)),
@@ -68,70 +64,26 @@ unsafe fn tuning<T: Sample>(op: &Collaborate, job: &WorkItem<'_>, channel: usize
 struct TileKernel<T> {
     op: Collaborate,
     totals: Vec<Plane>,
-    tiles: [Runs; 2],
+    tiles: [Runs; 3],
     window: Vec<f32>,
     sample: PhantomData<T>,
 }
 
-/// The references of a job, and the part of the picture that their groups can reach.
-struct Tile {
-    references: [Range<usize>; 2],
-    /// The place in the picture of the copy's first sample.
-    origin: [isize; 2],
-    inside: [Range<usize>; 2],
-}
-
-impl Tile {
-    fn new(search: Search, size: [usize; 2], references: [Range<usize>; 2]) -> Self {
-        let corner = |axis: usize, number| search.corner(number, size[axis]);
-        let origin = [0, 1]
-            .map(|axis| corner(axis, references[axis].start) as isize - search.reach as isize);
-        let inside = [0, 1].map(|axis| {
-            let end = corner(axis, references[axis].end - 1) + search.reach + search.patch - 1;
-            origin[axis].max(0) as usize..end.min(size[axis])
-        });
-        Self { references, origin, inside }
-    }
-
-    /// Where a sample of the picture is in the copy.
-    fn place(&self, row: usize, col: usize) -> usize {
-        (row as isize - self.origin[0]) as usize * PITCH + (col as isize - self.origin[1]) as usize
-    }
-
-    /// Each row of the part inside a picture of `cols` columns, there and in the copy.
-    fn lines(&self, cols: usize) -> impl Iterator<Item = [Range<usize>; 2]> {
-        let Range { start, end } = self.inside[1];
-        self.inside[0].clone().map(move |row| {
-            [row * cols + start, self.place(row, start)].map(|first| first..first + end - start)
-        })
-    }
-
-    /// Copies `from + share·(to − from)`.
-    #[inline(always)]
-    fn blend<T: Sample>(&self, [from, to]: [&[T]; 2], cols: usize, share: f64, copy: &mut [f32]) {
-        for [theirs, own] in self.lines(cols) {
-            let pairs = from[theirs.clone()].iter().zip(&to[theirs]);
-            for (sample, (&from, &to)) in copy[own].iter_mut().zip(pairs) {
-                let [from, to] = [from.into() as f32, to.into() as f32];
-                *sample = from + share as f32 * (to - from);
-            }
-        }
-    }
-}
-
 impl<T: Sample> Kernel for TileKernel<T> {
     fn jobs(&self) -> usize {
-        self.tiles[0].count() * self.tiles[1].count()
+        self.tiles.iter().map(|runs| runs.count()).product()
     }
 
     fn workspace_bytes(&self) -> usize {
-        (4 * AREA + MEMBERS + COVARIANCES) * size_of::<f32>()
+        self.rooms().iter().sum::<usize>() * size_of::<f32>()
     }
 
     unsafe fn run(&self, job: WorkItem<'_>) {
         // SAFETY: the caller's.
         unsafe {
             match (self.op.search.patch, self.op.search.group) {
+                (4, 16) => dispatch!(job.level, simd => self.run_tile::<_, 4, 64, 16>(simd, job)),
+                (4, _) => dispatch!(job.level, simd => self.run_tile::<_, 4, 64, 32>(simd, job)),
                 (8, 16) => dispatch!(job.level, simd => self.run_tile::<_, 8, 64, 16>(simd, job)),
                 (8, _) => dispatch!(job.level, simd => self.run_tile::<_, 8, 64, 32>(simd, job)),
                 _ => dispatch!(job.level, simd => self.run_tile::<_, 6, 36, 32>(simd, job)),
@@ -141,7 +93,13 @@ impl<T: Sample> Kernel for TileKernel<T> {
 }
 
 impl<T: Sample> TileKernel<T> {
-    /// Patches have `P` by `P`, or `N`, samples, and a group has `K` of them.
+    /// The numbers for the source, the pilot, the sums with their weights, the members and the covariances.
+    fn rooms(&self) -> [usize; 5] {
+        let (search, area) = (self.op.search, Room::of(self.op.search.patch).samples);
+        [area, area, 2 * area, MEMBERS, search.offsets().pow(search.dims()) * search.samples()]
+    }
+
+    /// Patches have sides of `P` and `N` samples, and a group has `K` of them.
     ///
     /// # Safety
     /// That of [`Kernel::run`].
@@ -151,14 +109,16 @@ impl<T: Sample> TileKernel<T> {
         simd: S,
         mut job: WorkItem<'_>,
     ) {
-        let (op, across) = (&self.op, self.tiles[1].count());
-        let ((rows, cols), first) = (op.noisy[0].size(), op.last.is_empty());
-        let references =
-            [self.tiles[0].get(job.number / across), self.tiles[1].get(job.number % across)];
-        let tile = Tile::new(op.search, [rows, cols], references);
-        let lens = [AREA, AREA, 2 * AREA, MEMBERS, COVARIANCES];
+        let (op, [deep, down, across]) = (&self.op, self.tiles);
+        let (line, first) = (job.number / across.count(), op.last.is_empty());
+        let references = [
+            deep.get(line / down.count()),
+            down.get(line % down.count()),
+            across.get(job.number % across.count()),
+        ];
+        let tile = Tile::new(op, references);
         let [source, pilot, totals, members, covariance] =
-            carve::<f32, 5>(std::mem::take(&mut job.workspace), lens);
+            carve::<f32, 5>(std::mem::take(&mut job.workspace), self.rooms());
         // Vectors reach past what is copied, and stray bits there could be slow subnormal numbers.
         source.fill(0.0);
         pilot.fill(0.0);
@@ -172,34 +132,36 @@ impl<T: Sample> TileKernel<T> {
             [op.noise.correlation, op.noise.covariance].map(|table| unsafe { job.input::<T>(table) });
 
         let [noisy, last] = pictures(0);
-        tile.blend([last, noisy], cols, Collaborate::GUIDE, pilot);
+        tile.blend([last, noisy], Collaborate::GUIDE, pilot);
         let penalties = search::penalties(op, correlation);
         let groups = cast_slice_mut::<f32, u32>(members).as_chunks_mut::<K>().0;
-        let groups = &mut groups[..tile.references[0].len() * tile.references[1].len()];
-        for (number, group) in groups.iter_mut().enumerate() {
-            let [down, across] =
-                [number / tile.references[1].len(), number % tile.references[1].len()];
-            let row = op.search.corner(tile.references[0].start + down, rows);
-            let col = op.search.corner(tile.references[1].start + across, cols);
-            let room = [[row, rows - P - row], [col, cols - P - col]];
-            search::find::<S, P, K>(
-                simd,
-                (pilot, tile.place(row, col)),
-                op.search.reach,
-                room,
-                &penalties,
-                group,
-            );
+        let (references, sides) = (tile.references(), op.sides());
+        let groups = &mut groups[..references.len()];
+        for (corner, group) in references.into_iter().zip(groups.iter_mut()) {
+            let room =
+                [0, 1, 2].map(|axis| [corner[axis], sides[axis].saturating_sub(P + corner[axis])]);
+            let guide = (&*pilot, tile.place(corner));
+            if P == 4 {
+                search::find_cubes(simd, guide, room, penalties.as_flattened(), group);
+            } else {
+                search::find::<S, P, K>(
+                    simd,
+                    guide,
+                    op.search.reach,
+                    [room[1], room[2]],
+                    &penalties,
+                    group,
+                );
+            }
         }
 
         let mut filter = Filter::<P, N, K>::new(&self.window, first);
-        for (channel, table) in covariances.chunks_exact(N * op.search.offsets().pow(2)).enumerate()
-        {
+        for (channel, table) in covariances.chunks_exact(covariance.len()).enumerate() {
             // SAFETY: this kernel is the op's.
             let (share, tuning) = unsafe { tuning::<T>(op, &job, channel) };
             let [noisy, last] = pictures(channel);
-            tile.blend([noisy, last], cols, tuning.calm, source);
-            tile.blend([last, noisy], cols, -tuning.sharpen, pilot);
+            tile.blend([noisy, last], tuning.calm, source);
+            tile.blend([last, noisy], -tuning.sharpen, pilot);
             let needed = if share > 0.0 { table.len() } else { N };
             covariance
                 .iter_mut()
@@ -207,7 +169,7 @@ impl<T: Sample> TileKernel<T> {
                 .for_each(|(to, &from)| *to = from.into() as f32);
             let totals: &mut [i32] = cast_slice_mut(totals);
             totals.fill(0);
-            let (sums, weights) = totals.split_at_mut(AREA);
+            let (sums, weights) = totals.split_at_mut(source.len());
             let own = Channel::new([source, pilot], covariance, share, tuning);
             for group in &*groups {
                 filter.run(simd, &own, group, sums, weights);
@@ -218,7 +180,7 @@ impl<T: Sample> TileKernel<T> {
                     job.memory.range::<i32>(plane.value, plane.start(job.item), plane.samples());
                 // SAFETY: atomics have the layout of integers, and every job of this kernel uses only atomics here.
                 let all = unsafe { &*(all as *const [AtomicI32]) };
-                for [theirs, line] in tile.lines(cols) {
+                for [theirs, line] in tile.lines() {
                     for (total, &term) in
                         all[theirs].iter().zip(&own[line]).filter(|pair| *pair.1 != 0)
                     {

@@ -3,16 +3,17 @@
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 
 use flate2::bufread::MultiGzDecoder;
-use subband_backend::{FileKind, Metadata, Rows, SamplesMut};
+use subband_backend::{FileKind, HostThreads, Metadata, Rows, SamplesMut};
 
+use super::Store;
 use crate::formats::npy_rows::StoredArray;
-use crate::formats::raw::Block;
+use crate::formats::raw::{Block, Raw};
 use crate::formats::{nifti, npy};
 use crate::fs::file::{self, Fault, damaged};
 use crate::fs::shared::SharedFile;
 use crate::picture::decoded::Decoded;
 use crate::picture::row_reader::{Blocks, RowReader};
-use crate::{Channels, Origin};
+use crate::{Channels, Origin, Picture};
 
 /// Deflate packs no better than this.
 const BEST_RATIO: u64 = 1100;
@@ -73,11 +74,19 @@ fn by_rows(
     Ok(RowReader::new(dims, origin, None, move || Ok(Box::new(array.clone()))))
 }
 
-pub(super) fn open_npy(mut reader: BufReader<SharedFile>) -> Result<RowReader, Fault> {
+/// A signal has no rows to go by, and is read whole.
+pub(super) fn open_npy(mut reader: BufReader<SharedFile>, length: u64) -> Result<Store, Fault> {
     let (header, mut metadata) = (npy::Header::read(&mut reader)?, Metadata::default());
     metadata.kind = Some(FileKind::Npy);
     let origin = Origin::new(header.sample_type, header.channels()?).with_metadata(metadata);
-    by_rows(reader, 0, header, origin)
+    let [len] = header.dims[..] else { return by_rows(reader, 0, header, origin).map(Store::Rows) };
+    let data = header.read_data(reader, length)?;
+    let raw =
+        Raw { bytes: &data, sample_type: header.sample_type, axes: [(1, 0), (1, 0), (len, 1)] };
+    let dtype = header.sample_type.precision();
+    let fill = |room: &mut [u8]| raw.unpack(SamplesMut::from_bytes(dtype, room));
+    let signal = Picture::filled(origin, &[len], &HostThreads::default(), &fill)?;
+    Ok(Store::Whole(Decoded::Wide(signal)))
 }
 
 /// An array in Fortran order, whose rows lie all over its file.

@@ -42,7 +42,7 @@ enum Kind {
 
 /// Reads a PNG, JPEG, TIFF, NIfTI, DICOM, BMP, WebP, PBM, PGM, PPM or `.npy` file, or a folder that is one DICOM series.
 ///
-/// Several pages, bands or frames are a stack. So is a 3-D `.npy` array, unless it is `[rows, cols, 3]`. Its origin has
+/// Several pages, bands or frames are a stack. So is a 3-D `.npy` array, unless it is `[rows, cols, 3]`. A 1-D one is a signal. Its origin has
 /// what else the file says, with any alpha. NaN is a hole, and infinity is refused.
 pub fn read(path: impl AsRef<Path>) -> Result<Picture> {
     let (path, store) = (path.as_ref(), Store::open(path.as_ref())?);
@@ -63,7 +63,7 @@ impl Store {
         }
         let (mut reader, length) = shared(path)?;
         match kind(reader.fill_buf()?)? {
-            Kind::Npy => arrays::open_npy(reader).map(Self::Rows),
+            Kind::Npy => arrays::open_npy(reader, length),
             Kind::Nifti => arrays::open_nifti(reader).map(Self::Rows),
             Kind::Tiff => tiff::open(path, reader.into_inner()),
             Kind::Gzip => arrays::read_zipped_nifti(reader, length).map(Self::Whole),
@@ -100,7 +100,13 @@ pub(super) fn claimed_bytes(path: &Path) -> Result<Option<usize>, Fault> {
     let mut reader = shared(path)?.0;
     let narrow = |samples: usize| samples.saturating_mul(size_of::<f32>());
     Ok(match kind(reader.fill_buf()?)? {
-        Kind::Npy => Some(arrays::open_npy(reader)?.description()?.bytes()),
+        Kind::Npy => {
+            let header = npy::Header::read(&mut reader)?;
+            Some(
+                file::claimed_samples(&header.dims)?
+                    .saturating_mul(header.sample_type.precision().bytes()),
+            )
+        }
         Kind::Nifti => Some(arrays::open_nifti(reader)?.description()?.bytes()),
         Kind::Tiff => Some(tiff::by_rows(reader.into_inner())?.0.description()?.bytes()),
         Kind::Gzip => Some(narrow(

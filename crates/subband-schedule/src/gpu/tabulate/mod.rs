@@ -72,11 +72,14 @@ fn blocks(op: &Tabulate, work: Value) -> Launch {
     let (grid, plane, threads) = (op.grid(), op.input[0], 64);
     let blocks = (op.input.len() * grid.count()).div_ceil(threads);
     let mut launch = on_work("tabulate_blocks", op, work, [blocks, threads]);
-    launch.constants = super::collaborate::basis(8);
+    launch.constants = super::collaborate::basis(8, 2);
     launch.bind("input", "input_at", plane, false);
     launch.args.0.extend([
         ("samples", Field::offset(plane.samples())),
-        ("cols", Field::int(plane.cols)),
+        ("first", Field::offset(grid.first)),
+        ("layer_pitch", Field::offset(grid.layer_pitch)),
+        ("pitch", Field::int(grid.pitch)),
+        ("down", Field::int(grid.down)),
         ("across", Field::int(grid.across)),
         ("step", Field::int(grid.step)),
     ]);

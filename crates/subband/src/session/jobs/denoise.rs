@@ -5,11 +5,12 @@ use subband_backend::{Filled, Restoring};
 use super::filters::features;
 use super::plane;
 use crate::session::cost::Cost;
-use crate::session::input::Squares;
+use crate::session::input::{Input, Squares};
 use crate::session::run::Needs;
 use crate::{
     DType, DenoiseMethod, Denoiser, Description, Device, Error, Job, LfadOracle, NoiseLevel,
-    NoiseModel, OraclePlan, Origin, Phase, Real, Result, Rows, Run, Sink, Source,
+    NoiseModel, Operator, OraclePlan, Origin, Phase, Real, Result, Rows, Run, Sink, Source,
+    Volumes,
 };
 
 fn cost(method: &DenoiseMethod) -> Cost {
@@ -23,22 +24,53 @@ fn cost(method: &DenoiseMethod) -> Cost {
 
 impl Job for Denoiser {
     fn run(&self, run: &mut Run<'_>, source: &dyn Source, sink: &mut dyn Sink) -> Result<()> {
-        let mut input = run.open(source, 1)?;
-        let mut operator = self.operator(input.origin())?;
-        let mut numbers = 0;
-        if !self.noise.is_additive() {
-            // The summary then tells of negative samples, which count as 0.
-            run.measure(&mut input)?;
-        } else if self.sigma.is_none() {
-            operator = operator.reporting();
-            numbers = NoiseModel::LEN * input.description.shape.batch();
+        self.check()?;
+        let input = run.open(source, 1)?;
+        let shape = input.description.shape;
+        if self.dims != Some(3) {
+            return denoise(self, run, input, sink);
         }
-        let needs =
-            Needs { squares: Squares::Inliers, cost: cost(self.chosen_method()), first: None };
-        let report = run.operate((&operator, needs), input, (&Origin::clone, numbers), sink)?;
-        summarise(run, &report);
-        Ok(())
+        shape.check_input_in(3)?;
+        let volumes = Volumes::of(&input.description);
+        let own = self.for_depth(volumes.shape().depth());
+        match (shape == shape.stacked(), own.dims) {
+            (true, None) => {
+                run.summary.remarks.push(format!(
+                    "it is under {} slices deep, so each was denoised alone",
+                    Self::LEAST_DEPTH
+                ));
+                denoise(&own, run, input, sink)
+            }
+            (true, Some(_)) => {
+                denoise(self, run, input.into_volumes(&volumes)?, &mut volumes.scatter(sink))
+            }
+            // Such a picture has its volumes in order, and its result keeps their shape.
+            (false, _) => denoise(self, run, input, sink),
+        }
     }
+}
+
+fn denoise(
+    denoiser: &Denoiser,
+    run: &mut Run<'_>,
+    mut input: Input<'_>,
+    sink: &mut dyn Sink,
+) -> Result<()> {
+    let (mut operator, shape) = (denoiser.operator(input.origin())?, input.description.shape);
+    let mut numbers = 0;
+    if !denoiser.noise.is_additive() {
+        // The summary then tells of negative samples, which count as 0.
+        run.measure(&mut input)?;
+    } else if denoiser.sigma.is_none() {
+        operator = operator.reporting();
+        numbers =
+            NoiseModel::LEN * shape.batch() / if operator.dims() == 3 { shape.depth() } else { 1 };
+    }
+    let needs =
+        Needs { squares: Squares::Inliers, cost: cost(denoiser.chosen_method()), first: None };
+    let report = run.operate((&operator, needs), input, (&Origin::clone, numbers), sink)?;
+    summarise(run, &report);
+    Ok(())
 }
 
 impl Job for NoiseLevel {

@@ -66,7 +66,7 @@ impl Job for Slic {
         };
         let (mut whole, mut filled) = (InMemory::default(), plain.clone());
         filled.origin = filled.origin.with_holes(None);
-        run.transfer(recipe, &WithValidity::new(source, holes)?, (&filled, 0), &mut whole)?;
+        run.transfer(recipe, &WithValidity::new(source, holes, 2)?, (&filled, 0), &mut whole)?;
         let mut labels = whole.into_array::<i32>()?.into_raw_vec_and_offset().0;
         sink.begin(&plain)?;
         for (page, labels) in labels.chunks_mut(shape.rows() * shape.cols()).enumerate() {

@@ -7,7 +7,7 @@ use crate::session::input::Squares;
 use crate::session::run::Recipe;
 use crate::{
     Coefficients, DType, Description, Device, Element, Error, Job, Layout, Nsct, Result,
-    ReversibleDwt, Run, Sink, Source, Transform,
+    ReversibleDwt, Run, Sink, Source, Transform, Volumes,
 };
 
 /// The job that makes the coefficients of a picture of any size. For one size, a [`Layout`] is that job too.
@@ -16,7 +16,7 @@ pub struct Forward<T>(pub T);
 
 impl<T: Transform + Clone> Job for Forward<T> {
     fn run(&self, run: &mut Run<'_>, source: &dyn Source, sink: &mut dyn Sink) -> Result<()> {
-        Layout::new(self.0.clone(), source.description()?.shape)?.run(run, source, sink)
+        Layout::of(self.0.clone(), &source.description()?)?.run(run, source, sink)
     }
 }
 
@@ -31,6 +31,12 @@ fn cost(layout: &Layout) -> Cost {
 impl Job for Layout {
     fn run(&self, run: &mut Run<'_>, source: &dyn Source, sink: &mut dyn Sink) -> Result<()> {
         let mut input = run.open_as(source, 1, is::<ReversibleDwt>(self))?;
+        if input.description.shape == self.shape().stacked()
+            && input.description.shape != self.shape()
+        {
+            let volumes = Volumes::of(&Description::picture(self.shape(), input.origin().clone()));
+            input = input.into_volumes(&volumes)?;
+        }
         let shape = input.description.shape;
         if shape != self.shape() {
             return Err(Error::Invalid(format!(

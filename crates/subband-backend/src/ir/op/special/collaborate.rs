@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::Plane;
 use crate::ir::definition::{Definition, Reach};
 use crate::op::lie_in_turn;
+use crate::picture::shape::{MAX_LINE, MAX_SIDE};
 
 /// A pass of collaborative filtering, which rebuilds each patch as a blend of similar ones.
 ///
@@ -31,13 +32,15 @@ use crate::op::lie_in_turn;
 ///
 /// **Adding up** is in integers, so that its order does not matter. A patch adds `w = round(65536·weight)` at its corner,
 /// and `round(w·h·change)` at each sample, with the change from the source clamped to ±8 and `h` the [window](Search::window)
-/// along both axes. The result is the source plus those sums over the corners' sums convolved with `h`.
+/// along each axis. The result is the source plus those sums over the corners' sums convolved with `h`.
 ///
 /// The arithmetic of matching and filtering is `f32`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Collaborate {
-    /// Channels of one size end to end, with sides of at least [`Self::LEAST_SIDE`] and noise of deviation 1.
+    /// Channels of one size end to end, with sides of at least [`Search::least_side`] and noise of deviation 1.
     pub noisy: Vec<Plane>,
+    /// The rows and columns of a slice, if the planes are volumes with a row for each. Patches are then cubes.
+    pub slice: Option<(usize, usize)>,
     /// The result of the pass before, or nothing for a first pass.
     pub last: Vec<Plane>,
     /// The patches and the groups.
@@ -54,7 +57,7 @@ pub struct Collaborate {
 /// The geometry of a [`Collaborate`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Search {
-    /// The side of a patch: 8, or 6 in groups of 32.
+    /// The side of a patch: 8, or 6 in groups of 32, or 4 for a cube.
     pub patch: usize,
     /// The patches of a group: 16, or 32 in a later pass.
     pub group: usize,
@@ -62,7 +65,7 @@ pub struct Search {
     pub step: usize,
     /// Where they start, below the step. Both ends of an axis have one too.
     pub phase: usize,
-    /// Candidates are at offsets from `−reach` to `reach − 1`. It is 12 or 16.
+    /// Candidates are at offsets from `−reach` to `reach − 1`. It is 12 or 16, or 4 for a cube.
     pub reach: usize,
 }
 
@@ -82,16 +85,31 @@ pub struct Tuning {
 /// [Tables](crate::Value::is_table) that describe noise of deviation 1.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct PatchNoise {
-    /// The first channel's correlation `ρ` at offsets below 8x8. Beyond them it is 0.
+    /// The first channel's correlation `ρ` at offsets below 8 on each axis, in rows of 8. Beyond them it is 0.
     pub correlation: Plane,
     /// One row with each channel's `t`, from 0 for white noise to 1.
     pub shares: Plane,
-    /// For each channel, a row for each offset below [`Search::offsets`] squared, with the covariance of each frequency in
+    /// For each channel, a row for each offset below [`Search::offsets`] on each axis, with the covariance of each frequency in
     /// two patches so far apart. The first row is `S`, and the last offset of an axis stands for all beyond it.
     pub covariance: Plane,
 }
 
 impl Search {
+    /// The axes of a patch.
+    pub fn dims(self) -> u32 {
+        if self.patch == 4 { 3 } else { 2 }
+    }
+
+    /// The samples of a patch.
+    pub fn samples(self) -> usize {
+        self.patch.pow(self.dims())
+    }
+
+    /// A picture with shorter sides has too few candidates.
+    pub fn least_side(self) -> usize {
+        if self.dims() == 3 { 8 } else { 16 }
+    }
+
     /// Where the references start along an axis, before the first is brought inside it.
     pub fn first(self) -> isize {
         if self.phase == 0 { 0 } else { self.phase as isize - self.step as isize }
@@ -119,8 +137,6 @@ impl Search {
 }
 
 impl Collaborate {
-    /// A picture with shorter sides has too few candidates.
-    pub const LEAST_SIDE: usize = 16;
     /// The least `t` for the constants of the channels after the first.
     pub const CHROMA: f64 = 0.3;
     /// The share of the residual in the guide.
@@ -132,9 +148,20 @@ impl Collaborate {
     /// The integer that stands for a weight of 1.
     pub const UNIT: f64 = 65536.0;
 
+    /// The depth, which is 1 for a picture, the rows and the columns.
+    pub fn sides(&self) -> [usize; 3] {
+        let Plane { rows, cols, .. } = self.noisy[0];
+        self.slice.map_or([1, rows, cols], |slice| [rows, slice.0, slice.1])
+    }
+
+    /// The number of references along each of those.
+    pub fn references(&self) -> [usize; 3] {
+        self.sides().map(|side| if side == 1 { 1 } else { self.search.count(side) })
+    }
+
     /// What a correlation of 1 adds to a candidate's distance.
     pub fn penalty(&self) -> f64 {
-        2.0 * self.search.patch.pow(2) as f64 * if self.last.is_empty() { 1.0 } else { Self::GUIDE }
+        2.0 * self.search.samples() as f64 * if self.last.is_empty() { 1.0 } else { Self::GUIDE }
     }
 
     /// The constants of a channel whose `t` is `share`.
@@ -180,27 +207,39 @@ impl Definition for Collaborate {
         Some(Plane { rows: first.rows.saturating_mul(2 * self.noisy.len() + 3), ..first })
     }
 
+    fn longest_side(&self) -> usize {
+        if self.slice.is_some() { MAX_LINE } else { MAX_SIDE }
+    }
+
     fn check(&self) -> Result<(), String> {
         let size = self.noisy.first().map_or((0, 0), |plane| plane.size());
         let (channels, first) = (self.noisy.len(), self.last.is_empty());
         let alike = |planes: &[Plane]| planes.len() == channels && lie_in_turn(planes, size);
+        let (dims, least) = (self.search.dims(), self.search.least_side());
+        let (rows, cols) = self.slice.unwrap_or(size);
         if !(alike(&self.noisy) && alike(&self.output) && (first || alike(&self.last)))
-            || size.0.min(size.1) < Self::LEAST_SIDE
+            || size.0.min(rows).min(cols) < least
+            || self.slice.map(|_| rows.saturating_mul(cols)) != (dims == 3).then_some(size.1)
         {
-            return Err("it needs planes of one size end to end, of 16x16 or more".into());
+            return Err(format!(
+                "it needs arrays of one size end to end, with {dims} sides of {least} or more"
+            ));
         }
         // With these, at most 4000 patches cover a sample, so that no sum overflows.
         let Search { patch, group, step, phase, reach } = self.search;
-        if !matches!((patch, group, first), (8, 16, _) | (6 | 8, 32, false))
-            || !(4..=6).contains(&step)
+        if !matches!((patch, group, first), (4 | 8, 16, _) | (4 | 6 | 8, 32, false))
+            || !matches!((dims, step, reach), (2, 4..=6, 12 | 16) | (3, 4, 4))
             || phase >= step
-            || ![12, 16].contains(&reach)
         {
             return Err(format!("it cannot search as {:?}", self.search));
         }
         let PatchNoise { correlation, shares, covariance } = self.noise;
-        let covariances = (channels * self.search.offsets().pow(2), patch * patch);
-        let tables = [(correlation, (8, 8)), (shares, (1, channels)), (covariance, covariances)];
+        let covariances = (channels * self.search.offsets().pow(dims), self.search.samples());
+        let tables = [
+            (correlation, (8usize.pow(dims - 1), 8)),
+            (shares, (1, channels)),
+            (covariance, covariances),
+        ];
         if !tables.iter().all(|(plane, size)| plane.value.is_table && plane.size() == *size) {
             return Err("a table of its noise has the wrong size".into());
         }

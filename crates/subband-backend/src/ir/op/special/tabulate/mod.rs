@@ -1,6 +1,8 @@
+mod grid;
 mod host;
 mod table;
 
+pub use grid::{BlockGrid, Sections};
 use serde::{Deserialize, Serialize};
 pub use table::{Along, Count, Store, Table, View};
 
@@ -8,6 +10,7 @@ use crate::Plane;
 use crate::ir::definition::{Definition, Reach};
 use crate::op::map::MAX_TERMS;
 use crate::op::{Expr, Term};
+use crate::picture::shape::MAX_LINE;
 
 /// Statistics of a picture's blocks, as steps that each make a table from earlier ones.
 ///
@@ -17,6 +20,8 @@ use crate::op::{Expr, Term};
 pub struct Tabulate {
     /// Planes of one size, end to end, with sides of at least 8.
     pub input: Vec<Plane>,
+    /// The pictures in each plane that its blocks are taken from.
+    pub sections: Sections,
     /// The output of an earlier op of this kind.
     pub given: Option<Plane>,
     /// The entries of [`Store::Constants`].
@@ -100,37 +105,6 @@ impl Calmest {
     pub const GROUPS: usize = 16;
 }
 
-/// Where the 8x8 blocks of a plane lie: at the least step, from 2 on, that gives at most [`Self::MOST`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub struct BlockGrid {
-    pub step: usize,
-    pub down: usize,
-    pub across: usize,
-}
-
-impl BlockGrid {
-    /// The side of a block.
-    pub const SIDE: usize = 8;
-    /// The most blocks of a plane.
-    pub const MOST: usize = 16384;
-
-    /// The grid of a plane of this size, which may be empty.
-    pub fn of((rows, cols): (usize, usize)) -> Self {
-        let grid = |step: usize| {
-            let [down, across] =
-                [rows, cols].map(|side| side.saturating_sub(Self::SIDE - 1).div_ceil(step));
-            Self { step, down, across }
-        };
-        (2..).map(grid).find(|grid| grid.count() <= Self::MOST).expect("one block is few enough")
-    }
-
-    /// The number of blocks.
-    pub fn count(self) -> usize {
-        self.down.saturating_mul(self.across)
-    }
-}
-
 impl Tabulate {
     /// The row with each block's mean. Rows 1 to 63 have the squares of its other orthonormal DCT-II coefficients.
     pub const MEAN: usize = 0;
@@ -144,10 +118,11 @@ impl Tabulate {
     pub const LONE_SAMPLES: usize = 69;
 
     /// One with no steps yet, whose output the caller sets.
-    pub fn new(input: Vec<Plane>, given: Option<Plane>) -> Self {
+    pub fn new(input: Vec<Plane>, sections: Sections, given: Option<Plane>) -> Self {
         let mut op = Self {
             output: input[0],
             input,
+            sections,
             given,
             constants: Vec::new(),
             work: Count::default(),
@@ -164,7 +139,7 @@ impl Tabulate {
 
     /// Where its blocks lie.
     pub fn grid(&self) -> BlockGrid {
-        BlockGrid::of(self.input[0].size())
+        BlockGrid::of(self.input[0].size(), self.sections)
     }
 
     /// Whether a view stays in its store, with `more` entries after each of its own.
@@ -247,9 +222,16 @@ impl Definition for Tabulate {
         self.input.iter_mut().chain(&mut self.given).chain([&mut self.output]).collect()
     }
 
+    fn longest_side(&self) -> usize {
+        MAX_LINE
+    }
+
     fn check(&self) -> Result<(), String> {
         let size = self.input.first().map_or((0, 0), |plane| plane.size());
-        if !crate::op::lie_in_turn(&self.input, size) || !self.holds_table(self.blocks()) {
+        if !crate::op::lie_in_turn(&self.input, size)
+            || !self.sections.fit(size)
+            || !self.holds_table(self.blocks())
+        {
             return Err("it needs planes of one size end to end, and room for their blocks".into());
         }
         let is_whole_table =

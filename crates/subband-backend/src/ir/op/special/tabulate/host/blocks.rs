@@ -15,20 +15,19 @@ impl Tabulate {
         &self,
         level: Level,
         planes: Samples<'_>,
-        [cols, step]: [usize; 2],
+        grid: BlockGrid,
         work: &mut [f32],
     ) {
-        let grid = self.grid();
         let (pitch, basis) = (self.input.len() * grid.count(), dct_basis::<SIDE>());
         let basis = basis.map(|row| row.map(|weight| weight as f32));
         let samples = planes.len() / self.input.len();
         let corner = |number: usize| {
             let (plane, block) = (number / grid.count(), number % grid.count());
-            plane * samples + (block / grid.across * cols + block % grid.across) * step
+            plane * samples + grid.corner(block)
         };
         for first in (0..pitch).step_by(LANES) {
             let corners = std::array::from_fn(|lane| corner((first + lane).min(pitch - 1)));
-            let blocks = with_samples!(planes, |planes| gather(planes, corners, cols));
+            let blocks = with_samples!(planes, |planes| gather(planes, corners, grid.pitch));
             let rows = dispatch!(level, _ => measure(&blocks, &basis));
             for (row, lanes) in work.chunks_exact_mut(pitch).zip(&rows) {
                 match row[first..].first_chunk_mut() {

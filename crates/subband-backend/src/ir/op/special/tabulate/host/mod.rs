@@ -7,7 +7,7 @@ mod formula;
 use bytemuck::cast_slice_mut;
 use fearless_simd::{Level, dispatch};
 
-use super::{TableStep, Tabulate};
+use super::{BlockGrid, TableStep, Tabulate};
 use crate::Samples;
 use crate::op::map::MAX_TERMS;
 
@@ -38,12 +38,12 @@ impl Tabulate {
         self.workspace_parts().iter().sum()
     }
 
-    /// Returns the output. `planes` have rows of `cols` samples, and a block every `step` of them.
+    /// Returns the output. `grid` says where its blocks lie in each of `planes`.
     #[doc(hidden)]
     pub fn run<'a>(
         &self,
         planes: Samples<'_>,
-        [cols, step]: [usize; 2],
+        grid: BlockGrid,
         given: Samples<'_>,
         mut workspace: &'a mut [f32],
     ) -> &'a [f32] {
@@ -51,9 +51,9 @@ impl Tabulate {
             self.workspace_parts().map(|len| workspace.split_off_mut(..len).unwrap_or_default());
         constants.iter_mut().zip(&self.constants).for_each(|(to, from)| *to = *from as f32);
         copy.iter_mut().enumerate().for_each(|(at, to)| *to = given.get(at) as f32);
-        let (grid, level) = (self.grid(), Level::new());
+        let level = Level::new();
         let pitch = self.input.len() * grid.count();
-        self.measure_blocks(level, planes, [cols, step], work);
+        self.measure_blocks(level, planes, grid, work);
         let mut stores = Stores { all: [work, constants, copy, output], blocks: grid.count() };
         for step in &self.steps {
             match step {

@@ -1,0 +1,11 @@
+"""Puts the drop-in under libraries that import PyWavelets themselves."""
+
+import sys
+
+
+def install() -> None:
+    """Makes `import pywt` give `subband.compat` in this process. Call it before importing what uses PyWavelets."""
+    compat = sys.modules[__name__.rpartition(".")[0]]
+    if sys.modules.get("pywt") not in (None, compat):
+        raise RuntimeError("pywt is already imported, and its users would keep it: call install() first")
+    sys.modules["pywt"] = compat

@@ -1,0 +1,148 @@
+"""The stationary transforms."""
+
+import operator
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .._libraries import Array
+from ._levels import Level, decompose, deeper, exchanged, first_array, keys, recompose
+from ._multilevel import check_list, dictionary_levels
+from ._steps import Bank, axes_of, axis_of, banks_of, for_each_axis, samples, two_axes
+from ._wavelets import as_wavelet
+
+
+def swt_max_level(input_len: int) -> int:
+    """How often the length can be halved."""
+    if (length := operator.index(input_len)) < 1:
+        raise ValueError(f"the length must be at least 1, not {input_len}")
+    if length % 2:
+        warnings.warn(f"an odd length of {length} has no levels: pad it first", stacklevel=2)
+    return (length & -length).bit_length() - 1
+
+
+def _banks(wavelet: Any, count: int, norm: bool, start_level: int = 0) -> list[Bank]:
+    if operator.index(start_level) < 0:
+        raise ValueError(f"start_level must be 0 or more, not {start_level}")
+    scaling = "half-sum" if norm else "standard"
+    return [
+        bank._replace(scale=int(start_level), scaling=scaling)
+        for bank in banks_of(wavelet, "periodic", count)
+    ]
+
+
+def _check_sides(array: Array, axes: Sequence[int], levels: int) -> None:
+    if any(array.shape[axis] < 1 or array.shape[axis] % (1 << min(levels, 63)) for axis in axes):
+        raise ValueError(
+            f"{levels} levels need sides that are multiples of 2**{levels}, not {tuple(array.shape)}: "
+            "pad the data, or call subband.swt, which takes any size"
+        )
+
+
+def _decompose(
+    array: Array, wavelet: Any, axes: tuple[int, ...], levels: range, trim_approx: bool, norm: bool
+) -> list[tuple[Array, Level]]:
+    """Each level with its approximation, from the coarsest. With `trim_approx`, all have that of the coarsest."""
+    banks, found = _banks(wavelet, len(axes), norm, levels.start), []
+    if not levels:
+        raise ValueError(f"level must be at least 1, not {levels.stop - levels.start}")
+    if norm and not all(as_wavelet(one).orthogonal for one in for_each_axis("wavelet", wavelet, len(axes))):
+        warnings.warn("norm=True keeps the energy only if the wavelet is orthogonal", stacklevel=3)
+    if trim_approx:
+        low, details = decompose(array, banks, axes, len(levels))
+        return [(low, level) for level in details]
+    for number in range(len(levels)):
+        array, [level] = decompose(array, deeper(banks, number), axes, 1)
+        found.append((array, level))
+    return found[::-1]
+
+
+def swt(
+    data: Array,
+    wavelet: Any,
+    level: int | None = None,
+    start_level: int = 0,
+    axis: int = -1,
+    trim_approx: bool = False,
+    norm: bool = False,
+) -> list[Any]:
+    """`[(cAn, cDn), ..., (cA1, cD1)]`, or `[cAn, cDn, ..., cD1]` with `trim_approx`. By default it goes to `swt_max_level`."""
+    array = samples(data)
+    axes = (axis_of(axis, array.ndim),)
+    level = swt_max_level(array.shape[axis]) if level is None else level
+    _check_sides(array, axes, max(start_level + level, 1))
+    found = _decompose(array, wavelet, axes, range(start_level, start_level + level), trim_approx, norm)
+    if trim_approx:
+        return [found[0][0], *[details[0] for _, details in found]]
+    return [(low, details[0]) for low, details in found]
+
+
+def iswt(coeffs: Sequence[Any], wavelet: Any, norm: bool = False, axis: int = -1) -> Array:
+    """The inverse of either form of `swt`."""
+    low, details = _trimmed(coeffs)
+    axes = (axis_of(axis, first_array([low], details).ndim),)
+    return recompose(low, [[band] for band in details], _banks(wavelet, 1, norm), axes)
+
+
+def _trimmed(coeffs: Sequence[Any]) -> tuple[Array, Sequence[Any]]:
+    """The last approximation, and the details of each level."""
+    check_list(coeffs)
+    if isinstance(coeffs[0], list | tuple):
+        return coeffs[0][0], [level[1] for level in coeffs]
+    return coeffs[0], coeffs[1:]
+
+
+def swt2(
+    data: Array,
+    wavelet: Any,
+    level: int,
+    start_level: int = 0,
+    axes: Any = (-2, -1),
+    trim_approx: bool = False,
+    norm: bool = False,
+) -> list[Any]:
+    """`[(cAn, (cHn, cVn, cDn)), ...]`, or `[cAn, (cHn, cVn, cDn), ...]` with `trim_approx`. It takes any size."""
+    array, levels = samples(data), range(start_level, start_level + level)
+    found = _decompose(array, wavelet, two_axes(axes, array.ndim), levels, trim_approx, norm)
+    if trim_approx:
+        return [found[0][0], *[exchanged(details) for _, details in found]]
+    return [(low, exchanged(details)) for low, details in found]
+
+
+def iswt2(coeffs: Sequence[Any], wavelet: Any, norm: bool = False, axes: Any = (-2, -1)) -> Array:
+    """The inverse of either form of `swt2`."""
+    low, details = _trimmed(coeffs)
+    levels = list(map(exchanged, details))
+    return recompose(low, levels, _banks(wavelet, 2, norm), two_axes(axes, first_array([low], *levels).ndim))
+
+
+def swtn(
+    data: Array,
+    wavelet: Any,
+    level: int,
+    start_level: int = 0,
+    axes: Any = None,
+    trim_approx: bool = False,
+    norm: bool = False,
+) -> list[Any]:
+    """A dictionary for each level from the coarsest, with the keys of `dwtn`.
+
+    With `trim_approx` they have only details, and the last approximation comes before them.
+    """
+    array = samples(data)
+    own = axes_of(axes, array.ndim)
+    _check_sides(array, own, max(start_level + level, 1))
+    found = _decompose(array, wavelet, own, range(start_level, start_level + level), trim_approx, norm)
+    if trim_approx:
+        return [found[0][0], *[dict(zip(keys(len(own))[1:], details)) for _, details in found]]
+    return [dict(zip(keys(len(own)), [low, *details])) for low, details in found]
+
+
+def iswtn(coeffs: Sequence[Any], wavelet: Any, axes: Any = None, norm: bool = False) -> Array:
+    """The inverse of either form of `swtn`."""
+    check_list(coeffs)
+    low, details = coeffs[0], coeffs[1:]
+    if isinstance(low, Mapping):
+        low, details = low["a" * max(map(len, low))], coeffs
+    own, levels = dictionary_levels(low, details, axes)
+    return recompose(low, levels, _banks(wavelet, len(own), norm), own)
