@@ -16,8 +16,11 @@ KERNEL(1) {
 #pragma unroll
     for (int n = 0; n < EACH; n++) {
         const offset_t item = min(((offset_t)blockIdx.x * EACH + n) * THREADS + int(threadIdx.x), args.count - 1);
-        const offset_t chunk = item / inner % args.chunks;
-        places[n] = item % inner, lines[n] = item / inner / args.chunks;
+        // Along a long line, only the first of them takes a division.
+        offset_t chunk = n ? units[n - 1] + THREADS : args.chunks;
+        if (chunk < args.chunks) lines[n] = lines[n - 1];
+        else lines[n] = item / inner / args.chunks, chunk = item / inner - lines[n] * args.chunks;
+        places[n] = item % inner;
         units[n] = RUN > 1 ? chunk / dilation * dilation * RUN + chunk % dilation : chunk;
         starts[n] = STEP * units[n] + args.first;
         if (WRAPS && starts[n] >= length) starts[n] -= length;
@@ -30,10 +33,13 @@ KERNEL(1) {
         for (int n = 0; n < EACH * SOURCES; n++) {
             const int own = n / SOURCES;
             offset_t position = starts[own];
+            [[maybe_unused]] Samples<2> pair;
             const real* const line = settled(source(n % SOURCES) + (lines[own] * length + (inside ? position : 0)) * inner + places[own]);
 #pragma unroll
             for (int k = 0; k < SPAN; k++) {
-                const real sample = __ldg(line + (inside ? k * dilation : max(min(position, length - 1), offset_t(0))) * inner);
+                const offset_t place = inside ? k * dilation : max(min(position, length - 1), offset_t(0));
+                if (SPLIT && WIDE && inside && (k == 0 || (k + LEAD) % 2 == 0)) pair = *(const Samples<2>*)(line + k - (k + LEAD) % 2);
+                const real sample = SPLIT && WIDE && inside ? pair.at[(k + LEAD) % 2] : __ldg(line + place * inner);
                 position += dilation;
                 if (position >= length) position = WRAPS ? position - length : length;
 #pragma unroll

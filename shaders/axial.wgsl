@@ -2,7 +2,12 @@
 
 fn source(number: i32, at: i32) -> f32 {
 #if SPLIT
+#if WIDE
+    let pair = load_image(vec2(image_start() + args.image_at + at));
+    return select(pair.x, pair.y, (at & 1) == 1);
+#else
     return image[image_start() + args.image_at + at];
+#endif
 #else
 #if APART
     if number > 0 {

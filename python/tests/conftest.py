@@ -26,7 +26,10 @@ def host(array):
 
 
 def assert_close(found, expected, tolerance=1e-10):
-    """Bounds the largest error in arrays, or in lists of them that are nested alike."""
+    """Bounds the largest error in arrays, or in lists and dictionaries of them that are nested alike."""
+    if isinstance(expected, dict):
+        assert list(found) == list(expected)
+        found, expected = list(found.values()), list(expected.values())
     if isinstance(expected, list | tuple):
         assert (type(found), len(found)) == (type(expected), len(expected))
         for one, other in zip(found, expected):

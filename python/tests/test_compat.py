@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import pywt
 from conftest import VECTORS, assert_close, noise
+from scipy import ndimage
 
 import subband
 from subband import compat
@@ -32,7 +33,7 @@ def check_dwt(data, wavelet, mode="symmetric", level=None, axes=(-2, -1), tolera
 def test_every_wavelet():
     for name in pywt.wavelist(kind="discrete"):
         assert name in subband.wavelets() or name == "dmey"
-        check_dwt(noise(29, 34), pywt.Wavelet(name) if name == "dmey" else name, level=2)
+        check_dwt(noise(29, 34), name, level=2)
 
 
 @pytest.mark.parametrize("mode", pywt.Modes.modes)
@@ -96,6 +97,35 @@ def test_the_nsct_toolbox():
     assert_close(compat.nsctrec(y, "pkva", "maxflat"), x, 1e-9)
 
 
+def test_the_halves_of_the_contourlet_toolbox():
+    for name, depth in (("pkva6_4_56x40", 4), ("53_5_48x80", 5), ("pkva_2_30x20", 2)):
+        stored, filter_name = np.load(VECTORS / f"dfb_{name}.npz"), name.split("_")[0].replace("53", "5-3")
+        x, y = stored["input"].astype(np.float64), [stored[f"s0_d{k}"] for k in range(1 << depth)]
+        assert_close(compat.dfbdec(x, filter_name, depth), y)
+        assert_close(compat.dfbrec(y, filter_name), x, 1e-9)
+    for depth in (0, 1, 3):
+        assert_close(compat.dfbrec(compat.dfbdec(noise(16, 24), "pkva", depth), "pkva"), noise(16, 24))
+
+    x, (h, g) = noise(12, 20), compat.pfilters("5-3")
+    assert_close(h, np.sqrt(2) * np.array([-1, 2, 6, 2, -1]) / 8)
+    coarse, spread = ndimage.convolve(x, np.outer(h, h), mode="wrap")[::2, ::2], np.zeros_like(x)
+    spread[::2, ::2] = coarse
+    detail = x - ndimage.convolve(spread, np.outer(g, g), mode="wrap")
+    for filters in ((h, g), ("5-3",)):
+        assert_close(compat.lpdec(x, *filters), (coarse, detail))
+        assert_close(compat.lprec(coarse, detail, *filters), x)
+    with pytest.raises(ValueError, match="pfilters"):
+        compat.lpdec(x, g, h)
+
+
+def test_a_contourlet_as_a_vector():
+    y = compat.pdfbdec(noise(32, 48), "9-7", "pkva", [0, 2])
+    c, s = compat.pdfb2vec(y)
+    assert s[[0, 3, 7]].tolist() == [[1, 1, 8, 12], [2, 3, 8, 12], [3, 4, 16, 24]]
+    assert_close(c[96:192], y[1][0].ravel("F"), 0)
+    assert_close(compat.vec2pdfb(c, s), y, 0)
+
+
 def test_misshapen_coefficients_are_named():
     y = compat.pdfbdec(noise(32, 32), "9-7", "pkva", [2, 2])
     y[2][1] = y[2][1][1:]
@@ -103,5 +133,5 @@ def test_misshapen_coefficients_are_named():
         compat.pdfbrec(y, "9-7", "pkva")
     with pytest.raises(ValueError, match="cH, cV, cD"):
         compat.waverec2([noise(4, 4), noise(4, 4)], "haar")
-    with pytest.raises(ValueError, match="same wavelet"):
-        compat.wavedec2(noise(8, 8), ("haar", "db2"))
+    with pytest.raises(ValueError, match="one for each of the 2 axes"):
+        compat.wavedec2(noise(8, 8), ("haar", "db2", "db3"))

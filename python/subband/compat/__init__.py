@@ -35,7 +35,6 @@ from ._toolboxes import (
     vec2pdfb,
 )
 from ._wavelets import (
-    DiscreteContinuousWavelet,
     Modes,
     Wavelet,
     dwt_coeff_len,
@@ -51,7 +50,6 @@ __version__ = "1.8.0"
 
 __all__ = [
     "BaseNode",
-    "DiscreteContinuousWavelet",
     "FswavedecnResult",
     "Modes",
     "Node",

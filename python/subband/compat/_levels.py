@@ -32,7 +32,7 @@ def by_keys(bands: Mapping[str, Any], count: int) -> list[Any]:
 def exchanged(details: Any) -> tuple[Array, Array, Array]:
     """A level of two axes from `(cH, cV, cD)`, or the other way."""
     if not isinstance(details, list | tuple) or len(details) != 3:
-        raise ValueError(f"each level's details must be a tuple (cH, cV, cD), not {type(details).__name__}")
+        raise ValueError("Unexpected detail coefficient type: each level must be a tuple (cH, cV, cD)")
     return details[1], details[0], details[2]
 
 
@@ -69,11 +69,16 @@ def _plan(
 
 
 def decompose(
-    array: Array, banks: Sequence[Bank], axes: Sequence[int], count: int
+    array: Array, banks: Sequence[Bank], axes: Sequence[int], count: int, planar: bool = False
 ) -> tuple[Array, list[Level]]:
-    """The approximation of `samples`, and `count` levels from the coarsest."""
+    """The approximation of `samples`, and `count` levels from the coarsest.
+
+    Only the `planar` functions give NumPy's pictures to the kernel for both axes. It rounds otherwise than PyWavelets,
+    and scikit-image's estimate of the noise depends on which coefficients are exactly 0.
+    """
     library, dims = library_of(array), len(axes)
-    if plan := _plan(library, array, array.shape, banks, axes, count):
+    together = dims != 2 or planar or library is not NUMPY
+    if together and (plan := _plan(library, array, array.shape, banks, axes, count)):
         *scales, array = plan._apply(library, False, False, [array], None)
         levels = [library.unstack(scale, dims) for scale in reversed(scales)]
         return array, [exchanged(level) for level in levels] if dims == 2 else levels

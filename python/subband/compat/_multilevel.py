@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .._libraries import Array, library_of
+from .._libraries import Array, adopt
 from ._levels import Level, by_keys, decompose, exchanged, first_array, keys, recompose
 from ._steps import Bank, axes_of, axis_of, bank_of, banks_of, samples, split, two_axes
 from ._wavelets import dwt_coeff_len
@@ -32,10 +32,10 @@ def level_count(level: int | None, shape: Sequence[int], banks: Sequence[Bank], 
     return int(level)
 
 
-def _levels(
-    array: Array, banks: Sequence[Bank], axes: Sequence[int], count: int
-) -> tuple[Array, list[Level]]:
-    return decompose(array, banks, axes, count) if count else (library_of(array).copy(array), [])
+def _unchanged(data: Array) -> Array:
+    """The approximation of no levels keeps the data's type."""
+    library, array = adopt(data)
+    return library.copy(array)
 
 
 def check_list(coeffs: Any) -> None:
@@ -52,7 +52,7 @@ def wavedec(
     for _ in range(level_count(level, low.shape, [bank], [axis])):
         low, high = split(low, bank, axis)
         details.append(high)
-    return [low if details else library_of(low).copy(low), *details[::-1]]
+    return [low if details else _unchanged(data), *details[::-1]]
 
 
 def waverec(coeffs: Sequence[Array], wavelet: Any, mode: str | int = "symmetric", axis: int = -1) -> Array:
@@ -61,7 +61,9 @@ def waverec(coeffs: Sequence[Array], wavelet: Any, mode: str | int = "symmetric"
     if len(coeffs) == 1:
         return coeffs[0]
     if any(isinstance(band, tuple | Mapping) for band in coeffs[1:]):
-        raise ValueError("each detail must be an array: waverec2 takes tuples, and waverecn dictionaries")
+        raise ValueError(
+            "Unexpected detail coefficient type: waverec takes arrays, waverec2 tuples, and waverecn dictionaries"
+        )
     axes = (axis_of(axis, first_array(coeffs).ndim),)
     return recompose(coeffs[0], [[band] for band in coeffs[1:]], [bank_of(wavelet, mode)], axes)
 
@@ -72,8 +74,8 @@ def wavedec2(
     """`[cAn, (cHn, cVn, cDn), ..., (cH1, cV1, cD1)]`."""
     array = samples(data)
     banks, own = banks_of(wavelet, mode, 2), two_axes(axes, array.ndim)
-    low, levels = _levels(array, banks, own, level_count(level, array.shape, banks, own))
-    return [low, *map(exchanged, levels)]
+    low, levels = decompose(array, banks, own, level_count(level, array.shape, banks, own), planar=True)
+    return [low if levels else _unchanged(data), *map(exchanged, levels)]
 
 
 def waverec2(coeffs: Sequence[Any], wavelet: Any, mode: Any = "symmetric", axes: Any = (-2, -1)) -> Array:
@@ -81,7 +83,7 @@ def waverec2(coeffs: Sequence[Any], wavelet: Any, mode: Any = "symmetric", axes:
     check_list(coeffs)
     levels = list(map(exchanged, coeffs[1:]))
     own = two_axes(axes, first_array(coeffs[:1], *levels).ndim)
-    return recompose(coeffs[0], levels, banks_of(wavelet, mode, 2), own)
+    return recompose(coeffs[0], levels, banks_of(wavelet, mode, 2), own) if levels else coeffs[0]
 
 
 def wavedecn(
@@ -91,14 +93,17 @@ def wavedecn(
     array = samples(data)
     own = axes_of(axes, array.ndim)
     banks = banks_of(wavelet, mode, len(own))
-    low, levels = _levels(array, banks, own, level_count(level, array.shape, banks, own))
-    return [low, *[dict(zip(keys(len(own))[1:], details)) for details in levels]]
+    low, levels = decompose(array, banks, own, level_count(level, array.shape, banks, own))
+    return [
+        low if levels else _unchanged(data),
+        *[dict(zip(keys(len(own))[1:], details)) for details in levels],
+    ]
 
 
 def dictionary_levels(low: Array, details: Sequence[Any], axes: Any) -> tuple[tuple[int, ...], list[Level]]:
     """The axes, and each dictionary as a level."""
     if not all(isinstance(bands, Mapping) for bands in details):
-        raise ValueError("each level's details must be a dictionary")
+        raise ValueError("Unexpected detail coefficient type: each level must be a dictionary")
     own = axes_of(axes, first_array([low], *[bands.values() for bands in details]).ndim)
     return own, [by_keys(bands, len(own))[1:] for bands in details]
 
@@ -134,8 +139,8 @@ def wavedecn_shapes(
 
 
 def wavedecn_size(shapes: Sequence[Any]) -> int:
-    """The number of coefficients in the bands that `wavedecn_shapes` lists."""
+    """The number of coefficients in the bands that `wavedecn_shapes` lists, or in those of `wavedecn`."""
     every = [shapes[0], *[shape for level in shapes[1:] for shape in level.values()]]
-    if None in every:
+    if any(shape is None for shape in every):
         raise ValueError("every band must have a shape")
-    return int(sum(map(math.prod, every)))
+    return int(sum(getattr(one, "size", None) or math.prod(one) for one in every))

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from .._libraries import Array
 from ._levels import keys
 from ._single import dwtn, idwtn
@@ -56,7 +58,7 @@ class BaseNode:
         while self._maxlevel is None and node is not None:
             if node._maxlevel is None and node.data is not None:
                 node._maxlevel = node.level + dwt_max_level(
-                    min(node.data.shape[axis] for axis in self._axes), self.wavelet
+                    min(np.shape(node.data)[axis] for axis in self._axes), self.wavelet
                 )
             self._maxlevel, node = node._maxlevel, node.parent
         return self._maxlevel
@@ -121,7 +123,7 @@ class BaseNode:
         for part in self._parts(path):
             child = node.get_subnode(part)
             if child is None:
-                raise KeyError(f"the node {node.path + part!r} has no data to come from")
+                raise TypeError(f"the node {node.path + part!r} has no data to come from")
             node = child
         return node
 

@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from .._libraries import Array
 from ._nodes import BaseNode, Node, Node2D, NodeND
-from ._steps import axes_of, samples, two_axes
+from ._steps import axes_of, two_axes
 from ._wavelets import as_wavelet
 
 
@@ -20,10 +22,10 @@ def _frequency_rank(path: Iterable[str]) -> int:
 class _Root(BaseNode):
     def _plant(self, data: Array, wavelet: Any, mode: Any, maxlevel: int | None, axes: Any) -> None:
         self.wavelet, self.mode, self.axes, self._maxlevel = as_wavelet(wavelet), mode, axes, maxlevel
-        self.data = None if data is None else samples(data)
-        self.data_size = self._shape = None if data is None else self.data.shape
+        self.data = data
+        self.data_size = self._shape = None if data is None else np.shape(data)
         if data is not None:
-            axes_of(self._axes, self.data.ndim)
+            axes_of(self._axes, np.ndim(data))
 
     def reconstruct(self, update: bool = True) -> Array:
         """The data as the leaves have it. With `update`, the nodes keep theirs."""
@@ -70,8 +72,7 @@ class WaveletPacket2D(_Root, Node2D):
         if len(set(axes)) != 2:
             raise ValueError(f"two different axes are needed, not {axes}")
         if data is not None:
-            data = samples(data)
-            two_axes(axes, data.ndim)
+            two_axes(axes, np.ndim(data))
         self._plant(data, wavelet, mode, maxlevel, tuple(axes))
 
     def get_level(self, level: int, order: str = "natural", decompose: bool = True) -> list[Any]:
@@ -93,11 +94,10 @@ class WaveletPacketND(_Root, NodeND):
     ) -> None:
         if data is None and axes is None:
             raise ValueError("a tree with no data needs its axes")
-        data = None if data is None else samples(data)
-        own = tuple(range(data.ndim) if axes is None else axes if isinstance(axes, Iterable) else [axes])
+        own = tuple(range(np.ndim(data)) if axes is None else axes if isinstance(axes, Iterable) else [axes])
         if len(set(own)) < len(own):
             raise ValueError(f"the axes {axes} name one twice")
-        super().__init__(None, None, "", len(own) if data is None else data.ndim, len(own))
+        super().__init__(None, None, "", len(own) if data is None else np.ndim(data), len(own))
         self._plant(data, wavelet, mode, maxlevel, own)
 
     def get_level(self, level: int, decompose: bool = True) -> list[BaseNode]:

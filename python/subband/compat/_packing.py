@@ -15,7 +15,7 @@ def _dictionaries(coeffs: Sequence[Any], axes: Any) -> tuple[Array, list[dict[st
     check_list(coeffs)
 
     def named(details: Any) -> dict[str, Array]:
-        if isinstance(details, list | tuple):
+        if isinstance(details, tuple) or (isinstance(details, list) and len(details) == 3):
             return dict(zip(keys(2)[1:], exchanged(details)))
         return dict(details) if isinstance(details, Mapping) else {"d": details}
 
@@ -52,9 +52,7 @@ def coeffs_to_array(coeffs: Sequence[Any], padding: Any = 0, axes: Any = None) -
     `padding` fills the gaps between them. If it is None, there must be none.
     """
     low, levels, own = _dictionaries(coeffs, axes)
-    places: list[Any] = [
-        tuple(slice(side) if axis in own else slice(None) for axis, side in enumerate(low.shape))
-    ]
+    places: list[Any] = [tuple(map(slice, low.shape))]
     if not levels:
         return low, [tuple(slice(None) for _ in low.shape)]
     shape, count = list(low.shape), math.prod(low.shape)

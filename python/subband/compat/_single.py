@@ -49,7 +49,9 @@ def dwt2(
 ) -> tuple[Array, tuple[Array, ...]]:
     """`(cA, (cH, cV, cD))`."""
     array = samples(data)
-    low, *details = dwtn(array, wavelet, mode, two_axes(axes, array.ndim, unique=False)).values()
+    low, [details] = decompose(
+        array, banks_of(wavelet, mode, 2), two_axes(axes, array.ndim, unique=False), 1, planar=True
+    )
     return low, exchanged(details)
 
 

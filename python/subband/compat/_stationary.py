@@ -44,15 +44,16 @@ def _decompose(
 ) -> list[tuple[Array, Level]]:
     """Each level with its approximation, from the coarsest. With `trim_approx`, all have that of the coarsest."""
     banks, found = _banks(wavelet, len(axes), norm, levels.start), []
-    if not levels:
+    if levels.stop < levels.start + (trim_approx or len(axes) == 1):
         raise ValueError(f"level must be at least 1, not {levels.stop - levels.start}")
     if norm and not all(as_wavelet(one).orthogonal for one in for_each_axis("wavelet", wavelet, len(axes))):
-        warnings.warn("norm=True keeps the energy only if the wavelet is orthogonal", stacklevel=3)
+        which = "wavelet is" if len(axes) == 1 else "wavelets used are"
+        warnings.warn(f"norm=True, but the {which} not orthogonal, so the energy is not kept", stacklevel=3)
     if trim_approx:
-        low, details = decompose(array, banks, axes, len(levels))
+        low, details = decompose(array, banks, axes, len(levels), planar=True)
         return [(low, level) for level in details]
     for number in range(len(levels)):
-        array, [level] = decompose(array, deeper(banks, number), axes, 1)
+        array, [level] = decompose(array, deeper(banks, number), axes, 1, planar=True)
         found.append((array, level))
     return found[::-1]
 

@@ -33,6 +33,7 @@ _FAMILIES = {
     "dmey": _Family("Discrete Meyer (FIR Approximation)", True, "symmetric"),
 }
 _OWN = _Family("", False, "unknown")
+_CONTINUOUS = ("gaus", "mexh", "morl", "cgau", "shan", "fbsp", "cmor")
 _OTHER_NAMES = {"cdf5/3": "bior2.2", "cdf9/7": "bior4.4"}
 
 # PyWavelets' taps (MIT licence) from the centre outwards. The library leaves this wavelet out, since it does not invert.
@@ -140,6 +141,8 @@ class Wavelet:
             self._taps = _own_filters(filter_bank)
         elif self.name == "dmey":
             self._taps, self.short_family_name = _meyer(), "dmey"
+        elif self.name.startswith(_CONTINUOUS):
+            raise ValueError(f"{name} is a continuous wavelet, and only discrete ones are supported")
         else:
             self._taps = tuple(map(tuple, _native.wavelet_filters(name)))
             self.short_family_name, numbers = _parsed(_OTHER_NAMES.get(self.name, self.name))
@@ -197,9 +200,6 @@ class Wavelet:
         }
         lines = [f"  {label:16}{fact}".rstrip() for label, fact in facts.items()]
         return "\n".join([f"Wavelet {self.name}", *lines])
-
-
-DiscreteContinuousWavelet = Wavelet
 
 
 def _own_filters(bank: Any) -> tuple[tuple[float, ...], ...]:

@@ -1,5 +1,6 @@
 //! Thresholds, and what they take from a band.
 
+use std::f64::consts::SQRT_2;
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
@@ -23,7 +24,7 @@ pub enum Threshold {
     Universal,
     /// BayesShrink: `s² / √(mean(d²) − s²)`. A band with no more energy than its noise is zeroed.
     Bayes,
-    /// BayesShrink for each sample, from the 7x7 around it, or the 5x5x5 in a volume.
+    /// BayesShrink for each sample, from the 7x7 around it. In a volume it is √2 times that, from the 5x5x5.
     #[default]
     Local,
     /// This many times `s`.
@@ -70,7 +71,11 @@ pub(crate) fn removed(
             let energy = reduce(program, Statistic::MeanSquare, band)?;
             bayes(valid::per_valid(program, energy, program.validity())?)
         }
-        Threshold::Local => bayes(local_energy(program, band, spacing, volume)?.into()),
+        Threshold::Local => {
+            let limit = bayes(local_energy(program, band, spacing, volume)?.into());
+            // A volume's bands are sparser, and do best with the threshold of a Laplacian prior.
+            if volume.is_some() { limit * SQRT_2 } else { limit }
+        }
     };
     Ok(shrink.removed(sample, limit))
 }

@@ -39,7 +39,7 @@ pub(super) fn removed(
             (&bands, &wide),
         )?;
         let noise = sigma * 8f64.powi(-1 - scale as i32).sqrt();
-        let place = Place { scale, spacing: 1 << scale, size: bands[0].size(), volume: Some(wide) };
+        let place = Place { scale, spacing: 1, size: bands[0].size(), volume: Some(wide) };
         let change = |&band: &Plane| {
             let formula = threshold::removed(program, band, place, &noise, threshold, shrink)?;
             map(program, place.size, formula)

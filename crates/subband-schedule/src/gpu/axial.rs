@@ -8,10 +8,6 @@ use super::{Binding, Constant, Field, Launch, Record, Table, Target};
 use crate::Polyphase;
 use crate::fuse::cascade::Alignment;
 
-pub(super) fn knob(name: &str, usual: usize) -> usize {
-    std::env::var(name).map_or(usual, |text| text.parse().unwrap())
-}
-
 /// What the kernels need to know of the weights.
 pub(super) fn filters(phases: &Polyphase) -> Vec<(&'static str, Constant)> {
     vec![
@@ -46,7 +42,7 @@ pub(super) fn launches(op: &Axial, target: &Target<'_>) -> Vec<Launch> {
     // Along the last axis, neighbouring threads share their loads through the cache.
     let (run, each) = match (inner, phases.taps()) {
         (2.., _) => (8, 1),
-        (_, ..=16) => (1, knob("EACH", 4)),
+        (_, ..=16) => (1, if splits { 4 } else { 2 }),
         _ => (1, 1),
     };
     let chunks =
@@ -54,8 +50,8 @@ pub(super) fn launches(op: &Axial, target: &Target<'_>) -> Vec<Launch> {
     let (count, tables) = (outer * chunks * inner, tables(&phases));
     let launch = |(array, bands): &(Plane, Vec<Plane>)| {
         let (low, high) = (bands[0], bands[bands.len() - 1]);
-        let pairs = !splits && phases.stride == 2 && inner == 1;
-        let wide = pairs && target.hardware.tuned && array.lies_on(2) && phases.lengths[1] % 2 == 0;
+        let pairs = phases.stride == 2 && inner == 1;
+        let wide = pairs && target.hardware.tuned && array.lies_on(2) && op.lengths()[0] % 2 == 0;
         let mut bindings = vec![
             Binding { width: 1 + usize::from(wide), ..Binding::new("image", array.value, !splits) },
             Binding::new("low", low.value, splits),
@@ -72,6 +68,7 @@ pub(super) fn launches(op: &Axial, target: &Target<'_>) -> Vec<Launch> {
             ("RESULTS", Constant::Int(phases.weights.len())),
             ("SOURCES", Constant::Int(phases.weights[0].len())),
             ("STEP", Constant::Int(phases.step())),
+            ("LEAD", Constant::Int(phases.first.rem_euclid(2) as usize * usize::from(wide))),
             ("RUN", Constant::Int(run)),
             ("EACH", Constant::Int(each)),
             ("SPAN", Constant::Int(phases.step() * (run - 1) + phases.taps())),

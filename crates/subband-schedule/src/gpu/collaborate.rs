@@ -6,7 +6,7 @@ use super::{Binding, Constant, Field, Launch, Record, Target, parts};
 
 /// The threads that search for one reference's group.
 const LANES: usize = 32;
-/// So many neighbouring references share a copy of their surroundings.
+/// So many neighbouring references share a copy of their surroundings. In a volume, half as many fit.
 const REFERENCES: usize = 8;
 
 /// What the header `dct` needs, for patches with so many axes of this side.
@@ -66,16 +66,17 @@ pub(super) fn launches(op: &Collaborate, work: Value, target: &Target<'_>) -> Ve
         launch
     };
 
-    let side = 2 * search.reach;
+    let (side, references) =
+        (2 * search.reach, if is_volume { REFERENCES / 2 } else { REFERENCES });
     let [height, width] =
-        [side, (if is_volume { side } else { LANES }) + (REFERENCES - 1) * search.step]
+        [side, (if is_volume { side } else { LANES }) + (references - 1) * search.step]
             .map(|len| len + search.patch - 1);
     // A warp then reads four rows at once, which this pitch puts on banks of their own.
     let (sheets, width) =
         if is_volume { (height, width.next_multiple_of(LANES / 4)) } else { (1, width) };
     let mut matching = Launch {
-        threads: LANES * REFERENCES,
-        blocks: deep * down * across.div_ceil(REFERENCES),
+        threads: LANES * references,
+        blocks: deep * down * across.div_ceil(references),
         shared_samples: floats(sheets * height * width),
         constants: vec![
             ("SPAN", Constant::Int(side)),

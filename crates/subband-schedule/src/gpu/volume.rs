@@ -4,7 +4,6 @@ use super::parts::{self, THREADS};
 use super::{Binding, Constant, Field, Launch, Record, Table, Target, axial};
 use crate::fuse::cascade::Alignment;
 use crate::{Fold, Polyphase, VolumeLevel};
-use axial::knob;
 
 /// The rows and columns of a tile of a band.
 const ROWS: usize = 8;
@@ -22,20 +21,18 @@ pub(super) fn launch(level: &VolumeLevel, target: &Target<'_>) -> Launch {
     let phases = level.axes.each_ref().map(|op| Polyphase::without_borders(op).0);
     let Polyphase { splits, first, .. } = phases[0];
     let (taps, step) = (phases[0].taps(), phases[0].step());
-    let rows = knob("ROWS", ROWS);
-    let cols = knob("COLS", COLS);
-    let [span, width] = [rows, cols].map(|len| step * (len - 1) + taps);
+    let [span, width] = [ROWS, COLS].map(|len| step * (len - 1) + taps);
     let [deep, down, across] = phases.each_ref().map(|axis| axis.units);
-    let tiles = [down.div_ceil(rows), across.div_ceil(cols)];
+    let tiles = [down.div_ceil(ROWS), across.div_ceil(COLS)];
     // Each run starts with slices that only fill the sums, so runs are as long as still fills the device.
     let lead = taps / step - 1;
-    let runs = (knob("WAVES", 12) * target.hardware.processors)
+    let runs = (if lead == 0 { 96 } else { 12 } * target.hardware.processors)
         .div_ceil(tiles[0] * tiles[1] * target.batch);
     let run = deep.div_ceil(runs).max(lead);
     let bytes = taps / step * target.dtype.bytes();
     let resident = match bytes {
         ..=8 => 4,
-        9..=20 => 3,
+        9..=20 if splits => 3,
         _ => 2,
     };
 
@@ -50,21 +47,21 @@ pub(super) fn launch(level: &VolumeLevel, target: &Target<'_>) -> Launch {
     let image = Binding::new("image", level.image.value, !splits);
     let mut constants = axial::filters(&phases[0]);
     constants.extend([
-        ("ROWS", Constant::Int(rows)),
-        ("COLS", Constant::Int(cols)),
+        ("ROWS", Constant::Int(ROWS)),
+        ("COLS", Constant::Int(COLS)),
         ("SPAN", Constant::Int(span)),
         ("BREADTH", Constant::Int(width)),
         ("LEAD", Constant::Int(lead)),
-        ("RESIDENT", Constant::Int(knob("RESIDENT", resident))),
+        ("RESIDENT", Constant::Int(resident)),
         ("WIDE", Constant::Flag(wide)),
         ("WEIGHTED", Constant::Flag(folds.iter().any(|fold| fold.outside != 1.0))),
     ]);
     Launch {
         kernel: if splits { "volume_analysis" } else { "volume_synthesis" },
         constants,
-        threads: rows * cols,
+        threads: THREADS,
         blocks: tiles[0] * tiles[1] * deep.div_ceil(run),
-        shared_samples: 16 / step * rows * width,
+        shared_samples: 16 / step * ROWS * width,
         bindings: vec![
             if splits { image } else { Binding { width: 2, aligned: wide, ..image } },
             Binding::new("low", level.bands[0].value, splits),

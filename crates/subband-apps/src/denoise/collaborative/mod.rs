@@ -148,16 +148,19 @@ impl Collaborative {
             })?;
             last = output;
         }
-        // A formula crops a picture by itself.
-        if self.dims == 3 && padded != sides {
-            for plane in noisy.iter_mut().chain(&mut last) {
-                *plane = volumes::resized(program, (*plane, &padded), &sides)?;
-            }
-        }
         let change =
             |channel: usize| (Expr::from(last[channel]) - noisy[channel]) * sigmas[channel];
         let changes = Vec::from_iter((0..count).map(change));
-        map_each(program, size, (0..count).map(|plane| estimate.mixing.plane(plane, &changes)))
+        let mixed = (0..count).map(|plane| estimate.mixing.plane(plane, &changes));
+        // A formula crops a picture by itself.
+        if self.dims == 2 || padded == sides {
+            return map_each(program, size, mixed);
+        }
+        let planes = map_each(program, noisy[0].size(), mixed)?;
+        planes
+            .into_iter()
+            .map(|plane| volumes::resized(program, (plane, &padded), &sides))
+            .collect()
     }
 
     fn even(

@@ -67,7 +67,7 @@ impl Sheet {
         shear.unsigned_abs() <= 16
             && self.first.iter().all(|first| first.unsigned_abs() <= 32)
             && along as i64 <= grid[axis as usize] + 64
-            && grid[1] <= MAX_SIDE as i64
+            && grid[1] <= if self.wrap == Wrap::PLAIN { MAX_LINE } else { MAX_SIDE } as i64
     }
 }
 

@@ -34,7 +34,6 @@ struct Segment<T> {
 pub(super) struct AxisPass<T> {
     pub phases: Polyphase,
     pub inner: usize,
-    gain: T,
     segments: Vec<Segment<T>>,
     /// The terms of a split's interior, once the even and the odd samples are sources of their own.
     paired: Vec<Term<T>>,
@@ -47,12 +46,12 @@ impl<T: Sample> AxisPass<T> {
         let term = |source, offset: i64, weights: [f64; 2]| Term {
             source,
             offset: offset as isize * inner as isize,
-            weights: weights.map(T::from_f64),
+            weights: weights.map(|weight| T::from_f64(weight * phases.gain)),
         };
         // `place` gives the source and the offset for those of a tap.
         let regular = |place: &dyn Fn(usize, usize) -> (usize, i64)| {
             let taps = (0..weights[0].len())
-                .flat_map(|source| (0..phases.taps()).map(move |tap| (source, tap)));
+                .flat_map(|source| (0..phases.taps()).rev().map(move |tap| (source, tap)));
             let weighted = taps.map(|(source, tap)| {
                 (
                     place(source, tap),
@@ -83,8 +82,10 @@ impl<T: Sample> AxisPass<T> {
         } else {
             segments.extend(phases.border_units().zip(&phases.borders).map(|(unit, terms)| {
                 let own = (phases.step() * unit) as i64;
-                let terms =
-                    terms.iter().map(|one| term(one.source, one.index as i64 - own, one.weights));
+                let terms = terms
+                    .iter()
+                    .rev()
+                    .map(|one| term(one.source, one.index as i64 - own, one.weights));
                 Segment { units: unit..unit + 1, terms: terms.collect() }
             }));
             let terms = regular(&|source, tap| (source, offset(tap)));
@@ -92,7 +93,7 @@ impl<T: Sample> AxisPass<T> {
                 .insert(phases.interior.start, Segment { units: phases.interior.clone(), terms });
         }
         let paired = regular(&|_, tap| (tap % 2, tap as i64 / 2));
-        Self { gain: T::from_f64(phases.gain), phases, inner, segments, paired }
+        Self { phases, inner, segments, paired }
     }
 
     /// The samples that `units` make, in each band of a split or in the array of a merge.
@@ -134,13 +135,30 @@ impl<T: Sample> AxisPass<T> {
             if inner >= ALIGN || own.len() < 2 {
                 self.unit_by_unit(simd, sources, results, own, terms);
             } else if *stride == 1 {
-                sum(simd, sources, own.start * inner, terms, results, self.gain);
+                self.sum(simd, sources, own.start * inner, terms, results);
             } else if *splits {
                 self.split_narrow(simd, sources[0], results, own, workspace);
             } else {
                 let [result, _] = results;
                 self.merge_narrow(simd, sources, result, (own.start, terms), workspace);
             }
+        }
+    }
+
+    /// A split rounds each product and starts from the last tap, as PyWavelets does. Equal samples then cancel alike.
+    #[inline(always)]
+    fn sum<S: Simd>(
+        &self,
+        simd: S,
+        sources: [&[T]; 2],
+        base: usize,
+        terms: &[Term<T>],
+        results: [&mut [T]; 2],
+    ) {
+        if self.phases.splits {
+            sum::<S, T, false>(simd, sources, base, terms, results);
+        } else {
+            sum::<S, T, true>(simd, sources, base, terms, results);
         }
     }
 
@@ -165,7 +183,7 @@ impl<T: Sample> AxisPass<T> {
                     second.get_mut(at..at + len)
                 };
                 let base = self.phases.step() * unit * inner + start;
-                sum(simd, sources, base, terms, [own, other.unwrap_or_default()], self.gain);
+                self.sum(simd, sources, base, terms, [own, other.unwrap_or_default()]);
             }
         }
     }
@@ -194,7 +212,7 @@ impl<T: Sample> AxisPass<T> {
             }
             let own = (start - units.start) * inner..(start - units.start + count) * inner;
             let results = [&mut low[own.clone()], high.get_mut(own).unwrap_or_default()];
-            sum(simd, [even, odd], 0, &self.paired, results, self.gain);
+            sum::<S, T, false>(simd, [even, odd], 0, &self.paired, results);
         }
     }
 
@@ -211,13 +229,12 @@ impl<T: Sample> AxisPass<T> {
         let each = PIECE / inner * inner;
         for (number, pairs) in result.chunks_mut(2 * each).enumerate() {
             let len = pairs.len() / 2;
-            sum(
+            sum::<S, T, true>(
                 simd,
                 sources,
                 first * inner + number * each,
                 terms,
                 [&mut even[..len], &mut odd[..len]],
-                self.gain,
             );
             if inner == 1 {
                 interleave(simd, pairs, [(even, T::from_f64(1.0)), (odd, T::from_f64(1.0))]);
@@ -233,13 +250,12 @@ impl<T: Sample> AxisPass<T> {
 
 /// Fills the first of `results`, and the second unless it is empty, from the runs of `terms` around `base`.
 #[inline(always)]
-fn sum<S: Simd, T: Sample>(
+fn sum<S: Simd, T: Sample, const FUSED: bool>(
     simd: S,
     sources: [&[T]; 2],
     base: usize,
     terms: &[Term<T>],
     [first, second]: [&mut [T]; 2],
-    gain: T,
 ) {
     let (lanes, len) = (T::Vector::<S>::LEN, first.len());
     let run =
@@ -251,9 +267,9 @@ fn sum<S: Simd, T: Sample>(
                 let sample = run(term)[x];
                 sums = [sums[0] + term.weights[0] * sample, sums[1] + term.weights[1] * sample];
             }
-            first[x] = sums[0] * gain;
+            first[x] = sums[0];
             if let Some(other) = second.get_mut(x) {
-                *other = sums[1] * gain;
+                *other = sums[1];
             }
         }
         return;
@@ -263,14 +279,14 @@ fn sum<S: Simd, T: Sample>(
     let mut x = 0;
     while x + 4 * lanes <= len {
         // SAFETY: the assertion covers `len` samples of every run.
-        unsafe { sum_vectors::<S, T, 4>(simd, starts, x, terms, [first, second], gain) };
+        unsafe { sum_vectors::<S, T, FUSED, 4>(simd, starts, x, terms, [first, second]) };
         x += 4 * lanes;
     }
     // The last vector overlaps the one before.
     while x < len {
         // SAFETY: as above.
         unsafe {
-            sum_vectors::<S, T, 1>(simd, starts, x.min(len - lanes), terms, [first, second], gain)
+            sum_vectors::<S, T, FUSED, 1>(simd, starts, x.min(len - lanes), terms, [first, second])
         };
         x += lanes;
     }
@@ -279,13 +295,12 @@ fn sum<S: Simd, T: Sample>(
 /// # Safety
 /// Every term's run has `COUNT` vectors from `x` on.
 #[inline(always)]
-unsafe fn sum_vectors<S: Simd, T: Sample, const COUNT: usize>(
+unsafe fn sum_vectors<S: Simd, T: Sample, const FUSED: bool, const COUNT: usize>(
     simd: S,
     starts: [*const T; 2],
     x: usize,
     terms: &[Term<T>],
     results: [&mut [T]; 2],
-    gain: T,
 ) {
     let lanes = T::Vector::<S>::LEN;
     let mut sums = [[T::Vector::<S>::splat(simd, T::default()); COUNT]; 2];
@@ -299,14 +314,19 @@ unsafe fn sum_vectors<S: Simd, T: Sample, const COUNT: usize>(
         ];
         for (n, samples) in run.chunks_exact(lanes).enumerate() {
             let samples = T::Vector::<S>::from_slice(simd, samples);
-            sums[0][n] = samples.mul_add(weights[0], sums[0][n]);
-            sums[1][n] = samples.mul_add(weights[1], sums[1][n]);
+            for (sums, weight) in sums.iter_mut().zip(weights) {
+                sums[n] = if FUSED {
+                    samples.mul_add(weight, sums[n])
+                } else {
+                    samples * weight + sums[n]
+                };
+            }
         }
     }
     for (result, sums) in results.into_iter().zip(sums) {
         let Some(result) = result.get_mut(x..x + COUNT * lanes) else { continue };
         for (to, sum) in result.chunks_exact_mut(lanes).zip(sums) {
-            (sum * gain).store_slice(to);
+            sum.store_slice(to);
         }
     }
 }
