@@ -83,6 +83,8 @@ fn any_number_of_ranks_gives_the_coefficients_of_one_process_and_the_picture_bac
         (4, "c.png", (1, 2, 3), "dwt", 1),
         (3, "d.npy", (1, 1001, 17), "dwt --wavelet db4 --mode periodization", 3),
         (4, "e.npy", (3, 703, 10), "swt --wavelet bior2.2 --levels 2", 12),
+        (3, "v.npy", (301, 6, 7), "dwt --dims 3 --wavelet db2 --levels 2", 3),
+        (2, "w.tif", (200, 5, 4), "swt --dims 3 --levels 1", 2),
         (2, "f.npy", (3, 400, 10), "atrous --gray", 2),
         (3, "g.npy", (2, 999, 21), "pyramid --scales 2 --memory-limit 200KiB", 6),
         (4, "h.npy", (1, 3001, 16), "contourlet --depths 2,1", 4),
@@ -125,6 +127,7 @@ fn applications_are_cut_across_the_ranks() {
     let dir = TestDir::new();
     dir.draw("a.tif", (1, 2500, 12));
     dir.draw("b.npy", (3, 2500, 12));
+    dir.draw("v.npy", (500, 9, 10));
     std::fs::write(dir.path("k.txt"), "1 2\n3 4").unwrap();
     let mut holed = io::read(dir.path("a.tif")).unwrap().into_array::<f32>().unwrap();
     holed.slice_mut(subband::ndarray::s![1500..2400, 5..]).fill(f32::NAN);
@@ -134,6 +137,7 @@ fn applications_are_cut_across_the_ranks() {
         "edges a.tif --nodata 7",
         "denoise b.npy",
         "denoise a.tif --method atrous",
+        "denoise v.npy --dims 3 --preset fast",
         "edges a.tif",
         "convolve a.tif --kernel k.txt",
         "fuse a.tif b.npy --method swt --depths 0,0",

@@ -64,8 +64,9 @@ def _plan(
         return None
     if is_complex(library, like) or min(shape) < 1 or max(shape[-dims:]) > 1 << 23:
         return None
-    transform = _transform(banks[0], levels, dims)
-    return transform and plan_for(transform, tuple(shape), -1 - dims if ndim > dims else None, None, None)
+    if (transform := _transform(banks[0], levels, dims)) is None:
+        return None
+    return plan_for(transform, tuple(shape), -1 - dims if ndim > dims else None, None, None)
 
 
 def decompose(

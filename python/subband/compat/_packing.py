@@ -25,7 +25,7 @@ def _dictionaries(coeffs: Sequence[Any], axes: Any) -> tuple[Array, list[dict[st
     ):
         raise ValueError("every band must be an array, and none can be None")
     own = axes_of(axes, low.ndim)
-    if any(len(key) != len(own) for bands in levels for key in bands):
+    if any(key not in keys(len(own))[1:] for bands in levels for key in bands):
         raise ValueError(f"the bands are not those of {len(own)} axes: give the axes of their transform")
     return low, levels, own
 

@@ -136,7 +136,8 @@ class Wavelet:
         if not isinstance(name, str) or not (name or filter_bank is not None):
             raise TypeError(f"a Wavelet needs a name or a filter bank, not {name!r}")
         self.name = name if filter_bank is not None else name.lower()
-        self.short_family_name, numbers = "", []
+        self.short_family_name = ""
+        numbers: list[int] = []
         if filter_bank is not None:
             self._taps = _own_filters(filter_bank)
         elif self.name == "dmey":
@@ -243,7 +244,7 @@ def dwt_max_level(data_len: int, filter_len: Any) -> int:
         if isinstance(filter_len, str)
         else getattr(filter_len, "dec_len", filter_len)
     )
-    if not isinstance(taps, int | float | np.number) or taps % 1 or taps < 2:
+    if not isinstance(taps, int | float | np.integer | np.floating) or taps % 1 or taps < 2:
         raise ValueError(f"filter_len must be a wavelet, or a whole number from 2 on, not {filter_len!r}")
     return max((int(data_len) // (int(taps) - 1)).bit_length() - 1, 0)
 

@@ -26,14 +26,11 @@ impl Addresses {
             return Self { arrays, batch: description.shape.batch() };
         };
         let bands = layout.planes(|samples| values.output(samples));
-        let array =
-            |((band, plane), (_, &(rows, cols))): ((Band, &Plane), (Band, &(usize, usize)))| {
-                (Some(band), plane.value.plane(plane.offset, plane.samples() / cols, cols), rows)
-            };
-        Self {
-            arrays: bands.iter().zip(layout.sizes().iter()).map(array).collect(),
-            batch: layout.program_batch(),
-        }
+        let arrays = bands.iter().zip(layout.sizes().iter()).map(|((band, plane), (_, size))| {
+            let (rows, cols) = *size;
+            (Some(band), plane.value.plane(plane.offset, plane.samples() / cols, cols), rows)
+        });
+        Self { arrays: arrays.collect(), batch: layout.program_batch() }
     }
 
     /// The samples that each port has.

@@ -51,7 +51,8 @@ pub(super) fn launches(op: &Axial, target: &Target<'_>) -> Vec<Launch> {
     let launch = |(array, bands): &(Plane, Vec<Plane>)| {
         let (low, high) = (bands[0], bands[bands.len() - 1]);
         let pairs = phases.stride == 2 && inner == 1;
-        let wide = pairs && target.hardware.tuned && array.lies_on(2) && op.lengths()[0] % 2 == 0;
+        let wide =
+            pairs && target.hardware.tuned && array.lies_on(2) && op.lengths()[0].is_multiple_of(2);
         let mut bindings = vec![
             Binding { width: 1 + usize::from(wide), ..Binding::new("image", array.value, !splits) },
             Binding::new("low", low.value, splits),

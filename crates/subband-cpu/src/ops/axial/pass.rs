@@ -261,13 +261,13 @@ fn sum<S: Simd, T: Sample, const FUSED: bool>(
     let run =
         |term: &Term<T>| &sources[term.source & 1][base.wrapping_add_signed(term.offset)..][..len];
     if len < lanes {
-        for x in 0..len {
+        for (x, result) in first.iter_mut().enumerate() {
             let mut sums = [T::default(); 2];
             for term in terms {
                 let sample = run(term)[x];
                 sums = [sums[0] + term.weights[0] * sample, sums[1] + term.weights[1] * sample];
             }
-            first[x] = sums[0];
+            *result = sums[0];
             if let Some(other) = second.get_mut(x) {
                 *other = sums[1];
             }
