@@ -92,6 +92,15 @@ def test_coefficients_are_edited_saved_and_drawn(dims, shape, ending, tmp_path):
     assert (sum((band != 0).sum(own) for band in bands(found)) == 5).all()
 
 
+def test_a_signals_gaps_are_bridged_from_its_own_samples():
+    data = noise(5, 90) + 1e3 * np.arange(5)[:, None] ** 3
+    gaps, at = noise(5, 90, seed=1) > 0.2, np.arange(90)
+    gaps[0, :9] = gaps[1, -9:] = True
+    bridged = [np.interp(at, at[~gap], signal[~gap]) for signal, gap in zip(data, gaps)]
+    assert_close(nested(subband.dwt(data, "db2", dims=1, mask=gaps)), pywt.wavedec(bridged, "db2", level=3))
+    assert not np.any(subband.dwt(np.full(9, np.nan), dims=1).lowpass)
+
+
 def test_a_signal_past_a_pictures_longest_side(command):
     data = np.random.default_rng(0).integers(-99, 99, (1 << 25) + 7, np.int16)
     found = subband.dwt(data, "db2", 2, dims=1)
@@ -130,10 +139,12 @@ def test_a_volume_gains_over_its_slices(method, sigma):
     assert_close(subband.denoise(torch.tensor(noisy), method, sigma=sigma, dims=3), whole, 1e-6)
 
 
-def test_noise_that_is_correlated_along_the_depth_goes():
+def test_noise_that_is_correlated_along_the_depth_goes(command):
     clean = phantom()
     noisy = (clean + 15 * normal(clean.shape, (0.8, 0, 0))).astype(np.float32)
-    found = psnr(subband.denoise(noisy, dims=3), clean)
+    np.save("noisy.npy", noisy)
+    assert "correlated by 0.6" in command("denoise noisy.npy --dims 3 -o clean.npy")
+    found = psnr(np.load("clean.npy"), clean)
     assert (
         found
         > max(psnr(subband.denoise(noisy, sigma=15, dims=3), clean), psnr(subband.denoise(noisy), clean)) + 1
@@ -158,11 +169,13 @@ def test_a_file_is_cut_into_volumes_by_its_depth(command):
     data[1, 0, 4, 5, 6] = np.nan
     tifffile.imwrite("cells.tif", data.swapaxes(1, 2), imagej=True, metadata={"axes": "TZCYX"})
     nibabel.save(nibabel.Nifti1Image(data[:, 1].T, np.eye(4)), "head.nii")
+    np.save("both.npy", np.asfortranarray(data[:, 0]))
     reads = {
         "cells.tif": lambda path: tifffile.imread(path).swapaxes(1, 2),
         "head.nii": lambda path: nibabel.load(path).get_fdata().T,
+        "both.npy": np.load,
     }
-    for (name, read), own in zip(reads.items(), (data, data[:, 1])):
+    for (name, read), own in zip(reads.items(), (data, data[:, 1], data[:, 0])):
         assert "--dims 3" in command(f"denoise {name} --preset fast -o slices_{name}")
         assert "--dims 3" not in command(f"denoise {name} --dims 3 -o clean_{name}")
         assert_close(np.nan_to_num(read(f"clean_{name}")), np.nan_to_num(subband.denoise(own, dims=3)), 1e-6)

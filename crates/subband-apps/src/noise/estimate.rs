@@ -36,6 +36,8 @@ pub(crate) struct Estimate {
     pub shape: Option<[Expr; 2]>,
     /// A row for each channel, unless the noise is known to be white.
     correlations: Vec<Plane>,
+    /// That between neighbouring slices of a volume.
+    depth_correlation: Option<Expr>,
     /// If there are correlations, one for each search that was asked for.
     pub patches: Vec<PatchNoise>,
 }
@@ -87,8 +89,19 @@ impl Estimate {
             size,
             (0..levels.len()).map(|channel| mixing.channel(channel, levels)),
         )?;
-        let (stabiliser, sigmas, shape, correlations, patches) = Default::default();
-        Ok(Self { units, stabiliser, mixing, channels, sigmas, shape, correlations, patches })
+        let (stabiliser, sigmas, shape, correlations, depth_correlation, patches) =
+            Default::default();
+        Ok(Self {
+            units,
+            stabiliser,
+            mixing,
+            channels,
+            sigmas,
+            shape,
+            correlations,
+            depth_correlation,
+            patches,
+        })
     }
 
     /// Estimates `noise` in `count` planes. The two `pictures` are their first with its outliers, and without.
@@ -208,7 +221,7 @@ impl Estimate {
             shares: plane(shares),
             covariance: plane(covariances[&search.patch]),
         });
-        let mut patches = Vec::from_iter(patches);
+        let (mut patches, mut depth_correlation) = (Vec::from_iter(patches), None);
         if let (Some(&search), Some((_, cols))) = (searches.first(), program.slice()) {
             let along = depth::estimate(
                 program,
@@ -217,12 +230,14 @@ impl Estimate {
                 (given.tables, given.mixed),
                 search,
             )?;
+            depth_correlation = Some(Expr::at(along.correlation, 1.0, 0.0));
             let cubes = depth::joined(program, search, [along, patches[0]])?;
             patches.fill(cubes);
         }
         Ok(Self {
             sigmas: (0..count).map(|channel| plane(sigmas.row(channel)).into()).collect(),
             correlations: (0..count).map(|channel| plane(published.row(channel))).collect(),
+            depth_correlation,
             patches,
             ..self
         })
@@ -241,6 +256,7 @@ impl Estimate {
         PlaneNoise {
             sigma: total.sqrt() * scale,
             correlations: shares.zip(self.correlations.iter().copied()).collect(),
+            depth_correlation: self.depth_correlation.clone(),
             curve: self.stabiliser.as_ref().map(|stabiliser| stabiliser.curve_in(scale, offset)),
         }
     }

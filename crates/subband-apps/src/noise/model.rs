@@ -9,7 +9,7 @@ use super::curve::Curve;
 use super::estimate::Estimate;
 use crate::statistics::outliers;
 
-/// A report has a sigma, whether it varies, and the two ends of the curve. The curve's variances and the correlation follow.
+/// A report has a sigma, whether it varies, and the two ends of the curve. The curve's variances, the correlation, and that between slices follow.
 const HEAD: usize = 4;
 const POINTS: usize = 33;
 
@@ -21,6 +21,8 @@ pub struct NoiseModel {
     pub sigma: f64,
     /// Its correlation between samples that are so many rows and columns apart.
     pub correlation: [[f64; 8]; 8],
+    /// Its correlation between neighbouring slices, if a volume was denoised by the collaborative method. Otherwise it is 0.
+    pub depth_correlation: f64,
     /// If it depends on the brightness, rising levels across the picture's range, each with the standard deviation there.
     pub curve: Vec<[f64; 2]>,
 }
@@ -28,7 +30,7 @@ pub struct NoiseModel {
 impl NoiseModel {
     /// The numbers for each plane in the second output of an operator that is reporting.
     #[doc(hidden)]
-    pub const LEN: usize = HEAD + POINTS + 64;
+    pub const LEN: usize = HEAD + POINTS + 64 + 1;
 
     /// Reads that output.
     #[doc(hidden)]
@@ -44,16 +46,15 @@ impl NoiseModel {
             let entry = |at: usize| if sigma > 0.0 { correlation[at] } else { f64::from(at == 0) };
             let correlation =
                 std::array::from_fn(|row| std::array::from_fn(|col| entry(8 * row + col)));
-            Self { sigma, correlation, curve }
+            Self { sigma, correlation, depth_correlation: entry(64), curve }
         };
         numbers.as_chunks().0.iter().map(read).collect()
     }
 
-    /// Of its correlations between neighbours in a row and in a column, the stronger. White noise has 0.
+    /// The strongest of its correlations between neighbours along an axis. White noise has 0.
     pub fn neighbour_correlation(&self) -> f64 {
-        std::cmp::max_by(self.correlation[0][1], self.correlation[1][0], |a, b| {
-            a.abs().total_cmp(&b.abs())
-        })
+        let along = [self.correlation[0][1], self.correlation[1][0], self.depth_correlation];
+        along.into_iter().max_by(|a, b| a.abs().total_cmp(&b.abs())).unwrap_or_default()
     }
 }
 
@@ -63,13 +64,14 @@ pub(crate) struct PlaneNoise {
     pub sigma: Expr,
     /// Each channel's share of its variance, and that channel's correlation. White noise has none.
     pub correlations: Vec<(Expr, Plane)>,
+    pub depth_correlation: Option<Expr>,
     /// It comes with the least and the greatest level that it was found for.
     pub curve: Option<(Curve, [Expr; 2])>,
 }
 
 impl PlaneNoise {
     pub fn white(sigma: Expr) -> Self {
-        Self { sigma, correlations: Vec::new(), curve: None }
+        Self { sigma, correlations: Vec::new(), depth_correlation: None, curve: None }
     }
 
     /// Gives the program another output, for [`NoiseModel::from_report`].
@@ -79,11 +81,13 @@ impl PlaneNoise {
             let row = program.temporary_table(1, NoiseModel::LEN);
             program.push(Map::new([(row, formula)])).map(|()| Expr::from(row))
         };
-        for Self { sigma, correlations, curve } in planes {
+        for Self { sigma, correlations, depth_correlation, curve } in planes {
             let offset = &col - (HEAD + POINTS) as f64;
             let parts =
                 correlations.iter().map(|(share, table)| share * Expr::at(*table, 0.0, &offset));
             let correlation = parts.reduce(|a, b| a + b).unwrap_or(offset.less(1.0));
+            let deep = depth_correlation.clone().unwrap_or(0.0.into());
+            let correlation = offset.less(64.0).choose(correlation, deep);
             let mut middle = Expr::from(0.0);
             if let Some((curve, [low, high])) = curve {
                 let level = (&col - HEAD as f64) / (POINTS - 1) as f64 * (high - low) + low;

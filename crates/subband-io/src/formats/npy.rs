@@ -3,6 +3,7 @@
 use std::io::{Read, Write};
 
 use npyz::{Endianness, TypeChar};
+use subband_backend::{AxisKind, Metadata};
 
 use crate::formats::raw::Raw;
 use crate::fs::file::{Fault, room_for, storable_samples};
@@ -61,10 +62,10 @@ impl Header {
         Ok(match self.dims[..] {
             [_] | [_, _] => Channels::Gray,
             [_, _, 3] => Channels::Rgb,
-            [_, _, _] => Channels::Stack,
             [_, _, _, 3] => Channels::RgbStack,
+            [_, _, _] | [_, _, _, _] => Channels::Stack,
             _ => {
-                let choices = "[samples], [rows, cols], [rows, cols, 3], [pages, rows, cols] or [pages, rows, cols, 3]";
+                let choices = "[samples], [rows, cols], [rows, cols, 3], [pages, rows, cols], [pages, rows, cols, 3] or [volumes, depth, rows, cols]";
                 return Err(format!(
                     "an array of shape {:?} is no picture: it must be {choices}",
                     self.dims
@@ -72,6 +73,16 @@ impl Header {
                 .into());
             }
         })
+    }
+
+    /// The axes of its pages, if it is several volumes.
+    pub fn axes(&self) -> Vec<(AxisKind, usize)> {
+        match self.dims[..] {
+            [volumes, depth, _, cols] if cols != 3 => {
+                vec![(AxisKind::Other, volumes), (AxisKind::Depth, depth)]
+            }
+            _ => Vec::new(),
+        }
     }
 
     /// The size of the data.
@@ -118,7 +129,8 @@ impl Header {
         let axis = |axis: usize| (self.dims[axis], self.stride(axis));
         let axes = match self.dims.len() {
             2 => [(1, 0), axis(0), axis(1)],
-            4 => [3, 1, 2].map(axis),
+            4 if channels_last => [3, 1, 2].map(axis),
+            4 => [1, 2, 3].map(axis),
             _ if channels_last => [2, 0, 1].map(axis),
             _ => [0, 1, 2].map(axis),
         };
@@ -157,6 +169,14 @@ fn plain_header(reader: &mut impl Read) -> Result<Vec<u8>, Fault> {
         shape.filter(|side| !side.is_empty()).map(str::parse).collect::<Result<Vec<usize>, _>>();
     storable_samples(&sides.map_err(|_| "the header's shape is malformed or too large")?)?;
     Ok(bytes)
+}
+
+/// The number of volumes and their depth, if those are the axes that [`Header::axes`] gives.
+pub(crate) fn volumes(metadata: &Metadata) -> Option<[usize; 2]> {
+    match metadata.axes[..] {
+        [(AxisKind::Other, volumes), (AxisKind::Depth, depth)] => Some([volumes, depth]),
+        _ => None,
+    }
 }
 
 /// For data in row-major order and the machine's byte order.

@@ -1,6 +1,6 @@
 //! A job's picture: whether it is held in memory, what is known of its values, and the precision that they need.
 
-use subband_backend::{Described, Filled, Holes, Volumes, available_memory, survey};
+use subband_backend::{Bridged, Described, Filled, Holes, Volumes, available_memory, survey};
 use subband_signal::robust;
 
 use super::{Phase, Run};
@@ -18,6 +18,16 @@ pub(super) enum Squares {
     /// It sets outliers aside first.
     Inliers,
     All,
+}
+
+/// What holes are filled with.
+#[derive(Clone, Copy)]
+pub(super) enum Fill {
+    Smooth,
+    /// The same in whole numbers.
+    Rounded,
+    /// Each row is a signal, and takes nothing from the others.
+    AlongRows,
 }
 
 /// A picture whose holes are filled.
@@ -85,15 +95,15 @@ impl Run<'_> {
         source: &'a dyn Source,
         pictures: usize,
     ) -> Result<Input<'a>> {
-        self.open_as(source, pictures, false)
+        self.open_as(source, pictures, Fill::Smooth)
     }
 
-    /// The same, with its holes filled by `whole` numbers or not.
+    /// The same, with another `fill`.
     pub(super) fn open_as<'a>(
         &mut self,
         source: &'a dyn Source,
         pictures: usize,
-        whole: bool,
+        fill: Fill,
     ) -> Result<Input<'a>> {
         let description = source.description()?;
         if description.layout.is_some() {
@@ -112,7 +122,7 @@ impl Run<'_> {
             None => Box::new(Described::new(source, description.origin)?),
         };
         if self.may_have_holes(&source.description()?.origin) {
-            source = self.filled(source, fits, whole)?;
+            source = self.filled(source, fits, fill)?;
         }
         let description = source.description()?;
         self.summary.extent = description.origin.extent();
@@ -129,19 +139,23 @@ impl Run<'_> {
         &mut self,
         source: Box<dyn Source + 'a>,
         fits: bool,
-        whole: bool,
+        fill: Fill,
     ) -> Result<Box<dyn Source + 'a>> {
         let (threads, watch) =
             (&self.session.host_threads()?, &self.session.monitor.watch(Phase::Measuring));
         let origin = survey::with_holes(&*source, threads, watch)?;
         let Some(holes) = origin.holes().cloned() else { return Ok(source) };
         self.summary.holes += holes.count();
-        let filled = Filled::new(Described::new(source, origin)?, holes, threads, watch)?;
-        let filled = if whole { filled.rounded() } else { filled };
+        let source = Described::new(source, origin)?;
+        let filled: Box<dyn Source> = match fill {
+            Fill::Smooth => Box::new(Filled::new(source, holes, threads, watch)?),
+            Fill::Rounded => Box::new(Filled::new(source, holes, threads, watch)?.rounded()),
+            Fill::AlongRows => Box::new(Bridged(source, holes)),
+        };
         if !fits {
-            return Ok(Box::new(filled));
+            return Ok(filled);
         }
-        Ok(Box::new(InMemory::holding(&filled, threads, watch)?))
+        Ok(Box::new(InMemory::holding(&*filled, threads, watch)?))
     }
 
     /// Gives the picture's origin its extent and its inliers.

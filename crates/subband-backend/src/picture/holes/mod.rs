@@ -1,5 +1,6 @@
 //! Missing samples. No kernel sees one: a job runs on the [`Filled`] picture, and its result gets the holes back.
 
+mod bridge;
 mod fill;
 mod masked;
 
@@ -7,6 +8,7 @@ use std::fmt::{self, Debug};
 use std::ops::Range;
 use std::sync::Arc;
 
+pub use bridge::Bridged;
 pub use fill::Filled;
 pub use masked::{AroundHoles, Restoring, WithValidity};
 

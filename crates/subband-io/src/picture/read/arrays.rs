@@ -77,7 +77,7 @@ fn by_rows(
 /// A signal has no rows to go by, and is read whole.
 pub(super) fn open_npy(mut reader: BufReader<SharedFile>, length: u64) -> Result<Store, Fault> {
     let (header, mut metadata) = (npy::Header::read(&mut reader)?, Metadata::default());
-    metadata.kind = Some(FileKind::Npy);
+    (metadata.kind, metadata.axes) = (Some(FileKind::Npy), header.axes());
     let origin = Origin::new(header.sample_type, header.channels()?).with_metadata(metadata);
     let [len] = header.dims[..] else { return by_rows(reader, 0, header, origin).map(Store::Rows) };
     let data = header.read_data(reader, length)?;
@@ -101,7 +101,7 @@ pub(super) fn read_npy(
         return Err("it changed while it was read".into());
     }
     let data = header.read_data(reader, length)?;
-    let pages = if channels == Channels::RgbStack { header.dims[0] } else { 1 };
+    let pages = if header.dims.len() == 4 { header.dims[0] } else { 1 };
     let step = header.stride(0) * header.sample_type.bytes();
     let page = |page: usize| header.raw(&data[page * step..], channels.is_colour());
     Decoded::new(&Vec::from_iter((0..pages).map(page)), origin)

@@ -7,6 +7,7 @@ use subband_backend::{AxisKind, Error, FileKind, Result};
 use super::written::Trait;
 use crate::Origin;
 use crate::SampleType::{self, Float32, Float64, Int8, Int16, Int32, Uint8, Uint16, Uint32};
+use crate::formats::npy;
 use crate::picture::colours::bands_with_alpha;
 use crate::picture::read::dicom::Header;
 
@@ -93,6 +94,7 @@ impl Format {
         let axes =
             Vec::from_iter(metadata.axes.iter().filter(|axis| axis.1 > 1).map(|axis| axis.0));
         let has_axes = axes.len() > 1 || matches!(axes[..], [AxisKind::Time | AxisKind::Depth]);
+        let array = self == Self::Npy && npy::volumes(metadata).is_some();
         let named = !metadata.labels.is_empty()
             || !metadata.series.is_empty()
             || metadata.bands.iter().any(|band| !band.name.is_empty());
@@ -108,7 +110,7 @@ impl Format {
             (Trait::Position, placed, nifti || dicom),
             (Trait::Spacing, spaced, tiff || nifti || dicom),
             (Trait::Spacing, metadata.series.iter().any(|own| own.spacing != *spacing), tiff),
-            (Trait::Axes, has_axes, tiff || nifti || dicom),
+            (Trait::Axes, has_axes, tiff || nifti || dicom || array),
             (Trait::Names, named, tiff),
             (Trait::Scale, scaled, tiff),
             (Trait::Holes, holes, !self.is_photo()),

@@ -75,7 +75,14 @@ impl RowWriter {
         let (pages, mut header) = (origin.pages(shape.batch()), Vec::new());
         let colour_dims = origin.channels().is_stack().then_some(pages).into_iter();
         let colour_dims = colour_dims.chain([shape.rows(), shape.cols(), 3]);
-        let dims = if pages < shape.batch() { colour_dims.collect() } else { shape.dims() };
+        let dims = match npy::volumes(origin.metadata()) {
+            _ if pages < shape.batch() => colour_dims.collect(),
+            // A last axis of 3 would be read as colours.
+            Some([volumes, depth]) if volumes * depth == pages && shape.cols() != 3 => {
+                vec![volumes, depth, shape.rows(), shape.cols()]
+            }
+            _ => shape.dims(),
+        };
         npy::write_header(&mut header, encoder.sample_type, &dims)?;
         Self::new(
             file,

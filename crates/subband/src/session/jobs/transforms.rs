@@ -3,7 +3,7 @@
 use std::any::Any;
 
 use crate::session::cost::Cost;
-use crate::session::input::Squares;
+use crate::session::input::{Fill, Squares};
 use crate::session::run::Recipe;
 use crate::{
     Coefficients, DType, Description, Device, Element, Error, Job, Layout, Nsct, Result,
@@ -30,7 +30,12 @@ fn cost(layout: &Layout) -> Cost {
 
 impl Job for Layout {
     fn run(&self, run: &mut Run<'_>, source: &dyn Source, sink: &mut dyn Sink) -> Result<()> {
-        let mut input = run.open_as(source, 1, is::<ReversibleDwt>(self))?;
+        let fill = match self.transform().dims() {
+            1 => Fill::AlongRows,
+            _ if is::<ReversibleDwt>(self) => Fill::Rounded,
+            _ => Fill::Smooth,
+        };
+        let mut input = run.open_as(source, 1, fill)?;
         if input.description.shape == self.shape().stacked()
             && input.description.shape != self.shape()
         {
