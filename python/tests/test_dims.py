@@ -143,7 +143,8 @@ def test_noise_that_is_correlated_along_the_depth_goes(command):
     clean = phantom()
     noisy = (clean + 15 * normal(clean.shape, (0.8, 0, 0))).astype(np.float32)
     np.save("noisy.npy", noisy)
-    assert "correlated by 0.6" in command("denoise noisy.npy --dims 3 -o clean.npy")
+    correlation = command("denoise noisy.npy --dims 3 -o clean.npy").split("correlated by")[1].split()[0]
+    assert float(correlation) == pytest.approx(np.exp(-1 / (4 * 0.8**2)), abs=0.05)
     found = psnr(np.load("clean.npy"), clean)
     assert (
         found

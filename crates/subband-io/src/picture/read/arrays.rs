@@ -13,7 +13,7 @@ use crate::fs::file::{self, Fault, damaged};
 use crate::fs::shared::SharedFile;
 use crate::picture::decoded::Decoded;
 use crate::picture::row_reader::{Blocks, RowReader};
-use crate::{Channels, Origin, Picture};
+use crate::{Origin, Picture};
 
 /// Deflate packs no better than this.
 const BEST_RATIO: u64 = 1100;
