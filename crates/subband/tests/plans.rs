@@ -39,7 +39,7 @@ fn bad_data_names_the_cause() {
     for (error, cause) in [
         (plan.forward(&picture).unwrap_err(), "plane 1, row 4, column 5 is inf"),
         (plan.forward(&Array2::zeros((6, 8))).unwrap_err(), "is 6x8, but must be 2x6x8"),
-        (plan.forward(&ArrayD::zeros(&[96][..])).unwrap_err(), "[96] is no picture"),
+        (plan.forward(&ArrayD::zeros(&[96][..])).unwrap_err(), "is 96, but must be 2x6x8"),
         (plan.forward(&elsewhere).unwrap_err(), "another device"),
         (other.inverse(&coefficients).unwrap_err(), "depths: [2]"),
         (
