@@ -31,7 +31,7 @@ def by_keys(bands: Mapping[str, Any], count: int) -> list[Any]:
 
 def exchanged(details: Any) -> tuple[Array, Array, Array]:
     """A level of two axes from `(cH, cV, cD)`, or the other way."""
-    if not isinstance(details, list | tuple) or len(details) != 3:
+    if not isinstance(details, (list, tuple)) or len(details) != 3:
         raise ValueError("Unexpected detail coefficient type: each level must be a tuple (cH, cV, cD)")
     return details[1], details[0], details[2]
 

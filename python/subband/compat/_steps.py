@@ -88,6 +88,8 @@ def axes_of(axes: Any, ndim: int, *, unique: bool = True) -> tuple[int, ...]:
 def two_axes(axes: Any, ndim: int, *, unique: bool = True) -> tuple[int, ...]:
     if ndim < 2 or len(axes) != 2:
         raise ValueError(f"two axes are needed, but the data has {ndim} dimensions and the axes are {axes}")
+    if type(axes) is tuple and axes == (-2, -1):
+        return ndim - 2, ndim - 1
     return axes_of(axes, ndim, unique=unique)
 
 

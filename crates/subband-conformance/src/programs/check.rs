@@ -43,8 +43,9 @@ fn download(buffer: &dyn Buffer) -> Result<Vec<u8>, Failure> {
 
 /// Runs `program` twice, and compares each time with the interpreter.
 pub fn check(device: &Device, program: &Program) -> Outcome {
+    // A change to a program's temporaries must not draw other inputs.
     let mut random =
-        fastrand::Rng::with_seed(program.values().iter().map(|value| value.samples as u64).sum());
+        fastrand::Rng::with_seed(program.inputs().map(|value| value.samples as u64).sum());
     let noise = |value: Value| {
         let sample = |_| match value.dtype {
             DType::I32 => f64::from(random.i32(..)),

@@ -13,8 +13,8 @@ const MOST_TAP_BYTES: usize = 80;
 
 /// The longest filters that it takes.
 pub(super) fn most_taps(target: &Target<'_>) -> usize {
-    let taps = MOST_TAP_BYTES / target.dtype.bytes();
-    if target.fits(8 * ROWS * (2 * COLS + taps)) { taps } else { 0 }
+    let fits = |&taps: &usize| target.fits(8 * ROWS * (2 * (COLS - 1) + taps));
+    (2..=MOST_TAP_BYTES / target.dtype.bytes()).rfind(fits).unwrap_or(0)
 }
 
 pub(super) fn launch(level: &VolumeLevel, target: &Target<'_>) -> Launch {
