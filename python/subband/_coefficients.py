@@ -41,10 +41,10 @@ def stored_layout(plan: Plan, origin: dict[str, Any]) -> _native.Layout:
     shape = [*batch, *axes.size]
     colours = "rgb" if shape[:-2] == [3] else "rgb-stack"
     meta = {
+        "channels": colours if axes.colour else "stack" if len(shape) > 2 else "gray",
         **{key: value for key, value in origin.items() if key not in ("mask", "masked", "alpha")},
         "dtype": _NOT_IN_FILES.get(origin["dtype"], origin["dtype"]),
         "shape": shape,
-        "channels": colours if axes.colour else "stack" if len(shape) > 2 else "gray",
         "axes": {"leading": axes.leading, "channel_axis": axes.channel_axis} if batch else None,
     }
     mask = origin.get("mask")

@@ -90,28 +90,35 @@ def reconstruct(
     """The picture that has these coefficients, in its original shape. A file of them is read a few rows at a time."""
     if not isinstance(coefficients, str | PathLike):
         return coefficients.plan._synthesise(False, coefficients, out, memory_limit)
-    text, assumption = _native.describe(coefficients)
+    (text, pages, interleaved), assumption = _native.describe(coefficients)
     if assumption:
         warnings.warn(f"{coefficients}: {assumption}", stacklevel=2)
-    axes, inverse = _axes(json.loads(text)), _native.Job.inverse()
+    axes, inverse = _axes(json.loads(text), pages, interleaved), _native.Job.inverse()
     target = Target(lambda _: axes, out)
     in_session(lambda session: session.run(inverse, [coefficients], target, None), LONG, None, memory_limit)
     return target.array
 
 
-def _axes(meta: dict[str, Any]) -> Axes:
-    """Those of the picture that a coefficient file was made from."""
-    dims = meta["transform"].get("dims", 2)
+def _axes(meta: dict[str, Any], pages: Sequence[int], interleaved: int) -> Axes:
+    """Those of the array that a coefficient file was made from, or those that `read` gives its picture."""
+    dims, colour = meta["transform"].get("dims", 2), meta["channels"].startswith("rgb")
     batch, size = meta["shape"][:-dims], tuple(meta["shape"][-dims:])
-    if dims == 1:
-        stored = meta.get("axes", {"leading": batch, "channel_axis": None})
-        return Axes(tuple(stored["leading"]), size, stored["channel_axis"])
-    leading = [batch[0] // 3, 3] if batch and meta["channels"] == "rgb-stack" else batch
-    leading = batch if dims == 3 and batch == [3] else leading
-    usual = {"leading": leading, "channel_axis": -1 if meta["channels"].startswith("rgb") else None}
-    stored = meta.get("axes", usual)
-    narrow = stored["leading"] and stored["channel_axis"] is None and size[-1] <= 4
-    return Axes(tuple(stored["leading"]), size, -1 - dims if narrow else stored["channel_axis"])
+    leading, channel_axis = batch, None
+    if "axes" in meta:
+        leading, channel_axis = meta["axes"]["leading"], meta["axes"]["channel_axis"]
+    elif dims == 3 and batch and interleaved > 1:
+        # What comes after the depth in the file is an axis of channels.
+        leading = [batch[0] // interleaved, interleaved] if batch[0] > interleaved else batch
+        channel_axis = -1 if colour and interleaved == 3 else -3
+    elif dims == 3:
+        leading = pages[:-1] if pages and pages[-1] == size[0] else batch
+    elif dims == 2 and colour:
+        leading = [*(pages or [batch[0] // 3]), 3] if meta["channels"] == "rgb-stack" else batch
+        channel_axis = -1
+    elif dims == 2:
+        leading = pages or batch
+    narrow = dims > 1 and leading and channel_axis is None and size[-1] <= 4
+    return Axes(tuple(leading), size, -1 - dims if narrow else channel_axis)
 
 
 def contourlet(
@@ -306,11 +313,13 @@ def load(
 
     The filters are for a `.mat` file that does not name them.
     """
-    text, bands, (mask, alpha), assumption = interruptible(lambda: _native.load(path, pyramid, directional))
+    (text, pages, interleaved), bands, (mask, alpha), assumption = interruptible(
+        lambda: _native.load(path, pyramid, directional)
+    )
     if assumption:
         warnings.warn(f"{path}: {assumption}", stacklevel=2)
     meta = json.loads(text)
-    axes = _axes(meta)
+    axes = _axes(meta, pages, interleaved)
     plan = plan_for(named_transform(meta["transform"]), axes.shape(axes.size), axes.channel_axis, None, None)
     shaped = (
         axes.from_planes(NUMPY, band.reshape(*axes.leading, *band.shape[-axes.dims :])) for band in bands
@@ -321,5 +330,8 @@ def load(
     }
     if mask is not None:
         origin["mask"] = axes.from_planes(NUMPY, mask.reshape(*axes.leading, *axes.size) > 0)
+    if axes.dims == 3:
+        # Three channels are not always colours.
+        origin["channels"] = meta["channels"]
     origin["alpha"] = alpha
     return Coefficients(plan, plan.assemble(next(shaped, None), scales)._groups, origin)

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 def read(path: str | PathLike[str], *, gray: bool = False) -> Array:
     """A picture as a NumPy array in the file's own type and units: `[rows, cols]` or `[rows, cols, 3]`, after any pages.
 
+    Pages keep the file's axes, such as times, depth and channels, which `metadata` names.
     It may be PNG, JPEG, TIFF, NIfTI, DICOM, BMP, WebP, PGM, PPM, `.npy`, or a folder that is one DICOM series. With `gray`,
     colour becomes floats by BT.601. If any sample is the file's nodata or padding, it is a masked array.
     """
@@ -33,9 +34,10 @@ def read(path: str | PathLike[str], *, gray: bool = False) -> Array:
         warnings.warn(f"{path}: {remark}", stacklevel=2)
 
     def arranged(planes: Array, dtype: str) -> Array:
+        size = planes.shape[-2:]
         if not found.colour:
-            return planes.astype(dtype, copy=False)
-        colours = planes.reshape(-1, 3, *planes.shape[1:]) if len(planes) > 3 else planes
+            return planes.reshape(*found.pages or planes.shape[:-2], *size).astype(dtype, copy=False)
+        colours = planes.reshape(*found.pages or [-1], 3, *size) if len(planes) > 3 else planes
         return np.moveaxis(colours, -3, -1).astype(dtype, order="C")
 
     image = arranged(found.planes, found.stored)

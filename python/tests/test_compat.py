@@ -30,6 +30,14 @@ def check_dwt(data, wavelet, mode="symmetric", level=None, axes=(-2, -1), tolera
     )
 
 
+def test_bands_may_come_in_one_array_and_samples_as_objects():
+    signal, picture = noise(32), noise(8, 10)
+    assert_close(compat.iswt(np.array(pywt.swt(signal, "db2", 3, trim_approx=True)), "db2"), signal)
+    low, details = pywt.dwt2(picture, "haar")
+    assert_close(compat.idwt2([low, np.array(details)], "haar"), picture)
+    assert_close(compat.dwt(signal.astype(object), "db2"), pywt.dwt(signal, "db2"))
+
+
 def test_every_wavelet():
     for name in pywt.wavelist(kind="discrete"):
         assert name in subband.wavelets() or name == "dmey"

@@ -209,7 +209,7 @@ def test_a_nifti_comes_back(command, name, kind, shape, order):
     before.header["descrip"], before.header["cal_max"], before.header["pixdim"][4] = "T1", 9, 800
     before.to_filename(name)
     before = nibabel.load(name)
-    assert np.array_equal(subband.read(name), before.get_fdata().T.reshape(-1, 20, 24))
+    assert np.array_equal(subband.read(name), before.get_fdata().T)
     for _ in routes(command, name, f"out{name[2:]}"):
         after = nibabel.load(f"out{name[2:]}")
         assert_close(after.get_fdata(), before.get_fdata(), 1e-5)

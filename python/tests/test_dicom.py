@@ -1,5 +1,6 @@
 """Series as volumes, and derived pictures, as pydicom and nibabel see them."""
 
+import shutil
 from pathlib import Path
 
 import nibabel
@@ -43,7 +44,7 @@ def values(dataset):
 )
 def test_a_series_is_one_volume_in_its_place(command, times, step):
     right = series("ct", times=times, step=step)
-    assert np.array_equal(subband.read("ct"), right)
+    assert np.array_equal(subband.read("ct"), right.reshape(times, 5, 128, 128).squeeze())
     Path("one.txt").write_text("1")
     for name in ("ct.nii.gz", "ct.nii", "ct.tif"):
         assert "DICOM header" in command(f"convolve ct --kernel one.txt --memory-limit 200KiB -o {name}")
@@ -103,6 +104,25 @@ def test_a_batch_or_a_volume_becomes_one_new_series(command):
         assert subband.metadata(name)["sform"] == subband.metadata("ct")["sform"]
     with pytest.raises(OSError, match="replaces no file"):
         subband.write("ct", clean, like="ct")
+
+
+def test_a_series_is_one_volume_in_three_dimensions(command):
+    count = len(series("ct"))
+    shutil.copytree("ct", "second")
+    clean = subband.denoise(subband.read("ct"), dims=3)
+    for _ in range(2):
+        command("denoise ct --dims 3 -o clean --residual removed")
+    command("denoise ct second --dims 3 -o both")
+    for name in ("clean", "both/ct", "both/second"):
+        files = [pydicom.dcmread(path) for path in Path(name).iterdir()]
+        assert (len(files), len({one.SeriesInstanceUID for one in files})) == (count, 1)
+        assert np.abs(subband.read(name) - clean).max() <= 0.501
+    Path("mine").mkdir()
+    Path("mine/IM1.dcm").write_text("my own")
+    assert "did not write" in command("denoise ct --dims 3 -o mine", 1)
+    assert len(list(Path("mine").iterdir())) == 1
+    command("dwt ct second --dims 3 -o bands")
+    assert_close(subband.reconstruct("bands/second.npz"), subband.read("ct"), 1e-5)
 
 
 OWN = [

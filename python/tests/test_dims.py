@@ -139,6 +139,43 @@ def test_a_volume_gains_over_its_slices(method, sigma):
     assert_close(subband.denoise(torch.tensor(noisy), method, sigma=sigma, dims=3), whole, 1e-6)
 
 
+def test_missing_slices_make_no_edge():
+    ramp = np.add.outer(5.0 * np.arange(12), noise(9, 10))
+    holed, filled = ramp.copy(), ramp.copy()
+    holed[[0, 4, 5]], filled[0] = np.nan, ramp[1]
+    found = subband.dwt(np.stack([holed, holed + 99]), "db2", 1, dims=3)
+    assert_close(bands(found), bands(subband.dwt(np.stack([filled, filled + 99]), "db2", 1, dims=3)))
+
+
+@pytest.mark.parametrize(
+    ("axes", "shape"),
+    [("ZCYX", (5, 5, 8, 9)), ("TZCYX", (2, 5, 3, 8, 9)), ("TZYX", (3, 4, 8, 9)), ("TZYXS", (2, 4, 8, 9, 3))],
+)
+@pytest.mark.parametrize("dims", [2, 3])
+def test_arrays_have_their_files_axes(axes, shape, dims, command):
+    data = np.random.default_rng(0).integers(0, 255, shape, np.uint8)
+    tifffile.imwrite("in.tif", data, imagej=True, metadata={"axes": axes})
+    assert_close(subband.read("in.tif"), data, 0)
+    command(f"dwt in.tif --dims {dims} -o command.npz")
+    found = subband.load("command.npz")
+    channel_axis = -1 if "S" in axes else -3 if "C" in axes else None
+    own = subband.dwt(data, dims=dims, channel_axis=channel_axis)
+    assert_close(bands(found), bands(own), 1e-6)
+    assert_close(subband.reconstruct("command.npz"), data, 1e-5)
+    subband.write("written.tif", found.inverse(), like="in.tif")
+    found.save("again.npz")
+    own.save("python.npz", like="in.tif")
+    for name in ("again", "python"):
+        command(f"reconstruct {name}.npz -o {name}.tif")
+    for name in ("written", "again", "python"):
+        with tifffile.TiffFile(f"{name}.tif") as back:
+            assert back.series[0].axes == axes, name
+            assert_close(back.asarray(), data, 1e-5)
+    if shape[0] != shape[1]:
+        with pytest.raises(ValueError, match="put them in that order"):
+            subband.write("swapped.tif", data.swapaxes(0, 1), like="in.tif")
+
+
 def test_noise_that_is_correlated_along_the_depth_goes(command):
     clean = phantom()
     noisy = (clean + 15 * normal(clean.shape, (0.8, 0, 0))).astype(np.float32)

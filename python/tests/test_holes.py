@@ -143,7 +143,7 @@ def test_a_reversible_transform_restores_holes_too(command):
 def test_infinity_is_refused_beside_holes_and_bare_bands_take_none():
     image = framed(noise(20, 20), 2)
     with pytest.raises(ValueError, match="not finite"):
-        compat.wavedec2(image, "haar")
+        compat.pdfbdec(image, "9-7", "pkva", [1])
     image[9, 9] = np.inf
     for job in (subband.denoise, subband.dwt, subband.segment):
         with pytest.raises(ValueError, match="row 9, column 9 is inf"):

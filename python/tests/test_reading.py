@@ -32,6 +32,8 @@ def test_the_right_values(path):
     if path.stem == "tiff_scale_offset":
         scale, offset = subband.metadata(path)["bands"][0]["scale"]
         found = found * scale + offset
+    if path.stem in ("nifti_rescaled", "tiff_ome_series"):
+        right = right.reshape(2, -1, 6, 7)
     assert (found.shape, found.dtype) == (right.shape, right.dtype)
     np.testing.assert_allclose(found, right, rtol=1e-12, atol=3 if path.suffix == ".jpg" else 1e-12)
 
@@ -142,7 +144,7 @@ def test_zstandard_and_sparse_tiffs_equal_gdal(interleave, dtype, predictor, cut
 def test_one_header_may_stand_for_a_stack_that_is_whole(options, tmp_path):
     image, path = (1000 * noise(2, 3, 9, 14) ** 2).astype("u2"), tmp_path / "a.tif"
     tifffile.imwrite(path, image, truncate=True, photometric="minisblack", **options)
-    assert np.array_equal(subband.read(path), image.reshape(6, 9, 14))
+    assert np.array_equal(subband.read(path), image)
     path.write_bytes(path.read_bytes()[:-100])
     with pytest.raises(OSError, match="lacks some of its 6 pages"):
         subband.read(path)

@@ -42,7 +42,9 @@ pub use ir::op;
 pub use ir::program::{Plane, Program, Role, Value};
 pub use picture::alpha::Alpha;
 pub use picture::described::Described;
-pub use picture::holes::{AroundHoles, Bridged, Filled, Holes, Patched, Restoring, WithValidity};
+pub use picture::holes::{
+    AroundHoles, Bridged, BridgedSlices, Filled, Holes, Patched, Restoring, WithValidity,
+};
 pub use picture::in_memory::InMemory;
 pub use picture::limit::Limit;
 pub use picture::metadata::{AxisKind, BandInfo, Confidential, FileKind, Metadata, SampleLayout};

@@ -34,5 +34,7 @@ pub use picture::write::written::Written;
 pub use sink::{
     FileSink, check_labels_path, check_picture_path, create, create_labels, create_mosaic,
 };
-pub use store::{write, write_coefficients, write_labels, write_mosaic, write_series};
+pub use store::{
+    write, write_coefficients, write_labels, write_mosaic, write_series, write_slices,
+};
 pub use subband_backend::{Channels, Origin, SampleType};

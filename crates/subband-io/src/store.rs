@@ -1,6 +1,6 @@
 //! Writes arrays and coefficients that are in memory, each in one call.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use ndarray::{ArrayRef, Dimension};
 use subband_backend::{Coefficients, Element, Error, Result, Source};
@@ -83,22 +83,42 @@ pub fn write_series(
     origin: &Origin,
     sample_type: Option<SampleType>,
 ) -> Result<Written> {
-    let (folder, mut made, mut written) = (folder.as_ref(), Vec::new(), Written::default());
-    let result = file::about(folder, || {
-        let description = searched(picture, origin, &Default::default())?;
-        let derived = Derived::new(picture, &description, sample_type, None)?;
-        std::fs::create_dir_all(folder)?;
-        for (number, header) in derived.headers.iter().enumerate() {
-            let path = folder.join(header.path.file_name().unwrap_or_default());
-            if path.exists() {
-                return Err(Error::file(&path, "it exists, and a series replaces no file").into());
-            }
-            let file = AtomicFile::create(&path)?;
+    let (folder, mut made) = (folder.as_ref(), Vec::new());
+    let mut place = |old: &Path| {
+        let path = folder.join(old.file_name().unwrap_or_default());
+        match path.exists() {
+            true => Err(Error::file(&path, "it exists, and a series replaces no file")),
+            false => file::about(folder, || Ok(std::fs::create_dir_all(folder)?)).map(|()| path),
+        }
+    };
+    let mut keep =
+        |path: &Path, file: AtomicFile| file.commit().map(|()| made.push(path.to_owned()));
+    let result =
+        write_slices(folder, (picture, origin), (sample_type, None), &mut place, &mut keep);
+    result.inspect_err(|_| made.iter().for_each(|path| drop(std::fs::remove_file(path))))
+}
+
+/// [`write_series`] for a program that names and commits the files itself. Errors name `folder`.
+///
+/// `place` gives each new file's path from the old one's before any is written, and `keep` then takes each as it is finished.
+/// The `derivation` is that of [`FileSink::with_derivation`].
+pub fn write_slices(
+    folder: &Path,
+    (picture, origin): (&dyn Source, &Origin),
+    (sample_type, derivation): (Option<SampleType>, Option<&str>),
+    place: &mut dyn FnMut(&Path) -> Result<PathBuf>,
+    keep: &mut dyn FnMut(&Path, AtomicFile) -> Result<()>,
+) -> Result<Written> {
+    file::about(folder, || {
+        let (description, mut written) =
+            (searched(picture, origin, &Default::default())?, Written::default());
+        let derived = Derived::new(picture, &description, sample_type, derivation)?;
+        let paths = derived.headers.iter().map(|header| place(&header.path));
+        for (number, path) in paths.collect::<Result<Vec<_>>>()?.iter().enumerate() {
+            let file = AtomicFile::create(path)?;
             written.clipped += file.buffered(|to| derived.write(number, to))?;
-            file.commit()?;
-            made.push(path);
+            keep(path, file)?;
         }
         Ok(written)
-    });
-    result.inspect_err(|_| made.iter().for_each(|path| drop(std::fs::remove_file(path))))
+    })
 }

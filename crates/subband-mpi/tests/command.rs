@@ -84,7 +84,7 @@ fn any_number_of_ranks_gives_the_coefficients_of_one_process_and_the_picture_bac
         (3, "d.npy", (1, 1001, 17), "dwt --wavelet db4 --mode periodization", 3),
         (4, "e.npy", (3, 703, 10), "swt --wavelet bior2.2 --levels 2", 12),
         (3, "v.npy", (301, 6, 7), "dwt --dims 3 --wavelet db2 --levels 2", 3),
-        (2, "w.tif", (200, 5, 4), "swt --dims 3 --levels 1", 2),
+        (2, "w.tif", (200, 5, 6), "swt --dims 3 --levels 1", 2),
         (2, "f.npy", (3, 400, 10), "atrous --gray", 2),
         (3, "g.npy", (2, 999, 21), "pyramid --scales 2 --memory-limit 200KiB", 6),
         (4, "h.npy", (1, 3001, 16), "contourlet --depths 2,1", 4),

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 use subband::io::{self, CoefficientFile};
-use subband::{Coefficients, Cpu, DType, Element};
+use subband::{Coefficients, Cpu, DType, Description, Element, Volumes};
 
 use crate::error::Result;
-use crate::pictures::layer;
+use crate::pictures::{layer, page_axes};
 use crate::samples::Samples;
 use crate::transform::Layout;
 
@@ -63,24 +63,33 @@ pub fn mosaic(py: Python<'_>, layout: &Layout, bands: Vec<Samples<'_>>) -> Resul
     Ok(mosaic.into_pyarray(py).into_any().unbind())
 }
 
-/// The file's `meta`, and what was assumed about it.
+/// A file's `meta`, the [`page_axes`] of its picture, and how many of its volumes are interleaved there.
+type Described = (String, Vec<usize>, usize);
+
+fn described(file: &CoefficientFile) -> Result<Described> {
+    let picture = Description::picture(file.layout().shape(), file.origin());
+    let meta = io::describe(file.layout(), &picture.origin)?;
+    Ok((meta, page_axes(&picture), Volumes::of(&picture).interleaved()))
+}
+
+/// It comes with what was assumed about the file.
 #[pyfunction]
-pub fn describe(py: Python<'_>, path: PathBuf) -> Result<(String, Option<String>)> {
+pub fn describe(py: Python<'_>, path: PathBuf) -> Result<(Described, Option<String>)> {
     let file = py.detach(|| CoefficientFile::open(path))?;
-    Ok((io::describe(file.layout(), &file.origin())?, file.assumption().map(Into::into)))
+    Ok((described(&file)?, file.assumption().map(Into::into)))
 }
 
 /// A file's mask and its alpha, where it has them.
 type Layers<'py> = [Option<Bound<'py, PyAny>>; 2];
 
-/// The file's `meta`, its bands, its layers, and what was assumed about it.
+/// The file's description, its bands, its layers, and what was assumed about it.
 #[pyfunction]
 pub fn load<'py>(
     py: Python<'py>,
     path: PathBuf,
     pyramid: Option<&str>,
     directional: Option<&str>,
-) -> Result<(String, Arrays<'py>, Layers<'py>, Option<String>)> {
+) -> Result<(Described, Arrays<'py>, Layers<'py>, Option<String>)> {
     let file = py.detach(|| CoefficientFile::open_with_filters(path, pyramid, directional))?;
     let cpu = Cpu::new().open()?;
     let bands = match file.precision() {
@@ -91,10 +100,5 @@ pub fn load<'py>(
     let origin = file.origin();
     let mask = origin.holes().map(|holes| layer(py, &**holes)).transpose()?;
     let alpha = origin.alpha().map(|alpha| layer(py, &*alpha.0)).transpose()?;
-    Ok((
-        io::describe(file.layout(), &origin)?,
-        bands,
-        [mask, alpha],
-        file.assumption().map(Into::into),
-    ))
+    Ok((described(&file)?, bands, [mask, alpha], file.assumption().map(Into::into)))
 }

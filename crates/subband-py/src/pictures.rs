@@ -20,6 +20,13 @@ pub fn description(path: &Path) -> subband::Result<Description> {
     }
 }
 
+/// The lengths of the axes of its pages, such as times and channels, if it has several.
+pub fn page_axes(Description { shape, origin, .. }: &Description) -> Vec<usize> {
+    let axes = origin.metadata().axes_of(origin.pages(shape.batch()));
+    let lengths = Vec::from_iter(axes.iter().map(|axis| axis.1).filter(|&length| length > 1));
+    if lengths.len() > 1 { lengths } else { Vec::new() }
+}
+
 /// A mask or alpha, as an array of float32.
 pub fn layer<'py>(py: Python<'py>, layer: &dyn Source) -> Result<Bound<'py, PyAny>> {
     let held = InMemory::holding(layer, &HostThreads::default(), &|_| Ok(()))?;
@@ -39,6 +46,7 @@ pub struct Read {
     /// Their type in the file.
     stored: &'static str,
     colour: bool,
+    pages: Vec<usize>,
     /// It is 1 at the holes, if there are any that NaN does not show.
     mask: Option<Py<PyAny>>,
     nodata: Option<f64>,
@@ -59,6 +67,7 @@ pub fn read(py: Python<'_>, path: PathBuf, gray: bool) -> Result<Read> {
             py.detach(|| survey::with_holes(&picture, &HostThreads::default(), &|_| Ok(())))?;
         mask = searched.holes().map(|holes| layer(py, &**holes)).transpose()?;
     }
+    let pages = page_axes(&picture.description()?);
     let planes = match stored.precision() {
         DType::F32 => picture.into_array::<f32>()?.into_pyarray(py).into_any(),
         _ => picture.into_array::<f64>()?.into_pyarray(py).into_any(),
@@ -67,6 +76,7 @@ pub fn read(py: Python<'_>, path: PathBuf, gray: bool) -> Result<Read> {
         planes: planes.unbind(),
         stored: if mixed { stored.precision().into() } else { stored }.name(),
         colour: origin.channels().is_colour(),
+        pages,
         mask: mask.map(Bound::unbind),
         nodata,
         remarks: origin.metadata().remarks.clone(),
@@ -95,6 +105,22 @@ pub struct Stored<'py> {
 }
 
 impl Stored<'_> {
+    /// Its pages may join neighbouring axes of those that it is like, but in another order they would get wrong names.
+    fn check_order(&self, axes: &[usize]) -> Result<()> {
+        let counts = |axes: &[usize]| {
+            Vec::from_iter((0..=axes.len()).map(|end| axes[..end].iter().product::<usize>()))
+        };
+        let (own, other) = (counts(&self.pages), counts(axes));
+        if own.last() != other.last() || own.iter().all(|count| other.contains(count)) {
+            return Ok(());
+        }
+        let why = format!(
+            "its pages have the axes {:?}, but those that it is like have {axes:?}: put them in that order",
+            self.pages
+        );
+        Err(invalid(why).into())
+    }
+
     fn origin(&self, py: Python<'_>, picture: &dyn Source) -> Result<Origin> {
         let channels = Channels::of(self.colour, 1 + usize::from(!self.pages.is_empty()));
         let (mut origin, mut metadata) =
@@ -112,6 +138,7 @@ impl Stored<'_> {
                 Description::picture(own.layout.shape(), own.origin.clone())
             }
         };
+        self.check_order(&page_axes(&other))?;
         Ok(origin.like(picture.description()?.shape, &other)?)
     }
 }

@@ -34,7 +34,12 @@ impl Layout {
 
     /// The same with what the picture or the coefficient file at `path` says about itself.
     fn like(&self, py: Python<'_>, path: PathBuf) -> Result<Self> {
-        let origin = self.origin.like(self.layout.shape(), &py.detach(|| description(&path))?)?;
+        let (shape, other) = (self.layout.shape(), py.detach(|| description(&path))?);
+        // Three channels count as colours, unless the file has them as pages.
+        let are_pages =
+            other.origin.channels() == Channels::Stack && other.shape.batch() == shape.batch();
+        let own = if are_pages { &self.origin.alike(Channels::Stack) } else { &self.origin };
+        let origin = own.like(shape, &other)?;
         Ok(Self {
             layout: self.layout.clone(),
             origin: origin.with_holes(self.origin.holes().map(|holes| (**holes).clone())),

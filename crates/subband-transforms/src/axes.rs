@@ -22,6 +22,16 @@ pub fn temporary(program: &mut Program, like: Plane, sides: &[usize]) -> Plane {
     }
 }
 
+/// Where the axis with this `number` lies in the plane of such `sides`.
+pub fn axis(sides: &[usize], number: usize) -> PlaneAxis {
+    match (sides.len(), number) {
+        (1, _) => PlaneAxis::Within { outer: 1, inner: 1 },
+        (_, 0) => PlaneAxis::Down,
+        (_, 1) => PlaneAxis::Within { outer: 1, inner: sides[2] },
+        _ => PlaneAxis::Within { outer: sides[1], inner: 1 },
+    }
+}
+
 /// Appends `bank` along each axis, between `image` and its `bands`, which each come with their sides.
 ///
 /// With two filters, the bits of a band's number say which axes have the second, and the last axis has the lowest bit.
@@ -34,12 +44,7 @@ pub fn push_level(
 ) -> Result<()> {
     let (mut arrays, mut ops) = (vec![image], Vec::new());
     for number in 0..sides.len() {
-        let axis = match (sides.len(), number) {
-            (1, _) => PlaneAxis::Within { outer: 1, inner: 1 },
-            (_, 0) => PlaneAxis::Down,
-            (_, 1) => PlaneAxis::Within { outer: 1, inner: sides[2] },
-            _ => PlaneAxis::Within { outer: band_sides[1], inner: 1 },
-        };
+        let axis = axis(&[&band_sides[..number], &sides[number..]].concat(), number);
         let (count, size) = (bank.filters.len(), axis.resized(arrays[0], band_sides[number]));
         let parts = match number + 1 == sides.len() {
             true => bands.to_vec(),

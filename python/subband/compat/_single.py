@@ -58,7 +58,7 @@ def dwt2(
 def idwt2(coeffs: Sequence[Any], wavelet: Any, mode: Any = "symmetric", axes: Any = (-2, -1)) -> Array:
     """The inverse of `dwt2`. None stands for zeros."""
     low, details = coeffs
-    bands = [low, *exchanged(details)]
+    bands = [low, *exchanged(tuple(details))]
     return idwtn(
         dict(zip(keys(2), bands)), wavelet, mode, two_axes(axes, first_array(bands).ndim, unique=False)
     )

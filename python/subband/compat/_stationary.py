@@ -86,7 +86,8 @@ def iswt(coeffs: Sequence[Any], wavelet: Any, norm: bool = False, axis: int = -1
 
 
 def _trimmed(coeffs: Sequence[Any]) -> tuple[Array, Sequence[Any]]:
-    """The last approximation, and the details of each level."""
+    """The last approximation, and the details of each level. The bands have one shape, so they may come in one array."""
+    coeffs = list(coeffs) if hasattr(coeffs, "ndim") else coeffs
     check_list(coeffs)
     if isinstance(coeffs[0], list | tuple):
         return coeffs[0][0], [level[1] for level in coeffs]

@@ -94,7 +94,7 @@ def two_axes(axes: Any, ndim: int, *, unique: bool = True) -> tuple[int, ...]:
 
 
 def _working_type(library: Library, array: Array) -> str:
-    if library is NUMPY and array.dtype.kind not in "biufc":
+    if library is NUMPY and array.dtype.kind not in "biufcO":
         raise TypeError(f"samples must be numbers, not {array.dtype}")
     return _WORKING.get(library.type_name(array), "float64")
 

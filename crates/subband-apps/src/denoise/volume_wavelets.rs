@@ -1,8 +1,7 @@
 //! The noise of a volume, from Haar's wavelet by the à trous algorithm.
 
-use subband_backend::op::AxisBank;
 use subband_backend::op::Direction::{Merge, Split};
-use subband_backend::op::Expr;
+use subband_backend::op::{Axial, AxisBank, Expr};
 use subband_backend::{Plane, Program, Result, Shrink};
 use subband_signal::Extension;
 use subband_transforms::axes;
@@ -20,44 +19,53 @@ pub(super) fn removed(
     levels: usize,
     (threshold, shrink): (Threshold, Shrink),
 ) -> Result<Plane> {
-    let haar = |scale: usize, extension| {
-        AxisBank::dilated(vec![vec![0.5, 0.5], vec![-0.5, 0.5]], -1 << scale, 1 << scale, extension)
-    };
     let sides = axes::sides_of(program, volume);
     // A filter that is longer than every side would only see the mirror.
     let levels = levels.min(sides.iter().max().map_or(1, |side| side.ilog2().max(1) as usize));
-    let sides_at = |level: usize| [0, 1, 2].map(|axis| sides[axis] + (1 << level) - 1);
-    let (mut fine, mut changes) = (volume, Vec::new());
-    for scale in 0..levels {
-        let wide = sides_at(scale + 1);
-        let bands = [(); 8].map(|()| axes::temporary(program, volume, &wide));
-        axes::push_level(
-            program,
-            Split,
-            &haar(scale, Extension::Symmetric),
-            (fine, &sides_at(scale)),
-            (&bands, &wide),
-        )?;
-        let noise = sigma * 8f64.powi(-1 - scale as i32).sqrt();
-        let place = Place { scale, spacing: 1, size: bands[0].size(), volume: Some(wide) };
-        let change = |&band: &Plane| {
-            let formula = threshold::removed(program, band, place, &noise, threshold, shrink)?;
-            map(program, place.size, formula)
+    let tree = Tree { sigma, levels, threshold, shrink };
+    tree.removed(program, (volume, [0, 1, 2].map(|axis| sides[axis])), 0, true)
+}
+
+/// The splits along one axis after another. Each branch is merged before the next is split, so a level keeps only three arrays.
+struct Tree<'a> {
+    sigma: &'a Expr,
+    levels: usize,
+    threshold: Threshold,
+    shrink: Shrink,
+}
+
+impl Tree<'_> {
+    /// What is removed from an array that so many `splits` have made. It `is_lowpass` if it had no highpass among them.
+    fn removed(
+        &self,
+        program: &mut Program,
+        (array, sides): (Plane, [usize; 3]),
+        splits: usize,
+        is_lowpass: bool,
+    ) -> Result<Plane> {
+        let (scale, number, size) = (splits / 3, splits % 3, array.size());
+        if number == 0 && !is_lowpass {
+            let noise = self.sigma * 8f64.powi(-(scale as i32)).sqrt();
+            let place = Place { scale: scale - 1, spacing: 1, size, volume: Some(sides) };
+            let formula =
+                threshold::removed(program, array, place, &noise, self.threshold, self.shrink)?;
+            return map(program, size, formula);
+        }
+        if scale == self.levels {
+            return map(program, size, 0.0.into());
+        }
+        let haar = |direction, extension, array, bands: [Plane; 2]| {
+            let filters = vec![vec![0.5, 0.5], vec![-0.5, 0.5]];
+            let bank = AxisBank::dilated(filters, -1 << scale, 1 << scale, extension);
+            Axial::new(direction, axes::axis(&sides, number), bank, vec![(array, bands.into())])
         };
-        changes.push(bands[1..].iter().map(change).collect::<Result<Vec<_>>>()?);
-        fine = bands[0];
+        let mut wide = sides;
+        wide[number] += 1 << scale;
+        let [low, high] = [(); 2].map(|()| axes::temporary(program, array, &wide));
+        program.push(haar(Split, Extension::Symmetric, array, [low, high]))?;
+        let high = self.removed(program, (high, wide), splits + 1, false)?;
+        let low = self.removed(program, (low, wide), splits + 1, is_lowpass)?;
+        let change = axes::temporary(program, array, &sides);
+        program.push(haar(Merge, Extension::Zero, change, [low, high])).map(|()| change)
     }
-    let mut coarse = map(program, fine.size(), 0.0.into())?;
-    for (scale, details) in changes.into_iter().enumerate().rev() {
-        let (bands, own) = ([&[coarse], &details[..]].concat(), sides_at(scale));
-        coarse = axes::temporary(program, volume, &own);
-        axes::push_level(
-            program,
-            Merge,
-            &haar(scale, Extension::Zero),
-            (coarse, &own),
-            (&bands, &sides_at(scale + 1)),
-        )?;
-    }
-    Ok(coarse)
 }

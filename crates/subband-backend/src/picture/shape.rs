@@ -106,7 +106,10 @@ impl Shape {
     pub fn check_input_in(self, dims: usize) -> Result<()> {
         Limit::Pixels.check(self.samples() as u64, self)?;
         match (dims, self.axes().count()) {
-            (2, 1 | 4) => Err(no_picture(&self.dims())),
+            (2, 1) => Err(Error::Invalid(format!(
+                "an array of shape [{self}] is no picture: dwt and swt take a signal with dims 1"
+            ))),
+            (2, 4) => Err(no_picture(&self.dims())),
             (3, 1 | 2) => Err(Error::Invalid(format!(
                 "{self} is no volume: three dimensions need a stack of slices"
             ))),

@@ -51,6 +51,11 @@ impl Volumes {
         self.shape
     }
 
+    /// The number of volumes whose slices take turns among the pages, as those of colours do.
+    pub fn interleaved(&self) -> usize {
+        if self.shape.depth() > 1 { self.planes[1] - self.planes[0] } else { 1 }
+    }
+
     /// Whether the pages have the same order.
     pub fn are_in_order(&self) -> bool {
         self.planes.is_sorted()

@@ -101,6 +101,23 @@ impl<'a> Batch<'a> {
         (self, inputs)
     }
 
+    /// With `dims` of 3, a folder of DICOM slices among the `arguments` is one volume, wherever its result goes.
+    pub fn in_dims(mut self, dims: usize, arguments: &[PathBuf]) -> Self {
+        let mut inputs = Vec::from_iter(self.items.iter().map(|item| item.input.clone()));
+        for folder in arguments.iter().filter(|own| dims == 3 && io::has_dicom(own)) {
+            let is_within = |input: &PathBuf| input.parent() == Some(folder);
+            let Some(first) = inputs.iter().position(is_within) else { continue };
+            // Files of several frames are volumes themselves.
+            if io::open(&inputs[first]).is_ok_and(|own| own.origin().channels().is_stack()) {
+                continue;
+            }
+            inputs.retain(|input| !is_within(input));
+            inputs.insert(first, folder.clone());
+        }
+        self.items = Item::all(inputs);
+        self
+    }
+
     /// Makes sure that `output` can take the results, before any is computed. `check` judges the
     /// name of a single file.
     pub fn prepare(

@@ -6,9 +6,13 @@ use std::path::{Path, PathBuf};
 
 use clap::ArgMatches;
 use subband::io::{self, AtomicFile, FileSink, PictureFile};
-use subband::{Channels, Job, Origin, Result, SampleType, Session, Sink, Source, Summary, Workers};
+use subband::{
+    Channels, Error, InMemory, Job, Origin, Result, SampleType, Session, Sink, Source, Summary,
+    Workers,
+};
 
 use super::Item;
+use super::listing::stem;
 use super::outcome::Outcome;
 use super::outputs::Outputs;
 use crate::args::{Inputs, Shared};
@@ -61,6 +65,11 @@ impl<'a> Task<'a> {
 
     pub fn input(&self) -> &'a Path {
         &self.item.input
+    }
+
+    /// Its input's name, which is distinct within the batch.
+    pub fn stem(&self) -> &'a OsStr {
+        &self.item.stem
     }
 
     /// Adds a line for standard error.
@@ -201,6 +210,40 @@ impl<'a> Task<'a> {
         }
         let summary = self.run_to_both(job, source, Some(&mut file), also)?;
         self.keep(path, file);
+        Ok(summary)
+    }
+
+    /// Whether its input is a DICOM series, and `output` a folder for a new one.
+    pub fn gives_series(&self, output: &Path) -> bool {
+        self.input().is_dir() && self.common.outputs.is_folder(output)
+    }
+
+    /// Runs a job on a DICOM series, and writes a new one into `folder`, with the names that a batch of its slices would have.
+    pub fn run_to_series(
+        &mut self,
+        job: &dyn Job,
+        source: &dyn Source,
+        folder: &Path,
+        also: Option<&mut dyn Sink>,
+    ) -> Result<Summary> {
+        let mut volume = InMemory::default();
+        let summary = self.run_to_both(job, source, Some(&mut volume), also)?;
+        std::fs::create_dir_all(folder).map_err(|error| Error::file(folder, error))?;
+        let mut place = |old: &Path| {
+            let path = folder.join([stem(old), OsStr::new("dcm")].join(OsStr::new(".")));
+            self.common.outputs.claim(&path, &[], false)?;
+            self.targets.push(path.clone());
+            Ok(path)
+        };
+        // A series may have more files than can be open at once, so none waits for the others.
+        let mut keep = |_: &Path, file: AtomicFile| file.sign("").and_then(|()| file.commit());
+        let (origin, derivation) = (volume.description()?.origin, derivation(self.common.matches));
+        let storage = (self.sample_type, derivation.as_deref());
+        let written = io::write_slices(folder, (&volume, &origin), storage, &mut place, &mut keep)?;
+        written
+            .warnings(folder)
+            .iter()
+            .for_each(|warning| self.say(format_args!("note: {warning}")));
         Ok(summary)
     }
 

@@ -171,10 +171,12 @@ fn plain_header(reader: &mut impl Read) -> Result<Vec<u8>, Fault> {
     Ok(bytes)
 }
 
-/// The number of volumes and their depth, if those are the axes that [`Header::axes`] gives.
+/// The number of volumes and their depth, if those are its only axes and neither is a time or a channel.
 pub(crate) fn volumes(metadata: &Metadata) -> Option<[usize; 2]> {
     match metadata.axes[..] {
-        [(AxisKind::Other, volumes), (AxisKind::Depth, depth)] => Some([volumes, depth]),
+        [(AxisKind::Other, volumes), (AxisKind::Depth | AxisKind::Other, depth)] => {
+            Some([volumes, depth])
+        }
         _ => None,
     }
 }

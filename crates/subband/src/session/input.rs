@@ -1,6 +1,8 @@
 //! A job's picture: whether it is held in memory, what is known of its values, and the precision that they need.
 
-use subband_backend::{Bridged, Described, Filled, Holes, Volumes, available_memory, survey};
+use subband_backend::{
+    Bridged, BridgedSlices, Described, Filled, Holes, Volumes, available_memory, survey,
+};
 use subband_signal::robust;
 
 use super::{Phase, Run};
@@ -41,6 +43,17 @@ impl Input<'_> {
     pub fn into_volumes(self, volumes: &Volumes) -> Result<Self> {
         let source = Box::new(volumes.gather(Box::new(self))?);
         Ok(Self { description: source.description()?, source })
+    }
+
+    /// Its volumes with the slices that they lack filled from their neighbours.
+    pub fn with_bridged_slices(self) -> Result<Self> {
+        if self.origin().holes().is_none() {
+            return Ok(self);
+        }
+        Ok(Self {
+            description: self.description.clone(),
+            source: Box::new(BridgedSlices::new(self)?),
+        })
     }
 
     pub fn origin(&self) -> &Origin {

@@ -1,4 +1,4 @@
-//! Fills the holes of signals, each from its own samples alone.
+//! Fills gaps by straight lines: those of signals, and the slices that a volume lacks.
 
 use std::sync::Arc;
 
@@ -45,5 +45,53 @@ impl<S: Source> Source for Bridged<S> {
 
     fn reads_in_parallel(&self) -> bool {
         self.0.description().is_ok_and(|own| is_shareable(&self.0, own.dtype))
+    }
+}
+
+/// Filled volumes, with each slice that is all holes on the line between the nearest slices that are not.
+pub struct BridgedSlices<S> {
+    volumes: S,
+    depth: usize,
+    is_missing: Vec<bool>,
+}
+
+impl<S: Source> BridgedSlices<S> {
+    /// The origin of `volumes` has their holes.
+    pub fn new(volumes: S) -> Result<Self> {
+        let Description { shape, origin, .. } = volumes.description()?;
+        let is_missing = |slice| origin.holes().is_some_and(|holes| holes.cover(slice));
+        let is_missing = Vec::from_iter((0..shape.batch()).map(is_missing));
+        Ok(Self { volumes, depth: shape.depth(), is_missing })
+    }
+}
+
+impl<S: Source> Source for BridgedSlices<S> {
+    fn description(&self) -> Result<Description> {
+        self.volumes.description()
+    }
+
+    fn read(&self, rows: &Rows, samples: SamplesMut<'_>) -> Result<()> {
+        let (own, first) = (rows.plane, rows.plane / self.depth * self.depth);
+        let is_there = |&slice: &usize| !self.is_missing[slice];
+        let (before, after) =
+            ((first..=own).rfind(is_there), (own..first + self.depth).find(is_there));
+        let [before, after] =
+            [before.or(after), after.or(before)].map(|slice| slice.unwrap_or(own));
+        let of = |slice| Rows::new(None, slice, rows.rows.clone());
+        if before == after {
+            return self.volumes.read(&of(before), samples);
+        }
+        let count = samples.as_samples().len();
+        let (mut near, mut far) = (host::zeros::<f64>(count)?, host::zeros::<f64>(count)?);
+        self.volumes.read(&of(before), SamplesMut::F64(&mut near))?;
+        self.volumes.read(&of(after), SamplesMut::F64(&mut far))?;
+        let share = (own - before) as f64 / (after - before) as f64;
+        near.iter_mut().zip(far).for_each(|(near, far)| *near += share * far - share * *near);
+        samples.copy_from(near[..].into());
+        Ok(())
+    }
+
+    fn reads_in_parallel(&self) -> bool {
+        self.description().is_ok_and(|own| is_shareable(&self.volumes, own.dtype))
     }
 }

@@ -8,7 +8,7 @@ use std::fmt::{self, Debug};
 use std::ops::Range;
 use std::sync::Arc;
 
-pub use bridge::Bridged;
+pub use bridge::{Bridged, BridgedSlices};
 pub use fill::Filled;
 pub use masked::{AroundHoles, Restoring, WithValidity};
 
@@ -126,6 +126,11 @@ impl Holes {
         self.words(plane, row..row + 1)
             .get(col / 64)
             .is_some_and(|word| word >> (col % 64) & 1 == 1)
+    }
+
+    /// Whether a plane has nothing else.
+    pub fn cover(&self, plane: usize) -> bool {
+        ones(self.words(plane, 0..self.shape.rows())) == self.shape.rows() * self.shape.cols()
     }
 
     /// Whether any is in `rows`.

@@ -25,7 +25,7 @@ impl Heights {
         let slack = geometry.overhang().next_multiple_of(period) + period;
         let least = 3 * halo + slack + rows % period;
         if least >= rows {
-            return Err(TOO_FAR);
+            return Err(if rows == 1 { "it is a single row, which is never cut" } else { TOO_FAR });
         }
         Ok(Self { least, roomy: least + halo + slack, geometry })
     }

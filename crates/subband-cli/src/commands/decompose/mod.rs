@@ -26,15 +26,17 @@ pub fn run(
     }
     // Every valid transform admits this size, so what fails here is an option.
     transform.band_sizes(1 << 22, 1 << 22).map_err(Failure::usage)?;
-    run_batch(context, &|picture| Layout::of(transform.clone(), picture), args)
+    run_batch(context, &|picture| Layout::of(transform.clone(), picture), transform.dims(), args)
 }
 
 fn run_batch(
     context: &Context<'_>,
     layout: &(dyn Fn(&Description) -> Result<Layout> + Sync),
+    dims: usize,
     args: &Pictures,
 ) -> Result<(), Failure> {
-    let mut batch = Batch::new(context, &args.inputs.paths, files::PICTURES, &args.inputs.shared)?;
+    let mut batch = Batch::new(context, &args.inputs.paths, files::PICTURES, &args.inputs.shared)?
+        .in_dims(dims, &args.inputs.paths);
     batch.prepare(args.output.as_deref(), check_coefficient_path)?;
     batch.prepare(args.preview.as_deref(), files::check_picture_path)?;
     batch.run(&|task| {

@@ -44,6 +44,7 @@ pub fn run(context: &Context<'_>, args: &DenoiseArgs) -> Result<(), Failure> {
     denoiser.check().map_err(Failure::usage)?;
     let (denoiser, inputs) = (&denoiser, &args.inputs);
     let mut batch = Batch::new(context, &inputs.paths, files::PICTURES, &inputs.shared)?
+        .in_dims(args.dims, &inputs.paths)
         .sparing(args.clean.as_deref());
     batch.prepare(Some(&args.output), files::check_picture_path)?;
     batch.prepare(args.residual.as_deref(), files::check_picture_path)?;
@@ -55,24 +56,29 @@ pub fn run(context: &Context<'_>, args: &DenoiseArgs) -> Result<(), Failure> {
     };
     batch.run(&|task| {
         let picture = task.open(task.input(), inputs)?;
-        let output = task.target(&args.output, task.extension(&picture.origin()))?;
+        let is_series = task.gives_series(&args.output);
+        let output = match (is_series, inputs.paths.len()) {
+            (true, 1) => args.output.clone(),
+            (true, _) => args.output.join(task.stem()),
+            _ => task.target(&args.output, task.extension(&picture.origin()))?,
+        };
         let extension = io::extension(&Residual::stored_as(&picture.origin()), None);
         let residual = task.optional_target(&args.residual, extension)?;
-        if task.is_done(residual.iter().chain([&output])) {
+        if !is_series && task.is_done(residual.iter().chain([&output])) {
             return Ok(());
         }
         let before = clean.as_ref().map(|clean| clean.psnr_of(&picture)).transpose()?;
         let mut after = clean.as_ref().map(Reference::clipping);
         let mut removed = residual.as_ref().map(io::create).transpose()?.map(FileSink::uncommitted);
         let mut subtracting = removed.as_mut().map(|file| Residual::new(&picture, file));
+        let mut run = |also: Option<&mut dyn Sink>| match is_series {
+            true => task.run_to_series(job, &picture, &output, also),
+            false => task.run_to(job, &picture, &output, also),
+        };
         let summary = match (&mut after, &mut subtracting) {
-            (Some(first), Some(second)) => {
-                task.run_to(job, &picture, &output, Some(&mut Tee(first, second)))
-            }
-            (Some(only), None) => task.run_to(job, &picture, &output, Some(only)),
-            (None, only) => {
-                task.run_to(job, &picture, &output, only.as_mut().map(|only| only as &mut dyn Sink))
-            }
+            (Some(first), Some(second)) => run(Some(&mut Tee(first, second))),
+            (Some(only), None) => run(Some(only)),
+            (None, only) => run(only.as_mut().map(|only| only as &mut dyn Sink)),
         }?;
         if let Some((path, file)) = residual.as_ref().zip(removed) {
             task.keep(path, file);

@@ -57,6 +57,9 @@ fn denoise(
     sink: &mut dyn Sink,
 ) -> Result<()> {
     let (mut operator, shape) = (denoiser.operator(input.origin())?, input.description.shape);
+    if operator.dims() == 3 {
+        input = input.with_bridged_slices()?;
+    }
     let mut numbers = 0;
     if !denoiser.noise.is_additive() {
         // The summary then tells of negative samples, which count as 0.

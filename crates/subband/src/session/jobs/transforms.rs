@@ -42,6 +42,9 @@ impl Job for Layout {
             let volumes = Volumes::of(&Description::picture(self.shape(), input.origin().clone()));
             input = input.into_volumes(&volumes)?;
         }
+        if self.transform().dims() == 3 {
+            input = input.with_bridged_slices()?;
+        }
         let shape = input.description.shape;
         if shape != self.shape() {
             return Err(Error::Invalid(format!(
