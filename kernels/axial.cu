@@ -1,7 +1,7 @@
 // Filters along one axis, in the terms of the schedule's `Polyphase`. A thread makes a RUN of units that share their
 // loads, or EACH single ones that lie a block apart. A unit on a border takes its terms from a table.
 
-KERNEL(1) {
+KERNEL(RESIDENT) {
     const auto image = PICTURE(image) + args.image_at;
 #if APART
     const decltype(args.low) bands[] = {PICTURE(low) + args.low_at, PICTURE(high) + args.high_at};

@@ -42,9 +42,11 @@ pub(super) fn launches(op: &Axial, target: &Target<'_>) -> Vec<Launch> {
     // Along the last axis, neighbouring threads share their loads through the cache.
     let (run, each) = match (inner, phases.taps()) {
         (2.., _) => (8, 1),
-        (_, ..=16) => (1, if splits { 4 } else { 2 }),
+        (_, ..=16) => (1, 2),
         _ => (1, 1),
     };
+    // Such threads have few loads in flight, so they need to be many.
+    let resident = if each > 1 && target.dtype.bytes() == 4 { 8 } else { 1 };
     let chunks =
         if run == 1 { units } else { units.div_ceil(run * dilation) * dilation.min(units) };
     let (count, tables) = (outer * chunks * inner, tables(&phases));
@@ -70,6 +72,7 @@ pub(super) fn launches(op: &Axial, target: &Target<'_>) -> Vec<Launch> {
             ("SOURCES", Constant::Int(phases.weights[0].len())),
             ("STEP", Constant::Int(phases.step())),
             ("LEAD", Constant::Int(phases.first.rem_euclid(2) as usize * usize::from(wide))),
+            ("RESIDENT", Constant::Int(resident)),
             ("RUN", Constant::Int(run)),
             ("EACH", Constant::Int(each)),
             ("SPAN", Constant::Int(phases.step() * (run - 1) + phases.taps())),
