@@ -10,6 +10,7 @@ use subband_schedule::Polyphase;
 
 use crate::simd::dispatch;
 use crate::simd::loops::{ALIGN, Sample, deinterleave, interleave};
+use crate::simd::prefetch::{CACHE_LINE, fetch};
 
 /// The samples of a run that are worked on at once, so that what neighbouring units share stays in the cache.
 const PIECE: usize = 1024;
@@ -156,9 +157,9 @@ impl<T: Sample> AxisPass<T> {
         results: [&mut [T]; 2],
     ) {
         if self.phases.splits {
-            sum::<S, T, false>(simd, sources, base, terms, results);
+            sum::<S, T, false>(simd, sources, base, terms, results, None);
         } else {
-            sum::<S, T, true>(simd, sources, base, terms, results);
+            sum::<S, T, true>(simd, sources, base, terms, results, None);
         }
     }
 
@@ -212,7 +213,14 @@ impl<T: Sample> AxisPass<T> {
             }
             let own = (start - units.start) * inner..(start - units.start + count) * inner;
             let results = [&mut low[own.clone()], high.get_mut(own).unwrap_or_default()];
-            sum::<S, T, false>(simd, [even, odd], 0, &self.paired, results);
+            sum::<S, T, false>(
+                simd,
+                [even, odd],
+                0,
+                &self.paired,
+                results,
+                Some(samples.as_ptr_range().end),
+            );
         }
     }
 
@@ -235,6 +243,7 @@ impl<T: Sample> AxisPass<T> {
                 first * inner + number * each,
                 terms,
                 [&mut even[..len], &mut odd[..len]],
+                None,
             );
             if inner == 1 {
                 interleave(simd, pairs, [(even, T::from_f64(1.0)), (odd, T::from_f64(1.0))]);
@@ -249,6 +258,8 @@ impl<T: Sample> AxisPass<T> {
 }
 
 /// Fills the first of `results`, and the second unless it is empty, from the runs of `terms` around `base`.
+///
+/// Twice as many samples are fetched from `ahead` on, so that the next piece of a split does not wait for memory.
 #[inline(always)]
 fn sum<S: Simd, T: Sample, const FUSED: bool>(
     simd: S,
@@ -256,6 +267,7 @@ fn sum<S: Simd, T: Sample, const FUSED: bool>(
     base: usize,
     terms: &[Term<T>],
     [first, second]: [&mut [T]; 2],
+    ahead: Option<*const T>,
 ) {
     let (lanes, len) = (T::Vector::<S>::LEN, first.len());
     let run =
@@ -280,6 +292,12 @@ fn sum<S: Simd, T: Sample, const FUSED: bool>(
     while x + 4 * lanes <= len {
         // SAFETY: the assertion covers `len` samples of every run.
         unsafe { sum_vectors::<S, T, FUSED, 4>(simd, starts, x, terms, [first, second]) };
+        if let Some(ahead) = ahead {
+            let start = ahead.wrapping_add(2 * x).addr();
+            (0..8 * lanes * size_of::<T>())
+                .step_by(CACHE_LINE)
+                .for_each(|byte| fetch(start + byte));
+        }
         x += 4 * lanes;
     }
     // The last vector overlaps the one before.
