@@ -101,8 +101,14 @@ fn none_carries<W: Copy + Default + PartialOrd + BitOr<Output = W>>(
     // With no early exit inside a chunk, the check vectorises.
     words.chunks(4096).all(|chunk| {
         fearless_simd::dispatch!(Level::new(), _ => {
+            // Four pages are read side by side, since a processor fetches ahead in each of them.
+            let quarter = chunk.len() / 4;
+            let [a, b, c, d] = [0, 1, 2, 3].map(|n| &chunk[n * quarter..][..quarter]);
             let mut any = W::default();
-            for &word in chunk {
+            for (((&a, &b), &c), &d) in a.iter().zip(b).zip(c).zip(d) {
+                any = any | incremented(a) | incremented(b) | incremented(c) | incremented(d);
+            }
+            for &word in &chunk[4 * quarter..] {
                 any = any | incremented(word);
             }
             any < sign
