@@ -41,6 +41,17 @@ fn download(buffer: &dyn Buffer) -> Result<Vec<u8>, Failure> {
     Ok(bytes)
 }
 
+/// The largest error, in roundings of the largest result.
+fn roundings(program: &Program) -> f64 {
+    let extrapolates = |op: &Op| match op {
+        Op::Separable(op) => !op.extension.copies(),
+        Op::Axial(op) => !op.bank.extension.copies(),
+        _ => false,
+    };
+    // Extrapolation magnifies the last level's rounding. With `db5` in `smooth`, PyWavelets too exceeds 32.
+    if program.ops().iter().any(extrapolates) { 256.0 } else { 32.0 }
+}
+
 /// Runs `program` twice, and compares each time with the interpreter.
 pub fn check(device: &Device, program: &Program) -> Outcome {
     // A change to a program's temporaries must not draw other inputs.
@@ -100,7 +111,7 @@ pub fn check(device: &Device, program: &Program) -> Outcome {
                 format_args!("output {number}"),
                 &samples,
                 &expected[number],
-                32.0 * epsilon * largest,
+                roundings(program) * epsilon * largest,
             )?;
         }
         if *earlier.get_or_insert_with(|| found.clone()) != found {
