@@ -115,7 +115,9 @@ def test_noise_gains_are_those_of_white_noise(transform):
 )
 def test_ctrl_c_stops_a_call_and_leaves_the_package_usable(call):
     script = f"""
-import numpy as np, subband
+import signal, numpy as np, subband
+# A shell's background jobs start with SIGINT ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 picture = np.random.default_rng(0).random((3000, 3000), np.float32)
 try:
     print(flush=True)
