@@ -4,10 +4,12 @@ use subband_conformance::devices::{skip, subjects};
 use subband_conformance::run_suite;
 
 fn conforms(backend: &str) {
+    // In a shared pool, the CPU's checks would wait while lavapipe compiles on one core.
+    let pool = rayon::ThreadPoolBuilder::new().build().unwrap();
     for subject in subjects(backend) {
         match subject.device {
             Ok(device) => {
-                let report = run_suite(&device, subject.precisions, "");
+                let report = pool.install(|| run_suite(&device, subject.precisions, ""));
                 assert!(
                     report.failures.is_empty(),
                     "{}:\n{}",
