@@ -41,19 +41,13 @@ fn download(buffer: &dyn Buffer) -> Result<Vec<u8>, Failure> {
     Ok(bytes)
 }
 
-/// The largest error, in roundings of the largest result.
-fn roundings(program: &Program) -> f64 {
-    let extrapolates = |op: &Op| match op {
-        Op::Separable(op) => !op.extension.copies(),
-        Op::Axial(op) => !op.bank.extension.copies(),
-        _ => false,
-    };
-    // Extrapolation magnifies the last level's rounding. With `db5` in `smooth`, PyWavelets too exceeds 32.
-    if program.ops().iter().any(extrapolates) { 256.0 } else { 32.0 }
-}
-
 /// Runs `program` twice, and compares each time with the interpreter.
 pub fn check(device: &Device, program: &Program) -> Outcome {
+    check_magnified(device, program, 1.0)
+}
+
+/// [`check`] for a program that magnifies its own rounding by `gain`.
+pub fn check_magnified(device: &Device, program: &Program, gain: f64) -> Outcome {
     // A change to a program's temporaries must not draw other inputs.
     let mut random =
         fastrand::Rng::with_seed(program.inputs().map(|value| value.samples as u64).sum());
@@ -111,7 +105,7 @@ pub fn check(device: &Device, program: &Program) -> Outcome {
                 format_args!("output {number}"),
                 &samples,
                 &expected[number],
-                roundings(program) * epsilon * largest,
+                32.0 * gain * epsilon * largest,
             )?;
         }
         if *earlier.get_or_insert_with(|| found.clone()) != found {

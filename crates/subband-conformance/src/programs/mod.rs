@@ -11,7 +11,7 @@ mod regions;
 mod texture;
 mod wavelets;
 
-pub use check::check;
+pub use check::{check, check_magnified};
 use subband_backend::{DType, Layout, Program, Result, Shape, Transform};
 
 /// Every case, with its name.
