@@ -65,6 +65,28 @@ INLINE void load_mirrored(real* samples, const real* column, int top, int rows, 
     }
 }
 
+// An `if` here would become a branch, which doubles the cost of each store.
+INLINE void store_if_less(unsigned a, unsigned b, float* to, float value) {
+    asm volatile("{.reg .pred p; setp.lt.u32 p, %0, %1; @p st.global.f32 [%2], %3;}" ::"r"(a), "r"(b), "l"(to), "f"(value));
+}
+
+INLINE void store_if_less(unsigned a, unsigned b, double* to, double value) {
+    if (a < b) *to = value;
+}
+
+// A kernel that starts early calls the first as soon as it can, and the second before it touches any buffer.
+INLINE void let_next_start() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+INLINE void await_previous() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
 INLINE void prefetch(const real* sample) { asm volatile("prefetch.global.L1 [%0];" ::"l"(sample)); }
 
 // One instruction in place of about ten, and within two units of the last place.

@@ -27,15 +27,6 @@ INLINE offset_t doubled_index(const Side& side, Place place) {
     return (offset_t)place.x * side.x_step + (offset_t)place.y * side.y_step;
 }
 
-// An `if` here would become a branch, which doubles the cost of each store.
-INLINE void store_if_less(unsigned a, unsigned b, float* to, float value) {
-    asm volatile("{.reg .pred p; setp.lt.u32 p, %0, %1; @p st.global.f32 [%2], %3;}" ::"r"(a), "r"(b), "l"(to), "f"(value));
-}
-
-INLINE void store_if_less(unsigned a, unsigned b, double* to, double value) {
-    if (a < b) *to = value;
-}
-
 // The stencil along one axis, from `samples[first]` on.
 template <int N>
 INLINE real stencil(const real (&samples)[N], int first) {

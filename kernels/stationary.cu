@@ -71,6 +71,7 @@ INLINE real* sink(const Args& args, int number) {
 }
 
 KERNEL(RESIDENT) {
+    let_next_start();
     const int strip = blockIdx.x / args.phases, run = strip / args.strips;
     const int top = run % args.residues + run / args.residues * args.run * args.row_step;
     const int count = min(args.run, (args.rows - top + args.row_step - 1) / args.row_step);
@@ -83,6 +84,7 @@ KERNEL(RESIDENT) {
 #pragma unroll
     for (int n = 0; n < SINKS; n++) sinks[n] = settled(sink(args, n) + args.planes[SOURCES + n].at + col);
     Columns columns(args, top, col);
+    await_previous();
     columns.load(args);
     real sums[CHANNELS * SLOTS] = {};
     int half = 0;

@@ -6,9 +6,10 @@ use naga::back::{hlsl, msl};
 use naga::valid::{Capabilities, ShaderStages, SubgroupOperationSet, ValidationFlags, Validator};
 use rayon::prelude::*;
 use subband_apps::{DenoiseMethod, Denoiser, Edges, Gabor};
+use subband_backend::op::Direction::{Merge, Split};
 use subband_backend::{DType, Error, Layout, Operator, Origin, Program, Shape, program_of};
 use subband_conformance::{apps, devices, programs};
-use subband_transforms::Contourlet;
+use subband_transforms::{Contourlet, DirectionalBank, Nsct, NsctDirectional};
 
 fn distinct(dtype: DType, sources: impl Fn(&Program) -> Vec<String>) -> BTreeSet<String> {
     let cases = programs::cases(dtype).into_iter().map(|(_, program)| program);
@@ -52,6 +53,43 @@ fn nvrtc_compiles_every_kernel() {
     let single = kernels(DType::F32, &[1, 132], 227 << 10);
     assert_covers("kernels", "cu", &single);
     compile_all(&single, 90, "nvrtc");
+    // The test for Pascal has every other kernel in `f64`.
+    let mut double = kernels(DType::F64, &[1], 99 << 10);
+    double.retain(|source| is_kernel(source, "ladder"));
+    assert!(!double.is_empty());
+    compile_all(&double, 86, "nvrtc");
+}
+
+fn is_kernel(source: &str, name: &str) -> bool {
+    source.contains(&format!("#line 1 \"{name}.cu\""))
+}
+
+#[test]
+fn large_pictures_take_few_passes_where_shared_memory_allows() {
+    let pkva = Nsct::default().with_directional(NsctDirectional::Pkva);
+    for (layout, fused, plain) in [
+        (Layout::new(Nsct::default(), (2047, 2039)), ("ladder", 7), "power"),
+        (Layout::new(Nsct::default(), (24, 300, 500)), ("ladder", 7), "power"),
+        (Layout::new(pkva, (2048, 2048)), ("ladder", 7), "power"),
+        (Layout::new(DirectionalBank::new(4), (8192, 8192)), ("lift_pair", 3), "lift_strip"),
+    ] {
+        let layout = layout.unwrap();
+        let adjoints = [Split, Merge].map(|of| layout.adjoint_program(of, DType::F32));
+        let programs = [layout.forward_program(DType::F32), layout.inverse_program(DType::F32)];
+        for program in programs.into_iter().chain(adjoints).map(Result::unwrap) {
+            let count = |shared_bytes: usize, name: &str| {
+                let sources = subband_cuda::sources(&program, 132, shared_bytes, true).unwrap();
+                sources.iter().filter(|source| is_kernel(source, name)).count()
+            };
+            assert_eq!(
+                [count(227 << 10, fused.0), count(227 << 10, plain)],
+                [fused.1, 0],
+                "{layout:?}"
+            );
+            assert!(count(64 << 10, fused.0) == 0 && count(64 << 10, plain) > 0, "{layout:?}");
+            assert!(count(99 << 10, fused.0) + count(99 << 10, plain) > 0, "{layout:?}");
+        }
+    }
 }
 
 #[test]

@@ -99,6 +99,10 @@ pub(crate) fn hardware(shared_bytes: usize, processors: usize) -> Hardware {
         overlap: true,
         caps_registers: true,
         bakes_tables: true,
+        // That came with Ampere, which is also the first to have more than 96 KiB.
+        copies_async: shared_bytes > 96 << 10,
+        // No real GPU has one processor, but a device that is opened for tests claims to.
+        always_fuses: processors == 1,
         fft: FftCosts {
             odd_factors: &[1, 3, 5, 9],
             side: 512,
@@ -127,6 +131,8 @@ pub(crate) struct Context {
     pub info: DeviceInfo,
     pub stream: Arc<CudaStream>,
     pub hardware: Hardware,
+    /// Whether a kernel of a graph can start before the one that it follows has ended.
+    pub starts_early: bool,
     /// All that the GPU has, free or not.
     pub memory_bytes: usize,
     pub copy_pool: CopyPool,
@@ -138,7 +144,7 @@ pub(crate) struct Context {
 }
 
 impl Context {
-    pub fn open(index: usize, one_processor: bool) -> Result<Self> {
+    pub fn open(index: usize, one_processor: bool, shared_bytes: Option<usize>) -> Result<Self> {
         let devices = list()?;
         let info = devices.get(index).cloned().ok_or_else(|| {
             Error::Unavailable(format!(
@@ -155,13 +161,16 @@ impl Context {
             info,
             stream: context.new_stream().map_err(failure)?,
             hardware: hardware(
-                attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
+                attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?
+                    .min(shared_bytes.unwrap_or(usize::MAX)),
                 if one_processor {
                     1
                 } else {
                     attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?
                 },
             ),
+            starts_early: attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)? >= 9
+                && start_driver()? >= (12, 3),
             memory_bytes: context.mem_get_info().map_err(failure)?.1,
             copy_pool: CopyPool::new(),
             lanes: Lanes::default(),

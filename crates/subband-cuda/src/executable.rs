@@ -89,6 +89,7 @@ impl Compiled {
                 let call = Call {
                     // Coarse scales then fill the gaps that the finest leaves.
                     priority: ((largest / size(launch)).ilog2() as i32 / 2 - 2).min(0),
+                    starts_early: launch.starts_early && context.starts_early,
                     kernel,
                     grid: [
                         launch.blocks as u32,

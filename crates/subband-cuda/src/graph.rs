@@ -32,6 +32,8 @@ pub(crate) struct Call {
     pub threads: u32,
     /// From 0 down, where lower goes first.
     pub priority: i32,
+    /// Whether it may start before the one kernel that it follows has ended.
+    pub starts_early: bool,
     pub shared_bytes: u32,
     /// The kernel's `Args`, which starts with a pointer and a stride for each of the node's pointers.
     pub args: Vec<u8>,
@@ -149,8 +151,18 @@ impl Graph {
         // SAFETY: the pointer is valid.
         unsafe { sys::cuGraphCreate(&mut made.graph, 0) }.result().map_err(failure)?;
         for (index, after) in dependencies(nodes).into_iter().enumerate() {
+            let early = match (&after[..], &nodes[index].work) {
+                (&[only], Work::Kernel(call)) => {
+                    call.starts_early && matches!(nodes[only].work, Work::Kernel(_))
+                }
+                _ => false,
+            };
             let after: Vec<_> = after.into_iter().map(|earlier| made.handles[earlier]).collect();
-            let handle = nodes[index].add(made.graph, &after, addresses)?;
+            let handle =
+                nodes[index].add(made.graph, if early { &[] } else { &after }, addresses)?;
+            if early {
+                made.overlap(after[0], handle)?;
+            }
             made.handles.push(handle);
         }
         let flags = sys::CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY;
@@ -161,6 +173,20 @@ impl Graph {
         .result()
         .map_err(failure)?;
         Ok(made)
+    }
+
+    /// Lets the kernel `next` start once every block of the kernel `first` has said so, or has ended.
+    fn overlap(&mut self, first: sys::CUgraphNode, next: sys::CUgraphNode) -> Result<()> {
+        let edge = sys::CUgraphEdgeData {
+            from_port: sys::CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC as u8,
+            to_port: 0,
+            type_: sys::CUgraphDependencyType::CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC as u8,
+            reserved: [0; 5],
+        };
+        // SAFETY: the handles are this graph's, and the context has checked that the driver has this function.
+        unsafe { sys::cuGraphAddDependencies_v2(self.graph, &first, &next, &edge, 1) }
+            .result()
+            .map_err(failure)
     }
 
     pub fn addresses(&self) -> &[u64] {

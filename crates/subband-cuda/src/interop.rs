@@ -24,7 +24,7 @@ impl Interop {
     /// The GPU with this index.
     pub fn open(index: usize) -> Result<(Self, Device)> {
         start_driver()?;
-        let context = Arc::new(Self::keeping_current(|| Context::open(index, false))?);
+        let context = Arc::new(Self::keeping_current(|| Context::open(index, false, None))?);
         Ok((Self(context.clone()), Device::new(CudaBackend { context, huge_paths: false })))
     }
 

@@ -39,6 +39,7 @@ pub use crate::interop::{Borrowed, Interop};
 pub struct Cuda {
     index: usize,
     huge_paths: bool,
+    shared_bytes: Option<usize>,
 }
 
 impl Cuda {
@@ -59,6 +60,12 @@ impl Cuda {
         Self { huge_paths: true, ..self }
     }
 
+    /// Plans as for an older GPU, whose blocks have only so much shared memory, so that tests can reach its kernels.
+    #[doc(hidden)]
+    pub fn with_shared_bytes(self, bytes: usize) -> Self {
+        Self { shared_bytes: Some(bytes), ..self }
+    }
+
     /// The GPUs, or what is missing to use any.
     pub fn list() -> Result<Vec<DeviceInfo>> {
         context::list()
@@ -74,7 +81,7 @@ impl Cuda {
 
     /// Starts the GPU.
     pub fn open(&self) -> Result<Device> {
-        let context = Arc::new(Context::open(self.index, self.huge_paths)?);
+        let context = Arc::new(Context::open(self.index, self.huge_paths, self.shared_bytes)?);
         Ok(Device::new(CudaBackend { context, huge_paths: self.huge_paths }))
     }
 }

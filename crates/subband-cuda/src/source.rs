@@ -15,9 +15,9 @@ const KERNELS: &[(&str, &str)] = files!(
     "connect_number", "pixels", "power", "quadrature", "refold", "regional", "resize", "reversible", "reduce_select", "stationary",
     "connect_pieces", "synthesis", "reduce_tree", "fft_tiles", "window", "collaborate_match", "collaborate_filter",
     "collaborate_finish", "tabulate_blocks", "tabulate_calmest", "tabulate_formulas", "axial", "volume_analysis",
-    "volume_synthesis", "collaborate_match_cubes"
+    "volume_synthesis", "collaborate_match_cubes", "ladder", "lift_pair"
 );
-const HEADERS: &[(&str, &str)] = files!(".cuh": "collaborate_search", "collaborate", "dct", "fold", "forest", "lattice", "pieces", "sources");
+const HEADERS: &[(&str, &str)] = files!(".cuh": "collaborate_search", "collaborate", "dct", "fold", "forest", "lattice", "lines", "pieces", "sources", "turns");
 const COMMON: &str = include_str!("../kernels/common.cuh");
 
 /// 32-bit offsets are faster, and enough while twice the largest one fits with room to spare.
@@ -39,6 +39,11 @@ pub(crate) fn render(launch: &Launch, widths: Widths) -> String {
         Constant::Reals(values) => {
             format!("__device__ constexpr real {name}[] = {};", list(values))
         }
+        Constant::Records(type_name, rows) => format!(
+            "struct {type_name} {{ {} }};\n__device__ constexpr {type_name} {name}[] = {{{}}};",
+            fields(&rows[0]),
+            Vec::from_iter(rows.iter().map(initialiser)).join(", ")
+        ),
     }));
     lines.extend(launch.tables.iter().map(|table| {
         format!("struct alignas(16) {} {{ {} }};", table.type_name, fields(&table.rows[0]))
@@ -82,15 +87,16 @@ fn table(Table { name, type_name, rows, more, baked, .. }: &Table) -> String {
     if !baked {
         return format!("#define {name}_table args.{name}");
     }
+    let rows = Vec::from_iter(rows.iter().map(initialiser).chain(more.chunks(4).map(list)));
+    format!("__constant__ {type_name} {name}_table[] = {{{}}};", rows.join(", "))
+}
+
+fn initialiser(record: &Record) -> String {
     let field = |(_, field): &(&str, Field)| match field {
         Field::Int(value) | Field::Offset(value) => value.to_string(),
         Field::Real(value) => format!("{value:?}"),
     };
-    let rows = rows
-        .iter()
-        .map(|row| format!("{{{}}}", Vec::from_iter(row.0.iter().map(field)).join(", ")));
-    let rows = Vec::from_iter(rows.chain(more.chunks(4).map(list)));
-    format!("__constant__ {type_name} {name}_table[] = {{{}}};", rows.join(", "))
+    format!("{{{}}}", Vec::from_iter(record.0.iter().map(field)).join(", "))
 }
 
 fn list(values: &[impl std::fmt::Debug]) -> String {

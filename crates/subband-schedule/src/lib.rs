@@ -16,6 +16,7 @@ mod step;
 pub use fuse::cascade::Cascade;
 pub use fuse::horner::Power;
 pub use fuse::march::{March, Phase, Seam};
+pub use fuse::pair::LiftPair;
 pub use fuse::volume::VolumeLevel;
 pub use geometry::channels::{Channel, channels};
 pub use geometry::cover::{Patch, cover};
@@ -23,6 +24,7 @@ pub use geometry::fold::Fold;
 pub use geometry::frame::{Frame, Pass, coordinates, offset};
 pub(crate) use geometry::phases::Phases;
 pub use geometry::polyphase::Polyphase;
+pub use geometry::row_stencil::RowStencil;
 pub use geometry::tiling::{FftCosts, Tiling};
 pub use pages::ask_for_huge_pages;
 pub use place::{Operand, Placement};
@@ -58,9 +60,14 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    pub fn new(program: &Program, policy: Policy) -> Result<Self> {
+    /// `further` fuses what pays only on some devices.
+    pub fn new(
+        program: &Program,
+        policy: Policy,
+        further: impl FnOnce(Vec<Step>) -> Vec<Step>,
+    ) -> Result<Self> {
         program.check_complete()?;
-        let (steps, mut program) = (fuse::march::fuse(program, policy), program.clone());
+        let (steps, mut program) = (further(fuse::march::fuse(program, policy)), program.clone());
         let lower = |step| match step {
             Step::Op(Op::Polynomial(op)) => {
                 fuse::horner::powers(&op, &mut program).into_iter().map(Step::Power).collect()

@@ -1,8 +1,8 @@
-use subband_backend::op::{Dense, Direction, Op, Reduce, Statistic};
+use subband_backend::op::{Dense, Direction, Op, Polynomial, Reduce, Statistic};
 use subband_backend::{DType, Plane, Program, Value};
 
 use crate::gpu::connect;
-use crate::{Cascade, March, Phases, Policy, Power, Tiling, VolumeLevel};
+use crate::{Cascade, LiftPair, March, Phases, Policy, Power, Tiling, VolumeLevel};
 
 /// The bins of one pass of a radix selection.
 pub const BINS: usize = 256;
@@ -15,6 +15,9 @@ pub enum Step {
     Cascade(Box<Cascade>),
     Volume(Box<VolumeLevel>),
     Power(Power),
+    /// Independent ops that differ only in their planes, each in one pass.
+    Ladders(Vec<Polynomial>),
+    LiftPairs(Vec<LiftPair>),
     /// A dense filter by FFT, with its complex tiles if they go through memory.
     Fourier(Dense, Tiling, Option<Value>),
     /// An op of several passes, with the temporaries that they share:
@@ -135,7 +138,7 @@ impl Step {
             Self::March(march) => march.seam.as_ref().map(|seam| seam.lift.nodes[0].parent.value),
             Self::Passes(_, shared) => Some(*shared),
             Self::Fourier(_, _, tiles) => *tiles,
-            Self::Op(_) | Self::Cascade(_) | Self::Volume(_) | Self::Power(_) => None,
+            _ => None,
         }
     }
 
@@ -149,6 +152,16 @@ impl Step {
             Self::Op(op) | Self::Passes(op, _) => [op.reads(), op.writes()],
             Self::Fourier(op, ..) => [vec![op.input], vec![op.output]],
             Self::Power(power) => [power.inputs.concat(), power.outputs.concat()],
+            Self::Ladders(ops) => [Op::reads, Op::writes]
+                .map(|side| ops.iter().flat_map(|op| side(&op.clone().into())).collect()),
+            Self::LiftPairs(pairs) => {
+                let [root, child, _] = &pairs[0].trees[0];
+                let (direction, band) = (pairs[0].direction, child.children[0]);
+                match &pairs[0].pyramid {
+                    Some(march) => sides(direction, march.fine, vec![march.coarse, band]),
+                    None => sides(direction, root.parent, vec![band]),
+                }
+            }
             Self::March(march) => {
                 sides(march.direction, march.fine, vec![march.coarse, march.detail])
             }

@@ -47,6 +47,8 @@ pub(crate) fn hardware(limits: &Limits, lanes: Option<usize>, kind: DeviceType) 
         overlap: false,
         caps_registers: false,
         bakes_tables: false,
+        copies_async: false,
+        always_fuses: false,
         fft: FftCosts {
             odd_factors: &[1],
             side: 256,

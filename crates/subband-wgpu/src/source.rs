@@ -92,6 +92,7 @@ pub(crate) fn render(launch: &Launch) -> String {
             Constant::Int(value) => value.to_string(),
             Constant::Ints(values) => array("i32", values),
             Constant::Reals(values) => array("f32", values),
+            Constant::Records(..) => unreachable!("no shader has {name}"),
         };
         lines.push(format!("const {name} = {value};"));
     }

@@ -48,6 +48,17 @@ impl Cases {
         }
         self.add(DirectionalBank::new(2).with_filter(Pkva6), (146, 202))?;
         self.add(DirectionalBank::new(4), (296, 424))?;
+        // Two levels in one pass need bands of 128 columns, and move vectors only if the rows are aligned.
+        for (filter, depth, shape) in [
+            (Pkva, 2, (1, 12, 254)),
+            (Pkva, 2, (1, 12, 256)),
+            (Pkva, 4, (1, 8, 1016)),
+            (Pkva, 4, (1, 40, 1312)),
+            (Pkva6, 4, (2, 8, 1032)),
+            (Pkva8, 3, (1, 20, 260)),
+        ] {
+            self.add(DirectionalBank::new(depth).with_filter(filter), shape)?;
+        }
         self.add(toolbox_bank(6, Pkva8), (64, 96))?;
         self.add(toolbox_bank(6, Cdf53), (160, 96))?;
         // Every way that a pyramid step is fused with lifting.

@@ -3,7 +3,7 @@
 use subband_backend::op::{Branch, Direction, Polynomial};
 use subband_backend::{Layout, Program, Result};
 use subband_signal::{DirectionalFilter, Extension, PyramidFilter};
-use subband_transforms::{Atrous, Contourlet, Dwt, Nsct, NsctPyramid, Swt};
+use subband_transforms::{Atrous, Contourlet, Dwt, Nsct, NsctDirectional, NsctPyramid, Swt};
 
 use super::Cases;
 
@@ -11,6 +11,14 @@ impl Cases {
     pub(super) fn nonsubsampled(&mut self) -> Result<()> {
         self.add(Nsct::new([4, 0]).with_tree(subband_transforms::NsctTree::Toolbox), (2, 5, 9))?;
         self.add(Nsct::new([0; 9]).with_pyramid(NsctPyramid::Pyrexc), (1, 1))?;
+        // A split in one pass needs 32 columns, a dilation of at most 8, and an axis along the rows.
+        self.add(Nsct::new([2]), (9, 31))?;
+        self.add(Nsct::new([2]), (9, 32))?;
+        self.add(Nsct::new([4, 0, 0, 0, 0]), (13, 41))?;
+        // It takes four scales at a time, and cuts wide pictures into strips.
+        self.add(Nsct::new([1; 5]), (2, 17, 35))?;
+        self.add(Nsct::new([2]), (15, 709))?;
+        self.add(Nsct::new([3]).with_directional(NsctDirectional::Pkva), (25, 263))?;
         // Some blocks of these meet no border.
         self.skewed(
             Direction::Split,
@@ -26,6 +34,9 @@ impl Cases {
         for layout in [
             Layout::new(thesis, (2, 21, 38))?,
             Layout::new(Contourlet::new([3]), (24, 40))?,
+            Layout::new(Contourlet::new([4]), (8, 1024))?,
+            Layout::new(Nsct::new([3]), (17, 45))?,
+            Layout::new(Nsct::new([2]).with_directional(NsctDirectional::Pkva), (23, 33))?,
             Layout::new(Dwt::new("db3".parse()?, 2).with_mode(Extension::Smooth), (2, 19, 300))?,
             Layout::new(Dwt::new("db2".parse()?, 2).with_mode(Extension::Periodization), (10, 7))?,
             Layout::new(Swt::new("db2".parse()?, 1).with_mode(Extension::Symmetric), (3, 11))?,

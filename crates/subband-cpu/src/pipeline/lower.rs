@@ -20,17 +20,18 @@ pub(crate) const LINE_COST: i64 = 128;
 const DOWN: usize = 0;
 const ACROSS: usize = 1;
 
-fn whole(plane: Plane) -> Vec<Patch> {
+pub(crate) fn whole(plane: Plane) -> Vec<Patch> {
     vec![Patch { origin: [0, 0], size: [plane.rows as i64, plane.cols as i64] }]
 }
 
 fn load_phases(pipeline: &mut Pipeline, plane: Plane) -> Phases {
-    [0, 1].map(|parity| pipeline.load(Port::alternate_rows(plane, parity)))
+    [0, 1].map(|parity| pipeline.load(Port::rows_of_cells(plane, [2, 2], parity)))
 }
 
 fn store_phases(pipeline: &mut Pipeline, plane: Plane, phases: Phases) {
     for (parity, row) in (0..).zip(phases) {
-        pipeline.store(Port::alternate_rows(plane, parity), &row.map(|signal| (1.0, signal)));
+        pipeline
+            .store(Port::rows_of_cells(plane, [2, 2], parity), &row.map(|signal| (1.0, signal)));
     }
 }
 
@@ -105,7 +106,7 @@ pub(crate) fn march(march: &March) -> Lowered {
 }
 
 /// `image -= up(low)` with `low = down(image) - coarse`, which is returned.
-fn subtract_lowpass(
+pub(crate) fn subtract_lowpass(
     pipeline: &mut Pipeline,
     march: &March,
     image: &mut Phases,

@@ -2,6 +2,7 @@
 
 pub(crate) mod chain;
 pub(crate) mod lower;
+pub(crate) mod pair;
 pub(crate) mod patches;
 pub(crate) mod port;
 pub(crate) mod slide;

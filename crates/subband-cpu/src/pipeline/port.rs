@@ -17,6 +17,8 @@ pub(crate) struct Port {
     origin: Point,
     basis: [Point; 2],
     pub paired: bool,
+    /// The factor of what is loaded, unless the port is paired.
+    pub gain: f64,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -37,6 +39,7 @@ impl Port {
             origin: [0, 0],
             basis: [[1, 0], [0, 1]],
             paired: false,
+            gain: 1.0,
         }
     }
 
@@ -45,9 +48,10 @@ impl Port {
         Self { layout: Rows::Pitched(pitch), origin: [-first_line, 0], ..Self::plain(plane) }
     }
 
-    /// The even or the odd rows of a plane, in pairs of columns.
-    pub fn alternate_rows(plane: Plane, parity: i64) -> Self {
-        Self { origin: [parity, 0], basis: [[2, 0], [0, 2]], paired: true, ..Self::plain(plane) }
+    /// One `row` of each of a plane's cells, which have one or two columns.
+    pub fn rows_of_cells(plane: Plane, [rows, cols]: Point, row: i64) -> Self {
+        let basis = [[rows, 0], [0, cols]];
+        Self { origin: [row, 0], basis, paired: cols == 2, ..Self::plain(plane) }
     }
 
     /// The samples of `node` that lie `origin` from its even ones, as `plane` holds them.
@@ -72,6 +76,7 @@ impl Port {
 
     /// Cuts `len` samples from `[line, x]` on into runs that are contiguous in memory, and gives
     /// each one's index in the value, position in the line and length. Pairs count as two samples.
+    #[inline(always)]
     pub fn runs(
         &self,
         item: usize,
@@ -84,21 +89,30 @@ impl Port {
             if self.paired { 1 } else { self.basis[1][1] },
         );
         let mut done = 0;
-        std::iter::from_fn(move || {
-            (done < len).then(|| {
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                if done >= len {
+                    return None;
+                }
                 let (index, room) = self.run([first[0], first[1] + done as i64 * stride], stride);
                 let run =
                     (item * self.value.samples + self.start + index, done, room.min(len - done));
                 done += run.2;
-                run
-            })
-        })
+                Some(run)
+            },
+        )
     }
 
     /// The index of `point`, and how many samples of its row follow before a cut of the torus.
     /// `stride` is 1 or 2.
+    #[inline(always)]
     fn run(&self, point: Point, stride: i64) -> (usize, usize) {
-        let (wrap, stored) = (self.wrap, self.wrap.locate(point, self.grid));
+        let wrap = self.wrap;
+        let stored = match wrap {
+            Wrap::PLAIN => [reduced(point[0], self.grid[0]), reduced(point[1], self.grid[1])],
+            _ => wrap.locate(point, self.grid),
+        };
         let mut room = ((self.grid[1] - 1 - stored[1]) >> (stride - 1)) + 1;
         if wrap.shear != 0 {
             let [[x, y], [dx, dy], [x_len, _]] =
@@ -123,4 +137,11 @@ impl Port {
     pub fn extent(&self, count: usize) -> usize {
         if self.zigzags() { 2 * count - 1 } else { count }
     }
+}
+
+/// `at` modulo `len`. Every line needs this, and nearly all can do without a division.
+#[inline(always)]
+fn reduced(at: i64, len: i64) -> i64 {
+    let near = at + len * (i64::from(at < 0) - i64::from(at >= len));
+    if (0..len).contains(&near) { near } else { at.rem_euclid(len) }
 }

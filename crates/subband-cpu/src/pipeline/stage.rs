@@ -7,7 +7,7 @@ use subband_schedule::Patch;
 
 use crate::pipeline::chain::Action;
 use crate::pipeline::port::Port;
-use crate::pipeline::slide::{self, LINES, Slide};
+use crate::pipeline::slide::{self, LINES, MOST_SOURCES, Slide};
 use crate::pipeline::transfer::Line;
 use crate::simd::loops::{self, ALIGN, Sample};
 use crate::simd::prefetch::Prefetcher;
@@ -83,15 +83,15 @@ impl<T: Sample> Stage<T> {
     #[inline(always)]
     pub fn sum<S: Simd>(&self, simd: S, mut sums: Sums<'_, T>) {
         if let Some(slide) = self.slide {
-            match (self.weights.len(), slide.adds) {
+            return match (self.weights.len(), slide.adds) {
                 (6, false) => self.slide_of::<S, 6, false>(simd, slide, &mut sums),
                 (7, true) => self.slide_of::<S, 6, true>(simd, slide, &mut sums),
                 (8, false) => self.slide_of::<S, 8, false>(simd, slide, &mut sums),
                 (9, true) => self.slide_of::<S, 8, true>(simd, slide, &mut sums),
                 (12, false) => self.slide_of::<S, 12, false>(simd, slide, &mut sums),
                 (13, true) => self.slide_of::<S, 12, true>(simd, slide, &mut sums),
-                _ => {}
-            }
+                _ => unreachable!("no slide has {} terms", self.weights.len()),
+            };
         }
         macro_rules! unrolled {
             ($($terms:literal)+) => {
@@ -104,12 +104,11 @@ impl<T: Sample> Stage<T> {
         unrolled!(1 2 3 4 5 6 7 8 9 10 11 12 13)
     }
 
-    /// Does as many whole groups as there are, and leaves the other lines in `sums`.
     #[inline(always)]
     fn slide_of<S: Simd, const N: usize, const ADDS: bool>(
         &self,
         simd: S,
-        Slide { step: [down, across], .. }: Slide,
+        Slide { step: [down, across], period, .. }: Slide,
         sums: &mut Sums<'_, T>,
     ) {
         simd.vectorize(
@@ -146,19 +145,47 @@ impl<T: Sample> Stage<T> {
                                 .wrapping_add_signed(k as isize * across as isize)
                         };
                         let to = std::array::from_fn(|k| at(&self.targets[0], k));
-                        let from = std::array::from_fn(|n| {
-                            at(&taps[n.min(N - 1)], n.saturating_sub(N - 1).min(LINES - 1))
-                        });
-                        slide::down::<S, T, N, ADDS>(
-                            simd,
-                            sums.rings,
-                            (to, from),
-                            &self.weights[ADDS.into()..],
-                            len,
-                            sums.prefetcher,
-                        );
+                        let mut from = [0; MOST_SOURCES];
+                        for (n, from) in from.iter_mut().enumerate().take(N + period * (LINES - 1))
+                        {
+                            let k = (n + period).saturating_sub(N) >> (period - 1);
+                            *from = at(&taps[n - period * k], k);
+                        }
+                        let (weights, prefetcher) =
+                            (&self.weights[ADDS.into()..], &mut *sums.prefetcher);
+                        if period == 1 {
+                            slide::down::<S, T, N, ADDS, LINES, 1>(
+                                simd,
+                                sums.rings,
+                                (to, from),
+                                weights,
+                                len,
+                                prefetcher,
+                            );
+                        } else {
+                            slide::down::<S, T, N, ADDS, LINES, 2>(
+                                simd,
+                                sums.rings,
+                                (to, from),
+                                weights,
+                                len,
+                                prefetcher,
+                            );
+                        }
                     }
                     sums.lines.start += LINES * down;
+                }
+                for line in &mut sums.lines {
+                    let to = [sums.cursor.at(&self.targets[0], line)];
+                    let from = std::array::from_fn(|n| sums.cursor.at(&taps[n.min(N - 1)], line));
+                    slide::down::<S, T, N, ADDS, 1, 1>(
+                        simd,
+                        sums.rings,
+                        (to, from),
+                        &self.weights[ADDS.into()..],
+                        sums.len,
+                        sums.prefetcher,
+                    );
                 }
             },
         );

@@ -52,7 +52,8 @@ impl Line<'_> {
                     .zip(run.iter().step_by(2))
                     .for_each(|(to, from)| *to = *from);
             } else {
-                rings[rows[0] + x..][..count].copy_from_slice(run);
+                let gain = T::from_f64(self.port.gain);
+                rings[rows[0] + x..].iter_mut().zip(run).for_each(|(to, from)| *to = *from * gain);
             }
         }
     }

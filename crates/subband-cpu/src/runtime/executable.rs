@@ -7,7 +7,7 @@ use fearless_simd::Level;
 use rayon::prelude::*;
 use subband_backend::op::Op;
 use subband_backend::{Buffer, Executable, Input, Output, Program, Result, Watch};
-use subband_schedule::{Placement, Policy, Schedule, Step};
+use subband_schedule::{LiftPair, Placement, Policy, Schedule, Step};
 use subband_signal::fft_plans::FftSample;
 
 use crate::ops::axial::{AxialKernel, VolumeKernel};
@@ -33,8 +33,8 @@ use crate::ops::reversible::ReversibleKernel;
 use crate::ops::separable::SeparableKernel;
 use crate::ops::tabulate::TabulateKernel;
 use crate::ops::window::WindowKernel;
-use crate::pipeline::lower;
 use crate::pipeline::patches::PipelineKernel;
+use crate::pipeline::{lower, pair};
 use crate::runtime::buffer::HostBuffer;
 use crate::runtime::kernel::{Kernel, WorkItem, unsupported};
 use crate::runtime::memory::Memory;
@@ -75,8 +75,12 @@ impl Compiled {
             fft: dense_fft::COSTS,
             gpu: false,
         };
-        let (Schedule { steps, placement }, batch) =
-            (Schedule::new(program, policy)?, program.batch());
+        let (Schedule { steps, placement }, batch) = (
+            Schedule::new(program, policy, |steps| {
+                LiftPair::with_pyramids(LiftPair::fuse(steps, pair::suits))
+            })?,
+            program.batch(),
+        );
         let mut kernels = Vec::new();
         for step in &steps {
             let samples =
@@ -106,6 +110,11 @@ fn kernels_of<T: Sample + FftSample>(step: &Step, pieces: usize) -> Result<Vec<B
         Step::Op(Op::Lift(op)) => {
             let nodes: Vec<_> = op.nodes.iter().map(|node| lower::lift(op, node)).collect();
             Box::new(PipelineKernel::<T>::new(&nodes, pieces))
+        }
+        Step::LiftPairs(pairs) => {
+            let trees =
+                pairs.iter().flat_map(|pair| pair.trees.iter().map(|tree| pair::lower(pair, tree)));
+            Box::new(PipelineKernel::<T>::new(&Vec::from_iter(trees), pieces))
         }
         Step::Power(power) => Box::new(PolynomialKernel::<T>::new(power, pieces)),
         Step::Op(Op::Refold(op)) => {
@@ -151,7 +160,9 @@ fn kernels_of<T: Sample + FftSample>(step: &Step, pieces: usize) -> Result<Vec<B
         Step::Op(op) | Step::Passes(op, _) => {
             return Err(unsupported(format_args!("op '{}'", op.name())));
         }
-        Step::Cascade(_) => unreachable!("the policy asks for none"),
+        Step::Cascade(_) | Step::Ladders(_) => {
+            unreachable!("the policy asks for none")
+        }
     };
     Ok(vec![kernel])
 }

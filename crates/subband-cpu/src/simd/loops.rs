@@ -140,29 +140,28 @@ pub(crate) fn weighted_sum<S: Simd, T: Sample, const N: usize>(
         len.is_multiple_of(lanes)
             && from.iter().fold(to, |most, &at| most.max(at)) + len <= data.len()
     );
-    let data = data.as_mut_ptr();
     let (mut x, mut fetching) = (0, prefetcher.begin());
     // Four independent sums hide the latency of a long chain of multiply-adds.
     while x + 4 * lanes <= len {
         // SAFETY: the assertion keeps `len` samples of every row within `data`.
-        unsafe { sum_vectors::<S, T, N, 4>(simd, data.add(x), to, &from, weights) };
+        unsafe { sum_vectors::<S, T, N, 4>(simd, &mut data[x..], to, &from, weights) };
         prefetcher.step(&mut fetching, 4 * lanes * size_of::<T>());
         x += 4 * lanes;
     }
     prefetcher.end(fetching);
     while x < len {
         // SAFETY: as above.
-        unsafe { sum_vectors::<S, T, N, 1>(simd, data.add(x), to, &from, weights) };
+        unsafe { sum_vectors::<S, T, N, 1>(simd, &mut data[x..], to, &from, weights) };
         x += lanes;
     }
 }
 
 /// # Safety
-/// `COUNT` vectors at `to` and at each of `from` lie within the allocation of `data`.
+/// `COUNT` vectors at `to` and at each of `from` lie within `data`.
 #[inline(always)]
 unsafe fn sum_vectors<S: Simd, T: Sample, const N: usize, const COUNT: usize>(
     simd: S,
-    data: *mut T,
+    data: &mut [T],
     to: usize,
     from: &[usize; N],
     weights: &[T; N],
@@ -172,16 +171,14 @@ unsafe fn sum_vectors<S: Simd, T: Sample, const N: usize, const COUNT: usize>(
     for k in 0..N {
         let weight = T::Vector::<S>::splat(simd, weights[k]);
         for (n, sum) in sums.iter_mut().enumerate() {
-            // SAFETY: in bounds by the contract, and the slice is gone before anything is stored.
-            let samples =
-                unsafe { std::slice::from_raw_parts(data.add(from[k] + n * lanes), lanes) };
-            let samples = T::Vector::<S>::from_slice(simd, samples);
+            // SAFETY: in bounds by the contract.
+            let samples = unsafe { load_unchecked(simd, data, from[k] + n * lanes) };
             *sum = if k == 0 { samples * weight } else { samples.mul_add(weight, *sum) };
         }
     }
     for (n, sum) in sums.iter().enumerate() {
-        // SAFETY: in bounds by the contract, and no other reference to `data` is alive.
-        sum.store_slice(unsafe { std::slice::from_raw_parts_mut(data.add(to + n * lanes), lanes) });
+        // SAFETY: in bounds by the contract.
+        unsafe { store_unchecked::<S, T>(*sum, data, to + n * lanes) };
     }
 }
 
@@ -234,4 +231,34 @@ pub(crate) fn load<S: Simd, T: Sample>(simd: S, samples: &[T], at: usize) -> T::
 #[inline(always)]
 pub(crate) fn splat<S: Simd, T: Sample>(simd: S, value: f64) -> T::Vector<S> {
     T::Vector::<S>::splat(simd, T::from_f64(value))
+}
+
+/// [`load`] with no check. Through a slice, the compiler would still test each address for null.
+///
+/// # Safety
+/// The vector lies within `samples`.
+#[inline(always)]
+pub(crate) unsafe fn load_unchecked<S: Simd, T: Sample>(
+    simd: S,
+    samples: &[T],
+    at: usize,
+) -> T::Vector<S> {
+    debug_assert!(at + T::Vector::<S>::LEN <= samples.len());
+    // SAFETY: in bounds by the contract, and a vector's array is just its samples.
+    T::Vector::<S>::load_array(simd, unsafe { std::ptr::read(samples.as_ptr().add(at).cast()) })
+}
+
+/// The reverse of [`load_unchecked`].
+///
+/// # Safety
+/// The vector lies within `samples`.
+#[inline(always)]
+pub(crate) unsafe fn store_unchecked<S: Simd, T: Sample>(
+    vector: T::Vector<S>,
+    samples: &mut [T],
+    at: usize,
+) {
+    debug_assert!(at + T::Vector::<S>::LEN <= samples.len());
+    // SAFETY: as in `load_unchecked`.
+    unsafe { std::ptr::write(samples.as_mut_ptr().add(at).cast(), vector.to_array()) };
 }

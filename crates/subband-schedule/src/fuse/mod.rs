@@ -3,5 +3,7 @@
 pub(crate) mod cascade;
 pub(crate) mod compose;
 pub(crate) mod horner;
+pub(crate) mod ladder;
 pub(crate) mod march;
+pub(crate) mod pair;
 pub(crate) mod volume;

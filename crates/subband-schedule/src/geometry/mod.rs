@@ -6,4 +6,5 @@ pub(crate) mod fold;
 pub(crate) mod frame;
 pub(crate) mod phases;
 pub(crate) mod polyphase;
+pub(crate) mod row_stencil;
 pub(crate) mod tiling;

@@ -1,4 +1,5 @@
-//! Turns each step into a launch of a kernel that exists in both CUDA and WGSL.
+//! Turns each step into a launch of a kernel that exists in both CUDA and WGSL. Only `ladder` and `lift_pair`
+//! are for CUDA alone, since they need more shared memory than WGSL has.
 //!
 //! A backend writes a launch's constants, buffers and records as a preamble in its own language, so
 //! a kernel sees the names that are given here. Each block works on one picture of the batch.
@@ -13,9 +14,11 @@ mod diffuse;
 mod fourier;
 mod gather;
 mod hysteresis;
+mod ladder;
 mod lift;
 mod map;
 mod march;
+mod pair;
 mod parts;
 mod pixels;
 mod power;
@@ -38,7 +41,7 @@ pub use record::{Constant, Field, Record, Table, Widths};
 use subband_backend::op::Op;
 use subband_backend::{DType, Error, Program, Result, Value};
 
-use crate::{FftCosts, Placement, Policy, Schedule, Step};
+use crate::{FftCosts, LiftPair, Placement, Policy, Schedule, Step, fuse};
 
 /// What the launches must fit.
 #[derive(Debug, Clone, Copy)]
@@ -59,6 +62,10 @@ pub struct Hardware {
     pub caps_registers: bool,
     /// Whether it has [`Table::baked`].
     pub bakes_tables: bool,
+    /// Whether a thread can have samples copied into shared memory without waiting for them.
+    pub copies_async: bool,
+    /// Whether steps are fused wherever they can be, even if that is slower. Tests reach those kernels so.
+    pub always_fuses: bool,
     pub fft: FftCosts,
     /// Whether the backend runs a [`LibraryFft`], in place of the kernel `fft_butterflies`.
     pub fft_library: bool,
@@ -111,6 +118,8 @@ pub struct Launch {
     pub constants: Vec<(&'static str, Constant)>,
     /// What the source includes as `formula`.
     pub formula: String,
+    /// Whether the kernel itself waits for the launch before, so that it may start while that still runs.
+    pub starts_early: bool,
     pub threads: usize,
     /// It is the number for each picture.
     pub blocks: usize,
@@ -143,6 +152,11 @@ pub fn launches(program: &Program, hardware: &Hardware) -> Result<(Vec<Launch>, 
             fft: hardware.fft,
             gpu: true,
         },
+        |steps| {
+            let fits = |op: &_, branch: &_| ladder::fits(op, branch, &target);
+            let steps = fuse::ladder::fuse(steps, fits, |ops| ladder::pays(ops, &target));
+            LiftPair::fuse(steps, |pair| pair::launch(pair, &target).is_some())
+        },
     )?;
     let mut launches = Vec::new();
     for step in &schedule.steps {
@@ -157,6 +171,12 @@ pub fn launches(program: &Program, hardware: &Hardware) -> Result<(Vec<Launch>, 
             Step::Cascade(cascade) => vec![vec![cascade::launch(cascade)]],
             Step::Volume(level) => vec![vec![volume::launch(level, &target)]],
             Step::Power(step) => vec![vec![power::launch(step, &target)]],
+            Step::Ladders(ops) => vec![ladder::launches(ops, &target)],
+            Step::LiftPairs(pairs) => {
+                let launch =
+                    |pair| pair::launch(pair, &target).expect("it was fused for this target");
+                vec![pairs.iter().map(launch).collect()]
+            }
             Step::Fourier(op, tiling, tiles) => {
                 let tiles = tiles.expect("the policy asks for them");
                 in_turn(fourier::launches(op, tiling, tiles, &target))
@@ -225,6 +245,11 @@ impl Target<'_> {
     /// Whether a block can have this many samples in shared memory.
     fn fits(&self, samples: usize) -> bool {
         samples * self.dtype.bytes() <= self.hardware.shared_bytes
+    }
+
+    /// The blocks that run at once, if each takes a whole processor. Tests get several, so that strips are cut.
+    fn slots(&self) -> usize {
+        if self.hardware.always_fuses { 7 } else { self.hardware.processors }
     }
 
     /// [`Self::is_busy`], for a choice between kernels.

@@ -8,6 +8,8 @@ use crate::Fold;
 pub(super) const THREADS: usize = 256;
 /// Samples in the least that memory moves. A store that covers part of one costs as much as all of it.
 pub(super) const SECTOR: usize = 8;
+/// The fewest columns of an array whose lines the header `lines` moves.
+pub(super) const LEAST_LINE: usize = 32;
 
 /// A kernel whose threads each take `rows` rows of one column of an array of `size`.
 pub(super) fn columns(kernel: &'static str, size: (usize, usize), rows: usize) -> Launch {

@@ -8,6 +8,8 @@ pub enum Constant {
     Int(usize),
     Ints(Vec<usize>),
     Reals(Vec<f64>),
+    /// An array of structs of the named type. Only kernels for CUDA have one.
+    Records(&'static str, Vec<Record>),
 }
 
 /// A value given when the kernel runs.
@@ -37,7 +39,7 @@ pub struct Widths {
 }
 
 /// A struct.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Record(pub Vec<(&'static str, Field)>);
 
 impl Record {

@@ -111,10 +111,22 @@ pub(super) fn launch(op: &Stationary, target: &Target<'_>) -> Result<Launch> {
     let halo = (group * (across.taps - 1)).next_multiple_of(32);
     let line = width.div_ceil(across.step) * group;
     let widest = if hardware.tuned { line.next_multiple_of(32) } else { THREADS };
-    let strip = THREADS.min(hardware.threads - halo).min(widest);
+    // A small picture is bound by latency, so it takes narrow strips and few turns.
+    let small = hardware.tuned && hardware.caps_registers && !target.is_busy(height * width / 512);
+    let strip = (THREADS >> u32::from(small)).min(hardware.threads - halo).min(widest);
     let threads = strip + halo;
     let room = hardware.shared_bytes / (2 * channels.len() * threads * target.dtype.bytes());
-    let rows = room.clamp(1, if hardware.caps_registers { 4 } else { 2 });
+    let stencils = channels.iter().flat_map(|channel| &channel.down);
+    let products: usize = stencils.map(|(_, stencil)| stencil.terms().count()).sum();
+    let light = target.dtype.bytes() == 4 && products <= 24;
+    let most_rows = if small && light {
+        6
+    } else if hardware.caps_registers {
+        4
+    } else {
+        2
+    };
+    let rows = room.clamp(1, most_rows);
 
     let (mut down_products, mut across_products) = (Products::default(), Products::default());
     for (c, (channel, first)) in channels.iter().zip(firsts.iter().copied()).enumerate() {
@@ -139,12 +151,11 @@ pub(super) fn launch(op: &Stationary, target: &Target<'_>) -> Result<Launch> {
     let (phases, strips) = ((across.step / group).min(width.div_ceil(group)), line.div_ceil(strip));
     let (residues, column) = (down.step.min(height), height.div_ceil(down.step));
     // Short filters fit in 72 registers, which leaves room for 864 threads.
-    let light = target.dtype.bytes() == 4 && down_products.0.len() <= 24;
-    let resident = if light { (864 / threads).clamp(1, 8) } else { 1 };
+    let resident = if light && !small { (864 / threads).clamp(1, 8) } else { 1 };
     // Memory takes writes best in the order of their addresses, which short runs keep to. A merge mostly
     // reads, and would read its halo again for each run.
     let tallest = if split { 12.max(2 * (down.taps - 1)) } else { 128.max(4 * down.taps) };
-    let runs = (hardware.processors * resident.max(2)
+    let runs = (hardware.processors * if small { 3 } else { resident.max(2) }
         / (phases * strips * residues * target.batch))
         .max(column.div_ceil(tallest));
     let run = (column.div_ceil(runs) + down.taps - 1).next_multiple_of(rows) + 1 - down.taps;
@@ -186,6 +197,7 @@ pub(super) fn launch(op: &Stationary, target: &Target<'_>) -> Result<Launch> {
             ("FINAL", Constant::Ints(finals.collect())),
             ("RESIDENT", Constant::Int(resident)),
         ],
+        starts_early: true,
         threads,
         blocks: phases * strips * residues * column.div_ceil(run),
         shared_samples: 2 * channels.len() * rows * threads,

@@ -1,0 +1,36 @@
+// What kernels share whose warps have different roles and meet at the end of each turn. It needs Ampere.
+
+#ifdef __CUDACC__
+// Starts a copy into shared memory.
+template <typename T>
+INLINE void fetch_if(bool wanted, T* to, const T* from) {
+    const unsigned address = __cvta_generic_to_shared(to);
+    if (!wanted) return;
+    // Only the widest copies can pass L1 by.
+    if (sizeof(T) == 16) asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from) : "memory");
+    else asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(from), "n"(sizeof(T)) : "memory");
+}
+
+// Waits for all that this thread fetched, except in its latest TURNS turns.
+template <int TURNS>
+INLINE void await_fetches() {
+    asm volatile("cp.async.commit_group; cp.async.wait_group %0;" ::"n"(TURNS) : "memory");
+}
+
+// Whole warps reach it, each from the code of its own role.
+INLINE void end_turn() { asm volatile("bar.sync 0;" ::: "memory"); }
+
+// The compiler would otherwise derive a thread's constant again at every use.
+INLINE int settled(int value) { return __shfl_sync(~0u, value, threadIdx.x % 32); }
+
+// In this form the compiler knows that a warp's lanes agree on it.
+INLINE int warp_number() { return __shfl_sync(~0u, threadIdx.x / 32, 0); }
+#endif
+
+INLINE void wait_for(int turns) {
+#pragma unroll 1
+    for (int turn = 0; turn < turns; turn++) end_turn();
+}
+
+// A step round a circle. Their sum is less than two periods.
+INLINE unsigned advance(unsigned at, unsigned step, unsigned period) { return min(at + step, at + step - period); }
