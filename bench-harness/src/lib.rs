@@ -1,7 +1,8 @@
-//! Times subband against the floor that each device's memory sets, and reports the stored results.
+//! Times subband against the floor that each device's memory and arithmetic set, and reports the stored results.
 
 pub mod cases;
 pub mod experiments;
+pub mod floor;
 mod jobs;
 mod machine;
 pub mod peers;

@@ -7,7 +7,7 @@ use bench_harness::{experiments, peers, report, speed};
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 
-/// Times subband against the floor that each device's memory sets
+/// Times subband against the floor that each device's memory and arithmetic set
 #[derive(Parser)]
 enum Command {
     /// Run the papers' experiments on the devices at hand

@@ -1,13 +1,16 @@
 //! `speed.json` and `peers.json`. Fields may be added, with defaults, but never renamed or removed.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use subband::Device;
 
 use crate::cases::Size;
+use crate::floor::Ceilings;
 use crate::workload::Timing;
 use crate::{Result, machine, report};
 
@@ -23,6 +26,9 @@ pub struct Speed {
     pub hardware: BTreeMap<String, String>,
     /// How the times were taken.
     pub method: String,
+    /// The latest of each device, by its description.
+    #[serde(default)]
+    pub ceilings: BTreeMap<String, Ceilings>,
     /// The latest for each case, size, device and number of threads.
     pub measurements: Vec<Measurement>,
 }
@@ -46,7 +52,7 @@ pub struct Measurement {
     pub seconds: f64,
     /// The fastest and the slowest sample.
     pub spread_seconds: [f64; 2],
-    /// The time to move the input and the output once, at the speed of a copy in the same run.
+    /// The time of its bytes or of its arithmetic, whichever is greater, at the ceilings of the same run.
     pub floor_seconds: f64,
     /// The plan's scratch, for both directions. For strips, all that they hold on the device.
     pub scratch_bytes: usize,
@@ -64,14 +70,14 @@ impl Measurement {
     pub(crate) fn new(
         case: &str,
         backend: &str,
-        device: String,
+        device: &Device,
         (rows, cols): Size,
         timing: Timing,
     ) -> Self {
         Self {
             case: case.into(),
             backend: backend.into(),
-            device,
+            device: device.info().name,
             threads: 1,
             rows,
             cols,
@@ -90,21 +96,35 @@ impl Measurement {
 pub(crate) struct Journal {
     pub path: PathBuf,
     speed: Speed,
+    /// The ceilings that this run has timed.
+    ceilings: BTreeMap<String, Ceilings>,
 }
 
 impl Journal {
     pub fn open(folder: &Path, name: &str, method: &str) -> Result<Self> {
         let hardware = machine::describe();
         let path = folder.join(machine::name(&hardware)).join(name);
-        let measurements =
-            if path.exists() { Speed::load(&path)?.measurements } else { Vec::new() };
-        Ok(Self {
-            path,
-            speed: Speed { format: FORMAT, hardware, method: method.into(), measurements },
-        })
+        let (ceilings, measurements) =
+            match path.exists().then(|| Speed::load(&path)).transpose()? {
+                Some(earlier) => (earlier.ceilings, earlier.measurements),
+                None => Default::default(),
+            };
+        let speed =
+            Speed { format: FORMAT, hardware, method: method.into(), ceilings, measurements };
+        Ok(Self { path, speed, ceilings: BTreeMap::new() })
     }
 
-    pub fn add(&mut self, measurement: Measurement) -> Result<()> {
+    /// Gives `measurement` its floor on `device`, unless it has timed its own.
+    pub fn add(&mut self, device: &Device, mut measurement: Measurement) -> Result<()> {
+        let Measurement { ref case, device: ref name, rows, cols, .. } = measurement;
+        let ceilings = match self.ceilings.entry(name.clone()) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(new) => *new.insert(Ceilings::of(device)?),
+        };
+        self.speed.ceilings.insert(name.clone(), ceilings);
+        if let Some(floor) = ceilings.floor(case, (rows, cols)) {
+            measurement.floor_seconds = floor;
+        }
         eprintln!("{}", report::line(&measurement));
         self.speed.record(measurement);
         self.speed.save(&self.path)

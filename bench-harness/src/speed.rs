@@ -1,8 +1,5 @@
 //! The `speed` command.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 use std::path::PathBuf;
 
 use subband::{Device, DeviceId, Selector};
@@ -11,13 +8,13 @@ use crate::Result;
 use crate::cases::{FAMILIES, Family, Size, Work};
 use crate::jobs::{self, Figures};
 use crate::results::{Journal, Measurement};
-use crate::workload::{Problem, Timing, Workload, time, time_copy};
+use crate::workload::{Problem, Timing, Workload, time};
 
 const METHOD: &str = "Random f32 data, or a photograph where the content matters, already on the device. Each result is first checked against the CPU in f64. \
     A time is the median of 11 samples after 0.3 s of warming up, each of calls queued back to back through the public interface for \
     at least 20 ms and ended by a wait for the device, so it includes the launches. From 4 MiB up, calls rotate \
-    through at least 128 MiB of inputs, so that none is cached. The floor is the input read once and the output \
-    written once, at the speed of a copy of the same picture, timed the same way in the same run. \
+    through at least 128 MiB of inputs, so that none is cached. The floor is the time to read the input once and write the output \
+    once, or that of the arithmetic if it is greater, at the device's ceilings, which are timed in the same run. \
     A stream's time is for one frame from host memory to host memory, and its floor is a stream that only copies. \
     The host case, strips and placements go from host memory to host memory, are checked against the CPU in one piece, and have as their floor \
     the copy of their input and then their output from and to pinned memory. Their peak is the rise in the GPU's used memory, \
@@ -52,22 +49,12 @@ struct Subject {
     device: Device,
     id: DeviceId,
     threads: usize,
-    /// The time to copy a picture of each size so far.
-    copies: RefCell<HashMap<Size, f64>>,
 }
 
 impl Subject {
-    fn copy_seconds(&self, problem: &Problem) -> Result<f64> {
-        Ok(match self.copies.borrow_mut().entry(problem.picture().dim()) {
-            Entry::Occupied(known) => *known.get(),
-            Entry::Vacant(new) => *new.insert(time_copy(&self.device, problem.picture())?),
-        })
-    }
-
-    fn measured(&self, case: &str, size: Size, timing: Timing, floor_seconds: f64) -> Measurement {
-        let measurement =
-            Measurement::new(case, self.id.backend(), self.device.info().name, size, timing);
-        Measurement { threads: self.threads, floor_seconds, ..measurement }
+    fn measured(&self, case: &str, size: Size, timing: Timing) -> Measurement {
+        let measurement = Measurement::new(case, self.id.backend(), &self.device, size, timing);
+        Measurement { threads: self.threads, ..measurement }
     }
 }
 
@@ -124,7 +111,6 @@ impl Options {
                     device: Selector::new().with_device(id).with_threads(threads).open()?.device,
                     id,
                     threads,
-                    copies: RefCell::default(),
                 });
             }
         }
@@ -146,19 +132,16 @@ pub fn run(options: &Options) -> Result<()> {
             for subject in
                 subjects.iter().filter(|subject| options.sizes(family, subject).contains(&size))
             {
-                let seconds_per_byte =
-                    subject.copy_seconds(&problem)? / (8 * problem.picture().len()) as f64;
                 let mut workload = Workload::new(&subject.device, &problem).map_err(|error| {
                     format!("{} at {rows}x{cols} on {}: {error}", family.name, subject.id)
                 })?;
                 for work in options.works(family) {
                     let timing = time(&subject.device, || workload.call(work))?;
-                    let floor = seconds_per_byte * workload.bytes(work) as f64;
-                    let measurement = subject.measured(&family.case(work), size, timing, floor);
-                    journal.add(Measurement {
-                        scratch_bytes: workload.scratch_bytes(),
-                        ..measurement
-                    })?;
+                    let measurement = subject.measured(&family.case(work), size, timing);
+                    journal.add(
+                        &subject.device,
+                        Measurement { scratch_bytes: workload.scratch_bytes(), ..measurement },
+                    )?;
                 }
             }
         }
@@ -177,11 +160,15 @@ pub fn run(options: &Options) -> Result<()> {
             for subject in &subjects {
                 let Figures { timing, floor_seconds, scratch_bytes, peak_bytes } =
                     (job.run)(&subject.device, size)?;
-                journal.add(Measurement {
-                    scratch_bytes,
-                    peak_bytes,
-                    ..subject.measured(&job.case, size, timing, floor_seconds)
-                })?;
+                journal.add(
+                    &subject.device,
+                    Measurement {
+                        scratch_bytes,
+                        peak_bytes,
+                        floor_seconds,
+                        ..subject.measured(&job.case, size, timing)
+                    },
+                )?;
             }
         }
     }

@@ -4,11 +4,9 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use subband::backend::op::Resize;
-use subband::backend::{Buffer, Input, Output, Program};
 use subband::ndarray::{Array2, Array3, ArrayD, ArrayRef, Axis, Dimension, Zip};
 use subband::signal::mirror;
-use subband::{Coefficients, Cpu, DType, Device, DeviceArray, Layout, Plan, Shape};
+use subband::{Coefficients, Cpu, Device, DeviceArray, Layout, Plan, Shape};
 
 use crate::Result;
 use crate::cases::{Size, Work};
@@ -173,45 +171,6 @@ pub fn time(device: &Device, mut call: impl FnMut() -> Result<()>) -> Result<Tim
         (0..samples).map(|_| Ok(run(calls)? / f64::from(calls))).collect::<Result<Vec<_>>>()?;
     times.sort_by(f64::total_cmp);
     Ok(Timing { median: times[samples / 2], spread: [times[0], times[samples - 1]] })
-}
-
-/// The time to copy a picture: the faster of the device's own copy and a copying kernel.
-pub fn time_copy(device: &Device, picture: &Array2<f32>) -> Result<f64> {
-    let ((rows, cols), bytes) = (picture.dim(), 4 * picture.len());
-    let data: Vec<u8> = picture.iter().flat_map(|sample| sample.to_ne_bytes()).collect();
-    let mut sets: Vec<[Box<dyn Buffer>; 2]> = Vec::new();
-    for _ in 0..rotation(bytes) {
-        let mut source = device.backend().allocate(bytes)?;
-        source.write(subband::backend::Span::whole(bytes), &data)?;
-        sets.push([source, device.backend().allocate(bytes)?]);
-    }
-    let mut program = Program::new(DType::F32, 1);
-    let op = Resize::new(
-        program.input(rows * cols).plane(0, rows, cols),
-        program.output(rows * cols).plane(0, rows, cols),
-    );
-    program.push(op)?;
-    let mut kernel = device.backend().compile(&program)?;
-
-    let mut fastest = f64::INFINITY;
-    for by_kernel in [false, true] {
-        let mut turns = (0..sets.len()).cycle();
-        let timing = time(device, || {
-            let [source, sink] = &mut sets[turns.next().unwrap_or(0)];
-            if by_kernel {
-                kernel.run(
-                    &[Input::Buffer(&**source)],
-                    &mut [Output::Buffer(&mut **sink)],
-                    &mut [],
-                )?;
-            } else {
-                sink.copy_from(&**source)?;
-            }
-            Ok(())
-        })?;
-        fastest = fastest.min(timing.median);
-    }
-    Ok(fastest)
 }
 
 /// The planes of one of the project's pictures, mirrored out to `size`.

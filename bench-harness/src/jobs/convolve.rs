@@ -5,7 +5,7 @@ use subband::{Convolution, ConvolutionMethod, Cpu, Device};
 use super::Figures;
 use crate::Result;
 use crate::cases::Size;
-use crate::workload::{TOLERANCE, check, noise, rotation, time, time_copy};
+use crate::workload::{TOLERANCE, check, noise, rotation, time};
 
 pub fn run(device: &Device, size: Size, side: usize, method: ConvolutionMethod) -> Result<Figures> {
     let (picture, convolution) =
@@ -26,5 +26,5 @@ pub fn run(device: &Device, size: Size, side: usize, method: ConvolutionMethod) 
         let (input, output) = &mut sets[turns.next().unwrap_or(0)];
         Ok(prepared.run_into(input, output)?)
     })?;
-    Ok(Figures::new(timing, time_copy(device, &picture)?, prepared.scratch_bytes()))
+    Ok(Figures::resident(timing, prepared.scratch_bytes()))
 }

@@ -8,7 +8,7 @@ use subband::{Coefficients, Cpu, Device, Plan, Strips};
 use super::Figures;
 use crate::Result;
 use crate::cases::{LayoutFor, Size};
-use crate::workload::{TOLERANCE, check, noise, time, time_copy};
+use crate::workload::{TOLERANCE, check, noise, time};
 
 /// It has the odd factor 145, so an offset that loses a high bit lands on another sample.
 const PERIOD: usize = 1160;
@@ -40,9 +40,7 @@ pub fn run(device: &Device, size: Size, layout: LayoutFor) -> Result<Figures> {
     )?;
 
     let timing = time(device, || Ok(plan.forward_into(&resident, &mut found)?))?;
-    let sample = noise((8192, 8192));
-    let copies = (picture.len() + large.coefficients()) as f64 / (2 * sample.len()) as f64;
-    Ok(Figures::new(timing, copies * time_copy(device, &sample)?, plan.scratch_bytes()))
+    Ok(Figures::resident(timing, plan.scratch_bytes()))
 }
 
 fn check_repeats(

@@ -33,6 +33,7 @@ pub struct Job {
 
 pub struct Figures {
     pub timing: Timing,
+    /// That of a job that goes through the host, and otherwise 0.
     pub floor_seconds: f64,
     pub scratch_bytes: usize,
     /// As the driver counts it, if that was watched.
@@ -42,6 +43,10 @@ pub struct Figures {
 impl Figures {
     fn new(timing: Timing, floor_seconds: f64, scratch_bytes: usize) -> Self {
         Self { timing, floor_seconds, scratch_bytes, peak_bytes: None }
+    }
+
+    fn resident(timing: Timing, scratch_bytes: usize) -> Self {
+        Self::new(timing, 0.0, scratch_bytes)
     }
 }
 

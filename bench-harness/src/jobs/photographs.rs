@@ -9,7 +9,7 @@ use subband::{
 use super::Figures;
 use crate::Result;
 use crate::cases::Size;
-use crate::workload::{check, gray_photograph, photograph, time, time_copy};
+use crate::workload::{check, gray_photograph, photograph, time};
 
 /// The side of a superpixel.
 pub const STEP: usize = 32;
@@ -50,8 +50,7 @@ pub fn slic(device: &Device, size: Size) -> Result<Figures> {
         return Err("the labels are not the CPU's".into());
     }
     let timing = time(device, || Ok(plan.run_into(&there, &mut labels)?))?;
-    let floor = 2.0 * time_copy(device, &picture.index_axis_move(Axis(0), 0))?;
-    Ok(Figures::new(timing, floor, plan.scratch_bytes()))
+    Ok(Figures::resident(timing, plan.scratch_bytes()))
 }
 
 /// Each one as `subband denoise` has it, with its case and size.
@@ -86,7 +85,7 @@ pub fn volume(device: &Device, (rows, cols): Size, denoiser: &dyn Operator) -> R
 }
 
 fn denoise(device: &Device, noisy: Array3<f32>, denoiser: &dyn Operator) -> Result<Figures> {
-    let size @ (slices, rows, cols) = noisy.dim();
+    let size = noisy.dim();
     let exact = Cpu::new().open()?.prepare(denoiser, size)?.run(&noisy.mapv(f64::from))?;
     let (mut prepared, there) = (device.prepare(denoiser, size)?, device.upload(&noisy)?);
     let mut denoised = prepared.run(&there)?;
@@ -98,8 +97,7 @@ fn denoise(device: &Device, noisy: Array3<f32>, denoiser: &dyn Operator) -> Resu
         return Err(format!("the denoised picture is off by {error}, as a root mean square").into());
     }
     let timing = time(device, || Ok(prepared.run_into(&there, &mut denoised)?))?;
-    let floor = time_copy(device, &noisy.into_shape_with_order((slices * rows, cols))?)?;
-    Ok(Figures::new(timing, floor, prepared.scratch_bytes()))
+    Ok(Figures::resident(timing, prepared.scratch_bytes()))
 }
 
 pub fn oracle(device: &Device, size: Size) -> Result<Figures> {
@@ -118,5 +116,5 @@ pub fn oracle(device: &Device, size: Size) -> Result<Figures> {
         return Err(format!("the error is {} dB from the CPU's", found - expected).into());
     }
     let timing = time(device, || Ok(plan.run_into(&there, &known, &mut denoised)?))?;
-    Ok(Figures::new(timing, 1.5 * time_copy(device, &noisy)?, plan.scratch_bytes()))
+    Ok(Figures::resident(timing, plan.scratch_bytes()))
 }

@@ -11,7 +11,7 @@ use subband::{
 use super::{Figures, peak, strips};
 use crate::Result;
 use crate::cases::{Size, Work, thesis};
-use crate::workload::{Problem, TOLERANCE, Workload, check, noise, time, time_copy};
+use crate::workload::{Problem, TOLERANCE, Workload, check, noise, time};
 
 /// All but the first run everything except the convolutions on the CPU.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -40,13 +40,8 @@ impl Placement {
 pub fn resident(device: &Device, size: Size, method: ContourletMethod) -> Result<Figures> {
     let problem = Problem::new(Layout::new(thesis().with_method(method), size)?)?;
     let mut workload = Workload::new(device, &problem)?;
-    let copies = workload.bytes(Work::Forward) as f64 / (8 * problem.picture().len()) as f64;
     let timing = time(device, || workload.call(Work::Forward))?;
-    Ok(Figures::new(
-        timing,
-        copies * time_copy(device, problem.picture())?,
-        workload.scratch_bytes(),
-    ))
+    Ok(Figures::resident(timing, workload.scratch_bytes()))
 }
 
 /// The forward transform from host memory to host memory. Only the last two placements heed `limit`.

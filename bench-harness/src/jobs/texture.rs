@@ -6,12 +6,7 @@ use subband::{Cpu, Device, Gabor, GaborPreset, Segmentation};
 use super::Figures;
 use crate::Result;
 use crate::cases::Size;
-use crate::workload::{TOLERANCE, check, gray_photograph, noise, time, time_copy};
-
-/// One copy that moves as much as reading the picture and writing its 48 features.
-fn floor(device: &Device, (rows, cols): Size) -> Result<f64> {
-    time_copy(device, &noise((49 * rows / 2, cols)))
-}
+use crate::workload::{TOLERANCE, check, gray_photograph, noise, time};
 
 pub fn features(device: &Device, size: Size, preset: GaborPreset) -> Result<Figures> {
     let (picture, gabor) = (noise(size), Gabor::new().with_preset(preset));
@@ -21,7 +16,7 @@ pub fn features(device: &Device, size: Size, preset: GaborPreset) -> Result<Figu
     let mut features = prepared.run(&picture_there)?;
     check("the features", &features.to_ndarray()?, &exact.view()?, TOLERANCE)?;
     let timing = time(device, || Ok(prepared.run_into(&picture_there, &mut features)?))?;
-    Ok(Figures::new(timing, floor(device, size)?, prepared.scratch_bytes()))
+    Ok(Figures::resident(timing, prepared.scratch_bytes()))
 }
 
 /// Five bands of three textures, two of them also turned.
@@ -52,5 +47,5 @@ pub fn segment(device: &Device, size: Size) -> Result<Figures> {
         );
     }
     let timing = time(device, || Ok(segmenter.run(&mosaic).map(drop)?))?;
-    Ok(Figures::new(timing, floor(device, size)?, 0))
+    Ok(Figures::resident(timing, 0))
 }

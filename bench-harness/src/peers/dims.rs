@@ -1,12 +1,10 @@
 //! Signals and volumes beside PyWavelets and ptwt.
 
-use subband::ndarray::Array2;
 use subband::{Cpu, Cuda};
 
 use super::{Comparison, Options, forward_on};
 use crate::Result;
 use crate::cases::{FAMILIES, Size, Work};
-use crate::workload::time_copy;
 
 /// The dimensions and the wavelet of each family.
 const SETTINGS: [(usize, &str); 3] = [(3, "haar"), (3, "bior4.4"), (1, "db4")];
@@ -17,16 +15,13 @@ fn arguments((dims, wavelet): (usize, &str), (rows, cols): Size) -> [String; 4] 
 
 pub(super) fn on_one_core(options: &Options) -> Result<Vec<Comparison>> {
     let cpu = Cpu::new().with_threads(1).open()?;
-    let compare = |(number, size @ (rows, cols)): (usize, Size)| {
+    let compare = |(number, size): (usize, Size)| {
         let settings @ (dims, wavelet) = SETTINGS[number];
-        let floor_seconds =
-            time_copy(&cpu, &Array2::ones((if dims == 3 { rows * rows } else { rows }, cols)))?;
         let times = options.python("dims", arguments(settings, size))?;
         Ok(Comparison {
             case: format!("python-dwt{dims}-{wavelet}"),
-            device: "1 thread".into(),
+            device: cpu.clone(),
             size,
-            floor_seconds,
             times,
         })
     };

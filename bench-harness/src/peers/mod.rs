@@ -18,7 +18,7 @@ use crate::Result;
 use crate::cases::{self, Size, Work};
 use crate::jobs::{self, Figures};
 use crate::results::{Journal, Measurement};
-use crate::workload::{Problem, Timing, Workload, rotation, time, time_copy};
+use crate::workload::{Problem, Timing, Workload, rotation, time};
 
 const METHOD: &str = "One library after another, in f32. Each time is the median of 11 samples, and large inputs rotate \
     through 128 MiB. Convolution is on resident data on the GPU: the peers are replayed as CUDA graphs, cuDNN has no TF32, \
@@ -96,9 +96,8 @@ pub struct Options {
 /// One case, and each library's time for it.
 struct Comparison {
     case: String,
-    device: String,
+    device: Device,
     size: Size,
-    floor_seconds: f64,
     times: Vec<(String, Timing)>,
 }
 
@@ -141,10 +140,9 @@ pub fn run(options: &Options) -> Result<()> {
             Topic::Denoise => vec![denoise(options)?],
             Topic::Convolve => vec![convolve(options, 9)?, convolve(options, 33)?],
         };
-        for Comparison { case, device, size, floor_seconds, times } in comparisons {
+        for Comparison { case, device, size, times } in comparisons {
             for (library, timing) in times {
-                let measurement = Measurement::new(&case, &library, device.clone(), size, timing);
-                journal.add(Measurement { floor_seconds, ..measurement })?;
+                journal.add(&device, Measurement::new(&case, &library, &device, size, timing))?;
             }
         }
     }
@@ -154,17 +152,10 @@ pub fn run(options: &Options) -> Result<()> {
 fn convolve(options: &Options, taps: usize) -> Result<Comparison> {
     const SIDE: usize = 2048;
     let (device, size) = (Cuda::new().open()?, (SIDE, SIDE));
-    let Figures { timing, floor_seconds, .. } =
-        jobs::convolve::run(&device, size, taps, ConvolutionMethod::Auto)?;
+    let Figures { timing, .. } = jobs::convolve::run(&device, size, taps, ConvolutionMethod::Auto)?;
     let mut times = options.python("convolve", [SIDE, taps, rotation(4 * SIDE * SIDE)])?;
     times.push(("subband".into(), timing));
-    Ok(Comparison {
-        case: format!("convolve-{taps}x{taps}"),
-        device: device.info().name,
-        size,
-        floor_seconds,
-        times,
-    })
+    Ok(Comparison { case: format!("convolve-{taps}x{taps}"), device, size, times })
 }
 
 /// The forward transform of `layout`, beside `times`.
@@ -177,57 +168,34 @@ fn forward_on(
     let problem = Problem::new(layout)?;
     let (size, mut workload) = (problem.picture().dim(), Workload::new(device, &problem)?);
     times.push(("subband".into(), time(device, || workload.call(Work::Forward))?));
-    let copies = workload.bytes(Work::Forward) as f64 / (8 * size.0 * size.1) as f64;
-    let floor_seconds = copies * time_copy(device, problem.picture())?;
-    Ok(Comparison { case: case.into(), device: device.info().name, size, floor_seconds, times })
+    Ok(Comparison { case: case.into(), device: device.clone(), size, times })
 }
 
 fn gabor(options: &Options) -> Result<Comparison> {
     let (device, size) = (Cpu::new().with_threads(1).open()?, (512, 512));
-    let (mut times, mut floor_seconds) = (options.python("gabor", [size.0])?, 0.0);
+    let mut times = options.python("gabor", [size.0])?;
     for &preset in GaborPreset::ALL {
         let figures = jobs::texture::features(&device, size, preset)?;
-        floor_seconds = figures.floor_seconds;
         times.push((format!("subband, {preset}"), figures.timing));
     }
-    Ok(Comparison { case: "gabor".into(), device: "1 thread".into(), size, floor_seconds, times })
+    Ok(Comparison { case: "gabor".into(), device, size, times })
 }
 
 fn slic(options: &Options) -> Result<Comparison> {
     let (device, size) = (Cpu::new().with_threads(1).open()?, (1080, 1920));
     let picture = jobs::photographs::colour_picture(size)?.into_dyn();
-    let times = options.python_on("slic", &picture, jobs::photographs::STEP)?;
-    Ok(Comparison::on_one_thread("slic", size, times, jobs::photographs::slic(&device, size)?))
+    let mut times = options.python_on("slic", &picture, jobs::photographs::STEP)?;
+    times.push(("subband".into(), jobs::photographs::slic(&device, size)?.timing));
+    Ok(Comparison { case: "slic".into(), device, size, times })
 }
 
 fn denoise(options: &Options) -> Result<Comparison> {
     let (device, size) = (Cpu::new().with_threads(1).open()?, (512, 512));
     let ([noisy, _], script) = (jobs::photographs::gray_pictures(size)?, "denoise");
-    let times = options.python_on(script, &noisy.into_dyn(), jobs::photographs::SIGMA)?;
-    Ok(Comparison::on_one_thread(
-        "lfad-plus",
-        size,
-        times,
-        jobs::photographs::blind(&device, size, &Lfad::plus().with_range(0.0, 255.0))?,
-    ))
-}
-
-impl Comparison {
-    fn on_one_thread(
-        case: &str,
-        size: Size,
-        mut times: Vec<(String, Timing)>,
-        ours: Figures,
-    ) -> Self {
-        times.push(("subband".into(), ours.timing));
-        Self {
-            case: case.into(),
-            device: "1 thread".into(),
-            size,
-            floor_seconds: ours.floor_seconds,
-            times,
-        }
-    }
+    let mut times = options.python_on(script, &noisy.into_dyn(), jobs::photographs::SIGMA)?;
+    let ours = jobs::photographs::blind(&device, size, &Lfad::plus().with_range(0.0, 255.0))?;
+    times.push(("subband".into(), ours.timing));
+    Ok(Comparison { case: "lfad-plus".into(), device, size, times })
 }
 
 impl Options {

@@ -1,20 +1,18 @@
 //! Whole calls of the Python package.
 
-use subband::ndarray::Array2;
 use subband::{Cpu, Cuda, Device};
 
 use super::{Comparison, Options};
 use crate::Result;
-use crate::workload::{Timing, time_copy};
+use crate::workload::Timing;
 
 fn comparison(
     case: String,
     device: &Device,
     side: usize,
     times: Vec<(String, Timing)>,
-) -> Result<Comparison> {
-    let floor_seconds = time_copy(device, &Array2::ones((side, side)))?;
-    Ok(Comparison { case, device: device.info().name, size: (side, side), floor_seconds, times })
+) -> Comparison {
+    Comparison { case, device: device.clone(), size: (side, side), times }
 }
 
 pub(super) fn compare(options: &Options) -> Result<Vec<Comparison>> {
@@ -23,7 +21,7 @@ pub(super) fn compare(options: &Options) -> Result<Vec<Comparison>> {
         for (job, side) in [("dwt", 8192), ("largest", 4096)] {
             let times =
                 options.python("python_jobs", [job, &side.to_string(), &device.info().backend])?;
-            comparisons.push(comparison(format!("python-{job}"), &device, side, times)?);
+            comparisons.push(comparison(format!("python-{job}"), &device, side, times));
         }
     }
     Ok(comparisons)
@@ -34,7 +32,7 @@ pub(super) fn compat(options: &Options) -> Result<Vec<Comparison>> {
     for function in ["wavedec2", "waverec2"] {
         for side in [32, 256, 2048] {
             let times = options.python("compat", [function, &side.to_string()])?;
-            comparisons.push(comparison(format!("compat-{function}"), &cpu, side, times)?);
+            comparisons.push(comparison(format!("compat-{function}"), &cpu, side, times));
         }
     }
     Ok(comparisons)

@@ -1,10 +1,9 @@
 //! The Python package from PyTorch: on CUDA, or without it on every core.
 
-use subband::ndarray::Array2;
 use subband::{Cpu, Cuda, Extension};
 
 use super::{Comparison, Options, forward_on};
-use crate::workload::{rotation, time_copy};
+use crate::workload::rotation;
 use crate::{Result, cases};
 
 pub(super) fn compare(options: &Options) -> Result<Vec<Comparison>> {
@@ -19,15 +18,13 @@ pub(super) fn compare(options: &Options) -> Result<Vec<Comparison>> {
         options.python(topic, numbers.iter().map(usize::to_string).chain([name.into()]))
     };
     let small = cases::dwt("haar", Extension::Periodization, (SMALL, SMALL))?;
-    let batch = Array2::ones((3 * BATCH * SIDE, SIDE));
     Ok(vec![
         forward_on(&device, "python-call", small, times("torch_call", &[SMALL])?)?,
         Comparison {
             case: format!("dwt-bior4.4-training-{BATCH}x3"),
-            device: device.info().name,
+            device: device.clone(),
             size: (SIDE, SIDE),
-            floor_seconds: 2.0 * time_copy(&device, &batch)?,
-            times: times("torch_training", &[BATCH, SIDE, rotation(4 * batch.len())])?,
+            times: times("torch_training", &[BATCH, SIDE, rotation(4 * 3 * BATCH * SIDE * SIDE)])?,
         },
     ])
 }

@@ -99,6 +99,13 @@ fn setting(speed: &Speed) -> String {
         .map(|(kind, name)| format!("- {kind}: `{}`\n", name.replace(['`', '\n', '\r'], "'")));
     let commits: BTreeSet<&str> = speed.measurements.iter().map(|m| m.commit.as_str()).collect();
     let mut text: String = parts.collect();
+    for (device, ceilings) in &speed.ceilings {
+        let [bytes, operations] = [ceilings.bytes, ceilings.operations].map(|rate| rate / 1e9);
+        text += &format!(
+            "- ceilings of {}: {bytes:.1} GB/s, {operations:.0} G operations/s\n",
+            plain(device)
+        );
+    }
     text += &format!("- commit: `{}`\n\n{}\n", Vec::from_iter(commits).join("`, `"), speed.method);
     text
 }
