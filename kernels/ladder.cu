@@ -133,7 +133,8 @@ INLINE void move(const Args& args, const Run run, int warp) {
         if (2 * due < lines) {
             real* line = own + (due & 3) * TURN;
             fetch_line<SPAN, 32 / DILATION, MIRRORED>(line, input + in.start(args), in.col, args.cols);
-            if (MERGE) fetch_line<SPAN, 32 / DILATION, MIRRORED>(line + SECONDS, second + in.start(args), in.col, args.cols);
+            if (MERGE)
+                fetch_line<SPAN, 32 / DILATION, MIRRORED>(line + SECONDS, second + in.start(args), in.col, args.cols);
             in.next(args);
         }
         if ((side || !MERGE) && unsigned(2 * done + n - first) < run.lines) {
@@ -151,7 +152,8 @@ KERNEL(1) {
     const Share share = args.shares[blockIdx.x];
     // Each role has a loop of its own, or the movers' constants would take up registers of the sums.
     if (step < STEPS) {
-        for (int n = share.first; n < share.end; n++) compute(args.nodes[args.runs[n].node], args.runs[n].lines + STEPS * REACH, step);
+        for (int n = share.first; n < share.end; n++)
+            compute(args.nodes[args.runs[n].node], args.runs[n].lines + STEPS * REACH, step);
     } else {
         for (int n = share.first; n < share.end; n++) move(args, args.runs[n], warp - STEPS * GROUP / 32);
     }

@@ -38,5 +38,6 @@ INLINE void store_line(const real* line, real* row, unsigned col, int cols, int 
     }
     row = settled(row), col = settled(advance(col, lane, cols));
 #pragma unroll
-    for (int k = 0; k < COUNT / 32; k++, col = advance(col, 32, cols)) store_if_less(32 * k, room, row + col, samples[k]);
+    for (int k = 0; k < COUNT / 32; k++, col = advance(col, 32, cols))
+        store_if_less(32 * k, room, row + col, samples[k]);
 }

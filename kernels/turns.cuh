@@ -1,6 +1,5 @@
 // What kernels share whose warps have different roles and meet at the end of each turn. It needs Ampere.
 
-#ifdef __CUDACC__
 // Starts a copy into shared memory.
 template <typename T>
 INLINE void fetch_if(bool wanted, T* to, const T* from) {
@@ -25,12 +24,11 @@ INLINE int settled(int value) { return __shfl_sync(~0u, value, threadIdx.x % 32)
 
 // In this form the compiler knows that a warp's lanes agree on it.
 INLINE int warp_number() { return __shfl_sync(~0u, threadIdx.x / 32, 0); }
-#endif
 
 INLINE void wait_for(int turns) {
 #pragma unroll 1
     for (int turn = 0; turn < turns; turn++) end_turn();
 }
 
-// A step round a circle. Their sum is less than two periods.
+// A step round a circle. The place and the step add up to less than two periods.
 INLINE unsigned advance(unsigned at, unsigned step, unsigned period) { return min(at + step, at + step - period); }
