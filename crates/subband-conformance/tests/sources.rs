@@ -93,6 +93,17 @@ fn large_pictures_take_few_passes_where_shared_memory_allows() {
 }
 
 #[test]
+fn fused_levels_keep_the_scratch_within_twice_the_picture() {
+    for side in (2048..=8192).step_by(512) {
+        let layout = Layout::new(Contourlet::default(), (side, side)).unwrap();
+        for program in [layout.forward_program(DType::F32), layout.inverse_program(DType::F32)] {
+            let bytes = subband_cuda::scratch_bytes(&program.unwrap(), 132, 227 << 10).unwrap();
+            assert!(bytes <= 2 * 4 * side * side, "{bytes} bytes at {side}");
+        }
+    }
+}
+
+#[test]
 fn pictures_of_many_sizes_from_the_host_share_their_kernels() {
     let denoiser = |method: DenoiseMethod| {
         let mut denoiser = Denoiser::default();

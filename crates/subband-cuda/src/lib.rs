@@ -110,6 +110,13 @@ pub fn sources(
     Ok(kernels.map(|launch| source::render(launch, widths)).collect())
 }
 
+/// The scratch of `program` on such a GPU.
+#[doc(hidden)]
+pub fn scratch_bytes(program: &Program, processors: usize, shared_bytes: usize) -> Result<usize> {
+    let hardware = context::hardware(shared_bytes, processors);
+    Ok(subband_schedule::gpu::launches(program, &hardware)?.1.scratch().iter().sum())
+}
+
 /// Compiles a kernel for an architecture such as 90. This needs NVRTC but no GPU.
 #[doc(hidden)]
 pub fn compile(source: &str, architecture: u32) -> Result<Vec<u8>> {

@@ -25,13 +25,12 @@ pub(crate) fn whole(plane: Plane) -> Vec<Patch> {
 }
 
 fn load_phases(pipeline: &mut Pipeline, plane: Plane) -> Phases {
-    [0, 1].map(|parity| pipeline.load(Port::rows_of_cells(plane, [2, 2], parity)))
+    [0, 1].map(|parity| pipeline.load(Port::alternate_rows(plane, parity)))
 }
 
 fn store_phases(pipeline: &mut Pipeline, plane: Plane, phases: Phases) {
     for (parity, row) in (0..).zip(phases) {
-        pipeline
-            .store(Port::rows_of_cells(plane, [2, 2], parity), &row.map(|signal| (1.0, signal)));
+        pipeline.store(Port::alternate_rows(plane, parity), &row.map(|signal| (1.0, signal)));
     }
 }
 

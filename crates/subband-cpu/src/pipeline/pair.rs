@@ -1,6 +1,6 @@
-//! Two levels of a directional bank as one [`Pipeline`], lifted in place.
+//! The first two levels of a directional bank as one [`Pipeline`], lifted in place.
 //!
-//! The parent is cut into cells that hold one sample of each of the four bands. Each place in a cell is a signal.
+//! The parent is cut into cells of 2x2, which hold one sample of each of the four bands. Each place in a cell is a signal.
 
 use subband_backend::op::{Direction, Node, Sampling};
 use subband_schedule::{LiftPair, offset};
@@ -12,16 +12,15 @@ use crate::pipeline::port::Port;
 
 /// Samples on the parent's grid, at some places of each cell.
 struct Grid {
-    cell: Point,
     signals: Vec<(Point, Signal)>,
 }
 
 impl Grid {
     /// The number of the signal that has `point`, and the point's cell.
     fn find(&self, point: Point) -> (usize, Point) {
-        let place = [0, 1].map(|axis| point[axis].rem_euclid(self.cell[axis]));
+        let place = [0, 1].map(|axis| point[axis].rem_euclid(2));
         let number = self.signals.iter().take_while(|signal| signal.0 != place).count();
-        (number, [0, 1].map(|axis| point[axis].div_euclid(self.cell[axis])))
+        (number, [0, 1].map(|axis| point[axis].div_euclid(2)))
     }
 
     fn get(&self, point: Point) -> Signal {
@@ -39,20 +38,14 @@ impl Grid {
 struct Placed<'a> {
     node: &'a Node,
     origin: Point,
-    /// The parent's rows and columns to one of its own.
-    scale: Point,
     /// Where the even samples of a cell are, from the origin.
     evens: Vec<Point>,
 }
 
 impl Placed<'_> {
-    fn vector(&self, step: Point) -> Point {
-        [step[0] * self.scale[0], step[1] * self.scale[1]]
-    }
-
     /// Where the first sample of a coset is.
     fn start(&self, coset: usize) -> Point {
-        offset([1, coset as i64], [self.origin, self.vector(self.node.p)])
+        offset([1, coset as i64], [self.origin, self.node.p])
     }
 
     fn gain(&self, pair: &LiftPair, coset: usize) -> f64 {
@@ -60,35 +53,27 @@ impl Placed<'_> {
     }
 }
 
-/// Whether [`lower`] takes `pair`, which it does for the long filters. The steep stencils on alternate columns would
+/// Whether [`lower`] takes `pair`, which it does for the long filters. The steep stencils of later levels would
 /// need rings too long for the cache.
 pub(crate) fn suits(pair: &LiftPair) -> bool {
-    pair.lifting.taps.len() > 2 && pair.trees[0][0].sampling != Sampling::Columns
+    pair.lifting.taps.len() > 2 && pair.trees[0][0].sampling == Sampling::Quincunx
 }
 
 pub(crate) fn lower(pair: &LiftPair, [root, children @ ..]: &[Node; 3]) -> Lowered {
-    let (cell, scale, second) = match root.sampling {
-        Sampling::Quincunx => ([2, 2], [1, 1], [1, 1]),
-        _ => ([4, 1], [2, 1], [2, 0]),
-    };
-    let upper = Placed { node: root, origin: [0, 0], scale: [1, 1], evens: vec![[0, 0], second] };
-    let lower = [0, 1].map(|k| Placed {
-        node: &children[k],
-        origin: upper.start(k),
-        scale,
-        evens: vec![[0, 0]],
-    });
+    let upper = Placed { node: root, origin: [0, 0], evens: vec![[0, 0], [1, 1]] };
+    let lower =
+        [0, 1].map(|k| Placed { node: &children[k], origin: upper.start(k), evens: vec![[0, 0]] });
     let bands = [[0, 0], [0, 1], [1, 0], [1, 1]].map(|[k, j]| {
         let gain = upper.gain(pair, k) * lower[k].gain(pair, j);
         (Port::plain(children[k].children[j]), lower[k].start(j), gain)
     });
     let image = pair.pyramid.as_ref().map_or(root.parent, |march| march.fine);
-    let rows = (0..cell[0]).map(|row| (row, Port::rows_of_cells(image, cell, row)));
+    let rows = (0..2).map(|row| (row, Port::alternate_rows(image, row)));
 
-    let (mut pipeline, mut grid) = (Pipeline::default(), Grid { cell, signals: Vec::new() });
+    let (mut pipeline, mut grid) = (Pipeline::default(), Grid { signals: Vec::new() });
     if pair.direction == Direction::Split {
         for (row, port) in rows {
-            grid.signals.extend((0..cell[1]).map(|col| [row, col]).zip(pipeline.load(port)));
+            grid.signals.extend((0..2).map(|col| [row, col]).zip(pipeline.load(port)));
         }
         pyramid(&mut pipeline, &mut grid, pair);
         for node in [&upper, &lower[0], &lower[1]] {
@@ -101,7 +86,7 @@ pub(crate) fn lower(pair: &LiftPair, [root, children @ ..]: &[Node; 3]) -> Lower
         for (mut port, start, gain) in bands {
             port.gain = gain.recip();
             let [signal, _] = pipeline.load(port);
-            grid.signals.push(([0, 1].map(|axis| start[axis].rem_euclid(cell[axis])), signal));
+            grid.signals.push(([0, 1].map(|axis| start[axis].rem_euclid(2)), signal));
             grid.set(start, signal);
         }
         for node in [&lower[0], &lower[1], &upper] {
@@ -109,8 +94,7 @@ pub(crate) fn lower(pair: &LiftPair, [root, children @ ..]: &[Node; 3]) -> Lower
         }
         pyramid(&mut pipeline, &mut grid, pair);
         for (row, port) in rows {
-            pipeline
-                .store(port, &Vec::from_iter((0..cell[1]).map(|col| (1.0, grid.get([row, col])))));
+            pipeline.store(port, &Vec::from_iter((0..2).map(|col| (1.0, grid.get([row, col])))));
         }
     }
     (pipeline.finish(), whole(children[0].children[0]))
@@ -140,7 +124,7 @@ fn lift(pipeline: &mut Pipeline, grid: &mut Grid, pair: &LiftPair, placed: &Plac
         steps.reverse();
     }
     let negated = placed.node.negate_steps != (pair.direction == Direction::Merge);
-    let mut axes = placed.node.axes().map(|axis| placed.vector(axis));
+    let mut axes = placed.node.axes();
     axes.sort_by_key(|axis| axis[0] == 0);
     for (coset, factor) in steps {
         let lead = pair.lifting.lead(coset) as i64;
@@ -160,8 +144,7 @@ fn lift(pipeline: &mut Pipeline, grid: &mut Grid, pair: &LiftPair, placed: &Plac
         let first_pass = |&even: &Point| {
             (even, pipeline.sum(filter(grid, offset([1, 1], [source, even]), axes[0], factor)))
         };
-        let filtered =
-            Grid { cell: grid.cell, signals: placed.evens.iter().map(first_pass).collect() };
+        let filtered = Grid { signals: placed.evens.iter().map(first_pass).collect() };
         for &even in &placed.evens {
             let target = offset([1, 1], [placed.start(coset as usize), even]);
             let lifted = pipeline.add(grid.get(target), filter(&filtered, even, axes[1], 1.0));

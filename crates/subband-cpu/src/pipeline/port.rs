@@ -48,10 +48,9 @@ impl Port {
         Self { layout: Rows::Pitched(pitch), origin: [-first_line, 0], ..Self::plain(plane) }
     }
 
-    /// One `row` of each of a plane's cells, which have one or two columns.
-    pub fn rows_of_cells(plane: Plane, [rows, cols]: Point, row: i64) -> Self {
-        let basis = [[rows, 0], [0, cols]];
-        Self { origin: [row, 0], basis, paired: cols == 2, ..Self::plain(plane) }
+    /// The even or the odd rows of a plane, in pairs of columns.
+    pub fn alternate_rows(plane: Plane, parity: i64) -> Self {
+        Self { origin: [parity, 0], basis: [[2, 0], [0, 2]], paired: true, ..Self::plain(plane) }
     }
 
     /// The samples of `node` that lie `origin` from its even ones, as `plane` holds them.

@@ -18,7 +18,7 @@ pub struct LiftPair {
 }
 
 impl LiftPair {
-    /// Pairs the levels from the root on, for each sampling of which `pays` says so.
+    /// Pairs the levels from the root on, where `pays` says so of every sampling.
     pub fn fuse(mut steps: Vec<Step>, pays: impl Fn(&LiftPair) -> bool) -> Vec<Step> {
         for direction in [Direction::Split, Direction::Merge] {
             // A merge ends at the root, so its steps are read backwards.
@@ -36,11 +36,10 @@ impl LiftPair {
                     }
                     _ => None,
                 };
-                let count = fused.as_ref().map_or(1, Vec::len);
-                if let Some(fused) = fused {
-                    steps.splice(at..at + 2, fused);
+                if let Some(pairs) = fused {
+                    steps.splice(at..at + 2, [Step::LiftPairs(pairs)]);
                 }
-                at += count;
+                at += 1;
             }
         }
         steps.reverse();
@@ -76,8 +75,8 @@ fn is_private(value: Value, steps: &[Step]) -> bool {
     value.role == Role::Temporary && users.count() == 2
 }
 
-/// The step of the pairs, and then both levels' other nodes.
-fn paired(fine: &Lift, coarse: &Lift, pays: impl Fn(&LiftPair) -> bool) -> Option<Vec<Step>> {
+/// All the nodes of both levels, or nothing: with some left over, three levels would need scratch at once.
+fn paired(fine: &Lift, coarse: &Lift, pays: impl Fn(&LiftPair) -> bool) -> Option<Vec<LiftPair>> {
     if fine.lifting != coarse.lifting || coarse.nodes.len() != 2 * fine.nodes.len() {
         return None;
     }
@@ -86,7 +85,7 @@ fn paired(fine: &Lift, coarse: &Lift, pays: impl Fn(&LiftPair) -> bool) -> Optio
         Some([node.clone(), below(0)?.clone(), below(1)?.clone()])
     };
     let trees: Vec<[Node; 3]> = fine.nodes.iter().map(tree).collect::<Option<_>>()?;
-    let (mut pairs, mut rest) = (Vec::new(), [fine.clone(), coarse.clone()]);
+    let mut pairs = Vec::new();
     for [upper, lower] in
         [[Sampling::Quincunx, Sampling::Diagonal], [Sampling::Columns; 2], [Sampling::Rows; 2]]
     {
@@ -101,12 +100,9 @@ fn paired(fine: &Lift, coarse: &Lift, pays: impl Fn(&LiftPair) -> bool) -> Optio
             pyramid: None,
         };
         if !pair.trees.is_empty() && pays(&pair) {
-            for op in &mut rest {
-                op.nodes.retain(|node| !pair.trees.as_flattened().contains(node));
-            }
             pairs.push(pair);
         }
     }
-    let rest = rest.into_iter().filter(|op| !op.nodes.is_empty()).map(|op| Step::Op(op.into()));
-    (!pairs.is_empty()).then(|| [Step::LiftPairs(pairs)].into_iter().chain(rest).collect())
+    let taken: usize = pairs.iter().map(|pair| pair.trees.len()).sum();
+    (taken == trees.len()).then_some(pairs)
 }
