@@ -47,6 +47,7 @@ impl Wrap {
     }
 
     /// Turns `[row, column]` into `[x, y]`, and back.
+    #[inline]
     pub fn along_axis(self, [a, b]: Point) -> Point {
         if self.axis == Axis::Row { [a, b] } else { [b, a] }
     }

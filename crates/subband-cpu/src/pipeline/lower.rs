@@ -12,7 +12,7 @@ use crate::pipeline::port::Port;
 pub(crate) type Lowered = (Pipeline, Vec<Patch>);
 
 /// A plane as four signals, by the parity of the row and of the column.
-type Phases = [[Signal; 2]; 2];
+pub(crate) type Phases = [[Signal; 2]; 2];
 
 /// Starting a line costs about as much as this many of its samples.
 pub(crate) const LINE_COST: i64 = 128;
@@ -24,11 +24,11 @@ pub(crate) fn whole(plane: Plane) -> Vec<Patch> {
     vec![Patch { origin: [0, 0], size: [plane.rows as i64, plane.cols as i64] }]
 }
 
-fn load_phases(pipeline: &mut Pipeline, plane: Plane) -> Phases {
+pub(crate) fn load_phases(pipeline: &mut Pipeline, plane: Plane) -> Phases {
     [0, 1].map(|parity| pipeline.load(Port::alternate_rows(plane, parity)))
 }
 
-fn store_phases(pipeline: &mut Pipeline, plane: Plane, phases: Phases) {
+pub(crate) fn store_phases(pipeline: &mut Pipeline, plane: Plane, phases: Phases) {
     for (parity, row) in (0..).zip(phases) {
         pipeline.store(Port::alternate_rows(plane, parity), &row.map(|signal| (1.0, signal)));
     }

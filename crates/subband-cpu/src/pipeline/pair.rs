@@ -7,31 +7,17 @@ use subband_schedule::{LiftPair, offset};
 use subband_signal::{Coset, Point};
 
 use crate::pipeline::chain::{Pipeline, Signal, Term};
-use crate::pipeline::lower::{Lowered, subtract_lowpass, whole};
+use crate::pipeline::lower::{Lowered, Phases, load_phases, store_phases, subtract_lowpass, whole};
 use crate::pipeline::port::Port;
 
-/// Samples on the parent's grid, at some places of each cell.
-struct Grid {
-    signals: Vec<(Point, Signal)>,
+/// The signal that has `point` of the parent's grid.
+fn at(phases: &Phases, point: Point) -> Signal {
+    phases[(point[0] & 1) as usize][(point[1] & 1) as usize].shifted(point.map(|n| n >> 1))
 }
 
-impl Grid {
-    /// The number of the signal that has `point`, and the point's cell.
-    fn find(&self, point: Point) -> (usize, Point) {
-        let place = [0, 1].map(|axis| point[axis].rem_euclid(2));
-        let number = self.signals.iter().take_while(|signal| signal.0 != place).count();
-        (number, [0, 1].map(|axis| point[axis].div_euclid(2)))
-    }
-
-    fn get(&self, point: Point) -> Signal {
-        let (number, cell) = self.find(point);
-        self.signals[number].1.shifted(cell)
-    }
-
-    fn set(&mut self, point: Point, signal: Signal) {
-        let (number, cell) = self.find(point);
-        self.signals[number].1 = signal.shifted(cell.map(|n| -n));
-    }
+fn set(phases: &mut Phases, point: Point, signal: Signal) {
+    phases[(point[0] & 1) as usize][(point[1] & 1) as usize] =
+        signal.shifted(point.map(|n| -(n >> 1)));
 }
 
 /// A node on the parent's grid.
@@ -68,57 +54,43 @@ pub(crate) fn lower(pair: &LiftPair, [root, children @ ..]: &[Node; 3]) -> Lower
         (Port::plain(children[k].children[j]), lower[k].start(j), gain)
     });
     let image = pair.pyramid.as_ref().map_or(root.parent, |march| march.fine);
-    let rows = (0..2).map(|row| (row, Port::alternate_rows(image, row)));
 
-    let (mut pipeline, mut grid) = (Pipeline::default(), Grid { signals: Vec::new() });
+    let mut pipeline = Pipeline::default();
     if pair.direction == Direction::Split {
-        for (row, port) in rows {
-            grid.signals.extend((0..2).map(|col| [row, col]).zip(pipeline.load(port)));
+        let mut phases = load_phases(&mut pipeline, image);
+        if let Some(march) = &pair.pyramid {
+            let coarse = subtract_lowpass(&mut pipeline, march, &mut phases, None);
+            pipeline.store(Port::plain(march.coarse), &[(1.0, coarse)]);
         }
-        pyramid(&mut pipeline, &mut grid, pair);
         for node in [&upper, &lower[0], &lower[1]] {
-            lift(&mut pipeline, &mut grid, pair, node);
+            lift(&mut pipeline, &mut phases, pair, node);
         }
         for (port, start, gain) in bands {
-            pipeline.store(port, &[(gain, grid.get(start))]);
+            pipeline.store(port, &[(gain, at(&phases, start))]);
         }
     } else {
-        for (mut port, start, gain) in bands {
+        let loaded = bands.map(|(mut port, start, gain)| {
             port.gain = gain.recip();
-            let [signal, _] = pipeline.load(port);
-            grid.signals.push(([0, 1].map(|axis| start[axis].rem_euclid(2)), signal));
-            grid.set(start, signal);
+            (start, pipeline.load(port)[0])
+        });
+        let mut phases = [[loaded[0].1; 2]; 2];
+        for (start, signal) in loaded {
+            set(&mut phases, start, signal);
         }
         for node in [&lower[0], &lower[1], &upper] {
-            lift(&mut pipeline, &mut grid, pair, node);
+            lift(&mut pipeline, &mut phases, pair, node);
         }
-        pyramid(&mut pipeline, &mut grid, pair);
-        for (row, port) in rows {
-            pipeline.store(port, &Vec::from_iter((0..2).map(|col| (1.0, grid.get([row, col])))));
+        if let Some(march) = &pair.pyramid {
+            let [coarse, _] = pipeline.load(Port::plain(march.coarse));
+            subtract_lowpass(&mut pipeline, march, &mut phases, Some(coarse));
         }
+        store_phases(&mut pipeline, image, phases);
     }
     (pipeline.finish(), whole(children[0].children[0]))
 }
 
-/// Turns the picture into its detail or back, if `pair` has a pyramid step.
-fn pyramid(pipeline: &mut Pipeline, grid: &mut Grid, pair: &LiftPair) {
-    let Some(march) = &pair.pyramid else { return };
-    let mut image = [0, 1].map(|row| [0, 1].map(|col| grid.get([row, col])));
-    let port = Port::plain(march.coarse);
-    if pair.direction == Direction::Split {
-        let coarse = subtract_lowpass(pipeline, march, &mut image, None);
-        pipeline.store(port, &[(1.0, coarse)]);
-    } else {
-        let [coarse, _] = pipeline.load(port);
-        subtract_lowpass(pipeline, march, &mut image, Some(coarse));
-    }
-    for (n, signal) in (0..).zip(image.concat()) {
-        grid.set([n / 2, n % 2], signal);
-    }
-}
-
 /// Does a node's steps, or undoes them. The gains are left to the bands.
-fn lift(pipeline: &mut Pipeline, grid: &mut Grid, pair: &LiftPair, placed: &Placed<'_>) {
+fn lift(pipeline: &mut Pipeline, phases: &mut Phases, pair: &LiftPair, placed: &Placed<'_>) {
     let mut steps = pair.lifting.steps.clone();
     if pair.direction == Direction::Merge {
         steps.reverse();
@@ -128,9 +100,9 @@ fn lift(pipeline: &mut Pipeline, grid: &mut Grid, pair: &LiftPair, placed: &Plac
     axes.sort_by_key(|axis| axis[0] == 0);
     for (coset, factor) in steps {
         let lead = pair.lifting.lead(coset) as i64;
-        let filter = |source: &Grid, centre: Point, axis: Point, factor: f64| {
+        let filter = |source: &Phases, centre: Point, axis: Point, factor: f64| {
             let term =
-                |(n, tap): (i64, &f64)| (factor * tap, source.get(offset([1, n], [centre, axis])));
+                |(n, tap): (i64, &f64)| (factor * tap, at(source, offset([1, n], [centre, axis])));
             let mut terms: Vec<Term> = (-lead..).zip(&pair.lifting.taps).map(term).collect();
             if axis < [0, 0] {
                 terms.reverse();
@@ -141,14 +113,15 @@ fn lift(pipeline: &mut Pipeline, grid: &mut Grid, pair: &LiftPair, placed: &Plac
             placed.start(usize::from(coset == Coset::Even)),
             if negated { -factor } else { factor },
         );
-        let first_pass = |&even: &Point| {
-            (even, pipeline.sum(filter(grid, offset([1, 1], [source, even]), axes[0], factor)))
-        };
-        let filtered = Grid { signals: placed.evens.iter().map(first_pass).collect() };
+        let mut filtered = *phases;
+        for &even in &placed.evens {
+            let terms = filter(phases, offset([1, 1], [source, even]), axes[0], factor);
+            set(&mut filtered, even, pipeline.sum(terms));
+        }
         for &even in &placed.evens {
             let target = offset([1, 1], [placed.start(coset as usize), even]);
-            let lifted = pipeline.add(grid.get(target), filter(&filtered, even, axes[1], 1.0));
-            grid.set(target, lifted);
+            let lifted = pipeline.add(at(phases, target), filter(&filtered, even, axes[1], 1.0));
+            set(phases, target, lifted);
         }
     }
 }

@@ -6,14 +6,18 @@ use std::collections::BinaryHeap;
 
 use subband_schedule::Patch;
 
+use crate::pipeline::chain::Pipeline;
 use crate::pipeline::lower::{LINE_COST, Lowered};
+use crate::pipeline::slide::LINES;
 use crate::pipeline::sweep::Sweep;
 use crate::runtime::kernel::{Kernel, WorkItem};
 use crate::simd::dispatch;
 use crate::simd::loops::{ALIGN, Sample};
 
-/// The most bytes of one line. Longer runs stream better from memory, and the rings still fit in L2.
+/// The most bytes of one line. Longer runs stream better from memory.
 const STRIP_BYTES: usize = 8192;
+/// The most bytes of a strip's rings, which should stay in L2.
+const RING_BYTES: usize = 1 << 20;
 
 pub(crate) struct PipelineKernel<T> {
     sweeps: Vec<Sweep<T>>,
@@ -59,8 +63,11 @@ fn cost(halo: [i64; 2], [lines, width]: [i64; 2]) -> i64 {
 }
 
 /// The cheapest tiles that are narrow enough for the cache, and no more than `count` unless that takes more.
-fn tile<T>(patch: Patch, halo: [i64; 2], count: i64) -> [i64; 2] {
-    let fewest = div_ceil(patch.size[1], (STRIP_BYTES / size_of::<T>()) as i64);
+fn tile<T>(pipeline: &Pipeline, patch: Patch, count: i64) -> [i64; 2] {
+    let (halo, lines) =
+        (pipeline.halo(), pipeline.ring_spans().map(|span| span + LINES).sum::<usize>());
+    let bytes = (RING_BYTES / lines).clamp(STRIP_BYTES / 4, STRIP_BYTES);
+    let fewest = div_ceil(patch.size[1], (bytes / size_of::<T>()) as i64);
     let sizes = (fewest..=count.clamp(fewest, 4 * fewest)).map(|strips| {
         let width = div_ceil(patch.size[1], strips * ALIGN as i64) * ALIGN as i64;
         [div_ceil(patch.size[0], (count / strips).max(1)), width]
@@ -81,7 +88,7 @@ fn cut<T>(lowered: &[Lowered], threads: i64) -> Vec<(usize, Patch)> {
         for whole @ (number, patch) in patches.clone() {
             let count = ((rounds * threads * work(&whole)) as f64 / total).round() as i64;
             jobs.extend(
-                patch.tiles(tile::<T>(patch, halos[number], count)).map(|job| (number, job)),
+                patch.tiles(tile::<T>(&lowered[number].0, patch, count)).map(|job| (number, job)),
             );
         }
         jobs

@@ -63,6 +63,7 @@ impl Frame {
 }
 
 /// `at[0]·basis[0] + at[1]·basis[1]`.
+#[inline]
 pub fn offset(at: Point, basis: [Point; 2]) -> Point {
     [0, 1].map(|axis| at[0] * basis[0][axis] + at[1] * basis[1][axis])
 }

@@ -76,6 +76,7 @@ pub struct Packing {
 
 impl Packing {
     /// The index of `[r, c]`, which lies within a grid of `size`.
+    #[inline]
     pub fn index(self, [r, c]: Point, [rows, cols]: Point) -> usize {
         let r = if self.zigzag { (r + c % 2) % rows } else { r };
         ((r >> self.shifts[0]) * (cols >> self.shifts[1]) + (c >> self.shifts[1])) as usize
