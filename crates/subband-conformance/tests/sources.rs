@@ -87,6 +87,18 @@ fn large_pictures_take_few_passes_where_shared_memory_allows() {
                 "{layout:?}"
             );
             assert!(count(64 << 10, fused.0) == 0 && count(64 << 10, plain) > 0, "{layout:?}");
+            let shaders = subband_wgpu::sources(&program, None).unwrap();
+            let count_shaders = |name: &str| {
+                let path = format!("{}/../../shaders/{name}.wgsl", env!("CARGO_MANIFEST_DIR"));
+                let text = std::fs::read_to_string(path).unwrap();
+                shaders
+                    .iter()
+                    .filter(|shader| shader.contains(text.lines().next().unwrap()))
+                    .count()
+            };
+            if plain == "power" {
+                assert_eq!([count_shaders("ladder"), count_shaders(plain)], [13, 0], "{layout:?}");
+            }
             assert!(count(99 << 10, fused.0) + count(99 << 10, plain) > 0, "{layout:?}");
         }
     }

@@ -101,6 +101,7 @@ pub(crate) fn hardware(shared_bytes: usize, processors: usize) -> Hardware {
         bakes_tables: true,
         // That came with Ampere, which is also the first to have more than 96 KiB.
         copies_async: shared_bytes > 96 << 10,
+        lockstep_ladder: false,
         // No real GPU has one processor, but a device that is opened for tests claims to.
         always_fuses: processors == 1,
         fft: FftCosts {

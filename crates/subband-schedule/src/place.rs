@@ -14,6 +14,7 @@ pub struct Placement {
     bytes: Vec<usize>,
     inputs: usize,
     outputs: usize,
+    overlap: bool,
 }
 
 /// A buffer, and the values that take turns in it.
@@ -72,10 +73,22 @@ impl Placement {
         for (slot, buffer) in buffers.iter().enumerate() {
             buffer.values.iter().for_each(|value| slots[value.index] = slot);
         }
-        Self { slots, bytes: buffers.iter().map(|buffer| buffer.bytes).collect(), inputs, outputs }
+        Self {
+            slots,
+            bytes: buffers.iter().map(|buffer| buffer.bytes).collect(),
+            inputs,
+            outputs,
+            overlap,
+        }
+    }
+
+    /// Whether the scales of a pyramid share no buffer, and so can run side by side.
+    pub(crate) fn overlaps(&self) -> bool {
+        self.overlap
     }
 
     /// The buffer of a value that some step reads or writes.
+    #[inline]
     pub fn slot(&self, value: Value) -> usize {
         self.slots[value.index]
     }

@@ -48,6 +48,7 @@ pub(crate) fn hardware(limits: &Limits, lanes: Option<usize>, kind: DeviceType) 
         caps_registers: false,
         bakes_tables: false,
         copies_async: false,
+        lockstep_ladder: true,
         always_fuses: false,
         fft: FftCosts {
             odd_factors: &[1],
@@ -106,7 +107,8 @@ impl Context {
         }));
         let kind =
             options.binding_limit.map_or(adapter.get_info().device_type, |_| DeviceType::Cpu);
-        let hardware = hardware(&limits, lanes, kind);
+        let always_fuses = options.binding_limit.is_some();
+        let hardware = Hardware { always_fuses, ..hardware(&limits, lanes, kind) };
         let mut context =
             Self { info, device, queue, limits, hardware, lost, pipelines: Mutex::default() };
         if let Some(lanes) = lanes

@@ -52,7 +52,7 @@ impl Wgpu {
     }
 
     /// Keeps to WebGPU's default limits, with bindings of at most `bytes` and few workgroups to an
-    /// axis, so that tests can reach what a small adapter does.
+    /// axis, so that tests can reach what a small adapter does. Steps are then fused wherever they can be.
     #[doc(hidden)]
     pub fn with_small_limits(self, bytes: u32) -> Self {
         Self { binding_limit: Some(bytes), ..self }

@@ -26,6 +26,7 @@ const SHADERS: &[(&str, &str)] = shaders!(
     "gather",
     "hysteresis",
     "lab",
+    "ladder",
     "lift_strip",
     "lift_tile",
     "map",

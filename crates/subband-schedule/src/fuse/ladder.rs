@@ -13,8 +13,6 @@ pub(crate) const MOST_ALIKE: usize = 4;
 /// the child of the higher degree, adds the other in its first two steps, and ends with the parent.
 #[derive(Debug, Clone)]
 pub(crate) struct Ladder {
-    /// The child of the higher degree.
-    pub high: usize,
     pub weights: [f64; 3],
     /// The weights of a merge's other child.
     pub seconds: [f64; 2],
@@ -23,13 +21,17 @@ pub(crate) struct Ladder {
 }
 
 impl Ladder {
+    /// The child of the lower degree, and then the other.
+    pub fn by_degree(op: &Polynomial) -> [usize; 2] {
+        if op.polynomials[1].len() > op.polynomials[0].len() { [0, 1] } else { [1, 0] }
+    }
+
     /// The ladder of `op` in the stencil `sign·Y`, if it has one. The NSCT's filters do, except for `pyrexc`.
     pub fn of(op: &Polynomial, sign: f64) -> Option<Self> {
-        let high = usize::from(op.polynomials[1].len() > op.polynomials[0].len());
         let signed = |terms: &[f64]| {
             Vec::from_iter(terms.iter().zip(0..).map(|(term, power)| term * sign.powi(power)))
         };
-        let (upper, lower) = (signed(&op.polynomials[high]), signed(&op.polynomials[1 - high]));
+        let [lower, upper] = Self::by_degree(op).map(|k| signed(&op.polynomials[k]));
         let gains = [*lower.last()?, *upper.last()?];
         let over = |terms: &[f64], gain: f64| Vec::from_iter(terms.iter().map(|term| term / gain));
         let (lower_monic, monic) = (over(&lower, gains[0]), over(&upper, gains[1]));
@@ -51,13 +53,16 @@ impl Ladder {
         let seconds = [1, 2].map(|back| lower[lower.len() - back] / gains[1]);
         // Large weights would cancel, and lose digits that the plain powers keep.
         let tame = weights.iter().chain(&seconds).all(|weight| weight.abs() <= 8.0);
-        (exact && tame).then_some(Self { high, weights, seconds, gains })
+        (exact && tame).then_some(Self { weights, seconds, gains })
     }
 }
 
 /// Makes ladders of the branches that `fits` takes, where `pays` says so of all that would run together.
+///
+/// With `across_scales`, the ops of one level run together.
 pub(crate) fn fuse(
     steps: Vec<Step>,
+    across_scales: bool,
     fits: impl Fn(&Polynomial, &Branch) -> bool,
     pays: impl Fn(&[Polynomial]) -> bool,
 ) -> Vec<Step> {
@@ -65,7 +70,12 @@ pub(crate) fn fuse(
     for run in steps.chunk_by(|a, b| polynomial(a).and(polynomial(b)).is_some()) {
         let ops = Vec::from_iter(run.iter().filter_map(polynomial));
         let mut regrouped = Vec::new();
-        for group in by_level(ops) {
+        let groups = if across_scales {
+            by_level(ops)
+        } else {
+            ops.into_iter().map(|op| vec![op]).collect()
+        };
+        for group in groups {
             let part = |taken: bool| {
                 let ops = group.iter().map(|&op| {
                     let mut part = op.clone();
@@ -110,15 +120,8 @@ fn by_level(mut ops: Vec<&Polynomial>) -> Vec<Vec<&Polynomial>> {
 }
 
 fn feeds(earlier: &Polynomial, later: &Polynomial) -> bool {
-    let [parents, children] = [false, true].map(|children| {
-        move |op: &Polynomial| {
-            let Branch { parent, children: both, .. } = op.branches[0];
-            if children { both.map(|child| child.value) } else { [parent.value; 2] }
-        }
-    });
-    let written = if earlier.direction == Direction::Split { children } else { parents };
-    let read = if later.direction == Direction::Split { parents } else { children };
-    written(earlier).iter().any(|value| read(later).contains(value))
+    let (written, read) = (Op::from(earlier.clone()).writes(), Op::from(later.clone()).reads());
+    written.iter().any(|one| read.iter().any(|other| one.value == other.value))
 }
 
 fn alike(one: &Polynomial, other: &Polynomial) -> bool {

@@ -1,5 +1,5 @@
-//! Turns each step into a launch of a kernel that exists in both CUDA and WGSL. Only `ladder` and `lift_pair`
-//! are for CUDA alone, since they need more shared memory than WGSL has.
+//! Turns each step into a launch of a kernel that exists in both CUDA and WGSL. Only `lift_pair` is for CUDA
+//! alone, since it needs more shared memory than WGSL has.
 //!
 //! A backend writes a launch's constants, buffers and records as a preamble in its own language, so
 //! a kernel sees the names that are given here. Each block works on one picture of the batch.
@@ -64,6 +64,8 @@ pub struct Hardware {
     pub bakes_tables: bool,
     /// Whether a thread can have samples copied into shared memory without waiting for them.
     pub copies_async: bool,
+    /// Whether its `ladder` is the form that needs no such copies, and little shared memory.
+    pub lockstep_ladder: bool,
     /// Whether steps are fused wherever they can be, even if that is slower. Tests reach those kernels so.
     pub always_fuses: bool,
     pub fft: FftCosts,
@@ -154,8 +156,11 @@ pub fn launches(program: &Program, hardware: &Hardware) -> Result<(Vec<Launch>, 
         },
         |steps| {
             let fits = |op: &_, branch: &_| ladder::fits(op, branch, &target);
-            let steps = fuse::ladder::fuse(steps, fits, |ops| ladder::pays(ops, &target));
-            LiftPair::fuse(steps, |pair| pair::launch(pair, &target).is_some())
+            // WebGPU binds too few buffers for the planes of several scales.
+            let across_scales = !hardware.lockstep_ladder;
+            let steps =
+                fuse::ladder::fuse(steps, across_scales, fits, |ops| ladder::pays(ops, &target));
+            LiftPair::fuse(steps, |pair| pair::pays(pair, &target))
         },
     )?;
     let mut launches = Vec::new();
@@ -173,9 +178,7 @@ pub fn launches(program: &Program, hardware: &Hardware) -> Result<(Vec<Launch>, 
             Step::Power(step) => vec![vec![power::launch(step, &target)]],
             Step::Ladders(ops) => vec![ladder::launches(ops, &target)],
             Step::LiftPairs(pairs) => {
-                let launch =
-                    |pair| pair::launch(pair, &target).expect("it was fused for this target");
-                vec![pairs.iter().map(launch).collect()]
+                vec![pair::launches(pairs, &schedule, &target)]
             }
             Step::Fourier(op, tiling, tiles) => {
                 let tiles = tiles.expect("the policy asks for them");

@@ -4,6 +4,7 @@ mod filters;
 mod moves;
 mod network;
 mod rings;
+mod runs;
 
 use subband_backend::DType;
 use subband_backend::op::{Direction, Sampling};
@@ -11,7 +12,9 @@ use subband_backend::op::{Direction, Sampling};
 use self::filters::Filters;
 use self::moves::Side;
 use self::network::Network;
-use self::rings::Rings;
+use self::rings::{Rings, VECTOR};
+use self::runs::Strips;
+pub(super) use self::runs::{launches, pays};
 use super::parts::SECTOR;
 use super::{Binding, Constant, Field, Launch, Record, Table, Target};
 use crate::LiftPair;
@@ -33,6 +36,8 @@ struct Shape {
     span: i64,
     /// The rows between barriers.
     turn: i64,
+    /// The nanoseconds that a strip takes for a row on an H100.
+    row_time: usize,
     /// The share of the work that must not be halo, warming up or an idle processor. Below it, two passes are
     /// faster on an H100.
     least_efficiency: f64,
@@ -41,22 +46,22 @@ struct Shape {
 impl Shape {
     /// The best comes first, and needs the most shared memory.
     fn all(sampling: Sampling) -> Vec<Self> {
-        let (width, span, turns, least_efficiency) = match sampling {
-            Sampling::Rows => (9, 576, &[4][..], 0.38),
-            Sampling::Columns => (5, 640, &[2][..], 0.42),
-            _ => (11, 704, &[4, 2][..], 0.36),
+        let (width, span, turns, row_time, least_efficiency) = match sampling {
+            Sampling::Rows => (9, 576, &[4][..], 195, 0.38),
+            Sampling::Columns => (5, 640, &[2][..], 265, 0.42),
+            _ => (11, 704, &[4, 2][..], 265, 0.36),
         };
-        turns.iter().map(|&turn| Self { width, span, turn, least_efficiency }).collect()
+        turns.iter().map(|&turn| Self { width, span, turn, row_time, least_efficiency }).collect()
     }
 }
 
-/// The launch of `pair`, if the kernel can run it and is faster than a pass for each level.
-pub(super) fn launch(pair: &LiftPair, target: &Target<'_>) -> Option<Launch> {
+/// The kernel of `pair`, if there is one.
+fn strips(pair: &LiftPair, target: &Target<'_>) -> Option<Strips> {
     let shapes = Shape::all(pair.trees[0][0].sampling);
-    shapes.into_iter().find_map(|shape| launch_as(pair, shape, target))
+    shapes.into_iter().find_map(|shape| strips_as(pair, shape, target))
 }
 
-fn launch_as(pair: &LiftPair, shape: Shape, target: &Target<'_>) -> Option<Launch> {
+fn strips_as(pair: &LiftPair, shape: Shape, target: &Target<'_>) -> Option<Strips> {
     let (taps, [root, child, _]) = (&pair.lifting.taps, &pair.trees[0]);
     let (rows, cols) = root.parent.size();
     let antisymmetric = taps.iter().zip(taps.iter().rev()).all(|(a, b)| *a == -b);
@@ -99,28 +104,18 @@ fn launch_as(pair: &LiftPair, shape: Shape, target: &Target<'_>) -> Option<Launc
         return None;
     }
 
-    // Strips start on sectors of the bands. They keep in step, so each finds its halo in L2.
-    let multiple = SECTOR * cols / child.children[0].cols;
+    // Strips start on sectors of what they store. They keep in step, so each finds its halo in L2.
+    let grain = if pair.direction == Direction::Split { SECTOR } else { VECTOR as usize };
+    let multiple = (grain * cols / child.children[0].cols).max(SECTOR);
     let widest = most_cols as usize / multiple * multiple;
     let strip_cols = cols.div_ceil(cols.div_ceil(widest)).next_multiple_of(multiple);
     let strips = cols.div_ceil(strip_cols);
-    let (slots, columns) = (target.slots(), strips * pair.trees.len() * target.batch);
-    let time = |run_rows: &usize| {
-        (columns * rows.div_ceil(*run_rows)).div_ceil(slots) * (run_rows + warm_up)
-    };
-    let heights = (1..=slots.min(rows)).map(|runs| rows.div_ceil(runs).next_multiple_of(8));
-    let run_rows = heights.min_by_key(time)?;
-    let useful = rows * cols * pair.trees.len() * target.batch;
-    let efficiency = useful as f64 / (time(&run_rows) * slots * shape.span as usize) as f64;
-    if efficiency < shape.least_efficiency && !target.hardware.always_fuses {
-        return None;
-    }
 
     let mut values = [root.parent.value, child.children[0].value];
     if pair.direction == Direction::Merge {
         values.reverse();
     }
-    Some(Launch {
+    let launch = Launch {
         kernel: "lift_pair",
         constants: vec![
             ("TAPS", Constant::Int(taps.len())),
@@ -138,7 +133,6 @@ fn launch_as(pair: &LiftPair, shape: Shape, target: &Target<'_>) -> Option<Launc
             ("COUNTS", Constant::Ints(sides.iter().map(|side| side.vectors() as usize).collect())),
         ],
         threads,
-        blocks: strips * pair.trees.len() * rows.div_ceil(run_rows),
         shared_samples,
         bindings: vec![
             Binding::new("input", values[0], false),
@@ -151,7 +145,6 @@ fn launch_as(pair: &LiftPair, shape: Shape, target: &Target<'_>) -> Option<Launc
             ("warm_up", Field::int(warm_up)),
             ("strips", Field::int(strips)),
             ("strip_cols", Field::int(strip_cols)),
-            ("run_rows", Field::int(run_rows)),
         ]),
         tables: vec![
             Table { baked: true, ..Table::stored("filters", "Filter", filters.roles) },
@@ -159,7 +152,9 @@ fn launch_as(pair: &LiftPair, shape: Shape, target: &Target<'_>) -> Option<Launc
             Table::stored("moves", "Move", moves),
         ],
         ..Launch::default()
-    })
+    };
+    let trees = pair.trees.len();
+    Some(Strips { launch, shape, size: (rows, cols), trees, count: strips * trees, warm_up })
 }
 
 fn integers(fields: impl IntoIterator<Item = (&'static str, i64)>) -> Record {
