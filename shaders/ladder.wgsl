@@ -21,9 +21,9 @@ fn moved(place: vec2u, by: vec2u) -> vec2u {
     return min(place + by, place + by - periods());
 }
 
-// Where a thread's two samples are in a plane, if the first is at `place` and the second is `apart` in its row.
-fn indices(place: vec2u, apart: vec2u) -> vec2i {
-    var at = vec3(place, moved(place, apart).y);
+// Where a thread's two samples are in a plane, if the first is at `place`.
+fn indices(place: vec2u) -> vec2i {
+    var at = vec3(place, moved(place, vec2(0, DILATION)).y);
 #if MIRRORED
     at = min(at, periods().xyy - 1 - at);
 #endif
@@ -40,17 +40,17 @@ fn place_of(node: Node, strip: Run, col: i32, k: i32, line: i32, inset: i32) -> 
 
 #if MERGE
 fn load(node: Node, place: vec2u) -> vec2f {
-    let at = high_start() + node.high_at + indices(place, vec2(0, DILATION));
+    let at = high_start() + node.high_at + indices(place);
     return vec2(high[at.x], high[at.y]);
 }
 
 fn load_second(node: Node, place: vec2u) -> vec2f {
-    let at = low_start() + node.low_at + indices(place, vec2(0, DILATION));
+    let at = low_start() + node.low_at + indices(place);
     return vec2(low[at.x], low[at.y]);
 }
 #else
 fn load(node: Node, place: vec2u) -> vec2f {
-    let at = parent_start() + node.parent_at + indices(place, vec2(0, DILATION));
+    let at = parent_start() + node.parent_at + indices(place);
     return vec2(parent[at.x], parent[at.y]);
 }
 #endif
@@ -72,28 +72,36 @@ fn store(node: Node, last: bool, at: i32, sample: f32) {
 #endif
 }
 
+// Stores those of a thread's two samples that are among the `cols` columns from `place` on.
+fn store_own(node: Node, last: bool, place: vec2u, cols: i32, samples: vec2f) {
+    let at = indices(place);
+    if cols > 0 {
+        store(node, last, at.x, samples.x);
+    }
+    if cols > DILATION {
+        store(node, last, at.y, samples.y);
+    }
+}
+
 fn march(strip: Run, thread: i32) {
     let node = nodes[strip.node];
     let col = thread / DILATION * 2 * DILATION + thread % DILATION;
     let down = wrapped(vec2(node.rise, node.shear));
-    let apart = wrapped(vec2(0, THREADS));
     let weights = vec4(node.weight0, node.weight1, node.weight2, 0);
 
     // Turn 0 takes line 0 through step 0. Loads start two turns before they are due.
     var source_place = place_of(node, strip, col, 0, 0, 0);
     var addend_place = place_of(node, strip, col, -1, 0, REACH);
     var second_place = place_of(node, strip, col, 0, -1, REACH);
-    var target_places = array(
-        place_of(node, strip, thread, STEPS - 1, STEPS * REACH - REACH / 2, REACH / 2),
-        place_of(node, strip, thread, STEPS, STEPS * REACH, 0),
-    );
+    var low_place = place_of(node, strip, col, STEPS - 1, STEPS * REACH - REACH / 2, REACH / 2);
+    var high_place = place_of(node, strip, col, STEPS, STEPS * REACH, 0);
     var sums: array<array<vec2f, REACH>, STEPS>;
     var addends: array<vec2f, STEPS + 1>;
     var source: vec2f;
     var addend: vec2f;
     var seconds: array<vec2f, 2>;
 
-    for (var turn = -2; turn < strip.lines + STEPS * SIDE; turn++) {
+    for (var turn = -2; turn < strip.lines + STEPS * SIDE - 1; turn++) {
         let current = (turn & 1) * (SHARED / 4) + thread;
         let coming = (~turn & 1) * (SHARED / 4) + thread;
 
@@ -145,26 +153,19 @@ fn march(strip: Run, thread: i32) {
                     sums[k][a - 1] = select(sum + product, product, 2 * a == REACH);
                 }
                 addends[k + 1] = weights[k + 1] * window[REACH];
-                lines[coming + (k + 1) * THREADS] = finished;
-            }
-        }
-
-        // Stores go through workgroup memory, so that neighbouring threads fill whole sectors.
-#unroll
-        for (var side = 0; side < 2; side++) {
-            const k = STEPS - 1 + side;
-            const inset = select(REACH / 2, 0, side == 1);
-            if (side == 1 || !MERGE) && u32(turn - k + inset - STEPS * REACH) < u32(strip.lines) {
-                let at = indices(target_places[side], apart);
-                let own = u32(thread + inset * DILATION);
-                let pair = current - thread + k * THREADS + i32(own / (2 * DILATION) * DILATION + own % DILATION);
-#unroll
-                for (var j = 0; j < 2; j++) {
-                    if thread + j * THREADS < strip.width {
-                        store(node, side == 1, at[j], lines[pair + j * THREADS / 2][own / DILATION % 2]);
+                if k < STEPS - 1 {
+                    lines[coming + (k + 1) * THREADS] = finished;
+                } else {
+                    let line = turn - k - STEPS * REACH;
+                    if !MERGE && u32(line + REACH / 2) < u32(strip.lines) {
+                        store_own(node, false, low_place, strip.width - col, window[REACH / 2]);
+                        low_place = moved(low_place, down);
+                    }
+                    if u32(line) < u32(strip.lines) {
+                        store_own(node, true, high_place, strip.width - col, finished);
+                        high_place = moved(high_place, down);
                     }
                 }
-                target_places[side] = moved(target_places[side], down);
             }
         }
 

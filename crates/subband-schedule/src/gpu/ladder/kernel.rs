@@ -88,10 +88,10 @@ impl Kernel {
         let instructions = steps * (2 * stencil.operations() + stencil.side) + 80;
         (2 * steps * reach <= MOST_SUMS).then(|| Self {
             threads,
-            shared_samples: 4 * (steps + 1) * threads,
+            shared_samples: 4 * steps * threads,
             cols,
             resident,
-            delay: steps + 2,
+            delay: steps + 1,
             cycles: 400 + instructions * resident * threads / 128 * 3 / 2,
             constants: vec![("REACH", Constant::Int(reach)), ("HALF", Constant::Int(half))],
         })
