@@ -153,8 +153,16 @@ fn strips_as(pair: &LiftPair, shape: Shape, target: &Target<'_>) -> Option<Strip
         ],
         ..Launch::default()
     };
-    let trees = pair.trees.len();
-    Some(Strips { launch, shape, size: (rows, cols), trees, count: strips * trees, warm_up })
+    let (direction, trees) = (pair.direction, pair.trees.len());
+    Some(Strips {
+        launch,
+        shape,
+        direction,
+        size: (rows, cols),
+        trees,
+        count: strips * trees,
+        warm_up,
+    })
 }
 
 fn integers(fields: impl IntoIterator<Item = (&'static str, i64)>) -> Record {

@@ -3,6 +3,8 @@
 //! A block has a processor to itself, and each run warms up for over a hundred rows. So pairs that can run side by
 //! side share the processors out, and each has fewer and taller runs.
 
+use subband_backend::op::Direction;
+
 use super::{Shape, strips};
 use crate::gpu::{Field, Launch, Target};
 use crate::{LiftPair, Schedule, Step};
@@ -11,6 +13,7 @@ use crate::{LiftPair, Schedule, Step};
 pub(super) struct Strips {
     pub launch: Launch,
     pub shape: Shape,
+    pub direction: Direction,
     /// The size of each tree's root.
     pub size: (usize, usize),
     pub trees: usize,
@@ -106,10 +109,14 @@ fn in_turn(all: &[Strips], target: &Target<'_>) -> usize {
 /// The heights of both `halves`, and of the next scale's first pair beside them.
 ///
 /// The halves may take a third longer, since the coarser scales are a third as much work. That pair must end sooner,
-/// since its scale has more to do.
+/// since its scale has more to do. In a merge it also starts late, after its own third level.
 fn beside_coarser(halves: &[Strips], coarser: &Strips, target: &Target<'_>) -> Option<Vec<usize>> {
     let time = in_turn(halves, target);
-    side_by_side(&[(&halves[0], time * 4 / 3), (&halves[1], time * 4 / 3), (coarser, time)], target)
+    let sooner = if coarser.direction == Direction::Merge { time * 4 / 5 } else { time };
+    side_by_side(
+        &[(&halves[0], time * 4 / 3), (&halves[1], time * 4 / 3), (coarser, sooner)],
+        target,
+    )
 }
 
 /// For each, the tallest runs that end within its time. Nothing if there are more of them than processors.
