@@ -45,7 +45,7 @@ pub(super) fn pays(ops: &[Polynomial], target: &Target<'_>) -> bool {
     let all = samples * op.branches.len() * ops.len() / hardware.processors;
     let powers = op.degree() * (8000 + all * (140 + 5 * taps) / 128);
     // The shader `power` takes longer than the kernel, since it wraps every address.
-    cycles < if hardware.lockstep_ladder { powers * 17 / 10 } else { powers }
+    cycles < if hardware.lockstep_ladder { powers * 29 / 20 } else { powers }
 }
 
 /// The launches write disjoint planes.
