@@ -8,6 +8,8 @@
 const PARITY = select(-1.0, 1.0, SIDE % 2 == 1);
 
 var<workgroup> lines: array<vec2f, SHARED / 2>;
+// The last threads' windows reach past the last array, and must stay in their half.
+const_assert STEPS * THREADS + HALF * DILATION <= SHARED / 4;
 
 fn periods() -> vec2u {
     return vec2u(vec2(args.rows, args.cols)) * select(1u, 2u, MIRRORED);

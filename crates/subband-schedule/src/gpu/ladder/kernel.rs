@@ -88,7 +88,7 @@ impl Kernel {
         let instructions = steps * (2 * stencil.operations() + stencil.side) + 80;
         (2 * steps * reach <= MOST_SUMS).then(|| Self {
             threads,
-            shared_samples: 4 * steps * threads,
+            shared_samples: 4 * (steps * threads + half * stencil.dilation),
             cols,
             resident,
             delay: steps + 1,
