@@ -2,7 +2,7 @@
 
 use subband::{
     Atrous, Boundary, Contourlet, DirectionalFilter, Dwt, Extension, Layout, Nsct, PyramidFilter,
-    Result, Swt,
+    Result, Swt, Transform,
 };
 
 /// `(rows, cols)`.
@@ -20,6 +20,10 @@ pub enum Work {
     Inverse,
     /// One and then the other.
     Roundtrip,
+    /// The forward transform's adjoint, which is its backward pass in a network.
+    ForwardAdjoint,
+    /// The inverse's adjoint.
+    InverseAdjoint,
 }
 
 /// A transform with its settings, and the sizes that it is timed at.
@@ -81,6 +85,26 @@ const fn other_mode(name: &'static str, layout: LayoutFor) -> Family {
     }
 }
 
+const MAP_SIZES: &[Size] = &[(7, 7), (14, 14), (28, 28), (56, 56)];
+
+/// The pixels of a network's feature maps at one layer: 256 pictures with 256 channels of 14x14.
+pub(crate) const MAP_PIXELS: usize = 65536 * 14 * 14;
+
+/// As many maps of `size` as have `pixels` together.
+fn maps_of(transform: impl Transform, pixels: usize, (rows, cols): Size) -> Result<Layout> {
+    Layout::new(transform, (pixels.div_ceil(rows * cols), rows, cols))
+}
+
+const fn maps(name: &'static str, layout: LayoutFor) -> Family {
+    Family {
+        name,
+        layout,
+        works: &[Work::Forward, Work::Inverse, Work::ForwardAdjoint, Work::InverseAdjoint],
+        gpu_sizes: MAP_SIZES,
+        cpu_sizes: &[(14, 14)],
+    }
+}
+
 /// Every family.
 pub const FAMILIES: &[Family] = &[
     Family {
@@ -130,11 +154,17 @@ pub const FAMILIES: &[Family] = &[
         Layout::new(Swt::new("bior4.4".parse()?, 3), size)
     }),
     wavelets("atrous", &[Work::Roundtrip], |size| Layout::new(Atrous::new(3), size)),
+    maps("maps-haar", |size| maps_of(Dwt::new("haar".parse()?, 1), MAP_PIXELS, size)),
+    maps("maps-db4", |size| maps_of(Dwt::new("db4".parse()?, 1), MAP_PIXELS, size)),
+    maps("maps-contourlet", |size| maps_of(Contourlet::new([3]), MAP_PIXELS, size)),
+    maps("maps-swt-db2", |size| maps_of(Swt::new("db2".parse()?, 1), MAP_PIXELS / 4, size)),
+    maps("maps-atrous", |size| maps_of(Atrous::new(1), MAP_PIXELS / 4, size)),
+    maps("maps-nsct", |size| maps_of(Nsct::new([2]), MAP_PIXELS / 4, size)),
 ];
 
 impl Family {
     /// The name of one of its cases.
     pub fn case(&self, work: Work) -> String {
-        format!("{}-{}", self.name, format!("{work:?}").to_lowercase())
+        format!("{}-{}", self.name, format!("{work:?}").to_lowercase().replace("adj", "-adj"))
     }
 }

@@ -12,7 +12,7 @@ use subband::backend::{Buffer, Input, Output, Program, Span};
 use subband::{DType, Device};
 
 use crate::Result;
-use crate::cases::Size;
+use crate::cases::{FAMILIES, Size};
 use crate::workload::{noise, time};
 
 /// A split of the NSCT's pyramid is three steps of 15 operations. One of a tree has 54 to a step if its stencil is
@@ -80,6 +80,18 @@ const COUNTS: &[(&str, f64, f64)] = &[
     ("compat-", 4.0, 0.0),
 ];
 
+/// The operations for each coefficient of a case on feature maps. Their borders add so many coefficients
+/// that the samples are those of the layout.
+const MAP_OPERATIONS: &[(&str, f64)] = &[
+    ("maps-haar", 1.5 * 2.0),
+    // The first pass has only the rows of the map, which may be half as many as those of the bands.
+    ("maps-db4", 1.5 * 8.0),
+    ("maps-contourlet", (13.0 + 3.0 * 24.0) / 1.25),
+    ("maps-swt-db2", 6.0 * 4.0 / 4.0),
+    ("maps-atrous", 12.0 / 3.0),
+    ("maps-nsct", (NSCT_SPLITS[0] + NSCT_SPLITS[1] + 2.0 * NSCT_SPLITS[2]) / 5.0),
+];
+
 /// The most that a device does in a second.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Ceilings {
@@ -101,6 +113,15 @@ impl Ceilings {
 
     /// The floor of a case in seconds. One that goes through the host is not listed, and times its own.
     pub fn floor(self, case: &str, (rows, cols): Size) -> Option<f64> {
+        if let Some(&(name, operations)) = MAP_OPERATIONS.iter().find(|one| case.starts_with(one.0))
+        {
+            let family = FAMILIES.iter().find(|family| family.name == name)?;
+            let layout = (family.layout)((rows, cols)).ok()?;
+            let [pixels, coefficients] =
+                [layout.shape().samples(), layout.coefficients()].map(|count| count as f64);
+            let moving = 4.0 * (pixels + coefficients) / self.bytes;
+            return Some(moving.max(operations * coefficients / self.operations));
+        }
         let &(_, samples, operations) = COUNTS.iter().find(|count| case.starts_with(count.0))?;
         let slices = if case.contains("dwt3-") || case.starts_with("denoise3-") { rows } else { 1 };
         let seconds = f64::max(4.0 * samples / self.bytes, operations / self.operations);
@@ -185,7 +206,7 @@ mod tests {
     use subband::Layout;
 
     use super::*;
-    use crate::cases::{FAMILIES, Work};
+    use crate::cases::Work;
 
     #[test]
     fn a_floor_is_the_slower_of_the_bytes_and_the_arithmetic() {

@@ -10,7 +10,7 @@ use crate::jobs::{self, Figures};
 use crate::results::{Journal, Measurement};
 use crate::workload::{Problem, Timing, Workload, time};
 
-const METHOD: &str = "Random f32 data, or a photograph where the content matters, already on the device. Each result is first checked against the CPU in f64. \
+const METHOD: &str = "Random f32 data, or a photograph where the content matters, already on the device. Each result is first checked against the CPU in f64, and the adjoints against each other. \
     A time is the median of 11 samples after 0.3 s of warming up, each of calls queued back to back through the public interface for \
     at least 20 ms and ended by a wait for the device, so it includes the launches. From 4 MiB up, calls rotate \
     through at least 128 MiB of inputs, so that none is cached. The floor is the time to read the input once and write the output \
@@ -135,6 +135,9 @@ pub fn run(options: &Options) -> Result<()> {
                 let mut workload = Workload::new(&subject.device, &problem).map_err(|error| {
                     format!("{} at {rows}x{cols} on {}: {error}", family.name, subject.id)
                 })?;
+                if family.works.contains(&Work::ForwardAdjoint) {
+                    workload.check_adjoints(&problem)?;
+                }
                 for work in options.works(family) {
                     let timing = time(&subject.device, || workload.call(work))?;
                     let measurement = subject.measured(&family.case(work), size, timing);

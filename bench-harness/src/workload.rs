@@ -85,13 +85,25 @@ impl Workload {
     pub fn call(&mut self, work: Work) -> Result<()> {
         self.turn = (self.turn + 1) % self.sets.len();
         let (picture, coefficients) = &mut self.sets[self.turn];
-        if work != Work::Inverse {
-            self.plan.forward_into(picture, coefficients)?;
-        }
-        if work != Work::Forward {
-            self.plan.inverse_into(coefficients, picture)?;
+        match work {
+            Work::Forward => self.plan.forward_into(picture, coefficients)?,
+            Work::Inverse => self.plan.inverse_into(coefficients, picture)?,
+            Work::Roundtrip => {
+                self.plan.forward_into(picture, coefficients)?;
+                self.plan.inverse_into(coefficients, picture)?;
+            }
+            Work::ForwardAdjoint => self.plan.forward_adjoint_into(coefficients, picture)?,
+            Work::InverseAdjoint => self.plan.inverse_adjoint_into(picture, coefficients)?,
         }
         Ok(())
+    }
+
+    /// Fails unless both adjoints, one after the other, give the picture back, as the transposes of inverses do.
+    pub fn check_adjoints(&mut self, problem: &Problem) -> Result<()> {
+        let samples = problem.picture.to_shape(problem.layout.shape().dims())?;
+        let coefficients = self.plan.inverse_adjoint(&self.sets[0].0)?;
+        let found = self.plan.forward_adjoint(&coefficients)?.to_ndarray()?;
+        check("the adjoints", &found, &samples, problem.tolerance)
     }
 
     /// The bytes that a call must move: its input read once, and its output written once.
