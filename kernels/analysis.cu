@@ -22,7 +22,7 @@ INLINE bool leaves(const Fold& fold, int position, int count) {
     return position + fold.first < 0 || position + fold.first + count - 1 > fold.last;
 }
 
-INLINE void load_extended(real (&samples)[SPAN], const real* column, Walk down, int width) {
+INLINE void load_extended(real (&samples)[SPAN], Source column, Walk down, int width) {
     real ends[4] = {};
 #pragma unroll
     for (int n = 0; n < 4 * EXTRAPOLATES; n++) ends[n] = __ldg(column + (offset_t)end_index(down.fold, n) * width);
@@ -40,7 +40,7 @@ KERNEL(RESIDENT) {
     const bool borders = EXTRAPOLATES && leaves(cols, 2 * left, THREADS);
     const int spare = threadIdx.x - (THREADS - 4);
     const Walk across(cols, borders && spare >= 0 ? end_index(cols, spare) - cols.first : 2 * left + threadIdx.x);
-    const real* column = settled(PICTURE(image) + args.image_at + across.index());
+    Source column = settled(PICTURE(image) + args.image_at + across.index());
 
     real samples[SPAN], sums[CHANNELS][ROWS] = {};
     if (leaves(rows, 2 * top, SPAN)) load_extended(samples, column, Walk(rows, 2 * top), args.width);

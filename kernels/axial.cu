@@ -4,11 +4,11 @@
 KERNEL(RESIDENT) {
     const auto image = PICTURE(image) + args.image_at;
 #if APART
-    const decltype(args.low) bands[] = {PICTURE(low) + args.low_at, PICTURE(high) + args.high_at};
+    const decltype(PICTURE(low)) bands[] = {PICTURE(low) + args.low_at, PICTURE(high) + args.high_at};
 #else
-    const decltype(args.low) bands[] = {PICTURE(low) + args.low_at, PICTURE(low) + args.high_at};
+    const decltype(PICTURE(low)) bands[] = {PICTURE(low) + args.low_at, PICTURE(low) + args.high_at};
 #endif
-    const auto source = [&](int number) -> const real* { return SPLIT ? image : number ? bands[1] : bands[0]; };
+    const auto source = [&](int number) -> Source { return SPLIT ? image : number ? bands[1] : bands[0]; };
     const offset_t inner = RUN > 1 ? args.inner : 1, dilation = DILATED ? args.dilation : 1, length = args.source_len;
 
     offset_t lines[EACH], units[EACH], places[EACH], starts[EACH];
@@ -34,11 +34,11 @@ KERNEL(RESIDENT) {
             const int own = n / SOURCES;
             offset_t position = starts[own];
             [[maybe_unused]] Samples<2> pair;
-            const real* const line = settled(source(n % SOURCES) + (lines[own] * length + (inside ? position : 0)) * inner + places[own]);
+            const Source line = settled(source(n % SOURCES) + (lines[own] * length + (inside ? position : 0)) * inner + places[own]);
 #pragma unroll
             for (int k = 0; k < SPAN; k++) {
                 const offset_t place = inside ? k * dilation : max(min(position, length - 1), offset_t(0));
-                if (SPLIT && WIDE && inside && (k == 0 || (k + LEAD) % 2 == 0)) pair = *(const Samples<2>*)(line + k - (k + LEAD) % 2);
+                if (SPLIT && WIDE && inside && (k == 0 || (k + LEAD) % 2 == 0)) pair = load_vector<2>(line + k - (k + LEAD) % 2);
                 const real sample = SPLIT && WIDE && inside ? pair.at[(k + LEAD) % 2] : __ldg(line + place * inner);
                 position += dilation;
                 if (position >= length) position = WRAPS ? position - length : length;
@@ -75,7 +75,7 @@ KERNEL(RESIDENT) {
         bands[0][at] = first;
         if (RESULTS > 1) bands[1][at] = second;
 #elif WIDE
-        *(Samples<2>*)(image + at) = {{first, second}};
+        store_vector<2>(image + at, {{first, second}});
 #else
         image[at] = first;
         if (RESULTS > 1 && 2 * unit + 1 < args.result_len) image[at + inner] = second;

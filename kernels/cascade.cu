@@ -18,23 +18,24 @@ INLINE void butterflies(real (&tile)[8][8], int level) {
 }
 
 // Moves the tile's share of an array, SIDE by SIDE from `[top, left]` of the tile on.
-template <int SIDE, typename Sample>
-INLINE void move(real (&tile)[8][8], Sample* array, int top, int left, int pitch) {
+template <int SIDE, typename Array>
+INLINE void move(real (&tile)[8][8], Array array, int top, int left, int pitch) {
     constexpr int WIDTH = SIDE < 4 ? SIDE : 4, STEP = 8 / SIDE;
 #pragma unroll
     for (int i = 0; i < SIDE; i++)
 #pragma unroll
         for (int j = 0; j < SIDE; j += WIDTH) {
-            Samples<WIDTH> samples, *at = (Samples<WIDTH>*)(array + (offset_t)i * SIDE * pitch + j);
+            const Array at = array + (offset_t)i * SIDE * pitch + j;
+            Samples<WIDTH> samples;
             constexpr bool STORES = (SIDE < 8) == SPLIT;
-            if (!STORES) samples = *at;
+            if (!STORES) samples = load_vector<WIDTH>(at);
 #pragma unroll
             for (int n = 0; n < WIDTH; n++) {
                 real& own = tile[top + i * STEP][left + (j + n) * STEP];
                 if (STORES) samples.at[n] = own;
                 else own = samples.at[n];
             }
-            if (STORES) *at = samples;
+            if constexpr (STORES) store_vector<WIDTH>(at, samples);
         }
 }
 

@@ -3,6 +3,8 @@
 // The preamble defines `real`, `offset_t` (an index within one picture), THREADS, the launch's
 // constants, its table types, and `Args`: for each buffer a pointer and a `_stride` between
 // pictures, then the tables and the run-time arguments.
+//
+// A kernel that may get buffers of 16 bits keeps its pointers as `Source` and `Sink`, which halves.cuh then defines.
 
 // Before Volta, a kernel that takes the address of its arguments works on a copy of them.
 #if __CUDA_ARCH__ >= 700
@@ -29,6 +31,18 @@ template <int N>
 struct alignas(N * sizeof(real) > 16 ? 16 : N * sizeof(real)) Samples {
     real at[N];
 };
+
+template <int N>
+INLINE Samples<N> load_vector(const real* from) { return *(const Samples<N>*)from; }
+
+template <int N>
+INLINE void store_vector(real* to, const Samples<N>& samples) { *(Samples<N>*)to = samples; }
+
+INLINE const void* address_of(const real* pointer) { return pointer; }
+
+// As many samples further on as `bytes` hold of `real`.
+template <typename T>
+INLINE T* bytes_on(T* pointer, long long bytes) { return (T*)((char*)pointer + bytes); }
 
 INLINE int wrap(int index, int length) {
     const int rest = index % length;

@@ -31,7 +31,8 @@ INLINE float load_among_neighbours(const float* address) {
 #endif
 }
 
-INLINE double load_among_neighbours(const double* address) { return __ldg(address); }
+template <typename Other>
+INLINE real load_among_neighbours(Other address) { return __ldg(address); }
 
 // One block's way through memory. Columns count from its core.
 struct Strip {
@@ -41,8 +42,8 @@ struct Strip {
 
     // Calls `move(k, address)` for LINES samples of a coset, from `line` on. `plain` takes its place
     // if they are `whole` and no cut of the torus parts them, as is nearly always so.
-    template <bool STORE, typename Sample, typename Plain, typename Move>
-    INLINE void walk(Sample* picture, int odd, int line, int col, bool whole, Plain plain, Move move) const {
+    template <bool STORE, typename Array, typename Plain, typename Move>
+    INLINE void walk(Array picture, int odd, int line, int col, bool whole, Plain plain, Move move) const {
         const Side& side = sides[STORE];
         const unsigned u = block.u + line * node.u_down + col * node.u_across + odd * side.odd_u;
         const unsigned y = block.y + line * node.y_down + col * node.y_across + odd * side.odd_y;
@@ -53,7 +54,7 @@ struct Strip {
             (!SHEARED || unsigned(top.x + du + node.shear * dy) < node.x_len)) {
             constexpr int PERIOD = 1 + HALF_STEPS[STORE];
             const offset_t start = at + doubled_index(side, top);
-            Sample* starts[] = {settled(picture + (start >> 1)), settled(picture + ((start + side.down) >> 1))};
+            Array starts[] = {settled(picture + (start >> 1)), settled(picture + ((start + side.down) >> 1))};
             // The last term is 0. A step known to be the same for all lanes takes three instructions, not one.
             const long long step = side.down * PERIOD / 2 + (top.u >> 31);
 #pragma unroll
@@ -65,34 +66,34 @@ struct Strip {
         }
     }
 
-    INLINE void load(const real* picture, int odd, int line, real (&samples)[LINES]) const {
-        const auto read = [&](int k, const real* address) { samples[k] = load_among_neighbours(address); };
+    INLINE void load(Source picture, int odd, int line, real (&samples)[LINES]) const {
+        const auto read = [&](int k, Source address) { samples[k] = load_among_neighbours(address); };
         walk<false>(picture, odd, line, threadIdx.x - REACH, true, read, read);
     }
 
     // Asks L2 for LINES lines of a coset, with one thread for each 128 bytes.
-    INLINE void prefetch(const real* picture, int odd, int line) const {
+    INLINE void prefetch(Source picture, int odd, int line) const {
         const int down = line + threadIdx.x % LINES, col = threadIdx.x / LINES * (128 / sizeof(real)) - REACH;
         if (col > THREADS) return;
         const Side& side = sides[0];
         const unsigned u = block.u + down * node.u_down + col * node.u_across + odd * side.odd_u;
         const unsigned y = block.y + down * node.y_down + col * node.y_across + odd * side.odd_y;
         const offset_t at = (odd ? side.odd_at : side.even_at) + doubled_index(side, locate(node, u, y));
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(picture + (at >> 1)));
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(address_of(picture + (at >> 1))));
     }
 
     // Of a coset with a `skew`, the block owns lines that many further down.
-    INLINE void store(real* picture, int odd, int skew, int line, int col, const real (&samples)[LINES]) const {
+    INLINE void store(Sink picture, int odd, int skew, int line, int col, const real (&samples)[LINES]) const {
         if (unsigned(col) >= block.cols) return;
         walk<true>(
             picture, odd, line + skew, col, line >= 0 && line + LINES <= block.rows,
-            [&](int k, real* address) { *address = samples[k]; },
-            [&](int k, real* address) { store_if_less(line + k, block.rows, address, samples[k]); });
+            [&](int k, Sink address) { *address = samples[k]; },
+            [&](int k, Sink address) { store_if_less(line + k, block.rows, address, samples[k]); });
     }
 
     INLINE real gain(int odd) const { return odd ? node.odd_sign * GAINS[1] : GAINS[0]; }
 
-    INLINE void store_coset(real* picture, int odd, int line, const real* lines) const {
+    INLINE void store_coset(Sink picture, int odd, int line, const real* lines) const {
         real samples[LINES];
 #pragma unroll
         for (int k = 0; k < LINES; k++) samples[k] = gain(odd) * lines[k];
@@ -101,7 +102,7 @@ struct Strip {
 
     // Both cosets of rows that interleave them. The warp first deals its samples out anew, so that
     // each store fills whole sectors: half of the warp's columns at a time, the cosets on alternate lanes.
-    INLINE void store_rows(real* picture, int line, int first_skew, const real* first, const real* second) const {
+    INLINE void store_rows(Sink picture, int line, int first_skew, const real* first, const real* second) const {
         const int lane = threadIdx.x % 32, odd = lane % 2;
         real halves[2][LINES];
 #pragma unroll
@@ -163,8 +164,8 @@ KERNEL(RESIDENT) {
     const Block block = args.blocks[blockIdx.x];
     const Node& node = args.nodes[block.node];
     const Strip strip{block, node, args.sides + 2 * block.node};
-    const real* input = settled(PICTURE(input));
-    real* output = settled(PICTURE(output));
+    const Source input = settled(PICTURE(input));
+    const Sink output = settled(PICTURE(output));
 
     // The oldest line comes first. In the turn that finishes the lines from `line` on, `second` starts
     // there, and `waiting` and the newest lines of `first` start LEADING lines further down.

@@ -26,6 +26,13 @@ INLINE void fetch(unsigned to, const real* from) {
 #endif
 }
 
+#ifdef BFLOAT
+INLINE void fetch(unsigned to, Pointer from) {
+    if (from.half) *(real*)__cvta_shared_to_generic(to) = __ldg(from);
+    else fetch(to, (const real*)from.at);
+}
+#endif
+
 INLINE void await_fetches() {
 #if __CUDA_ARCH__ >= 800
     asm volatile("cp.async.wait_all;" ::: "memory");
@@ -35,8 +42,8 @@ INLINE void await_fetches() {
 
 // Loads the tile, or stores its core. A thread keeps to one column of one coset. It starts where a
 // row of memory crosses that column and goes round from there, so that a warp's accesses adjoin.
-template <bool STORE, typename Sample>
-INLINE void transfer(const Args& args, const Block& tile, Sample* picture) {
+template <bool STORE, typename Array>
+INLINE void transfer(const Args& args, const Block& tile, Array picture) {
     constexpr int TALLEST = STORE ? ROWS : FULL_ROWS, SHORTEST = STORE ? ROWS : FULL_ROWS - TRIM;
     constexpr int WIDTH = STORE ? COLS : FULL_COLS, GROUPS = THREADS / (2 * WIDTH);
     const Side side = args.sides[2 * tile.node + STORE];
@@ -55,7 +62,7 @@ INLINE void transfer(const Args& args, const Block& tile, Sample* picture) {
     unsigned column_address = __cvta_generic_to_shared(column);
     asm("" : "+r"(column_address));
     const real gain = odd ? args.nodes[tile.node].odd_sign * GAINS[1] : GAINS[0];
-    const auto move = [&](int row, Sample* sample) {
+    const auto move = [&](int row, Array sample) {
         if constexpr (STORE) {
             store_if_less(row, tile.rows, sample, gain * column[row * PITCH]);
         } else {
@@ -66,13 +73,13 @@ INLINE void transfer(const Args& args, const Block& tile, Sample* picture) {
     const offset_t corner = STORE ? tile.store_at : tile.load_at;
     if (corner >= 0) {
         const offset_t top = corner + b * side.across - (offset_t)before * side.down + (odd ? side.to_odd : 0);
-        Sample* first = settled(picture + (top >> 1));
+        Array first = settled(picture + (top >> 1));
         const int bytes_down = side.down * int(sizeof(real) / 2);
 #pragma unroll
         for (int k = 0; k < TALLEST; k += GROUPS) {
             const int row = row_at(k);
-            Sample* sample = HALF_STEPS[STORE] ? first + (((top & 1) + (offset_t)row * side.down) >> 1)
-                                               : (Sample*)((char*)first + (long long)row * bytes_down);
+            Array sample = HALF_STEPS[STORE] ? first + (((top & 1) + (offset_t)row * side.down) >> 1)
+                                             : bytes_on(first, (long long)row * bytes_down);
             if (k + GROUPS <= SHORTEST || k + group < height) move(row, sample);
         }
         return;
@@ -82,7 +89,7 @@ INLINE void transfer(const Args& args, const Block& tile, Sample* picture) {
     const Node node = args.nodes[tile.node];
     const unsigned top_u = tile.u + b * node.u_across - before * node.u_down + odd * side.odd_u;
     const unsigned top_y = tile.y + b * node.y_across - before * node.y_down + odd * side.odd_y;
-    Sample* plane = settled(picture + (odd ? side.odd_at : side.even_at) / 2);
+    Array plane = settled(picture + (odd ? side.odd_at : side.even_at) / 2);
 #pragma unroll 4
     for (int k = 0; k < height - group; k += GROUPS) {
         const int row = row_at(k);

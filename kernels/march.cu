@@ -46,7 +46,7 @@ struct Pyramid {
         return half;
     }
 
-    template <typename Sample>
+    template <typename Array>
     INLINE static real lowpass(Sample sample) {
         real sum = DOWN[0] * sample(DOWN_REACH);
 #pragma unroll
@@ -55,7 +55,7 @@ struct Pyramid {
     }
 
     // Adds the even or odd phase of the upsampled line, whose UP_REACH + 1 samples straddle the odd one.
-    template <typename Sample>
+    template <typename Array>
     INLINE static real interpolate(real sum, int odd, real sign, Sample sample) {
 #pragma unroll
         for (int k = 0; k < UP_REACH + odd; k++) sum += sign * UP[abs(2 * k - (UP_REACH - 1) - odd)] * sample(k);
@@ -127,15 +127,15 @@ struct Lifting {
 };
 
 // A lane's N columns of one array, as two halves that the border of the torus may part.
-template <int N, typename Sample>
+template <int N, typename Array>
 struct Columns {
-    Sample* halves[2];
+    Array halves[2];
 
-    INLINE Columns(Sample* array, const int (&cols)[2])
+    INLINE Columns(Array array, const int (&cols)[2])
         : halves{settled(array + (cols[0] >> (N == 2))), settled(array + (cols[1] >> (N == 2)))} {}
 
     INLINE Samples<N> load(offset_t row) const {
-        if (WIDE) return *(const Samples<N>*)(halves[0] + row);
+        if (WIDE) return load_vector<N>(halves[0] + row);
         Samples<N> samples;
 #pragma unroll
         for (int j = 0; j < N; j++) samples.at[j] = (halves[j / (N / 2)] + row)[j % (N / 2)];
@@ -143,15 +143,15 @@ struct Columns {
     }
 
     INLINE void store(offset_t row, const bool (&wanted)[2], const Samples<N>& samples) const {
-        if (WIDE && wanted[0]) *(Samples<N>*)(halves[0] + row) = samples;
+        if (WIDE && wanted[0]) store_vector<N>(halves[0] + row, samples);
 #pragma unroll
         for (int j = 0; j < N; j++)
             if (!WIDE && wanted[j / (N / 2)]) (halves[j / (N / 2)] + row)[j % (N / 2)] = samples.at[j];
     }
 };
 
-template <int N, typename Sample>
-INLINE Columns<N, Sample> columns(Sample* array, const int (&cols)[2]) { return {array, cols}; }
+template <int N, typename Array>
+INLINE Columns<N, Array> columns(Array array, const int (&cols)[2]) { return {array, cols}; }
 
 // The number `i` of a pair of rows, and of the one before it.
 struct Cursor {

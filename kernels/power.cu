@@ -7,9 +7,9 @@
 
 // A place in the input of a block that meets no border.
 struct Inside {
-    const real* at;
+    Source at;
 
-    INLINE Inside(const Args& args, const Branch& branch, const real* input, int row, int col)
+    INLINE Inside(const Args& args, const Branch& branch, Source input, int row, int col)
         : at(settled(input + ((offset_t)row * args.cols + col - REACH * branch.p_flat))) {}
 
     INLINE void across(const Args&, const Branch& branch, bool back) { at += back ? -branch.q_flat : branch.q_flat; }
@@ -22,10 +22,10 @@ struct Inside {
 
 // A place on the torus, which is twice the picture each way if that is MIRRORED.
 struct Anywhere {
-    const real* input;
+    Source input;
     unsigned row, col;
 
-    INLINE Anywhere(const Args& args, const Branch& branch, const real* input, int row, int col) : input(settled(input)), row(row), col(col) {
+    INLINE Anywhere(const Args& args, const Branch& branch, Source input, int row, int col) : input(settled(input)), row(row), col(col) {
         move(args, branch.lead_row, branch.lead_col);
     }
 
@@ -94,9 +94,9 @@ KERNEL(RESIDENT) {
         }
     }
 #if APART
-    real* const outputs[] = {PICTURE(output) + branch.output_at, PICTURE(other) + branch.other_at};
+    const Sink outputs[] = {PICTURE(output) + branch.output_at, PICTURE(other) + branch.other_at};
 #else
-    real* const outputs[] = {PICTURE(output) + branch.output_at, PICTURE(output) + branch.other_at};
+    const Sink outputs[] = {PICTURE(output) + branch.output_at, PICTURE(output) + branch.other_at};
 #endif
 #pragma unroll
     for (int n = 0; n < ROWS * OUTPUTS; n++)

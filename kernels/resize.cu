@@ -9,8 +9,8 @@ INLINE int mirror(int index, int length) {
 KERNEL(1) {
     const int top = blockIdx.x / args.strips * ROWS, col = blockIdx.x % args.strips * THREADS + threadIdx.x;
     if (col >= args.cols) return;
-    const real* from = PICTURE(input) + args.input_at + mirror(col, args.input_cols);
-    real* to = PICTURE(output) + args.output_at + col;
+    const Source from = PICTURE(input) + args.input_at + mirror(col, args.input_cols);
+    const Sink to = PICTURE(output) + args.output_at + col;
 
     real samples[ROWS];
 #pragma unroll

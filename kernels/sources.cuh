@@ -1,6 +1,6 @@
 // The start of this block's picture in the source with a given number, which is a constant.
 
-INLINE const real* source(const Args& args, int number) {
+INLINE Source source(const Args& args, int number) {
 #if HAS_SOURCE0
     if (number == 0) return PICTURE(source0);
 #endif
@@ -19,5 +19,5 @@ INLINE const real* source(const Args& args, int number) {
 #if HAS_SOURCE5
     if (number == 5) return PICTURE(source5);
 #endif
-    return nullptr;
+    return {};
 }

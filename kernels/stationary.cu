@@ -12,7 +12,7 @@ constexpr int SLOTS = ROWS + CARRIED;
 
 // One thread's column of every source, with the rows that are on their way from memory.
 struct Columns {
-    const real* starts[SOURCES];
+    Source starts[SOURCES];
     int phases[SOURCES];
     real signs[SOURCES], samples[SOURCES * ROWS];
 
@@ -60,7 +60,7 @@ struct Columns {
     INLINE real at(int n) const { return SQUARED ? samples[n] * samples[n] : samples[n]; }
 };
 
-INLINE real* sink(const Args& args, int number) {
+INLINE Sink sink(const Args& args, int number) {
 #if HAS_SINK2
     if (SINK_VALUES[number] == 2) return PICTURE(sink2);
 #endif
@@ -80,7 +80,7 @@ KERNEL(RESIDENT) {
     const int col = blockIdx.x % args.phases * GROUP + min(place / GROUP, args.groups + REACH) * args.col_step + place % GROUP;
     const bool owns = threadIdx.x < STRIP && col < args.cols;
 
-    real* sinks[SINKS];
+    Sink sinks[SINKS];
 #pragma unroll
     for (int n = 0; n < SINKS; n++) sinks[n] = settled(sink(args, n) + args.planes[SOURCES + n].at + col);
     Columns columns(args, top, col);
@@ -112,7 +112,7 @@ KERNEL(RESIDENT) {
                 for (int p = 0; p < ACROSS_PRODUCTS; p++) results[ACROSS_TO[p]] += ACROSS[p] * lines[ACROSS_FROM[p] + k * THREADS];
 #pragma unroll
                 for (int n = 0; n < SINKS; n++) {
-                    real* at = sinks[n] + (offset_t)(top + (i + k) * args.row_step) * args.cols;
+                    const Sink at = sinks[n] + (offset_t)(top + (i + k) * args.row_step) * args.cols;
                     // Final results make way in L2 for the next level's input.
                     if (FINAL[n]) __stcs(at, results[n]);
                     else *at = results[n];

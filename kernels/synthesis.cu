@@ -49,8 +49,8 @@ KERNEL(1) {
 #pragma unroll
         for (int k = 0; k < 2; k++) pair[k] = __ldg(PICTURE(base) + args.base_at + at + (k && whole)) + args.factor * pair[k];
 #endif
-        real* to = PICTURE(image) + args.image_at + at;
-        if (WIDE) *(Samples<2>*)to = {{pair[0], pair[1]}};
+        const Sink to = PICTURE(image) + args.image_at + at;
+        if (WIDE) store_vector<2>(to, {{pair[0], pair[1]}});
         else to[0] = pair[0];
         if (!WIDE && whole) to[1] = pair[1];
     }

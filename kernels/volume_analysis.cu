@@ -14,12 +14,12 @@ KERNEL(RESIDENT) {
     const Fold& rows = args.folds[1];
     const bool inside = 2 * top + rows.first >= 0 && 2 * top + rows.first + SPAN - 1 <= rows.last;
     const Walk across(args.folds[2], 2 * left + col), first_row(rows, 2 * top);
-    const real* const column = PICTURE(image) + args.image_at + across.index();
+    const Source column = PICTURE(image) + args.image_at + across.index();
     Walk deep(args.folds[0], 2 * front + odd);
 
     real samples[SPAN], weight;
     const auto load = [&] {
-        const real* const own = settled(column + ((offset_t)deep.index() * args.height + (inside ? 2 * top + rows.first : 0)) * args.width);
+        const Source own = settled(column + ((offset_t)deep.index() * args.height + (inside ? 2 * top + rows.first : 0)) * args.width);
         weight = WEIGHTED ? deep.weight() * across.weight() : 1;
         deep.advance();
         if (inside) {
@@ -71,7 +71,7 @@ KERNEL(RESIDENT) {
         const offset_t at = ((offset_t)(front + turn - LEAD) * args.band_rows + top + i) * args.band_cols + left + j;
         const real gain = GAIN[0] * GAIN[0] * GAIN[0];
         PICTURE(low)[args.low_at + at] = gain * sums[0][0];
-        real* const details = settled(PICTURE(details) + args.details_at + at);
+        const Sink details = settled(PICTURE(details) + args.details_at + at);
 #pragma unroll
         for (int band = 1; band < 8; band++) details[(band - 1) * args.band_samples] = gain * sums[0][band];
     }

@@ -15,14 +15,14 @@ KERNEL(RESIDENT) {
     const Fold& rows = args.folds[1];
     const bool inside = top + rows.first >= 0 && top + rows.first + SPAN - 1 <= rows.last;
     const Walk across(args.folds[2], left + col), first_row(rows, top);
-    const real* const high = PICTURE(details) + args.details_at + (part % 4 / 2 * 4 + part % 2 + 1) * args.band_samples + across.index();
-    const real* const low = part ? high - 2 * args.band_samples : PICTURE(low) + args.low_at + across.index();
+    const Source high = PICTURE(details) + args.details_at + (part % 4 / 2 * 4 + part % 2 + 1) * args.band_samples + across.index();
+    const Source low = part ? high - 2 * args.band_samples : PICTURE(low) + args.low_at + across.index();
     Walk deep(args.folds[0], front);
 
     real samples[2][SPAN], weight;
     const auto load = [&] {
         const offset_t at = ((offset_t)deep.index() * args.band_rows + (inside ? top + rows.first : 0)) * args.band_cols;
-        const real* const own[] = {settled(low + at), settled(high + at)};
+        const Source own[] = {settled(low + at), settled(high + at)};
         weight = WEIGHTED ? deep.weight() * across.weight() : 1;
         deep.advance();
         if (inside) {
@@ -77,9 +77,9 @@ KERNEL(RESIDENT) {
         for (int n = 0; n < 4; n++) {
             const int z = 2 * (front + turn - LEAD) + n / 2, y = 2 * (top + i) + n % 2;
             if (z >= args.depth || y >= args.height) continue;
-            real* const to = PICTURE(image) + args.image_at + ((offset_t)z * args.height + y) * args.width + x;
+            const Sink to = PICTURE(image) + args.image_at + ((offset_t)z * args.height + y) * args.width + x;
             const real gain = GAIN[0] * GAIN[0] * GAIN[0], first = gain * sums[0][2 * n], second = gain * sums[0][2 * n + 1];
-            if (WIDE) *(Samples<2>*)to = {{first, second}};
+            if (WIDE) store_vector<2>(to, {{first, second}});
             else to[0] = first;
             if (!WIDE && x + 1 < args.width) to[1] = second;
         }

@@ -18,7 +18,8 @@ mask
 channel_axis
     The axis of the colours or the bands, such as -1. Results have them on the same axis.
 dtype
-    float32 or float64. By default it is float32 if that holds the input exactly.
+    float32 or float64. By default it is float32 if that holds the input exactly. The transforms keep complex
+    numbers, and by default a tensor's float16 or bfloat16.
 device
     A `Device`, or its name. By default the work runs where the array is.
 memory_limit
@@ -47,6 +48,7 @@ from ._fusion import FusionScores, fuse, fusion_scores
 from ._limits import limits
 from ._native import VERSION as __version__
 from ._noise import NoiseModel, noise_level, noise_model
+from ._operator import LinearOperator
 from ._pictures import metadata, read, write
 from ._plan import Plan
 from ._superpixels import Regions, regions, superpixels
@@ -74,6 +76,7 @@ __all__ = [
     "Dwt",
     "FusionScores",
     "Gabor",
+    "LinearOperator",
     "NoiseModel",
     "Nsct",
     "Offer",

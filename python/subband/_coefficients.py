@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -13,7 +14,7 @@ from . import _native
 from ._interrupt import interruptible
 from ._libraries import NUMPY, Array, adopt, library_of
 from ._pictures import write
-from ._samples import integers, precision, refuse_gradients, whole
+from ._samples import PARTS, common_type, integers, linear_type, precision, refuse_gradients, whole
 from ._transforms import Transform, layout_of
 
 if TYPE_CHECKING:
@@ -60,11 +61,15 @@ class Coefficients:
     Bands are views, so `c[0, 3] *= 0` and `c.lowpass[:] = 0` edit the coefficients.
     """
 
-    __slots__ = ("_groups", "_origin", "_plan")
+    __slots__ = ("_groups", "_origin", "_plan", "_vector")
+    # NumPy's scalars then leave `scalar * coefficients` to this class.
+    __array_ufunc__ = None
 
-    def __init__(self, plan: Plan, groups: Sequence[Array], origin: dict[str, Any]) -> None:
-        # `origin` has what a file says about the original picture.
-        self._plan, self._groups, self._origin = plan, groups, origin
+    def __init__(
+        self, plan: Plan, groups: Sequence[Array], origin: dict[str, Any], vector: Array = None
+    ) -> None:
+        # `origin` has what a file says about the original picture. The groups are views of `vector`, if there is one.
+        self._plan, self._groups, self._origin, self._vector = plan, groups, origin, vector
 
     @property
     def plan(self) -> Plan:
@@ -196,15 +201,88 @@ class Coefficients:
         library = library_of(self._groups[0])
         return Coefficients(self._plan, [library.copy(group) for group in self._groups], self._origin)
 
+    def ravel(self) -> Array:
+        """All of them as one vector, which has the `arrays` end to end. `Plan.unravel` is its inverse.
+
+        It is a copy, unless they came from `Plan.unravel`.
+        """
+        if self._vector is not None:
+            return self._vector
+        module = library_of(self._groups[0]).module
+        return module.concatenate([group.reshape(-1) for group in self._groups])
+
+    def vdot(self, other: Coefficients) -> Array:
+        """The scalar product over all bands and the whole batch, with these conjugated as in `numpy.vdot`."""
+        self._plan._check(other)
+        library = library_of(self._groups[0])
+        # Sums of 16 bits would overflow, and so would integers.
+        dtype = common_type(["float32", *[linear_type(library, one._groups[0]) for one in (self, other)]])
+        flat = [[library.dense(group, dtype).reshape(-1) for group in one._groups] for one in (self, other)]
+        return sum([library.module.vdot(a, b) for a, b in zip(*flat)])
+
+    def norm(self) -> Array:
+        """The Euclidean norm over all bands and the whole batch."""
+        return self.vdot(self).real ** 0.5
+
+    def __add__(self, other: Coefficients) -> Coefficients:
+        return self._combined(operator.add, other) if isinstance(other, Coefficients) else NotImplemented
+
+    def __sub__(self, other: Coefficients) -> Coefficients:
+        return self._combined(operator.sub, other) if isinstance(other, Coefficients) else NotImplemented
+
+    def __mul__(self, other: Coefficients | complex | Array) -> Coefficients:
+        return self._combined(operator.mul, other)
+
+    def __rmul__(self, other: complex | Array) -> Coefficients:
+        return self._combined(operator.mul, other)
+
+    def __truediv__(self, other: Coefficients | complex | Array) -> Coefficients:
+        return self._combined(operator.truediv, other)
+
+    def __neg__(self) -> Coefficients:
+        return self * -1
+
+    def _combined(self, function: Callable[[Array, Array], Array], other: Any) -> Coefficients:
+        """`function` of each coefficient, and of its counterpart in `other` or of one number."""
+        origin = self._origin
+        if isinstance(other, Coefficients):
+            self._plan._check(other)
+            others = other._groups
+            if other.mask is not None:
+                mask = other.mask if self.mask is None else other.mask | self.mask
+                origin = {**other._origin, **origin, "mask": mask}
+        elif isinstance(other, np.generic):
+            # As Python's, it leaves the type of the coefficients alone.
+            others = [other.item()] * len(self._groups)
+        elif isinstance(other, (int, float, complex)) or getattr(other, "ndim", None) == 0:
+            others = [other] * len(self._groups)
+        else:
+            raise TypeError(f"coefficients go with a number or with Coefficients, not with {type(other).__name__}")
+        groups = [function(group, own) for group, own in zip(self._groups, others)]
+        if self._plan._dtype == "int32":
+            groups = [integers(library_of(group), group) for group in groups]
+        return Coefficients(self._plan, groups, origin)
+
+    def _magnitudes(self) -> Coefficients | None:
+        """What stands for coefficients of a type that the library does not rank or shrink: complex, or of 16 bits."""
+        library = library_of(self._groups[0])
+        dtype = library.type_name(self._groups[0])
+        if dtype not in PARTS and dtype not in library.halves:
+            return None
+        groups = [library.dense(abs(group), PARTS.get(dtype, "float32")) for group in self._groups]
+        return Coefficients(self._plan, groups, {"dtype": PARTS.get(dtype, "float32")})
+
     def keep_largest(self, count: int) -> None:
         """Zeroes all but the `count` of largest magnitude in each plane, the lowpass included. It runs where they are."""
         groups, library = self._groups, library_of(self._groups[0])
         count, recorded = whole("count", count), library.needs_gradient(groups)
         if count * self._plan._axes.planes >= self._plan._work:
             return
-        kept = self._plan._largest(library, groups, count, in_place=not recorded)
+        magnitudes = self._magnitudes()
+        ranked = groups if magnitudes is None else magnitudes._groups
+        kept = self._plan._largest(library, ranked, count, in_place=not recorded)
         for group, own in zip(groups, kept):
-            if recorded:
+            if recorded or magnitudes is not None:
                 group *= own != 0
             elif own is not group:
                 group[...] = own
@@ -213,8 +291,15 @@ class Coefficients:
         """Zeroes the details within `limit`, and moves the rest towards 0 by it unless `shrink` is hard. It runs on the host.
 
         `limit` is one number, or has an entry for each scale from the finest: a number, or one for each direction.
+        A complex coefficient keeps its phase, and its magnitude is shrunk.
         """
         refuse_gradients(*self._groups)
+        if (before := self._magnitudes()) is not None:
+            after = before.copy()
+            after.threshold(limit, shrink)
+            for group, old, new in zip(self._groups[: len(self)], before._groups, after._groups):
+                group *= new / (old + (old == 0))
+            return
         scales: Any = limit if np.iterable(limit) else [limit] * len(self)
         if len(scales) != len(self):
             raise ValueError(f"give one limit, or an entry for each of the {len(self)} scales")
@@ -222,8 +307,8 @@ class Coefficients:
         self._replace(self._on_host(_native.threshold, limits, shrink))
 
     def statistics(self) -> dict[str, BandStatistics]:
-        """Those of every band, under its name in `items`. It runs on the host."""
-        numbers = np.array(self._on_host(_native.statistics)).transpose(1, 2, 0)
+        """Those of every band, under its name in `items`, or of its magnitudes if it is complex. It runs on the host."""
+        numbers = np.array(self._real()._on_host(_native.statistics)).transpose(1, 2, 0)
         numbers = numbers.reshape(*numbers.shape[:2], *self._plan._axes.leading)
         return {name: BandStatistics(*band) for (name, _), band in zip(self.items(), numbers)}
 
@@ -233,8 +318,16 @@ class Coefficients:
         `band` is a name in `items`, or a scale and a direction. It runs on the host.
         """
         name = band if isinstance(band, str) else "s{}_d{}".format(*band)
-        counts = self._on_host(_native.histogram, name, tuple(value_range), whole("bins", bins))
+        counts = self._real()._on_host(_native.histogram, name, tuple(value_range), whole("bins", bins))
         return counts.reshape(*self._plan._axes.leading, -1)
+
+    def _real(self) -> Coefficients:
+        """These, or their magnitudes if they are complex."""
+        magnitudes = self._magnitudes() if self._is_complex() else None
+        return self if magnitudes is None else magnitudes
+
+    def _is_complex(self) -> bool:
+        return library_of(self._groups[0]).type_name(self._groups[0]) in PARTS
 
     def _on_host(self, function: Callable[..., Any], *settings: object) -> Any:
         stored = self._stored()
@@ -258,11 +351,13 @@ class Coefficients:
         The cells are named `y` only if a toolbox inverts them, which needs `boundary="toolbox"` or `tree="toolbox"`.
         `like` is the file that the picture came from, whose description they then carry, as in `write`.
         """
+        if self._is_complex():
+            raise ValueError("a coefficient file holds real numbers: pickle these, or save their ravel()")
         self._on_host(lambda layout, bands: _native.save(path, layout.like(like) if like else layout, bands))
 
     def draw(self, path: str | PathLike[str] | None = None) -> Array:
         """All bands of the first picture side by side, as a NumPy picture of uint8, which `path` also gets."""
-        mosaic = np.rint(self._on_host(_native.mosaic)).astype(np.uint8)
+        mosaic = np.rint(self._real()._on_host(_native.mosaic)).astype(np.uint8)
         mosaic = np.moveaxis(mosaic, 0, -1) if mosaic.ndim == 3 else mosaic
         if path is not None:
             write(path, mosaic)
@@ -274,7 +369,8 @@ class Coefficients:
     def _stored(self) -> tuple[_native.Layout, list[Array]]:
         axes, library = self._plan._axes, library_of(self._groups[0])
         batch = [axes.planes] if axes.leading else []
-        host = Coefficients(self._plan, [library.to_host(group) for group in self._groups], {})
+        groups = [library.to_host(group) for group in self._groups]
+        host = Coefficients(self._plan, [NUMPY.dense(one, "float32") if one.itemsize < 4 else one for one in groups], {})
         planes = (axes.to_planes(library_of(band), band) for _, band in host.items())
         return self._described(), [one.reshape(*batch, *one.shape[-axes.dims :]) for one in planes]
 
@@ -298,7 +394,9 @@ class _Scale(list[Array]):
 def _converted(array: Array, like: Array) -> Array:
     """In the type of `like`, with no fraction or imaginary part lost."""
     library, array = adopt(array)
-    dtype = precision(library, array, library_of(like).type_name(like))
+    dtype = library_of(like).type_name(like)
+    if dtype not in PARTS:
+        precision(library, array)
     return integers(library, array) if dtype == "int32" else library.dense(array, dtype)
 
 

@@ -73,7 +73,7 @@ def decompose(
     """
     library, array, mask = adopt_with_mask(image, mask)
     plan = plan_for(transform, tuple(array.shape), channel_axis, dtype, device)
-    if not isinstance(out, str | PathLike):
+    if out is None or not isinstance(out, str | PathLike):
         if like is not None:
             raise ValueError("like is for a file: give it to Coefficients.save")
         return plan._analyse(False, library, array, out, memory_limit, mask)
@@ -88,7 +88,7 @@ def reconstruct(
     coefficients: Coefficients | str | PathLike[str], *, memory_limit: int | None = None, out: Array = None
 ) -> Array:
     """The picture that has these coefficients, in its original shape. A file of them is read a few rows at a time."""
-    if not isinstance(coefficients, str | PathLike):
+    if isinstance(coefficients, Coefficients):
         return coefficients.plan._synthesise(False, coefficients, out, memory_limit)
     (text, pages, interleaved), assumption = _native.describe(coefficients)
     if assumption:

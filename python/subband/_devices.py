@@ -20,7 +20,7 @@ _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
 # Plans hold their scratch, so they are bounded in bytes as well as in number.
-_KEPT = 16
+_KEPT = 64
 _KEPT_BYTES = 1 << 30
 _caches: list[tuple[Callable[[], None], deque[object]]] = []
 

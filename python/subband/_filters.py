@@ -7,7 +7,7 @@ import numpy as np
 from . import _native
 from ._devices import Device
 from ._libraries import NUMPY, Array, adopt
-from ._operators import Input, job
+from ._applications import Input, job
 from ._samples import Axes, precision, refuse_gradients, whole
 
 

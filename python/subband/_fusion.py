@@ -9,7 +9,7 @@ import numpy as np
 from . import _native
 from ._devices import Device
 from ._libraries import Array
-from ._operators import Input
+from ._applications import Input
 from ._samples import Axes, refuse_gradients
 from ._transforms import Transform, layout_of
 

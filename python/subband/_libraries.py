@@ -1,18 +1,19 @@
-"""What differs between NumPy, PyTorch and CuPy. The last two are never imported from here."""
+"""What differs between NumPy, PyTorch and CuPy. The last two are imported only once the caller has."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate
-from operator import attrgetter
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 Array: TypeAlias = Any
 """A NumPy array, a PyTorch tensor or a CuPy array."""
 
-# GPU kernels load this many bytes at once.
-_ALIGNMENT = 16
+_F = TypeVar("_F", bound=Callable[..., Any])
+
+#: GPU kernels load this many bytes at once.
+ALIGNMENT = 16
 
 
 class Library:
@@ -20,6 +21,8 @@ class Library:
 
     #: Whether NaN is a hole and infinity is refused. In tensors they propagate, as mixed precision needs.
     checks_values = True
+    #: The types of 16 bits that the transforms keep.
+    halves: tuple[str, ...] = ()
 
     def __init__(self, module: Any) -> None:
         self.module = module
@@ -83,6 +86,17 @@ class Library:
     def needs_gradient(self, arrays: Sequence[Array]) -> bool:
         return False
 
+    def is_aligned(self, arrays: Sequence[Array]) -> bool:
+        """Whether a kernel can write where they start."""
+        return True
+
+    def applied(
+        self, linear: Any, inverse: bool, adjoint: bool, inputs: Sequence[Array], outputs: Sequence[Array] | None
+    ) -> Sequence[Array]:
+        """Runs a `Linear`, in whatever way the library must to keep track of it."""
+        results: Sequence[Array] = linear._run(self, inverse, adjoint, inputs, outputs)
+        return results
+
     def overwritten(self, arrays: Sequence[Array]) -> None:
         """Is told of arrays that a kernel has changed."""
 
@@ -105,7 +119,7 @@ class _CuPy(Library):
         return array
 
     def dense(self, array: Array, dtype: str) -> Array:
-        if array.dtype == dtype and array.flags.c_contiguous and not array.data.ptr % _ALIGNMENT:
+        if array.dtype == dtype and array.flags.c_contiguous and not array.data.ptr % ALIGNMENT:
             return array
         with array.device:
             return array.astype(dtype, order="C")
@@ -113,6 +127,9 @@ class _CuPy(Library):
     def empty(self, like: Array, shapes: Sequence[Sequence[int]], dtype: str) -> list[Array]:
         with like.device:
             return [self.module.empty(shape, dtype) for shape in shapes]
+
+    def is_aligned(self, arrays: Sequence[Array]) -> bool:
+        return not any(array.data.ptr % ALIGNMENT for array in arrays)
 
     def gpu(self, array: Array) -> int:
         return int(array.device.id)
@@ -131,102 +148,32 @@ class _CuPy(Library):
             return self.module.asarray(array)
 
 
-_requires_grad = attrgetter("requires_grad")
-
-
-class _Torch(Library):
-    checks_values = False
-
-    def __init__(self, module: Any) -> None:
-        super().__init__(module)
-        # Later versions have no tracer.
-        self._is_tracing = getattr(getattr(module, "jit", None), "is_tracing", bool)
-        self._forward_mode = module.autograd.forward_ad
-        # The public way makes an object, which takes microseconds.
-        self._raw_stream = getattr(module._C, "_cuda_getCurrentRawStream", None)
-
-    def adopt(self, array: Any) -> Array:
-        if not (array.is_cuda or array.is_cpu):
-            raise ValueError(f"a tensor must be on the CPU or on CUDA, not on {array.device}")
-        if self._is_tracing():
-            raise RuntimeError("torch.jit.trace cannot record subband's kernels: call the module itself")
-        return array.resolve_neg()
-
-    def dense(self, array: Array, dtype: str) -> Array:
-        wanted = getattr(self.module, dtype)
-        if array.dtype is wanted and array.is_contiguous() and not array.data_ptr() % _ALIGNMENT:
-            return array
-        return array.to(wanted, memory_format=self.module.contiguous_format, copy=True).contiguous()
-
-    def empty(self, like: Array, shapes: Sequence[Sequence[int]], dtype: str) -> list[Array]:
-        wanted, new = getattr(self.module, dtype), like.new_empty
-        if like.dtype is wanted:
-            # Naming the type takes as long as the allocation, and a tuple of sides is slower to parse.
-            return [new(*shape) for shape in shapes]
-        return [new(shape, dtype=wanted) for shape in shapes]
-
-    def copy(self, array: Array) -> Array:
-        return array.clone()
-
-    def split(self, array: Array, lengths: Sequence[int]) -> Sequence[Array]:
-        # Its gradient is one concatenation, where each slice's would be a whole array.
-        parts: Sequence[Array] = array.split(lengths, -1)
-        return parts
-
-    def unstack(self, array: Array, dims: int) -> Sequence[Array]:
-        parts: Sequence[Array] = array.unbind(-1 - dims)
-        return parts
-
-    def as_pairs(self, array: Array) -> Array:
-        return self.module.view_as_real(array.resolve_conj())
-
-    def from_pairs(self, pairs: Array) -> Array:
-        return self.module.view_as_complex(pairs)
-
-    def gpu(self, array: Array) -> int | None:
-        return array.get_device() if array.is_cuda else None
-
-    def stream(self, gpu: int) -> int:
-        raw = self._raw_stream
-        return int(raw(gpu) if raw else self.module.cuda.current_stream(gpu).cuda_stream)
-
-    def lend(self, arrays: Sequence[Array]) -> Sequence[object]:
-        return list(map(self.module.to_dlpack, arrays))
-
-    def to_host(self, array: Array) -> Array:
-        array = array.detach().cpu()
-        return (array.float() if array.dtype is self.module.bfloat16 else array).numpy()
-
-    def from_host(self, like: Array, array: Array) -> Array:
-        return self.module.from_numpy(np.array(array, order="C")).to(like.device)
-
-    def needs_gradient(self, arrays: Sequence[Array]) -> bool:
-        if any(map(_requires_grad, arrays)) and self.module.is_grad_enabled():
-            return True
-        forward = self._forward_mode
-        # Asking each tensor takes microseconds.
-        dual = getattr(forward, "_current_level", 0) >= 0
-        return dual and any(forward.unpack_dual(one).tangent is not None for one in arrays)
-
-    def overwritten(self, arrays: Sequence[Array]) -> None:
-        # Autograd then refuses a backward pass that needs their old values.
-        for array in arrays:
-            self.module.autograd.graph.increment_version(array)
-
-
 NUMPY = Library(np)
-_known: dict[type, Library] = {np.ndarray: NUMPY}
+KNOWN: dict[type, Library] = {np.ndarray: NUMPY}
 
 
 def library_of(array: object) -> Library:
     """Whatever is not a tensor or a CuPy array goes through NumPy."""
-    if (known := _known.get(type(array))) is not None:
+    if (known := KNOWN.get(type(array))) is not None:
         return known
-    for name, kind, library in (("torch", "Tensor", _Torch), ("cupy", "ndarray", _CuPy)):
-        module = sys.modules.get(name)
-        if module is not None and isinstance(array, getattr(module, kind)):
-            return _known.setdefault(type(array), library(module))
+    if (torch := sys.modules.get("torch")) is not None and isinstance(array, torch.Tensor):
+        from ._tensors.library import TORCH
+
+        return TORCH
+    if (cupy := sys.modules.get("cupy")) is not None and isinstance(array, cupy.ndarray):
+        return KNOWN.setdefault(type(array), _CuPy(cupy))
     return NUMPY
+
+
+def is_compiling() -> bool:
+    """Whether PyTorch's compiler is reading the caller, which must then keep away from caches and from native code."""
+    return (torch := sys.modules.get("torch")) is not None and torch.compiler.is_compiling()
+
+
+def constant(function: _F) -> _F:
+    """As `torch.compiler.assume_constant_result`, without importing PyTorch. The compiler then calls it, and does not read it."""
+    vars(function)["_dynamo_marked_constant"] = True
+    return function
 
 
 def adopt(array: object) -> tuple[Library, Array]:

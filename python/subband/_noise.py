@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from . import _native
 from ._devices import Device
 from ._libraries import Array
-from ._operators import Input
+from ._applications import Input
 from ._samples import Axes
 
 

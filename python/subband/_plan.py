@@ -1,5 +1,6 @@
 """A transform prepared for one shape."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -11,11 +12,12 @@ from ._coefficients import Coefficients
 from ._devices import Device, cached, launch, place
 from ._holes import adopt_with_mask, holes_of
 from ._interrupt import LONG, interruptible
-from ._libraries import NUMPY, Array, Library, adopt, library_of
-from ._linear import Linear
-from ._samples import Axes, check_finite, chosen_precision, integers, precision
+from ._libraries import NUMPY, Array, Library, adopt, is_compiling, library_of
+from ._linear import Linear, spec_of
+from ._operator import LinearOperator
+from ._samples import PARTS, Axes, all_finite, check_finite, chosen_precision, common_type, has_channels_last, integers, linear_type
 from ._sessions import Bands, Source, Target, in_session
-from ._transforms import ReversibleDwt, Transform, layout_of
+from ._transforms import ReversibleDwt, Transform, band_sizes, layout_of, not_a_transform, sizes_of
 
 
 class Plan(Linear):
@@ -34,26 +36,38 @@ class Plan(Linear):
         device: Device | str | None = None,
     ) -> None:
         self._transform, self._device = transform, device
-        self._axes = axes = Axes.of(shape, channel_axis, getattr(transform, "_dims", 2))
+        if not isinstance(transform, Transform):
+            raise not_a_transform(transform)
+        self._axes = axes = Axes.of(shape, channel_axis, transform._dims)
         self._shape = axes.shape(axes.size)
         self._dtype = "int32" if isinstance(transform, ReversibleDwt) else chosen_precision(dtype)
-        self._layout = layout = layout_of(transform, shape=[axes.planes, *axes.size])
-        self._scales = len(layout.scales)
+        if is_traced(axes.leading):
+            scales, lowpass = band_sizes(transform._settings, axes.size)
+        else:
+            scales, lowpass = sizes_of(self._layout)
+        self._scales = len(scales)
         # Each scale's bands share an array, and the lowpass has the last.
-        scales = [[tuple(size) for size in sizes] for sizes in layout.scales]
-        self._sizes = scales + ([[tuple(layout.lowpass)]] if layout.lowpass else [])
+        self._sizes = [*scales, *([(lowpass,)] if lowpass else [])]
         self._lengths = [[math.prod(size) for size in sizes] for sizes in self._sizes]
         # Bands of one size are stacked, since each view costs PyTorch a step in both passes.
-        self._stacked = [len(set(sizes)) == 1 for sizes in scales]
+        self._stacked = [all(size == sizes[0] for size in sizes) for sizes in scales]
         self._group_shapes = [
             (*axes.leading, len(sizes), *sizes[0]) if stacked else (*axes.leading, sum(lengths))
             for stacked, sizes, lengths in zip(self._stacked, self._sizes, self._lengths)
-        ] + ([(*axes.leading, *layout.lowpass)] if layout.lowpass else [])
+        ] + ([(*axes.leading, *lowpass)] if lowpass else [])
         self._picture_shapes = [(*axes.leading, *axes.size)]
-        self._work = axes.planes * sum(map(sum, self._lengths))
+        self._work = axes.planes * sum([sum(lengths) for lengths in self._lengths])
         self._kernels = {}
         # The kernel of the latest `keep_largest` on a GPU, after its count, its type and its GPU.
         self._selection: tuple[tuple[int, str, int], _native.Kernel] | None = None
+
+    @functools.cached_property
+    def _layout(self) -> _native.Layout:
+        return layout_of(self._transform, shape=[self._axes.planes, *self._axes.size])
+
+    def _spec(self) -> str:
+        device = self._device._arguments if isinstance(self._device, Device) else self._device
+        return spec_of("plan", self._transform._settings, self._axes.size, device)
 
     @property
     def transform(self) -> Transform:
@@ -97,11 +111,11 @@ class Plan(Linear):
         given = [*scales, *([] if lowpass is None else [[lowpass]])]
         if [len(bands) for bands in given] != [len(sizes) for sizes in self._sizes]:
             counts = [len(sizes) for sizes in self._sizes[: self._scales]]
-            ending = "a" if self._layout.lowpass else "no"
+            ending = "a" if len(self._sizes) > self._scales else "no"
             raise ValueError(f"{self._transform} has scales of {counts} bands, and {ending} lowpass")
         library, axes = library_of(given[0][0]), self._axes
         given = [[library.adopt(band) for band in bands] for bands in given]
-        dtype = max(precision(library, band, self._dtype) for bands in given for band in bands)
+        dtype = common_type([linear_type(library, band, self._dtype) for bands in given for band in bands])
 
         def flat(group: int, direction: int, band: Array) -> Array:
             if band.shape != (shape := axes.shape(self._sizes[group][direction])):
@@ -109,7 +123,7 @@ class Plan(Linear):
                 raise ValueError(f"band {name} has shape {tuple(band.shape)}, but must have {shape}")
             planes = axes.to_planes(library, band)
             planes = integers(library, planes) if dtype == "int32" else library.dense(planes, dtype)
-            return planes.reshape(*axes.leading, -1)
+            return planes.reshape(*axes.leading, self._lengths[group][direction])
 
         parts = [[flat(j, k, band) for k, band in enumerate(bands)] for j, bands in enumerate(given)]
         groups = [
@@ -117,6 +131,30 @@ class Plan(Linear):
             for bands, shape in zip(parts, self._group_shapes)
         ]
         return Coefficients(self, groups, {"dtype": dtype})
+
+    def unravel(self, vector: Array) -> Coefficients:
+        """The coefficients that `Coefficients.ravel` makes this vector of.
+
+        They are views of it if it is contiguous and of their type, so as `out` they have a transform write into it.
+        """
+        library, vector = adopt(vector)
+        if vector.shape != (self._work,):
+            raise ValueError(f"{self!r} has a vector of {self._work} coefficients, not of {tuple(vector.shape)}")
+        dtype = linear_type(library, vector, self._dtype)
+        vector = integers(library, vector) if dtype == "int32" else library.dense(vector, dtype)
+        parts = library.split(vector, [math.prod(shape) for shape in self._group_shapes])
+        groups = [part.reshape(shape) for part, shape in zip(parts, self._group_shapes)]
+        return Coefficients(self, groups, {"dtype": dtype}, vector)
+
+    def operator(self, kind: str = "analysis", *, dtype: Any = None) -> LinearOperator:
+        """The transform as a matrix on flat vectors, for SciPy's and PyLops' solvers.
+
+        `kind` is analysis for `forward`, or synthesis for `inverse`. `dtype` is the type that it tells solvers, such
+        as complex64. By default it is the plan's, or float64.
+        """
+        if self._dtype == "int32":
+            raise ValueError(f"{self._transform} rounds its results, so it is not linear")
+        return LinearOperator(self, kind, np.dtype(dtype or self._dtype or "float64"))
 
     def _analyse(
         self,
@@ -129,18 +167,22 @@ class Plan(Linear):
     ) -> Coefficients:
         if array.shape != self._shape:
             raise ValueError(f"the array has shape {tuple(array.shape)}, but the plan is for {self._shape}")
-        dtype = precision(library, array, self._dtype)
+        dtype = linear_type(library, array, self._dtype)
+        if mask is not None and dtype in PARTS:
+            if mask.any():
+                raise ValueError("a complex picture can have no holes: fill them first")
+            mask = None
         if out is not None:
             self._check(out)
         groups = None if out is None else out._groups
         origin: dict[str, Any] = {"dtype": library.type_name(array)}
         planes = None
-        if mask is None and not self._needs_session(library, adjoint, limit):
+        if mask is None and not self._needs_session(library, adjoint, dtype, limit):
             try:
                 planes = self._axes.dense(library, array, dtype)
             except ValueError:
                 # Only a session fills holes.
-                if adjoint or library is not NUMPY or not np.isnan(array).any():
+                if adjoint or library is not NUMPY or dtype in PARTS or not np.isnan(array).any():
                     raise
         if planes is not None:
             groups = self._apply(library, adjoint, adjoint, [planes], groups)
@@ -176,16 +218,16 @@ class Plan(Linear):
     def _picture(self, adjoint: bool, coefficients: Coefficients, out: Array, limit: int | None) -> Array:
         self._check(coefficients)
         library = library_of(coefficients._groups[0])
-        dtype = self._dtype or library.type_name(coefficients._groups[0])
+        dtype = common_type([linear_type(library, group, self._dtype) for group in coefficients._groups])
         groups = [library.dense(group, dtype) for group in coefficients._groups]
 
         def check_bands() -> None:
-            if library.checks_values and not all(map(_native.all_finite, groups)):
+            if library.checks_values and not all(map(all_finite, groups)):
                 for name, band in coefficients.items():
                     check_finite(library.dense(band, dtype), f"band {name}")
 
-        if self._needs_session(library, adjoint, limit) or (
-            library is NUMPY and not adjoint and isinstance(out, np.memmap)
+        if self._needs_session(library, adjoint, dtype, limit) or (
+            library is NUMPY and not adjoint and dtype not in PARTS and isinstance(out, np.memmap)
         ):
             source, target = (
                 Bands(self._layout, self._axes, groups),
@@ -213,13 +255,15 @@ class Plan(Linear):
         self._apply(library, not adjoint, adjoint, groups, [self._axes.to_planes(library_of(out), out)])
         return out
 
-    def _needs_session(self, library: Library, adjoint: bool, limit: int | None) -> bool:
+    def _needs_session(self, library: Library, adjoint: bool, dtype: str, limit: int | None) -> bool:
         """A tensor, or a small array on the CPU, goes straight to a kernel, which takes microseconds less."""
         if limit is not None and library is not NUMPY:
             raise ValueError(
                 "memory_limit is for NumPy arrays and memory maps: a tensor is transformed where it is"
             )
-        if library is not NUMPY or adjoint:
+        if limit is not None and dtype in PARTS:
+            raise ValueError("memory_limit is for real samples: transform the real and imaginary parts in turn")
+        if library is not NUMPY or adjoint or dtype in PARTS:
             return False
         on_gpu = self._device is not None and place(self._device, None, "float32").name != "cpu"
         return on_gpu or limit is not None or self._work >= LONG
@@ -268,8 +312,12 @@ class Plan(Linear):
         if not isinstance(coefficients, Coefficients):
             raise TypeError(f"expected Coefficients, not {type(coefficients).__name__}")
         other = coefficients._plan
-        if other is not self and not (other._axes == self._axes and other._layout.equals(self._layout)):
+        if other is not self and not (other._axes == self._axes and self._has_bands_of(other)):
             raise ValueError(f"this is {self!r}, but the coefficients are from {other!r}")
+
+    def _has_bands_of(self, other: "Plan") -> bool:
+        # A transform may be spelt in several ways, which only the library can tell.
+        return other._transform._settings == self._transform._settings or other._layout.equals(self._layout)
 
     def __repr__(self) -> str:
         return f"Plan({self._transform}, {self._shape})"
@@ -279,7 +327,11 @@ class Plan(Linear):
         return plan_for, (self._transform, self._shape, self._axes.channel_axis, dtype, self._device)
 
 
-@cached
+def is_traced(shape: Sequence[int]) -> bool:
+    """Whether PyTorch is compiling the caller, or has a symbol for a side."""
+    return is_compiling() or type(math.prod(shape)).__name__ == "SymInt"
+
+
 def plan_for(
     transform: Transform,
     shape: tuple[int, ...],
@@ -287,4 +339,25 @@ def plan_for(
     dtype: Any,
     device: Device | str | None,
 ) -> Plan:
+    return (_new_plan if is_traced(shape) else _kept_plan)(transform, shape, channel_axis, dtype, device)
+
+
+def _new_plan(
+    transform: Transform,
+    shape: tuple[int, ...],
+    channel_axis: int | None,
+    dtype: Any,
+    device: Device | str | None,
+) -> Plan:
     return Plan(transform, shape, channel_axis=channel_axis, dtype=dtype, device=device)
+
+
+_kept_plan = cached(_new_plan)
+
+
+def plan_of_axes(transform: Transform, axes: Axes, dtype: Any, device: Device | str | None) -> Plan:
+    """A plan for planes that are known to be so, however much they look like pictures with their channels last."""
+    shape, channel_axis = axes.shape(axes.size), axes.channel_axis
+    if channel_axis is None and len(shape) > axes.dims > 1 and has_channels_last(shape):
+        channel_axis = -1 - axes.dims
+    return plan_for(transform, shape, channel_axis, dtype, device)

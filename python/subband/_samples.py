@@ -10,7 +10,7 @@ import numpy as np
 
 from . import _native
 from ._holes import adopt_with_mask, with_nan
-from ._libraries import NUMPY, Array, Library, library_of
+from ._libraries import NUMPY, Array, Library, is_compiling, library_of
 
 _PRECISIONS = {
     **dict.fromkeys(
@@ -18,6 +18,12 @@ _PRECISIONS = {
     ),
     **dict.fromkeys(("uint32", "int32", "uint64", "int64", "float64", "float96", "float128"), "float64"),
 }
+#: The type of the real and imaginary parts that each complex type is worked on in.
+PARTS = {
+    **dict.fromkeys(("complex32", "complex64"), "float32"),
+    **dict.fromkeys(("complex128", "complex192", "complex256"), "float64"),
+}
+_COMPLEX = {"float32": "complex64", "float64": "complex128"}
 _KINDS = {
     1: ("signal", "samples"),
     2: ("picture", "rows and columns"),
@@ -34,6 +40,13 @@ def whole(name: str, value: int) -> int:
     if not 0 <= number < 1 << 63:
         raise ValueError(f"{name} is out of range: {number}")
     return number
+
+
+def _side(side: int) -> int:
+    """As `whole`, but a side that PyTorch is tracing as a symbol stays one."""
+    if (isinstance(side, int) and side >= 0 and is_compiling()) or type(side).__name__ == "SymInt":
+        return side
+    return whole("a side", side)
 
 
 def optional_whole(name: str, value: int | None) -> int | None:
@@ -58,6 +71,22 @@ def precision(library: Library, array: Array, chosen: str | None = None) -> str:
     return chosen or _PRECISIONS[name]
 
 
+def linear_type(library: Library, array: Array, chosen: str | None = None) -> str:
+    """The type of a transform's results. Unlike `precision`, it keeps complex numbers, and a tensor's 16 bits."""
+    name = library.type_name(array)
+    if name in PARTS and chosen != "int32":
+        return _COMPLEX[chosen or PARTS[name]]
+    return name if chosen is None and name in library.halves else precision(library, array, chosen)
+
+
+def common_type(names: Sequence[str]) -> str:
+    """The `linear_type` that holds all of these."""
+    if all(name == names[0] for name in names):
+        return names[0]
+    part = "float64" if any(name in ("float64", "complex128") for name in names) else "float32"
+    return _COMPLEX[part] if any(name in PARTS for name in names) else part
+
+
 def stored_type(library: Library, array: Array) -> str:
     """The name of its type, or of the nearest that the library knows."""
     working, name = precision(library, array), library.type_name(array)
@@ -68,15 +97,20 @@ def integers(library: Library, array: Array) -> Array:
     """As int32, which must hold them exactly."""
     precision(library, array)
     converted = library.dense(array, "int32")
-    if converted is not array and not bool((converted == array).all()):
+    fits = library.type_name(array) in ("bool", "uint8", "int8", "uint16", "int16", "int32")
+    if not fits and not bool((converted == array).all()):
         raise ValueError("the samples must be whole numbers that int32 holds")
     return converted
+
+
+def all_finite(dense: Array) -> bool:
+    return _native.all_finite(NUMPY.as_pairs(dense) if dense.dtype.kind == "c" else dense)
 
 
 def check_finite(array: Array, what: str = "the picture", planes: Array = None, holes: bool = False) -> None:
     """`planes` is the dense form of `array`, unless it is dense itself. With `holes`, NaN is allowed."""
     dense = array if planes is None else planes
-    if _native.all_finite(dense) or (holes and not np.isinf(dense).any()):
+    if all_finite(dense) or (holes and not np.isinf(dense).any()):
         return
     faults = np.argwhere(np.isinf(array) if holes else ~np.isfinite(array))
     if len(faults) == 0:
@@ -94,7 +128,7 @@ def black_and_white(given: Sequence[float] | None) -> tuple[float, float] | None
 
 
 def has_channels_last(shape: Sequence[int]) -> bool:
-    return len(shape) > 2 and shape[-1] in (1, 3, 4) and min(shape[-3:-1]) > 4
+    return len(shape) > 2 and shape[-1] in (1, 3, 4) and shape[-2] > 4 and shape[-3] > 4
 
 
 def refuse_gradients(*arrays: Array) -> None:
@@ -118,7 +152,7 @@ class Axes:
     def of(shape: Sequence[int], channel_axis: int | None, dims: int = 2) -> "Axes":
         if dims not in _KINDS:
             raise ValueError(f"dims must be 1, 2 or 3, not {dims}")
-        sides = [whole("a side", side) for side in shape]
+        sides = [_side(side) for side in shape]
         if len(sides) < dims + (channel_axis is not None):
             kind, needed = _KINDS[dims]
             needed = needed if channel_axis is None else f"{needed.replace(' and', ',')} and channels"
@@ -135,7 +169,9 @@ class Axes:
                 f"an array of shape {tuple(sides)} looks like a {kind} with its channels last: "
                 f"give channel_axis=-1, or channel_axis={-1 - dims} for a batch of narrow {kind}s"
             )
-        return Axes(tuple(sides[:-dims]), tuple(sides[-dims:]), channel_axis)
+        # A kernel serves one size of plane, so a tracer must fix that.
+        size = tuple([operator.index(side) for side in sides[-dims:]])
+        return Axes(tuple(sides[:-dims]), size, channel_axis)
 
     @property
     def dims(self) -> int:

@@ -7,7 +7,7 @@ from . import _native
 from ._devices import Device
 from ._holes import adopt_labels
 from ._libraries import NUMPY, Array
-from ._operators import Input, Recipe, job
+from ._applications import Input, Recipe, job
 from ._samples import Axes, integers, optional_whole, refuse_gradients, whole
 
 

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Protocol, TypeAlias
 
 from . import _native
+from ._libraries import constant
 from ._samples import whole
 
 
@@ -57,13 +58,18 @@ class Transform:
     _name: ClassVar[str]
 
     def __post_init__(self) -> None:
-        fields = vars(self)
-        for name, value in fields.items():
-            fields[name] = _plain(name, value)
+        for name in self.__match_args__:
+            object.__setattr__(self, name, _plain(name, getattr(self, name)))
 
     @property
     def _dims(self) -> int:
-        return int(vars(self).get("dims", 2))
+        return int(getattr(self, "dims", 2))
+
+    @property
+    def _settings(self) -> tuple[tuple[str, Any], ...]:
+        """Its name and its fields, as constants to PyTorch's compiler."""
+        names: Sequence[str] = self.__match_args__
+        return ("name", self._name), *[(name, _plain(name, getattr(self, name))) for name in names]
 
     def _planar(self) -> "Transform":
         """The same in two dimensions, where it reaches as far along each axis."""
@@ -180,10 +186,14 @@ class ReversibleDwt(Transform):
     levels: int = 3
 
 
+def not_a_transform(given: object) -> TypeError:
+    return TypeError(f"{given!r} is no transform, such as subband.Contourlet()")
+
+
 def layout_of(transform: Transform, **meta: object) -> _native.Layout:
     """`meta` has fields of a coefficient file. Without a shape, only the transform is of use."""
     if not isinstance(transform, Transform):
-        raise TypeError(f"{transform!r} is no transform, such as subband.Contourlet()")
+        raise not_a_transform(transform)
     named = {"name": transform._name, **asdict(transform)}
     plain = {"version": 1, "shape": [1, 1, 1], "dtype": "float32", "channels": "gray"}
     return _native.Layout(json.dumps({**plain, **meta, "transform": named}, allow_nan=False))
@@ -193,3 +203,19 @@ def named_transform(fields: dict[str, Any]) -> Transform:
     """The one that a coefficient file names."""
     kinds = {kind._name: kind for kind in Transform.__subclasses__()}
     return kinds[fields["name"]](**{key: value for key, value in fields.items() if key != "name"})
+
+
+Size: TypeAlias = tuple[int, ...]
+BandSizes: TypeAlias = tuple[tuple[tuple[Size, ...], ...], Size | None]
+"""The size of each band of each scale, and that of the lowpass."""
+
+
+def sizes_of(layout: _native.Layout) -> BandSizes:
+    scales = tuple(tuple(map(tuple, sizes)) for sizes in layout.scales)
+    return scales, tuple(layout.lowpass) if layout.lowpass else None
+
+
+@constant
+def band_sizes(settings: Sequence[tuple[str, Any]], size: Size) -> BandSizes:
+    """Those of the transform that has these `Transform._settings`, for any batch."""
+    return sizes_of(layout_of(named_transform(dict(settings)), shape=[1, *size]))

@@ -1,7 +1,9 @@
-"""The transforms as PyTorch modules, whose backward pass is the exact adjoint.
+"""The transforms as PyTorch modules, whose backward pass is the exact adjoint, and layers that are made of them.
 
 A module has no parameters. It takes `[batch..., rows, cols]` of any size, on the CPU or on CUDA, and
 returns `Coefficients`, whose bands and `inverse` pass gradients too.
+
+Importing this registers the ops `torch.ops.subband`, which loading an exported program needs.
 """
 
 from collections.abc import Sequence
@@ -10,10 +12,20 @@ import torch
 
 from . import _transforms
 from ._coefficients import Coefficients
-from ._plan import plan_for
+from ._tensors.layers import BandLoss, DwtDownsample, DwtUpsample, decomposed
 from ._transforms import Wavelet
 
-__all__ = ["Atrous", "Contourlet", "Decomposition", "Dwt", "Nsct", "Swt"]
+__all__ = [
+    "Atrous",
+    "BandLoss",
+    "Contourlet",
+    "Decomposition",
+    "Dwt",
+    "DwtDownsample",
+    "DwtUpsample",
+    "Nsct",
+    "Swt",
+]
 
 
 class Decomposition(torch.nn.Module):
@@ -25,11 +37,8 @@ class Decomposition(torch.nn.Module):
         self.transform = transform
 
     def forward(self, image: torch.Tensor) -> Coefficients:
-        """The coefficients, in float32 unless the input needs float64."""
-        # Channels come before the rows here, however narrow the picture is.
-        dims = self.transform._dims
-        channel_axis = -1 - dims if image.ndim > dims else None
-        return plan_for(self.transform, tuple(image.shape), channel_axis, None, None).forward(image)
+        """The coefficients, in the input's type if that is a float or complex."""
+        return decomposed(image, self.transform)
 
     def inverse(self, coefficients: Coefficients) -> torch.Tensor:
         """The picture, in its original shape."""

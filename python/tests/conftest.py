@@ -67,6 +67,21 @@ def device(request):
     return need(request.param)
 
 
+def cuda():
+    """PyTorch's name for it."""
+    import torch
+
+    need("cuda")
+    if not torch.cuda.is_available():
+        unavailable("cuda", "PyTorch has none")
+    return "cuda"
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def place(request):
+    return cuda() if request.param == "cuda" else "cpu"
+
+
 @pytest.fixture(scope="session")
 def programs():
     if not shutil.which("cargo"):

@@ -6,23 +6,11 @@ import pickle
 import numpy as np
 import pytest
 import torch
-from conftest import assert_close, bands, host, need, noise, unavailable
+from conftest import assert_close, bands, cuda, host, need, noise
 
 import subband
 import subband.torch
 from subband import compat
-
-
-def cuda():
-    need("cuda")
-    if not torch.cuda.is_available():
-        unavailable("cuda", "PyTorch has none")
-    return "cuda"
-
-
-@pytest.fixture(params=["cpu", "cuda"])
-def place(request):
-    return cuda() if request.param == "cuda" else "cpu"
 
 
 def test_tensors_give_numpys_values_where_they_are(transform, place):
@@ -85,7 +73,7 @@ def test_gradients_pass_edits_and_assembled_bands(place):
 def test_other_types_and_strides(dtype, place):
     whole = torch.tensor(9 * noise(2, 3, 20, 25) ** 2, device=place).to(dtype)
     for tensor in (whole, whole.mT, whole[:, 1:, 1:, ::2], whole.to(memory_format=torch.channels_last)):
-        assert_close(subband.dwt(tensor).inverse(), tensor.double(), 1e-5)
+        assert_close(subband.dwt(tensor, dtype="float32").inverse(), tensor.double(), 1e-5)
     if dtype.is_floating_point:
         subband.dwt(whole.requires_grad_()).inverse().sum().backward()
         assert_close(whole.grad.double(), np.ones(whole.shape), 1e-2)

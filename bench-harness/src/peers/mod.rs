@@ -2,6 +2,7 @@
 
 mod dims;
 mod dwt;
+mod maps;
 #[cfg(feature = "osclet")]
 mod osclet;
 mod python_jobs;
@@ -24,7 +25,7 @@ const METHOD: &str = "One library after another, in f32. Each time is the median
     through 128 MiB. Convolution is on resident data on the GPU: the peers are replayed as CUDA graphs, cuDNN has no TF32, \
     and CuPy has its spectrum, padding and plans made beforehand. The NSCT and the PyTorch wavelets are on the GPU too, called eagerly. So is the Python package, or without a GPU on every core, in the zero mode that its peers share. The rest is on one CPU thread. In the DWT, subband and \
     PyWavelets use periodization. osclet has no such mode: its filters wrap, and its lifting mirrors. subband and osclet \
-    write into buffers that already exist. Python libraries allocate, with glibc's allocator told to keep freed memory. The cases `python-dwt` and `python-largest` have the allocator's defaults, and they and `compat-*`, which is in f64, have every core. `python-dwt1-*` and `python-dwt3-*` have those defaults too, on one core.";
+    write into buffers that already exist. Python libraries allocate, with glibc's allocator told to keep freed memory. The cases `python-dwt` and `python-largest` have the allocator's defaults, and they and `compat-*`, which is in f64, have every core. `python-dwt1-*` and `python-dwt3-*` have those defaults too, on one core. The cases `torch-*` are replayed as CUDA graphs.";
 
 macro_rules! scripts {
     ($($name:literal),+) => {
@@ -40,6 +41,8 @@ const SCRIPTS: &[(&str, &str)] = scripts!(
     "dims",
     "dwt",
     "gabor",
+    "graphs",
+    "maps",
     "nsct",
     "peers",
     "python_jobs",
@@ -48,6 +51,8 @@ const SCRIPTS: &[(&str, &str)] = scripts!(
     "torch_call",
     "torch_dims",
     "torch_dwt",
+    "torch_halves",
+    "torch_maps",
     "torch_training"
 );
 
@@ -77,6 +82,10 @@ enum Topic {
     Dims,
     /// Signals and volumes beside ptwt, on CUDA
     TorchDims,
+    /// A network's feature maps from Python, beside PyWavelets
+    Maps,
+    /// The same beside a grouped conv2d on CUDA, and large pictures in 16 bits
+    TorchMaps,
 }
 
 /// Which peers, where they are, and where the results go.
@@ -136,6 +145,8 @@ pub fn run(options: &Options) -> Result<()> {
             Topic::Compat => python_jobs::compat(options)?,
             Topic::Dims => dims::on_one_core(options)?,
             Topic::TorchDims => dims::on_cuda(options)?,
+            Topic::Maps => maps::on_one_core(options)?,
+            Topic::TorchMaps => maps::on_cuda(options)?,
             Topic::Slic => vec![slic(options)?],
             Topic::Denoise => vec![denoise(options)?],
             Topic::Convolve => vec![convolve(options, 9)?, convolve(options, 33)?],

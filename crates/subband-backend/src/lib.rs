@@ -39,7 +39,7 @@ pub use device::traits::{
     Backend, Buffer, DeviceInfo, Executable, Input, Inspect, Output, Span, Watch,
 };
 pub use ir::op;
-pub use ir::program::{Plane, Program, Role, Value};
+pub use ir::program::{Half, Plane, Program, Role, Value};
 pub use picture::alpha::Alpha;
 pub use picture::described::Described;
 pub use picture::holes::{

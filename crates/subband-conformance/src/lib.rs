@@ -82,6 +82,11 @@ pub fn checks<'a>(
             ));
         }
     }
+    if device.info().backend == "cuda" {
+        for (name, program) in programs::half_cases() {
+            checks.push((name, Box::new(move || programs::check(device, &program))));
+        }
+    }
     for (name, check) in plans::CHECKS.iter().chain(transfers::CHECKS) {
         checks.push((format!("plan {name}"), Box::new(move || check(device))));
     }

@@ -50,7 +50,10 @@ fn compile_all(sources: &BTreeSet<String>, architecture: u32, need: &str) {
 
 #[test]
 fn nvrtc_compiles_every_kernel() {
-    let single = kernels(DType::F32, &[1, 132], 227 << 10);
+    let mut single = kernels(DType::F32, &[1, 132], 227 << 10);
+    for (_, program) in programs::half_cases() {
+        single.extend(subband_cuda::sources(&program, 1, 227 << 10, true).unwrap());
+    }
     assert_covers("kernels", "cu", &single);
     compile_all(&single, 90, "nvrtc");
     // The test for Pascal has every other kernel in `f64`.

@@ -12,14 +12,14 @@ use crate::context::{Context, Kernel};
 use crate::fft::{self, FftPlan};
 use crate::graph::{Call, Graph, Node, Work};
 use crate::pinned::PinnedBuffer;
-use crate::queue::Queue;
+use crate::queue::{Foreign, Queue};
 use crate::source;
 
 /// A graph records addresses, so one is kept for each of the latest sets of buffers. Beyond that
 /// the least recently used one is rewritten.
 const GRAPHS: usize = 16;
 /// The most that the grid's second axis holds.
-const PICTURES_PER_LAUNCH: usize = 65535;
+const GRID_ROWS: usize = 65535;
 
 pub(crate) struct Compiled {
     /// First, so that it is dropped before anything is freed.
@@ -60,9 +60,10 @@ impl Compiled {
                 nodes.push(Node { step: launch.step, pointers, work });
             }
             let Some(kernel) = kernel else { continue };
-            let mut args = Vec::new();
+            let (mut args, group) = (Vec::new(), launch.pictures.unwrap_or(1));
             for binding in &launch.bindings {
-                args.extend([0, binding.value.samples as u64].map(u64::to_le_bytes).concat());
+                let stride = (group * binding.value.samples) as u64;
+                args.extend([0, stride].map(u64::to_le_bytes).concat());
             }
             for table in launch.tables.iter().filter(|table| !table.baked) {
                 let bytes = table.pack(widths);
@@ -76,28 +77,24 @@ impl Compiled {
                 args.extend(buffer.address.to_le_bytes());
                 tables.push(buffer);
             }
-            launch.args.pack(widths, &mut args);
 
-            for first in (0..program.batch()).step_by(PICTURES_PER_LAUNCH) {
+            for first in (0..program.batch()).step_by(group * GRID_ROWS) {
+                let pictures = (group * GRID_ROWS).min(program.batch() - first);
+                let mut args = args.clone();
+                source::arguments(launch, pictures).pack(widths, &mut args);
                 let pointer = |binding: &gpu::Binding| {
-                    (
-                        placement.slot(binding.value),
-                        (first * binding.value.samples * binding.value.dtype.bytes()) as u64,
-                        binding.writes,
-                    )
+                    let start = (first * binding.bytes()) as u64;
+                    (placement.slot(binding.value), start, binding.writes)
                 };
                 let call = Call {
                     // Coarse scales then fill the gaps that the finest leaves.
                     priority: ((largest / size(launch)).ilog2() as i32 / 2 - 2).min(0),
                     starts_early: launch.starts_early && context.starts_early,
                     kernel,
-                    grid: [
-                        launch.blocks as u32,
-                        PICTURES_PER_LAUNCH.min(program.batch() - first) as u32,
-                    ],
+                    grid: [launch.blocks as u32, pictures.div_ceil(group) as u32],
                     threads: launch.threads as u32,
                     shared_bytes: (launch.shared_samples * widths.real) as u32,
-                    args: args.clone(),
+                    args,
                 };
                 let pointers = launch.bindings.iter().map(pointer).collect();
                 nodes.push(Node { step: launch.step, pointers, work: Work::Kernel(call) });
@@ -191,6 +188,11 @@ impl Executable for Compiled {
             }
         };
         self.graphs[..=found].rotate_right(1);
+        if let Some(capture) = owner.map(Foreign::capture).transpose()?.flatten() {
+            // A replay cannot wait for our stream, which has filled the tables and the scratch.
+            self.context.synchronize()?;
+            return self.graphs[0].append_to(capture);
+        }
         self.queue.submit(owner, |stream| self.graphs[0].launch(stream))?;
         // The host may touch pinned memory as soon as this returns.
         if mapped { self.context.synchronize() } else { Ok(()) }

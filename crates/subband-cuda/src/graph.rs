@@ -9,6 +9,7 @@ use cudarc::driver::sys;
 use cudarc::driver::sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PRIORITY;
 use subband_backend::Result;
 
+use crate::capture::Capture;
 use crate::context::{Context, Kernel, failure};
 use crate::fft::FftPlan;
 
@@ -209,6 +210,12 @@ impl Graph {
         }
         self.addresses.extend(addresses);
         Ok(())
+    }
+
+    /// A graph that [`Self::retarget`] has changed would still be copied with its first buffers, so this
+    /// is only for an executable that is new.
+    pub fn append_to(&self, capture: Capture) -> Result<()> {
+        capture.append(self.graph)
     }
 
     pub fn launch(&mut self, stream: sys::CUstream) -> Result<()> {

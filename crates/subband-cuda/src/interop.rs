@@ -8,6 +8,7 @@ use subband_backend::{Buffer, Device, Error, Result};
 
 use crate::CudaBackend;
 use crate::buffer::CudaBuffer;
+use crate::capture::beside_captures;
 use crate::context::{Context, start_driver};
 use crate::queue::Foreign;
 
@@ -28,11 +29,11 @@ impl Interop {
         Ok((Self(context.clone()), Device::new(CudaBackend { context, huge_paths: false })))
     }
 
-    /// Leaves the thread's current GPU as it was, since the caller's library goes by that.
-    /// A interop must have been opened.
+    /// Leaves the thread's current GPU as it was, since the caller's library goes by that, and disturbs no
+    /// capture of a graph. An interop must have been opened.
     pub fn keeping_current<R>(work: impl FnOnce() -> R) -> R {
         let before = ctx::get_current();
-        let result = work();
+        let result = beside_captures(work);
         if let Ok(context) = before {
             // SAFETY: it is none, or was current a moment ago, and its owner is waiting for this call.
             let _ = unsafe { ctx::set_current(context.unwrap_or(std::ptr::null_mut())) };

@@ -11,6 +11,7 @@
 mod backend;
 mod buffer;
 mod cache;
+mod capture;
 mod context;
 mod copy_pool;
 mod executable;
@@ -30,6 +31,8 @@ use subband_backend::{Device, DeviceInfo, Error, Program, Result};
 use subband_schedule::gpu::{Hardware, Launch};
 
 use crate::backend::CudaBackend;
+#[doc(hidden)]
+pub use crate::capture::Capture;
 use crate::context::Context;
 #[doc(hidden)]
 pub use crate::interop::{Borrowed, Interop};

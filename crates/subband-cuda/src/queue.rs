@@ -6,6 +6,7 @@ use std::sync::Arc;
 use cudarc::driver::sys::CUstream;
 use subband_backend::Result;
 
+use crate::capture::Capture;
 use crate::context::{Context, failure};
 
 /// A stream of another library, which orders all work on that library's arrays.
@@ -19,6 +20,11 @@ impl Foreign {
     /// `stream` is 0 for the GPU's default one, or is live whenever this is used.
     pub unsafe fn new(stream: usize) -> Self {
         Self(stream)
+    }
+
+    pub fn capture(self) -> Result<Option<Capture>> {
+        // SAFETY: `Self::new` was promised that it is live.
+        unsafe { Capture::of(self.0) }
     }
 }
 

@@ -1,6 +1,6 @@
 //! A launch's CUDA source: a generated preamble, then the kernel's file.
 
-use subband_backend::{DType, Program};
+use subband_backend::{DType, Half, Program};
 use subband_schedule::gpu::{Constant, Field, Launch, Record, Table, Widths};
 
 macro_rules! files {
@@ -15,15 +15,22 @@ const KERNELS: &[(&str, &str)] = files!(
     "connect_number", "pixels", "power", "quadrature", "refold", "regional", "resize", "reversible", "reduce_select", "stationary",
     "connect_pieces", "synthesis", "reduce_tree", "fft_tiles", "window", "collaborate_match", "collaborate_filter",
     "collaborate_finish", "tabulate_blocks", "tabulate_calmest", "tabulate_formulas", "axial", "volume_analysis",
-    "volume_synthesis", "collaborate_match_cubes", "ladder", "lift_pair"
+    "volume_synthesis", "collaborate_match_cubes", "ladder", "lift_pair", "sparse", "convert"
 );
 const HEADERS: &[(&str, &str)] = files!(".cuh": "collaborate_search", "collaborate", "dct", "fold", "forest", "lattice", "lines", "pieces", "sources", "turns");
 const COMMON: &str = include_str!("../kernels/common.cuh");
+const HALVES: &str = include_str!("../kernels/halves.cuh");
 
 /// 32-bit offsets are faster, and enough while twice the largest one fits with room to spare.
 pub(crate) fn widths(program: &Program, always_wide: bool) -> Widths {
     let wide = always_wide || program.values().iter().any(|value| value.samples > 1 << 29);
     Widths { offset: if wide { 8 } else { 4 }, real: program.dtype().bytes() }
+}
+
+/// The last fields of `Args`, for a launch on so many `pictures`.
+pub(crate) fn arguments(launch: &Launch, pictures: usize) -> Record {
+    let pictures = launch.pictures.map(|_| ("pictures", Field::Int(pictures as i64)));
+    Record(launch.args.0.iter().copied().chain(pictures).collect())
 }
 
 pub(crate) fn render(launch: &Launch, widths: Widths) -> String {
@@ -56,7 +63,11 @@ pub(crate) fn render(launch: &Launch, widths: Widths) -> String {
         format!(
             "{}{}* {name}; long long {name}_stride;",
             if binding.writes { "" } else { "const " },
-            if binding.value.dtype == DType::I32 { "int" } else { "real" },
+            match binding.half {
+                Some(_) => "unsigned short",
+                None if binding.value.dtype == DType::I32 => "int",
+                None => "real",
+            },
             name = binding.name
         )
     }));
@@ -66,9 +77,13 @@ pub(crate) fn render(launch: &Launch, widths: Widths) -> String {
             None => format!("const {}* {};", table.type_name, table.name),
         },
     ));
-    lines.push(format!("{} }};", fields(&launch.args)));
+    lines.push(format!("{} }};", fields(&arguments(launch, 0))));
     lines.extend(launch.tables.iter().map(table));
     lines.push(COMMON.into());
+    lines.push(match launch.bindings.iter().find_map(|binding| binding.half) {
+        Some(half) => format!("#define BFLOAT {}\n{HALVES}", u8::from(half == Half::Bfloat16)),
+        None => "using Source = const real*;\nusing Sink = real*;".into(),
+    });
     let (name, body) = KERNELS
         .iter()
         .find(|(name, _)| *name == launch.kernel)

@@ -5,7 +5,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use pyo3::prelude::*;
 use subband::DType;
-use subband::backend::{Operand, Program, Routine};
+use subband::backend::{Half, Operand, Program, Routine};
+use subband_cuda::Capture;
 
 use crate::bound::BoundBuffer;
 use crate::device::Device;
@@ -27,6 +28,18 @@ pub fn dtype(name: &str) -> subband::Result<DType> {
         "float64" => Ok(DType::F64),
         "int32" => Ok(DType::I32),
         _ => Err(invalid(format_args!("work is done in float32 or float64, not {name}"))),
+    }
+}
+
+/// The program that `make` gives for arrays of the type `name`. Those of 16 bits are worked on in `f32`.
+pub fn program(
+    name: &str,
+    make: impl FnOnce(DType) -> subband::Result<Program>,
+) -> subband::Result<Program> {
+    match name {
+        "float16" => Ok(make(DType::F32)?.stored_as(Half::Float16)),
+        "bfloat16" => Ok(make(DType::F32)?.stored_as(Half::Bfloat16)),
+        _ => make(dtype(name)?),
     }
 }
 
@@ -54,8 +67,12 @@ impl Kernel {
         let regions = Vec::from_iter(exported.iter().map(|exported| exported.region.clone()));
         self.check(&regions, inputs.len(), stream)?;
 
-        let (device, mut routine, first_output) =
-            (self.device.get(), self.idle().pop(), inputs.len());
+        let (device, first_output) = (self.device.get(), inputs.len());
+        // SAFETY: it is the current stream of the arrays' library, which waits for this call.
+        let capture = || unsafe { Capture::of(stream.unwrap_or(0)) };
+        // A captured graph is replayed at any time and on any stream, so it gets scratch of its own.
+        let is_captured = stream.unwrap_or(0) != 0 && device.with(|_| capture())?.is_some();
+        let mut routine = if is_captured { None } else { self.idle().pop() };
         let result = py.detach(|| {
             device.with(|on| {
                 let routine = match &mut routine {
@@ -78,7 +95,11 @@ impl Kernel {
                 outputs.iter_mut().try_for_each(BoundBuffer::settle)
             })
         });
-        self.idle().extend(routine);
+        if is_captured {
+            device.with(|_| capture()?.map_or(Ok(()), |capture| capture.keep(routine)))?;
+        } else {
+            self.idle().extend(routine);
+        }
         Ok(result?)
     }
 }

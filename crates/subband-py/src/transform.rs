@@ -104,13 +104,28 @@ impl Layout {
         dtype: &str,
         device: Py<Device>,
     ) -> Result<Kernel> {
-        let dtype = kernel::dtype(dtype)?;
-        let program = match (inverse, adjoint) {
+        let program = kernel::program(dtype, |dtype| match (inverse, adjoint) {
             (false, false) => self.layout.forward_program(dtype),
             (true, false) => self.layout.inverse_program(dtype),
             (false, true) => self.layout.adjoint_program(Direction::Split, dtype),
             (true, true) => self.layout.adjoint_program(Direction::Merge, dtype),
-        };
+        });
+        Ok(Kernel::new(program?, device))
+    }
+
+    /// The same for one wavelet level, with its four bands in one array.
+    fn stacked_kernel(
+        &self,
+        inverse: bool,
+        adjoint: bool,
+        dtype: &str,
+        device: Py<Device>,
+    ) -> Result<Kernel> {
+        let direction = if inverse { Direction::Merge } else { Direction::Split };
+        let program = kernel::program(dtype, |dtype| {
+            let program = self.layout.stacked_program(direction, dtype)?;
+            if adjoint { program.adjoint() } else { Ok(program) }
+        });
         Ok(Kernel::new(program?, device))
     }
 

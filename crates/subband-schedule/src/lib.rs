@@ -11,6 +11,7 @@ mod geometry;
 pub mod gpu;
 mod pages;
 mod place;
+pub mod sparse;
 mod step;
 
 pub use fuse::cascade::Cascade;

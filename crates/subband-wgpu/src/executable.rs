@@ -28,6 +28,7 @@ pub(crate) struct Compiled {
 /// A launch on as many pictures of the batch as the adapter can bind at once.
 struct Dispatch {
     pipeline: wgpu::ComputePipeline,
+    pictures: usize,
     workgroups: [u32; 3],
     args: WgpuBuffer,
     /// The slot and the bytes of each of the launch's buffers.
@@ -44,6 +45,7 @@ impl Compiled {
                 program.dtype()
             )));
         }
+        program.refuse_halves()?;
         let hardware = gpu::Hardware { tuned, ..context.hardware };
         let (launches, placement) = gpu::launches(program, &hardware)?;
         let mut dispatches = Vec::new();
@@ -55,7 +57,7 @@ impl Compiled {
             while !pictures.is_empty() {
                 let dispatch =
                     Dispatch::new(context, launch, &placement, pictures.clone(), tables.clone())?;
-                pictures.start += dispatch.workgroups[1] as usize;
+                pictures.start += dispatch.pictures;
                 dispatches.push(dispatch);
             }
         }
@@ -94,8 +96,8 @@ impl Dispatch {
         }
         let across = blocks.div_ceil(layers);
 
-        let mut fields = vec![blocks, across];
-        let mut count = axis.min(pictures.len() as u64);
+        let (group, mut places) = (launch.pictures.unwrap_or(1) as u64, Vec::new());
+        let mut count = (axis * group).min(pictures.len() as u64);
         let mut starts = Vec::new();
         for binding in &launch.bindings {
             let bytes = 4 * binding.value.samples as u64;
@@ -109,15 +111,17 @@ impl Dispatch {
                     binding_limit,
                 ));
             }
-            fields.extend([lead / 4, bytes / 4]);
+            places.extend([lead / 4, group * bytes / 4]);
             starts.push((placement.slot(binding.value), start, lead, bytes));
         }
-        let fields = fields.into_iter().map(|field| ("", Field::Int(field as i64)));
+        let fields = [blocks, across, count].into_iter().chain(places);
+        let fields = fields.map(|field| ("", Field::Int(field as i64)));
         let mut args = Vec::new();
         Record(fields.chain(launch.args.0.iter().copied()).collect()).pack(WIDTHS, &mut args);
         Ok(Self {
             pipeline: context.pipeline(launch)?,
-            workgroups: [across, count, layers].map(|count| count as u32),
+            pictures: count as usize,
+            workgroups: [across, count.div_ceil(group), layers].map(|count| count as u32),
             args: WgpuBuffer::holding(context, &args)?,
             windows: starts
                 .into_iter()

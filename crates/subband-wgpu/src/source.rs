@@ -41,6 +41,7 @@ const SHADERS: &[(&str, &str)] = shaders!(
     "resize",
     "reversible",
     "reduce_select",
+    "sparse",
     "stationary",
     "connect_pieces",
     "synthesis",
@@ -104,7 +105,7 @@ pub(crate) fn render(launch: &Launch) -> String {
         .iter()
         .map(|Binding { name, .. }| format!("{name}_first: i32, {name}_stride: i32, "));
     lines.push(format!(
-        "struct Args {{ blocks: i32, blocks_across: i32, {}{} }}",
+        "struct Args {{ blocks: i32, blocks_across: i32, pictures: i32, {}{} }}",
         places.collect::<String>(),
         fields(&launch.args)
     ));
@@ -143,7 +144,7 @@ pub(crate) fn render(launch: &Launch) -> String {
 }
 
 fn buffer(
-    &Binding { name, value, writes, width, aligned, atomic }: &Binding,
+    &Binding { name, value, writes, width, aligned, atomic, .. }: &Binding,
     number: usize,
 ) -> String {
     let access = if writes { "read_write" } else { "read" };

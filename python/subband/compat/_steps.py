@@ -11,7 +11,7 @@ import numpy as np
 from .. import _native
 from .._devices import cached
 from .._libraries import NUMPY, Array, Library, adopt, library_of
-from .._linear import Linear
+from .._linear import Linear, spec_of
 from ._wavelets import Filters, as_wavelet, mode_name
 
 AxisError: type[Exception] = getattr(np, "exceptions", np).AxisError
@@ -132,18 +132,22 @@ class _Step(Linear):
     """Between an array of `shape` and its two bands."""
 
     def __init__(self, bank: Bank, shape: tuple[int, ...], axis: int) -> None:
+        self._bank, self._lines = bank, shape[axis:]
         self._step = _native.AxisStep(bank.filters, bank.mode, bank.scale, bank.scaling)
         self._folded = math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])
         band = (*shape[:axis], self._step.band_len(shape[axis]), *shape[axis + 1 :])
         self._picture_shapes, self._group_shapes = [shape], [band, band]
         self._device, self._work, self._kernels = None, 2 * math.prod(band), {}
 
+    def _spec(self) -> str:
+        return spec_of("step", tuple(self._bank), self._lines)
+
     def _compile(self, inverse: bool, adjoint: bool, dtype: str, device: _native.Device) -> _native.Kernel:
         return self._step.kernel(self._folded, inverse, adjoint, dtype, device)
 
 
 # A step holds no scratch, and each level of a signal has its own.
-_step = cached(_Step, 256)
+step_for = cached(_Step, 256)
 
 
 def _run(
@@ -154,7 +158,7 @@ def _run(
         # The taps are real, so the two parts are one more axis.
         pairs = _run(bank, axis, (*shape, 2), inverse, [library.as_pairs(array) for array in inputs])
         return [library.from_pairs(array) for array in pairs]
-    step = _step(bank, tuple(shape), axis)
+    step = step_for(bank, tuple(shape), axis)
     if not step._work:
         return [filled(inputs[0], own) for own in (step._picture_shapes if inverse else step._group_shapes)]
     return step._apply(library, inverse, False, inputs, None)

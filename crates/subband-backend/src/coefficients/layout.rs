@@ -140,6 +140,29 @@ impl Layout {
         program.check_complete().map(|()| program)
     }
 
+    /// The program of one wavelet level of pictures, with all four bands in one value and the lowpass first. Those are
+    /// a network's channels. It is for subband's own bindings.
+    #[doc(hidden)]
+    pub fn stacked_program(&self, direction: Direction, dtype: DType) -> Result<Program> {
+        let (mut program, splits) = (self.empty_program(dtype), direction == Direction::Split);
+        let mut declare = |is_input: bool, samples: usize| {
+            if is_input { program.input(samples) } else { program.output(samples) }
+        };
+        let image = self.image(|samples| declare(splits, samples));
+        let Bands { lowpass, scales } = &self.0.planes;
+        let (Some(lowpass), [details], 2) = (lowpass, &scales[..], self.transform().dims()) else {
+            return Err(Error::Invalid("only one level of pictures has its bands stacked".into()));
+        };
+        let sizes = [&[*lowpass], &details[..]].concat();
+        let planes = declare(!splits, samples(&sizes)).planes(&sizes);
+        let bands = Bands::new(Some(planes[0]), vec![planes[1..].to_vec()]);
+        match direction {
+            Direction::Split => self.transform().forward(&mut program, image, &bands)?,
+            Direction::Merge => self.transform().inverse(&mut program, &bands, image)?,
+        }
+        program.check_complete().map(|()| program)
+    }
+
     /// The adjoint of the forward transform's program, or of the inverse's.
     pub fn adjoint_program(&self, of: Direction, dtype: DType) -> Result<Program> {
         let plain = self

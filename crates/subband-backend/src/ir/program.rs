@@ -16,6 +16,19 @@ pub enum Role {
     Temporary,
 }
 
+/// A type of 16 bits in which the caller keeps a program's `f32` inputs and outputs. It is for subband's own bindings.
+#[doc(hidden)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Half {
+    Float16,
+    Bfloat16,
+}
+
+impl Half {
+    /// The size of a sample.
+    pub const BYTES: usize = 2;
+}
+
 /// A flat array of a program: `samples` for each picture of the batch, one picture after another.
 ///
 /// It holds one or more [`Plane`]s, and one op writes all of it.
@@ -116,6 +129,8 @@ pub struct Program {
     validity: Option<Plane>,
     #[serde(skip)]
     slice: Option<(usize, usize)>,
+    #[serde(skip)]
+    half: Option<Half>,
 }
 
 /// A program as it arrives from another process, whose ops are checked again.
@@ -151,6 +166,28 @@ impl Program {
             ops: Vec::new(),
             validity: None,
             slice: None,
+            half: None,
+        }
+    }
+
+    /// The same ops, on inputs and outputs that are stored as `half`. Only CUDA runs it.
+    #[doc(hidden)]
+    pub fn stored_as(self, half: Half) -> Self {
+        Self { half: Some(half), ..self }
+    }
+
+    /// What [`Self::stored_as`] makes of `value`.
+    #[doc(hidden)]
+    pub fn half_of(&self, value: Value) -> Option<Half> {
+        self.half.filter(|_| value.role != Role::Temporary && value.dtype == DType::F32)
+    }
+
+    /// Fails if it is [stored as](Self::stored_as) a type of 16 bits.
+    #[doc(hidden)]
+    pub fn refuse_halves(&self) -> Result<()> {
+        match self.half {
+            Some(half) => Err(Error::Unsupported(format!("only CUDA stores samples as {half:?}"))),
+            None => Ok(()),
         }
     }
 
@@ -338,6 +375,7 @@ impl Program {
 
     /// The size of `value` for the whole batch.
     pub fn bytes(&self, value: Value) -> usize {
-        value.samples.saturating_mul(self.batch).saturating_mul(value.dtype.bytes())
+        let bytes = self.half_of(value).map_or(value.dtype.bytes(), |_| Half::BYTES);
+        value.samples.saturating_mul(self.batch).saturating_mul(bytes)
     }
 }

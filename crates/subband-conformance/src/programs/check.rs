@@ -1,7 +1,8 @@
 use bytemuck::{cast_slice, pod_collect_to_vec};
 use subband_backend::op::Op;
-use subband_backend::{Buffer, DType, Device, Input, Output, Program, Result, Span, Value};
+use subband_backend::{Buffer, DType, Device, Half, Input, Output, Program, Result, Span, Value};
 
+use super::halves::{compare_rounded, narrowed, widened};
 use crate::collaborative::compare_denoised;
 use crate::{Failure, Outcome, compare, interpret};
 
@@ -10,7 +11,10 @@ const GUARD: usize = 512;
 /// Bytes of this are NaN in either precision.
 const DIRT: u8 = 0xff;
 
-fn encode(dtype: DType, samples: &[f64]) -> Vec<u8> {
+fn encode(dtype: DType, half: Option<Half>, samples: &[f64]) -> Vec<u8> {
+    if let Some(half) = half {
+        return samples.iter().flat_map(|&sample| narrowed(half, sample).to_ne_bytes()).collect();
+    }
     match dtype {
         DType::F32 => samples.iter().flat_map(|&sample| (sample as f32).to_ne_bytes()).collect(),
         DType::I32 => samples.iter().flat_map(|&sample| (sample as i32).to_ne_bytes()).collect(),
@@ -18,7 +22,10 @@ fn encode(dtype: DType, samples: &[f64]) -> Vec<u8> {
     }
 }
 
-fn decode(dtype: DType, bytes: &[u8]) -> Vec<f64> {
+fn decode(dtype: DType, half: Option<Half>, bytes: &[u8]) -> Vec<f64> {
+    if let Some(half) = half {
+        return pod_collect_to_vec(bytes).into_iter().map(|bits| widened(half, bits)).collect();
+    }
     match dtype {
         DType::F32 => pod_collect_to_vec::<_, f32>(bytes).into_iter().map(f64::from).collect(),
         DType::I32 => pod_collect_to_vec::<_, i32>(bytes).into_iter().map(f64::from).collect(),
@@ -54,7 +61,10 @@ pub fn check_magnified(device: &Device, program: &Program, gain: f64) -> Outcome
     let noise = |value: Value| {
         let sample = |_| match value.dtype {
             DType::I32 => f64::from(random.i32(..)),
-            _ => f64::from(2.0 * random.f32() - 1.0),
+            _ => {
+                let sample = f64::from(2.0 * random.f32() - 1.0);
+                program.half_of(value).map_or(sample, |half| widened(half, narrowed(half, sample)))
+            }
         };
         (0..value.samples * program.batch()).map(sample).collect()
     };
@@ -68,7 +78,7 @@ pub fn check_magnified(device: &Device, program: &Program, gain: f64) -> Outcome
     let dirty = |bytes: usize| upload(device, &vec![DIRT; bytes]);
     let mut executable = device.backend().compile(program)?;
     let data: Vec<Vec<u8>> =
-        program.inputs().zip(&data).map(|(value, data)| encode(value.dtype, data)).collect();
+        program.inputs().zip(&data).map(|(value, data)| encode(value.dtype, program.half_of(value), data)).collect();
     let inputs = data.iter().map(|bytes| upload(device, bytes)).collect::<Result<Vec<_>>>()?;
     let mut scratch =
         executable.scratch().iter().map(|&bytes| dirty(bytes)).collect::<Result<Vec<_>>>()?;
@@ -91,7 +101,12 @@ pub fn check_magnified(device: &Device, program: &Program, gain: f64) -> Outcome
                 DType::F64 => f64::EPSILON,
                 _ => 0.0,
             };
-            let samples = decode(value.dtype, &found[number]);
+            let samples = decode(value.dtype, program.half_of(value), &found[number]);
+            let tolerance = 32.0 * gain * epsilon * largest;
+            if let Some(half) = program.half_of(value) {
+                compare_rounded(number, half, &samples, &expected[number], tolerance)?;
+                continue;
+            }
             if program.ops().iter().any(|op| matches!(op, Op::Collaborate(_))) {
                 compare_denoised(
                     format_args!("output {number}"),
@@ -101,12 +116,7 @@ pub fn check_magnified(device: &Device, program: &Program, gain: f64) -> Outcome
                 )?;
                 continue;
             }
-            compare(
-                format_args!("output {number}"),
-                &samples,
-                &expected[number],
-                32.0 * gain * epsilon * largest,
-            )?;
+            compare(format_args!("output {number}"), &samples, &expected[number], tolerance)?;
         }
         if *earlier.get_or_insert_with(|| found.clone()) != found {
             return Err("a second run gave other bits".into());

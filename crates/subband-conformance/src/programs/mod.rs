@@ -6,12 +6,15 @@ mod check;
 mod collaboration;
 mod contourlets;
 mod dense;
+mod halves;
+mod maps;
 mod nonsubsampled;
 mod regions;
 mod texture;
 mod wavelets;
 
 pub use check::{check, check_magnified};
+pub use halves::half_cases;
 use subband_backend::{DType, Layout, Program, Result, Shape, Transform};
 
 /// Every case, with its name.
@@ -27,6 +30,7 @@ pub fn cases(dtype: DType) -> Vec<(String, Program)> {
         Cases::regions,
         Cases::nonsubsampled,
         Cases::collaboration,
+        Cases::maps,
     ] {
         family(&mut cases).expect("the cases are valid programs");
     }

@@ -21,5 +21,6 @@ pub(crate) mod regional;
 pub(crate) mod resize;
 pub(crate) mod reversible;
 pub(crate) mod separable;
+pub(crate) mod sparse;
 pub(crate) mod tabulate;
 pub(crate) mod window;

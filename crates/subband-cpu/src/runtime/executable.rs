@@ -31,6 +31,7 @@ use crate::ops::regional::RegionalKernel;
 use crate::ops::resize::ResizeKernel;
 use crate::ops::reversible::ReversibleKernel;
 use crate::ops::separable::SeparableKernel;
+use crate::ops::sparse::SparseKernel;
 use crate::ops::tabulate::TabulateKernel;
 use crate::ops::window::WindowKernel;
 use crate::pipeline::patches::PipelineKernel;
@@ -65,6 +66,13 @@ impl Compiled {
         level: Level,
         pool: &Arc<Pool>,
     ) -> Result<Self> {
+        program.refuse_halves()?;
+        program.check_complete()?;
+        if let Some(kernel) = SparseKernel::<T>::new(program) {
+            let shared = pool.threads > 1 && kernel.products() >= 8 * WORTH_SHARING;
+            let (placement, groups) = (Placement::without_scratch(program), kernel.groups());
+            return Self::of::<T>(vec![(Box::new(kernel), shared)], placement, groups, level, pool);
+        }
         let policy = Policy {
             march_reach: [usize::MAX; 2],
             march_halo: usize::MAX,
@@ -94,6 +102,16 @@ impl Compiled {
                 kernels.push((kernel, shared && several));
             }
         }
+        Self::of::<T>(kernels, placement, batch, level, pool)
+    }
+
+    fn of<T>(
+        kernels: Vec<(Box<dyn Kernel>, bool)>,
+        placement: Placement,
+        batch: usize,
+        level: Level,
+        pool: &Arc<Pool>,
+    ) -> Result<Self> {
         let bytes = kernels.iter().map(|(kernel, _)| kernel.workspace_bytes()).max().unwrap_or(0);
         let workers = if kernels.iter().any(|(_, shared)| *shared) { pool.threads } else { 1 };
         let workspaces =

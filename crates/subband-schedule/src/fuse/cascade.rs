@@ -30,6 +30,7 @@ impl Cascade {
         let fits =
             levels.iter().all(|op| op.direction == direction && op.bank == *bank && halves(op))
                 && (bank.filters().len(), bank.taps(), bank.first()) == (2, 2, 0)
+                && levels.iter().all(|op| op.bands[0].value != op.bands[1].value)
                 && levels.windows(2).all(|pair| pair[0].bands[0] == pair[1].image);
         let cascade = fits.then(|| Self {
             direction,

@@ -1,8 +1,8 @@
-//! Turns each step into a launch of a kernel that exists in both CUDA and WGSL. Only `lift_pair` is for CUDA
-//! alone, since it needs more shared memory than WGSL has.
+//! Turns each step into a launch of a kernel that exists in both CUDA and WGSL. Two are for CUDA alone:
+//! `lift_pair` needs more shared memory than WGSL has, and `convert` is for PyTorch's 16-bit tensors.
 //!
 //! A backend writes a launch's constants, buffers and records as a preamble in its own language, so
-//! a kernel sees the names that are given here. Each block works on one picture of the batch.
+//! a kernel sees the names that are given here. Each block works on one picture of the batch, except in `sparse`.
 
 mod axial;
 mod cascade;
@@ -13,6 +13,7 @@ mod dense;
 mod diffuse;
 mod fourier;
 mod gather;
+mod halves;
 mod hysteresis;
 mod ladder;
 mod lift;
@@ -30,6 +31,7 @@ mod regional;
 mod resize;
 mod reversible;
 mod separable;
+mod sparse;
 mod stationary;
 mod superpixels;
 mod tabulate;
@@ -39,8 +41,9 @@ mod window;
 pub use record::{Constant, Field, Record, Table, Widths};
 
 use subband_backend::op::Op;
-use subband_backend::{DType, Error, Program, Result, Value};
+use subband_backend::{DType, Error, Half, Program, Result, Value};
 
+use crate::sparse::Sparse;
 use crate::{FftCosts, LiftPair, Placement, Policy, Schedule, Step, fuse};
 
 /// What the launches must fit.
@@ -96,11 +99,18 @@ pub struct Binding {
     pub aligned: bool,
     /// Whether its accesses are atomic.
     pub atomic: bool,
+    /// The type in memory, if it is not that of the value.
+    pub half: Option<Half>,
 }
 
 impl Binding {
     fn new(name: &'static str, value: Value, writes: bool) -> Self {
-        Self { name, value, writes, width: 1, aligned: true, atomic: false }
+        Self { name, value, writes, width: 1, aligned: true, atomic: false, half: None }
+    }
+
+    /// The size of one picture's share.
+    pub fn bytes(&self) -> usize {
+        self.value.samples * self.half.map_or(self.value.dtype.bytes(), |_| Half::BYTES)
     }
 
     fn atomic(name: &'static str, value: Value) -> Self {
@@ -116,7 +126,7 @@ pub struct Launch {
     pub kernel: &'static str,
     /// What runs in place of a kernel.
     pub library: Option<LibraryFft>,
-    /// What the kernel is specialised on. Sizes are never among them, though a size may choose among a few kernels.
+    /// What the kernel is specialised on. Only `sparse` has sizes among them, though a size may choose among a few kernels.
     pub constants: Vec<(&'static str, Constant)>,
     /// What the source includes as `formula`.
     pub formula: String,
@@ -125,6 +135,8 @@ pub struct Launch {
     pub threads: usize,
     /// It is the number for each picture.
     pub blocks: usize,
+    /// The pictures of each block, if it takes several. A buffer's stride is then that of such a group.
+    pub pictures: Option<usize>,
     pub shared_samples: usize,
     pub bindings: Vec<Binding>,
     pub args: Record,
@@ -139,9 +151,21 @@ pub fn launches(program: &Program, hardware: &Hardware) -> Result<(Vec<Launch>, 
             parts::THREADS
         )));
     }
+    program.check_complete()?;
+    let target = Target { hardware, dtype: program.dtype(), batch: program.batch() };
+    let sparse = hardware.tuned.then(|| sparse::launch(&Sparse::of(program)?, &target));
+    let (mut launches, mut placement) = match sparse.flatten() {
+        Some(launch) => (vec![launch], Placement::without_scratch(program)),
+        None => step_by_step(program, target)?,
+    };
+    halves::apply(program, &mut launches, &mut placement);
+    Ok((launches, placement))
+}
+
+fn step_by_step(program: &Program, target: Target<'_>) -> Result<(Vec<Launch>, Placement)> {
+    let hardware = target.hardware;
     // A lane can only reach the lanes beside it, and a strip must be wider than its halo.
     let march_halo = hardware.lanes.map_or(0, |lanes| 2 * lanes - 4);
-    let target = Target { hardware, dtype: program.dtype(), batch: program.batch() };
     let schedule = Schedule::new(
         program,
         Policy {

@@ -59,6 +59,18 @@ impl Launch {
             flags.into_iter().enumerate().map(|(n, flag)| (flag, Constant::Flag(n < values.len()))),
         );
     }
+
+    /// Binds at least one value to be written by number, as `sparse` does.
+    pub(super) fn bind_sinks(&mut self, values: &[Value]) {
+        let names = ["sink0", "sink1", "sink2", "sink3", "sink4", "sink5"];
+        let flags = ["HAS_SINK1", "HAS_SINK2", "HAS_SINK3", "HAS_SINK4", "HAS_SINK5"];
+        self.bindings.extend(
+            names.into_iter().zip(values).map(|(name, value)| Binding::new(name, *value, true)),
+        );
+        self.constants.extend(
+            flags.into_iter().zip(1..).map(|(flag, n)| (flag, Constant::Flag(n < values.len()))),
+        );
+    }
 }
 
 /// A row of the table that the header `fold` reads: an axis whose positions start at `first` and

@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use subband_signal::{Bank, Extension};
 
-use super::{Direction, Overlay, Refold, check_level};
+use super::{Direction, Overlay, Refold, share_a_value};
 use crate::Plane;
 use crate::ir::adjoint::{Reverse, sides};
 use crate::ir::definition::{Definition, Reach, Tie};
@@ -20,7 +20,7 @@ pub struct Separable {
     pub bank: Bank,
     /// The full-size array.
     pub image: Plane,
-    /// One or four arrays of one size. All but the first share a value.
+    /// One or four arrays of one size. All but the first share a value, which the first may share too.
     pub bands: Vec<Plane>,
     /// What the result is added to, if the bank has one filter.
     pub base: Option<Base>,
@@ -93,7 +93,9 @@ impl Definition for Separable {
         if self.direction == Direction::Merge && !self.extension.copies() {
             return Err(format!("a merge has no mode {}", self.extension));
         }
-        check_level(&self.bands)?;
+        if !share_a_value(&self.bands[1..]) {
+            return Err("the detail bands must share a value".into());
+        }
         let result = if self.direction == Direction::Split { self.bands[0].size() } else { size };
         match self.base {
             Some(base) if count != 1 || base.plane.size() != result || !base.factor.is_finite() => {

@@ -1,0 +1,206 @@
+//! A block takes several small pictures through a whole program. Each matrix becomes lines of the kernel's source.
+
+use subband_backend::Value;
+
+use super::parts::THREADS;
+use super::{Constant, Field, Launch, Record, Table, Target};
+use crate::sparse::{Array, Matrix, Pass, Sparse, Stage};
+
+/// The banks of shared memory, and the threads of a warp.
+const BANKS: usize = 32;
+/// The slots in a row of the table.
+const ROW: usize = 8;
+/// What a block should take of shared memory, so that others on its processor work while it waits for samples.
+const SHARED_BYTES: usize = 32 << 10;
+/// The passes are arguments of the kernel, which may have 4 KiB.
+const MOST_PASSES: usize = 200;
+/// More multiplications in the source would take seconds to compile.
+const MOST_PRODUCTS: usize = 16_000;
+/// WebGPU binds eight buffers, of which the table is one. The header `sources` has six.
+const MOST_BUFFERS: usize = 7;
+
+fn knob(name: &str, default: usize) -> usize {
+    std::env::var(name).map_or(default, |text| text.parse().unwrap())
+}
+
+/// `None` if it does not fit the device.
+pub(super) fn launch(sparse: &Sparse, target: &Target<'_>) -> Option<Launch> {
+    if knob("SPARSE", 1) == 0 {
+        return None;
+    }
+    // Neighbouring threads do one task on several pictures, whose starts are spread evenly over the banks.
+    let pitch = |pictures: usize| (sparse.slots + BANKS - 1 - BANKS / pictures % BANKS) / BANKS * BANKS + BANKS / pictures % BANKS;
+    let bytes = |pictures: usize| pictures * pitch(pictures) * target.dtype.bytes();
+    let room = (knob("SPARSE_KB", SHARED_BYTES >> 10) << 10).min(target.hardware.shared_bytes);
+    let pictures = [32, 16, 8, 4, 2].into_iter().find(|&count| bytes(count) <= room).unwrap_or(1);
+    let threads = knob("SPARSE_THREADS", THREADS).min(target.hardware.threads);
+    let workers = threads / pictures;
+
+    let mut kernel = Kernel::default();
+    for stage in &sparse.stages {
+        match stage {
+            Stage::Load(arrays) => kernel.copy(arrays, false),
+            Stage::Store(arrays) => kernel.copy(arrays, true),
+            Stage::Multiply(passes) => kernel.multiply(passes, &sparse.matrices),
+        }
+    }
+    let [sources, sinks] = &kernel.buffers;
+    if !target.fits(pictures * pitch(pictures))
+        || kernel.passes.len() > MOST_PASSES
+        || kernel.products > MOST_PRODUCTS
+        || sources.is_empty()
+        || sources.len() + sinks.len() > MOST_BUFFERS
+    {
+        return None;
+    }
+
+    let case = |(code, text): (usize, &String)| format!("case {code}: {{\n{text}break;\n}}\n");
+    let field = |n: usize| Constant::Ints(kernel.copies.iter().map(|copy| copy[n]).collect());
+    let mut launch = Launch {
+        kernel: "sparse",
+        constants: vec![
+            ("PICTURES", Constant::Int(pictures)),
+            ("WORKERS", Constant::Int(workers)),
+            ("PITCH", Constant::Int(pitch(pictures))),
+            ("RESIDENT", Constant::Int((knob("SPARSE_RES", 1024) / threads).max(1))),
+            ("PASSES", Constant::Int(kernel.passes.len())),
+            ("COPIES", Constant::Int(kernel.copies.len())),
+            ("STORES", field(0)),
+            ("BUFFERS", field(1)),
+            ("SAMPLES", field(2)),
+            ("STARTS", field(3)),
+            ("RUNS", field(4)),
+        ],
+        formula: kernel.codes.iter().enumerate().map(case).collect(),
+        threads,
+        blocks: 1,
+        pictures: Some(pictures),
+        shared_samples: pictures * pitch(pictures),
+        tables: vec![
+            Table::constant("passes", "Pass", kernel.passes),
+            Table::stored("slots", "Slots", kernel.rows),
+        ],
+        ..Launch::default()
+    };
+    launch.bind_sources(sources);
+    launch.bind_sinks(sinks);
+    Some(launch)
+}
+
+/// The parts of the kernel, while they are collected.
+#[derive(Default)]
+struct Kernel {
+    passes: Vec<Record>,
+    /// The slots of the tasks.
+    rows: Vec<Record>,
+    /// The source of each kind of task.
+    codes: Vec<String>,
+    products: usize,
+    /// For each copy: whether it stores, its buffer, and the samples, the start and the run of its array.
+    copies: Vec<[usize; 5]>,
+    /// What is read, and what is written.
+    buffers: [Vec<Value>; 2],
+}
+
+impl Kernel {
+    /// `earlier` counts the tasks that come before it in its stage, so it is 0 where a barrier is due.
+    fn push(&mut self, code: i64, tasks: usize, earlier: usize) {
+        self.passes.push(Record(vec![
+            ("code", Field::Int(code)),
+            ("first_row", Field::int(self.rows.len())),
+            ("tasks", Field::int(tasks)),
+            ("earlier", Field::int(earlier)),
+        ]));
+    }
+
+    fn copy(&mut self, arrays: &[Array], stores: bool) {
+        for (earlier, &Array { value, start, run }) in arrays.iter().enumerate() {
+            self.push(-1 - self.copies.len() as i64, 0, earlier);
+            let buffers = &mut self.buffers[usize::from(stores)];
+            self.copies.push([stores.into(), buffers.len(), value.samples, start, run]);
+            buffers.push(value);
+        }
+    }
+
+    fn multiply(&mut self, passes: &[Pass], matrices: &[Matrix]) {
+        let mut earlier = 0;
+        for pass in passes {
+            let matrix = &matrices[pass.matrix];
+            let tasks = Vec::from_iter(pass.slots.chunks(matrix.width()));
+            let (listed, places) = places(&tasks);
+            let text = source(matrix, listed.len(), &places);
+            let code = self.codes.iter().position(|known| *known == text).unwrap_or_else(|| {
+                self.products += matrix.entries();
+                self.codes.push(text);
+                self.codes.len() - 1
+            });
+            self.push(code as i64, tasks.len(), earlier);
+            earlier += tasks.len();
+            // Neighbouring tasks have neighbouring rows.
+            for (part, task) in listed.chunks(ROW).flat_map(|part| tasks.iter().map(move |task| (part, task))) {
+                let slot = |n: usize| part.get(n).map_or(0, |&at| i64::from(task[at]));
+                let word = |(n, name): (usize, _)| (name, Field::Int(slot(2 * n) | slot(2 * n + 1) << 16));
+                self.rows.push(Record(WORDS.into_iter().enumerate().map(word).collect()));
+            }
+        }
+    }
+}
+
+const WORDS: [&str; ROW / 2] = ["a", "b", "c", "d"];
+
+/// Which of a task's slots the table lists. Then, for every slot, one of those and a distance from it.
+///
+/// The samples of a line keep their distances from task to task, so it has one entry.
+fn places(tasks: &[&[u16]]) -> (Vec<usize>, Vec<(usize, i32)>) {
+    let (mut listed, mut places, width) = (Vec::new(), Vec::new(), tasks[0].len());
+    for at in 0..width {
+        let distance = |task: &[u16], from: usize| i32::from(task[at]) - i32::from(task[from]);
+        let keeps = |&from: &usize| tasks.iter().all(|task| distance(task, from) == distance(tasks[0], from));
+        let number = listed.iter().position(keeps).unwrap_or(listed.len());
+        if number == ROW {
+            // Distances that happen to hold on a lattice would give each pass a source of its own.
+            return ((0..width).collect(), (0..width).map(|at| (at, 0)).collect());
+        }
+        if number == listed.len() {
+            listed.push(at);
+        }
+        places.push((number, distance(tasks[0], listed[number])));
+    }
+    (listed, places)
+}
+
+/// One task, in the few words that CUDA and WGSL have in common. It stores last, so that its loads may overlap.
+fn source(matrix: &Matrix, listed: usize, places: &[(usize, i32)]) -> String {
+    let mut lines = Vec::new();
+    let mut fetched = vec![false; listed.div_ceil(ROW)];
+    let mut slot = |at: usize, lines: &mut Vec<String>| {
+        let (number, distance) = places[at];
+        let (row, half) = (number / ROW, ["low", "high"][number % 2]);
+        if !std::mem::replace(&mut fetched[row], true) {
+            lines.push(format!("let s{row} = slots_at(first + {row} * tasks);"));
+        }
+        format!("own + {half}(s{row}.{}) + ({distance})", WORDS[number % ROW / 2])
+    };
+    let mut uses = vec![Vec::new(); matrix.columns];
+    for (row, entries) in matrix.rows.iter().enumerate() {
+        entries.iter().for_each(|&(column, weight)| uses[column].push((row, weight)));
+    }
+    let mut started = vec![false; matrix.rows.len()];
+    for (column, uses) in uses.iter().enumerate() {
+        let place = slot(column, &mut lines);
+        lines.push(format!("let x{column} = sample_at({place});"));
+        for &(row, weight) in uses {
+            let product = format!("real({weight:?}) * x{column}");
+            lines.push(match std::mem::replace(&mut started[row], true) {
+                true => format!("y{row} += {product};"),
+                false => format!("var y{row} = {product};"),
+            });
+        }
+    }
+    for (row, started) in started.into_iter().enumerate() {
+        let place = slot(matrix.columns + row, &mut lines);
+        let sum = if started { format!("y{row}") } else { "real(0)".into() };
+        lines.push(format!("put({place}, {sum});"));
+    }
+    lines.join("\n") + "\n"
+}

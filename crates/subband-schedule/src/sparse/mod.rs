@@ -1,0 +1,130 @@
+//! A linear program on small pictures, as products with small sparse matrices.
+//!
+//! The other kernels spread one picture over their lanes, and most of those idle on a network's feature maps.
+//! Here the lanes are pictures. Each picture stays in fast memory from the first op to the last, and the host
+//! works out every border and lattice beforehand.
+
+mod builder;
+mod lattices;
+mod lines;
+mod slots;
+
+use subband_backend::op::Op;
+use subband_backend::{DType, Program, Value};
+
+use self::builder::Builder;
+
+/// With fewer pictures, there is not enough work to repay a kernel that serves one size.
+const LEAST_BATCH: usize = 64;
+/// A picture of 64x64 has this side once its borders are extended.
+const LONGEST_SIDE: usize = 88;
+
+/// The stages of a program. Each must end before the next one starts.
+#[derive(Debug, Clone)]
+pub struct Sparse {
+    pub stages: Vec<Stage>,
+    pub matrices: Vec<Matrix>,
+    /// The samples of fast memory that a picture needs.
+    pub slots: usize,
+}
+
+#[derive(Debug, Clone)]
+pub enum Stage {
+    /// Copies inputs into their slots.
+    Load(Vec<Array>),
+    /// Copies outputs from their slots.
+    Store(Vec<Array>),
+    /// No task reads a slot that another one writes.
+    Multiply(Vec<Pass>),
+}
+
+/// Where an input or an output lies in fast memory.
+#[derive(Debug, Clone, Copy)]
+pub struct Array {
+    pub value: Value,
+    pub start: usize,
+    /// One slot is left empty after so many samples. Rows then have an odd pitch, and start in different banks.
+    pub run: usize,
+}
+
+impl Array {
+    #[inline]
+    pub fn slot(self, index: usize) -> usize {
+        self.start + index + index / self.run
+    }
+}
+
+/// The tasks that have one matrix.
+#[derive(Debug, Clone)]
+pub struct Pass {
+    pub matrix: usize,
+    /// For each task, the slot of each column and then that of each row.
+    pub slots: Vec<u16>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Matrix {
+    pub columns: usize,
+    /// The column and the weight of each entry that is not 0.
+    pub rows: Vec<Vec<(usize, f64)>>,
+}
+
+impl Matrix {
+    /// The slots of one task.
+    pub fn width(&self) -> usize {
+        self.columns + self.rows.len()
+    }
+
+    pub fn entries(&self) -> usize {
+        self.rows.iter().map(Vec::len).sum()
+    }
+}
+
+impl Sparse {
+    /// `None` unless `program` is linear, and has many small pictures.
+    pub fn of(program: &Program) -> Option<Self> {
+        // A formula's plane may be several bands, one above the other.
+        let planes = program.ops().iter().filter(|op| !matches!(op, Op::Map(_)));
+        let mut planes = planes.flat_map(|op| [op.reads(), op.writes()].concat()).peekable();
+        let suits = program.batch() >= LEAST_BATCH
+            && planes.peek().is_some()
+            && planes.all(|plane| plane.rows.max(plane.cols) <= LONGEST_SIDE)
+            && (program.values().iter())
+                .all(|value| value.dtype != DType::I32 && value.samples <= slots::MOST_SLOTS);
+        if !suits {
+            return None;
+        }
+        let (mut builder, mut program) = (Builder::default(), program.clone());
+        for op in program.ops().to_vec() {
+            match &op {
+                Op::Separable(op) => builder.separable(op),
+                Op::Stationary(op) if !op.squared => builder.stationary(op),
+                Op::Axial(op) => builder.axial(op),
+                Op::Refold(op) => builder.refold(op),
+                Op::Resize(op) => builder.resize(op),
+                Op::Map(op) => builder.map(op)?,
+                Op::Lift(op) => builder.lift(op),
+                Op::Polynomial(op) => builder.polynomial(op, &mut program)?,
+                _ => return None,
+            }
+            builder.check_size()?;
+        }
+        slots::assign(builder)
+    }
+
+    pub fn passes(&self) -> impl Iterator<Item = &Pass> {
+        self.stages.iter().flat_map(|stage| match stage {
+            Stage::Multiply(passes) => &passes[..],
+            _ => &[],
+        })
+    }
+
+    /// The multiplications for one picture.
+    pub fn products(&self) -> usize {
+        let of = |pass: &Pass| {
+            let matrix = &self.matrices[pass.matrix];
+            pass.slots.len() / matrix.width() * matrix.entries()
+        };
+        self.passes().map(of).sum()
+    }
+}
