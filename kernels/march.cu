@@ -46,7 +46,7 @@ struct Pyramid {
         return half;
     }
 
-    template <typename Array>
+    template <typename Sample>
     INLINE static real lowpass(Sample sample) {
         real sum = DOWN[0] * sample(DOWN_REACH);
 #pragma unroll
@@ -55,7 +55,7 @@ struct Pyramid {
     }
 
     // Adds the even or odd phase of the upsampled line, whose UP_REACH + 1 samples straddle the odd one.
-    template <typename Array>
+    template <typename Sample>
     INLINE static real interpolate(real sum, int odd, real sign, Sample sample) {
 #pragma unroll
         for (int k = 0; k < UP_REACH + odd; k++) sum += sign * UP[abs(2 * k - (UP_REACH - 1) - odd)] * sample(k);

@@ -12,7 +12,7 @@ struct Inside {
     INLINE Inside(const Args& args, const Branch& branch, Source input, int row, int col)
         : at(settled(input + ((offset_t)row * args.cols + col - REACH * branch.p_flat))) {}
 
-    INLINE void across(const Args&, const Branch& branch, bool back) { at += back ? -branch.q_flat : branch.q_flat; }
+    INLINE void across(const Args&, const Branch& branch, bool back) { at = at + (back ? -branch.q_flat : branch.q_flat); }
 
     INLINE void load(const Args&, const Branch& branch, int line, real* samples) const {
 #pragma unroll

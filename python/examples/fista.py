@@ -45,7 +45,11 @@ def main() -> dict[str, float]:
     for name, (transform, weight) in PRIORS.items():
         pictures[name] = fista(spectrum, mask, subband.Plan(transform, truth.shape), weight)
     psnr = {name: -10 * float(np.log10(np.mean(abs(one - truth) ** 2))) for name, one in pictures.items()}
-    print(f"From {mask.mean():.0%} of the spectrum:", *[f"{name}: {db:.1f} dB" for name, db in psnr.items()], sep="\n")
+    print(
+        f"From {mask.mean():.0%} of the spectrum:",
+        *[f"{name}: {db:.1f} dB" for name, db in psnr.items()],
+        sep="\n",
+    )
     return psnr
 
 

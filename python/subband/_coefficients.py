@@ -135,12 +135,7 @@ class Coefficients:
     def __getitem__(self, index: int | tuple[int, int]) -> Array:
         plan = self._plan
         if not isinstance(index, tuple):
-            scale = _within("scale", index, len(self))
-            group = self._groups[scale]
-            if plan._stacked[scale]:
-                return _Scale(map(self._band, library_of(group).unstack(group, plan._axes.dims)))
-            parts = library_of(group).split(group, plan._lengths[scale])
-            return _Scale(self._unflatten(scale, k, part) for k, part in enumerate(parts))
+            return _Scale(self._bands(_within("scale", index, len(self))))
         scale, direction = index
         scale = _within("scale", scale, len(self))
         group, lengths = self._groups[scale], plan._lengths[scale]
@@ -155,6 +150,13 @@ class Coefficients:
             raise TypeError("assign to one band at a time, as in c[scale, direction] = band")
         _assign(self[index], band)
 
+    def _bands(self, scale: int) -> list[Array]:
+        plan, group = self._plan, self._groups[scale]
+        if plan._stacked[scale]:
+            return [self._band(planes) for planes in library_of(group).unstack(group, plan._axes.dims)]
+        parts = library_of(group).split(group, plan._lengths[scale])
+        return [self._unflatten(scale, k, part) for k, part in enumerate(parts)]
+
     def _band(self, planes: Array) -> Array:
         return self._plan._axes.from_planes(library_of(planes), planes)
 
@@ -163,8 +165,8 @@ class Coefficients:
 
     def items(self) -> Iterator[tuple[str, Array]]:
         """Every band with its name in a file: `s0_d0` and so on, and then `lowpass`."""
-        for scale, bands in enumerate(self.scales):
-            yield from ((f"s{scale}_d{k}", band) for k, band in enumerate(bands))
+        for scale in range(len(self)):
+            yield from [(f"s{scale}_d{k}", band) for k, band in enumerate(self._bands(scale))]
         if (lowpass := self.lowpass) is not None:
             yield "lowpass", lowpass
 
@@ -191,7 +193,7 @@ class Coefficients:
         def mapped(group: Array, bands: Sequence[Array]) -> Array:
             return library.module.concatenate([applied(band) for band in bands], axis=-1).reshape(group.shape)
 
-        groups = [mapped(group, bands) for group, bands in zip(self._groups, self.scales)]
+        groups = [mapped(self._groups[scale], self._bands(scale)) for scale in range(len(self))]
         for group in self._groups[len(self) :]:
             groups.append(mapped(group, [self.lowpass]) if lowpass else library.copy(group))
         return Coefficients(self._plan, groups, self._origin)
@@ -257,7 +259,9 @@ class Coefficients:
         elif isinstance(other, (int, float, complex)) or getattr(other, "ndim", None) == 0:
             others = [other] * len(self._groups)
         else:
-            raise TypeError(f"coefficients go with a number or with Coefficients, not with {type(other).__name__}")
+            raise TypeError(
+                f"coefficients go with a number or with Coefficients, not with {type(other).__name__}"
+            )
         groups = [function(group, own) for group, own in zip(self._groups, others)]
         if self._plan._dtype == "int32":
             groups = [integers(library_of(group), group) for group in groups]
@@ -370,7 +374,9 @@ class Coefficients:
         axes, library = self._plan._axes, library_of(self._groups[0])
         batch = [axes.planes] if axes.leading else []
         groups = [library.to_host(group) for group in self._groups]
-        host = Coefficients(self._plan, [NUMPY.dense(one, "float32") if one.itemsize < 4 else one for one in groups], {})
+        host = Coefficients(
+            self._plan, [NUMPY.dense(one, "float32") if one.itemsize < 4 else one for one in groups], {}
+        )
         planes = (axes.to_planes(library_of(band), band) for _, band in host.items())
         return self._described(), [one.reshape(*batch, *one.shape[-axes.dims :]) for one in planes]
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from . import _native
+from ._applications import Input, job
 from ._devices import Device
 from ._libraries import Array
-from ._applications import Input, job
 from ._samples import black_and_white, optional_whole, refuse_gradients, whole
 from ._transforms import Transform, layout_of
 

@@ -126,6 +126,18 @@ def _named(name: str) -> Device:
     return Device(name)
 
 
+def device_settings(device: Device | str | None) -> tuple[str, int | None] | str | None:
+    """As constants, which a traced program can store."""
+    return device._arguments if isinstance(device, Device) else device
+
+
+_made = cached(Device)
+
+
+def device_for(settings: tuple[str, int | None] | str | None) -> Device | str | None:
+    return _made(*settings) if isinstance(settings, tuple) else settings
+
+
 def place(device: Device | str | None, gpu: int | None, dtype: str) -> _native.Device:
     """Where work in `dtype` on an array runs. `gpu` is the CUDA device that holds the array, if any does."""
     if gpu is None:

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from . import _native
+from ._applications import Input, job
 from ._devices import Device
 from ._libraries import NUMPY, Array, adopt
-from ._applications import Input, job
 from ._samples import Axes, precision, refuse_gradients, whole
 
 

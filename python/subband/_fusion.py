@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from . import _native
+from ._applications import Input
 from ._devices import Device
 from ._libraries import Array
-from ._applications import Input
 from ._samples import Axes, refuse_gradients
 from ._transforms import Transform, layout_of
 

@@ -91,7 +91,12 @@ class Library:
         return True
 
     def applied(
-        self, linear: Any, inverse: bool, adjoint: bool, inputs: Sequence[Array], outputs: Sequence[Array] | None
+        self,
+        linear: Any,
+        inverse: bool,
+        adjoint: bool,
+        inputs: Sequence[Array],
+        outputs: Sequence[Array] | None,
     ) -> Sequence[Array]:
         """Runs a `Linear`, in whatever way the library must to keep track of it."""
         results: Sequence[Array] = linear._run(self, inverse, adjoint, inputs, outputs)

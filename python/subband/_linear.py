@@ -3,6 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import Any
 
 from . import _native
 from ._devices import Device, launch, place
@@ -97,3 +98,12 @@ class Linear(ABC):
 def spec_of(kind: str, *settings: object) -> str:
     """What names a `Linear` to PyTorch's ops, whatever its batch. Exported programs store it."""
     return json.dumps([kind, *settings])
+
+
+def parsed(text: str) -> Any:
+    """JSON, with tuples for its arrays."""
+
+    def frozen(value: Any) -> Any:
+        return tuple(map(frozen, value)) if isinstance(value, list) else value
+
+    return frozen(json.loads(text))

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+from ._applications import Input
 from ._devices import Device
 from ._libraries import Array
-from ._applications import Input
 from ._samples import Axes
 
 

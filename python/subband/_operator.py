@@ -48,7 +48,9 @@ class LinearOperator:
         library, vector = adopt(vector)
         (rows, cols), plan = self.shape, self._plan
         if vector.shape not in ((cols,), (cols, 1)):
-            raise ValueError(f"the operator takes vectors of {cols} entries, not of shape {tuple(vector.shape)}")
+            raise ValueError(
+                f"the operator takes vectors of {cols} entries, not of shape {tuple(vector.shape)}"
+            )
         inverse = self._kind == "synthesis"
         if self._analyses:
             # It does not call `forward`, which would take a diverging solver's NaN for holes.
@@ -98,4 +100,6 @@ class LinearOperator:
         return math.sqrt(estimates[-1])
 
     def __repr__(self) -> str:
-        return f"<{'Adjoint of the' if self._adjoint else 'The'} {self._kind} of {self._plan!r}, {self.shape}>"
+        return (
+            f"<{'Adjoint of the' if self._adjoint else 'The'} {self._kind} of {self._plan!r}, {self.shape}>"
+        )

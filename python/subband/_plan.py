@@ -9,13 +9,23 @@ import numpy as np
 
 from . import _native
 from ._coefficients import Coefficients
-from ._devices import Device, cached, launch, place
+from ._devices import Device, cached, device_settings, launch, place
 from ._holes import adopt_with_mask, holes_of
 from ._interrupt import LONG, interruptible
 from ._libraries import NUMPY, Array, Library, adopt, is_compiling, library_of
 from ._linear import Linear, spec_of
 from ._operator import LinearOperator
-from ._samples import PARTS, Axes, all_finite, check_finite, chosen_precision, common_type, has_channels_last, integers, linear_type
+from ._samples import (
+    PARTS,
+    Axes,
+    all_finite,
+    check_finite,
+    chosen_precision,
+    common_type,
+    has_channels_last,
+    integers,
+    linear_type,
+)
 from ._sessions import Bands, Source, Target, in_session
 from ._transforms import ReversibleDwt, Transform, band_sizes, layout_of, not_a_transform, sizes_of
 
@@ -66,8 +76,7 @@ class Plan(Linear):
         return layout_of(self._transform, shape=[self._axes.planes, *self._axes.size])
 
     def _spec(self) -> str:
-        device = self._device._arguments if isinstance(self._device, Device) else self._device
-        return spec_of("plan", self._transform._settings, self._axes.size, device)
+        return spec_of("plan", self._transform._settings, self._axes.size, device_settings(self._device))
 
     @property
     def transform(self) -> Transform:
@@ -139,7 +148,9 @@ class Plan(Linear):
         """
         library, vector = adopt(vector)
         if vector.shape != (self._work,):
-            raise ValueError(f"{self!r} has a vector of {self._work} coefficients, not of {tuple(vector.shape)}")
+            raise ValueError(
+                f"{self!r} has a vector of {self._work} coefficients, not of {tuple(vector.shape)}"
+            )
         dtype = linear_type(library, vector, self._dtype)
         vector = integers(library, vector) if dtype == "int32" else library.dense(vector, dtype)
         parts = library.split(vector, [math.prod(shape) for shape in self._group_shapes])
@@ -262,7 +273,9 @@ class Plan(Linear):
                 "memory_limit is for NumPy arrays and memory maps: a tensor is transformed where it is"
             )
         if limit is not None and dtype in PARTS:
-            raise ValueError("memory_limit is for real samples: transform the real and imaginary parts in turn")
+            raise ValueError(
+                "memory_limit is for real samples: transform the real and imaginary parts in turn"
+            )
         if library is not NUMPY or adjoint or dtype in PARTS:
             return False
         on_gpu = self._device is not None and place(self._device, None, "float32").name != "cpu"
@@ -355,9 +368,9 @@ def _new_plan(
 _kept_plan = cached(_new_plan)
 
 
-def plan_of_axes(transform: Transform, axes: Axes, dtype: Any, device: Device | str | None) -> Plan:
+def plan_of_axes(transform: Transform, axes: Axes, device: Device | str | None) -> Plan:
     """A plan for planes that are known to be so, however much they look like pictures with their channels last."""
     shape, channel_axis = axes.shape(axes.size), axes.channel_axis
     if channel_axis is None and len(shape) > axes.dims > 1 and has_channels_last(shape):
         channel_axis = -1 - axes.dims
-    return plan_for(transform, shape, channel_axis, dtype, device)
+    return plan_for(transform, shape, channel_axis, None, device)

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from . import _native
+from ._applications import Input, job
 from ._devices import Device
 from ._holes import adopt_labels
 from ._interrupt import interruptible
 from ._libraries import NUMPY, Array
-from ._applications import Input, job
 from ._samples import Axes, black_and_white, host_planes, integers, like, optional_whole, whole
 
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import _native
+from ._applications import Input, Recipe, job
 from ._devices import Device
 from ._holes import adopt_labels
 from ._libraries import NUMPY, Array
-from ._applications import Input, Recipe, job
 from ._samples import Axes, integers, optional_whole, refuse_gradients, whole
 
 

@@ -186,6 +186,9 @@ class ReversibleDwt(Transform):
     levels: int = 3
 
 
+_KINDS = {kind._name: kind for kind in Transform.__subclasses__()}
+
+
 def not_a_transform(given: object) -> TypeError:
     return TypeError(f"{given!r} is no transform, such as subband.Contourlet()")
 
@@ -201,8 +204,7 @@ def layout_of(transform: Transform, **meta: object) -> _native.Layout:
 
 def named_transform(fields: dict[str, Any]) -> Transform:
     """The one that a coefficient file names."""
-    kinds = {kind._name: kind for kind in Transform.__subclasses__()}
-    return kinds[fields["name"]](**{key: value for key, value in fields.items() if key != "name"})
+    return _KINDS[fields["name"]](**{key: value for key, value in fields.items() if key != "name"})
 
 
 Size: TypeAlias = tuple[int, ...]

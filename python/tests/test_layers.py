@@ -54,7 +54,9 @@ def test_the_loss_is_a_weighted_sum_of_means(place):
 
 def test_the_loss_takes_any_transform(transform):
     pictures = torch.tensor(noise(2, 1, 9, 12), requires_grad=True)
-    assert torch.autograd.gradcheck(lambda both: BandLoss(transform, norm="l2")(*both), pictures, fast_mode=True)
+    assert torch.autograd.gradcheck(
+        lambda both: BandLoss(transform, norm="l2")(*both), pictures, fast_mode=True
+    )
 
 
 @pytest.mark.parametrize(
@@ -115,7 +117,12 @@ def test_coefficients_of_16_bits_have_every_method(dtype, place, tmp_path):
 def test_autocast(dtype, place):
     torch.manual_seed(0)
     network = torch.nn.Sequential(
-        DwtDownsample(), torch.nn.Conv2d(12, 8, 1), DwtDownsample("db2"), DwtUpsample("db2"), torch.nn.Conv2d(8, 12, 1), DwtUpsample()
+        DwtDownsample(),
+        torch.nn.Conv2d(12, 8, 1),
+        DwtDownsample("db2"),
+        DwtUpsample("db2"),
+        torch.nn.Conv2d(8, 12, 1),
+        DwtUpsample(),
     ).to(place)
     image, loss = torch.rand(2, 3, 16, 16, device=place), BandLoss(subband.Contourlet((2,)), norm="l2")
     expected = torch.autograd.grad(loss(network(image), image), network[1].weight)

@@ -128,7 +128,11 @@ def test_the_operator_is_a_matrix_with_its_transpose_and_norm(transform, kind):
 
 def test_the_norm_where_the_largest_singular_values_crowd():
     operator = subband.Plan(subband.Swt("bior4.4", 1), (300, 400)).operator()
-    responses = [np.abs(np.fft.fft(taps, side)) ** 2 for side in (300, 400) for taps in pywt.Wavelet("bior4.4").filter_bank[:2]]
+    responses = [
+        np.abs(np.fft.fft(taps, side)) ** 2
+        for side in (300, 400)
+        for taps in pywt.Wavelet("bior4.4").filter_bank[:2]
+    ]
     exact = np.sqrt(np.max(responses[0] + responses[1]) * np.max(responses[2] + responses[3]))
     assert operator.norm() == pytest.approx(exact, 1e-4)
 
@@ -144,7 +148,9 @@ def test_the_operator_takes_every_library_and_colours(put):
 
 def test_the_operator_passes_gradients_and_takes_no_holes():
     operator = subband.Plan(subband.Dwt("db2", 1), (4, 5)).operator()
-    assert torch.autograd.gradcheck(lambda x: operator.H @ (operator @ x).sin(), torch.tensor(noise(20), requires_grad=True))
+    assert torch.autograd.gradcheck(
+        lambda x: operator.H @ (operator @ x).sin(), torch.tensor(noise(20), requires_grad=True)
+    )
     with pytest.raises(ValueError, match="not finite"):
         operator @ np.where(np.arange(20) == 3, np.nan, 1)
 
@@ -153,10 +159,14 @@ def test_pylops_and_scipy_solve_with_it():
     pylops = pytest.importorskip("pylops")
     plan, image = subband.Plan(subband.Contourlet((2, 2)), (24, 32)), complex_noise(24, 32)
     for kind in ("analysis", "synthesis"):
-        assert pylops.utils.dottest(pylops.aslinearoperator(plan.operator(kind, dtype=complex)), complexflag=3)
+        assert pylops.utils.dottest(
+            pylops.aslinearoperator(plan.operator(kind, dtype=complex)), complexflag=3
+        )
     data, analysis = plan.forward(image).ravel(), plan.operator(dtype=complex)
     assert_close(scipy.sparse.linalg.lsqr(analysis, data, atol=1e-12, btol=1e-12)[0], image.ravel(), 1e-8)
-    assert_close(pylops.cgls(pylops.aslinearoperator(analysis), data, niter=60, tol=0)[0], image.ravel(), 1e-8)
+    assert_close(
+        pylops.cgls(pylops.aslinearoperator(analysis), data, niter=60, tol=0)[0], image.ravel(), 1e-8
+    )
 
 
 def example(name, monkeypatch):

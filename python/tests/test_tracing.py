@@ -36,7 +36,9 @@ class Network(torch.nn.Module):
     def forward(self, image):
         coefficients = self.bands(image)
         bent = coefficients.map(torch.sin) + 2 * coefficients
-        stacked = subband.dwt(image, "db2", 1).stack(0)
+        edited = subband.dwt(image, "db2", 1)
+        edited[0, 1] *= 3
+        stacked = edited.stack(0)
         rest = coefficients[0, 0].mean() + coefficients[0][-1].mean() + stacked.square().mean()
         restored = bent.plan.unravel(bent.ravel()).inverse()
         return self.up(self.down(restored).tanh()) + rest + self.loss(restored, image)
@@ -103,7 +105,10 @@ assert torch.allclose(found, image, atol=1e-5)
 def test_export_with_any_batch_through_a_file(strict, place):
     shapes = ({0: torch.export.Dim("batch", max=1 << 20)},)
     for module in (Network(subband.Contourlet((2, 0))), subband.torch.Swt("db2", 2)):
-        program, file = torch.export.export(module, (maps(2, place),), dynamic_shapes=shapes, strict=strict), io.BytesIO()
+        program, file = (
+            torch.export.export(module, (maps(2, place),), dynamic_shapes=shapes, strict=strict),
+            io.BytesIO(),
+        )
         torch.export.save(program, file)
         file.seek(0)
         image = maps(5, place, seed=1)
@@ -137,9 +142,15 @@ def test_func(transform, place):
         return network(image).square().sum()
 
     each = torch.stack([with_gradient(network, one)[1] for one in image])
-    assert_close(torch.vmap(network, in_dims=1)(image), torch.stack([network(one) for one in image.unbind(1)]), 1e-9)
+    assert_close(
+        torch.vmap(network, in_dims=1)(image), torch.stack([network(one) for one in image.unbind(1)]), 1e-9
+    )
     assert_close(torch.vmap(torch.func.grad(loss))(image), each, 1e-9)
-    assert_close(torch.func.jvp(network, (image,), (tangent,)), torch.autograd.functional.jvp(network, image, tangent), 1e-9)
+    assert_close(
+        torch.func.jvp(network, (image,), (tangent,)),
+        torch.autograd.functional.jvp(network, image, tangent),
+        1e-9,
+    )
     curvature = torch.autograd.functional.vhp(loss, image, tangent)[1]
     assert_close(torch.func.jvp(torch.func.grad(loss), (image,), (tangent,))[1], curvature, 1e-8)
     twice = torch.func.grad(lambda image: (torch.func.grad(loss)(image) * tangent).sum())
@@ -154,6 +165,8 @@ def test_coefficients_are_a_pytree(transform):
     assert_close(pytree.tree_map(lambda array: array[1], found).inverse(), image[1], 1e-9)
     gradient = torch.func.grad(lambda own: own.inverse().square().sum())(found)
     assert_close(bands(gradient), bands(2 * found.plan.inverse_adjoint(image)), 1e-9)
+    doubled = torch.compile(lambda own: pytree.tree_map(torch.add, own, own), fullgraph=True, backend="eager")
+    assert_close(doubled(found).inverse(), 2 * image, 1e-9)
     shapes = pytree.tree_map(lambda array: array.ndim, found)
     assert pytree.tree_structure(shapes) == pytree.tree_structure(found)
     with pytest.raises(AttributeError, match="not arrays"):
@@ -163,7 +176,9 @@ def test_coefficients_are_a_pytree(transform):
 def test_the_meta_device_gives_shapes_and_types(transform):
     image = maps(2, dtype=torch.bfloat16)
     found, expected = (subband.decompose(one, transform) for one in (image.to("meta"), image))
-    assert [(band.shape, band.dtype) for band in bands(found)] == [(band.shape, band.dtype) for band in bands(expected)]
+    assert [(band.shape, band.dtype) for band in bands(found)] == [
+        (band.shape, band.dtype) for band in bands(expected)
+    ]
     result, gradient = with_gradient(Network(transform), image.to("meta"))
     assert (result.is_meta, result.shape, gradient.shape) == (True, image.shape, image.shape)
 
@@ -188,8 +203,12 @@ def largest(image):
     return coefficients.inverse()
 
 
-@pytest.mark.parametrize("function", [subband.denoise, subband.edges, subband.superpixels, thresholded, largest])
-def test_what_cannot_be_traced_raises(function, place):
+@pytest.mark.filterwarnings("ignore:Dynamo")
+@pytest.mark.parametrize("job", [subband.denoise, subband.edges, subband.superpixels, thresholded, largest])
+def test_what_cannot_be_traced_raises(job, place):
+    def function(image):
+        return job(image)
+
     image = torch.rand(2, 16, 16, device=place)
     for attempt in (
         make_fx(function),

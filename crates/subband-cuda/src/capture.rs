@@ -58,13 +58,26 @@ impl Capture {
     /// Appends a copy of `child`.
     pub(crate) fn append(self, child: sys::CUgraph) -> Result<()> {
         let (mut node, after) = (null_mut(), &self.latest);
-        let replace = sys::CUstreamUpdateCaptureDependencies_flags::CU_STREAM_SET_CAPTURE_DEPENDENCIES;
+        let replace =
+            sys::CUstreamUpdateCaptureDependencies_flags::CU_STREAM_SET_CAPTURE_DEPENDENCIES;
         // SAFETY: the handles are those of the capture, which is still in progress.
         unsafe {
-            sys::cuGraphAddChildGraphNode(&mut node, self.graph, after.as_ptr(), after.len(), child)
-                .result()
-                .map_err(failure)?;
-            sys::cuStreamUpdateCaptureDependencies_v2(self.stream, &mut node, null(), 1, replace as u32)
+            sys::cuGraphAddChildGraphNode(
+                &mut node,
+                self.graph,
+                after.as_ptr(),
+                after.len(),
+                child,
+            )
+            .result()
+            .map_err(failure)?;
+            sys::cuStreamUpdateCaptureDependencies_v2(
+                self.stream,
+                &mut node,
+                null(),
+                1,
+                replace as u32,
+            )
         }
         .result()
         .map_err(failure)

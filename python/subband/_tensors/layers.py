@@ -8,7 +8,7 @@ import torch
 
 from .._coefficients import Coefficients
 from .._plan import plan_for
-from .._samples import linear_type
+from .._samples import common_type, linear_type
 from .._transforms import Dwt, Transform, Wavelet, layout_of
 from . import ops
 from .level import level_for, level_spec
@@ -115,9 +115,13 @@ class BandLoss(torch.nn.Module):
     def forward(self, prediction: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
         """The loss, in float32 unless the inputs need float64."""
         if prediction.shape != target.shape:
-            raise ValueError(f"the prediction is {tuple(prediction.shape)}, but the target {tuple(target.shape)}")
+            raise ValueError(
+                f"the prediction is {tuple(prediction.shape)}, but the target {tuple(target.shape)}"
+            )
         # As PyTorch's own losses under autocast, it leaves 16 bits, whose squares and gradients would lose their range.
-        dtype = torch.promote_types(torch.promote_types(prediction.dtype, target.dtype), torch.float32)
+        dtype = getattr(
+            torch, common_type(["float32", linear_type(TORCH, prediction), linear_type(TORCH, target)])
+        )
         # The transform is linear, so it is enough to transform the difference.
         errors = decomposed(prediction.to(dtype) - target.to(dtype), self.transform)._groups
         means = [(error.abs() if self.norm == "l1" else error.abs().square()).mean() for error in errors]

@@ -13,7 +13,9 @@ from . import autograd, ops, pytree
 
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
 _TYPE_NAMES = {
-    dtype: str(dtype).removeprefix("torch.") for dtype in vars(torch).values() if isinstance(dtype, torch.dtype)
+    dtype: str(dtype).removeprefix("torch.")
+    for dtype in vars(torch).values()
+    if isinstance(dtype, torch.dtype)
 }
 _TYPES = {name: dtype for dtype, name in _TYPE_NAMES.items()}
 # Later versions have no tracer.
@@ -77,7 +79,7 @@ class _Torch(Library):
         return array.to(dtype, memory_format=torch.contiguous_format, copy=True).contiguous()
 
     def is_aligned(self, arrays: Sequence[Array]) -> bool:
-        return not any([array.data_ptr() % ALIGNMENT for array in arrays])
+        return not any(array.data_ptr() % ALIGNMENT for array in arrays)
 
     def empty(self, like: Array, shapes: Sequence[Sequence[int]], dtype: str) -> list[Array]:
         wanted, new = _TYPES[dtype], like.new_empty
@@ -129,9 +131,14 @@ class _Torch(Library):
         return autograd.needs_gradient(arrays)
 
     def applied(
-        self, linear: Any, inverse: bool, adjoint: bool, inputs: Sequence[Array], outputs: Sequence[Array] | None
+        self,
+        linear: Any,
+        inverse: bool,
+        adjoint: bool,
+        inputs: Sequence[Array],
+        outputs: Sequence[Array] | None,
     ) -> Sequence[Array]:
-        plain = is_plain(inputs[0]) and all([type(one) in _PLAIN for one in inputs[1:]])
+        plain = is_plain(inputs[0]) and all(type(one) in _PLAIN for one in inputs[1:])
         if plain or outputs is not None:
             recorded = autograd.needs_gradient(inputs if outputs is None else [*inputs, *outputs])
             if recorded and outputs is not None:
@@ -147,7 +154,9 @@ class _Torch(Library):
             raise ValueError(f"out must hold {self.type_name(results[0])}")
         return [output.copy_(result) for output, result in zip(outputs, results)]
 
-    def _differentiated(self, linear: Any, inverse: bool, adjoint: bool, inputs: Sequence[Array]) -> Sequence[Array]:
+    def _differentiated(
+        self, linear: Any, inverse: bool, adjoint: bool, inputs: Sequence[Array]
+    ) -> Sequence[Array]:
         def again(transposed: bool, others: Sequence[Array]) -> Sequence[Array]:
             dense = [self.dense(self.adopt(one), self.type_name(one)) for one in others]
             return self.applied(linear, inverse, adjoint != transposed, dense, None)

@@ -1,14 +1,13 @@
 """The four ops in `torch.ops.subband`. Each takes a list of tensors and a `spec_of`, and their leading axes are the batch."""
 
 import functools
-import json
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 
-from .._devices import Device, cached
-from .._linear import Linear
+from .._devices import device_for
+from .._linear import Linear, parsed
 from .._plan import plan_of_axes
 from .._samples import Axes
 from .._transforms import named_transform
@@ -30,20 +29,16 @@ Shapes = Sequence[tuple[int, ...]]
 
 
 def call(inverse: bool, adjoint: bool, inputs: Sequence[torch.Tensor], spec: str) -> list[torch.Tensor]:
-    outputs: list[torch.Tensor] = getattr(torch.ops.subband, _NAMES[inverse, adjoint]).default(list(inputs), spec)
+    outputs: list[torch.Tensor] = getattr(torch.ops.subband, _NAMES[inverse, adjoint]).default(
+        list(inputs), spec
+    )
     return outputs
 
 
 @functools.lru_cache(1024)
 def _parsed(spec: str) -> tuple[Any, ...]:
-    def frozen(value: Any) -> Any:
-        return tuple(map(frozen, value)) if isinstance(value, list) else value
-
-    kind, settings, size, *rest = frozen(json.loads(spec))
+    kind, settings, size, *rest = parsed(spec)
     return kind, Bank(*settings) if kind == "step" else named_transform(dict(settings)), size, *rest
-
-
-_device = cached(Device)
 
 
 def _linear(spec: str, batch: tuple[int, ...]) -> Linear:
@@ -52,8 +47,7 @@ def _linear(spec: str, batch: tuple[int, ...]) -> Linear:
         return step_for(settings, (*batch, *size), len(batch))
     if kind == "level":
         return level_for(settings, batch, size)
-    device = _device(*rest[0]) if isinstance(rest[0], tuple) else rest[0]
-    return plan_of_axes(settings, Axes(batch, size, None), None, device)
+    return plan_of_axes(settings, Axes(batch, size, None), device_for(rest[0]))
 
 
 @functools.lru_cache(1024)
@@ -97,7 +91,9 @@ def _define(library: Any, inverse: bool, adjoint: bool) -> None:
     def differentiated(keys: Any, inputs: Sequence[torch.Tensor], spec: str) -> Sequence[torch.Tensor]:
         def below(own: Sequence[torch.Tensor]) -> Sequence[torch.Tensor]:
             with torch._C._AutoDispatchBelowAutograd():
-                outputs: Sequence[torch.Tensor] = op.redispatch(keys & torch._C._after_autograd_keyset, own, spec)
+                outputs: Sequence[torch.Tensor] = op.redispatch(
+                    keys & torch._C._after_autograd_keyset, own, spec
+                )
             return outputs
 
         def again(transposed: bool, others: Sequence[torch.Tensor]) -> Sequence[torch.Tensor]:

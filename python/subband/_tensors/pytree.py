@@ -2,35 +2,30 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeAlias
 
 from torch.utils import _pytree
 
 from .._coefficients import Coefficients
-from .._devices import Device
+from .._devices import device_for, device_settings
+from .._libraries import library_of
+from .._linear import parsed
 from .._plan import plan_of_axes
 from .._samples import Axes
-from .._transforms import Transform, named_transform
+from .._transforms import named_transform
+
+_Context: TypeAlias = tuple[Any, ...]
+"""The transform's settings, a plane's size, the channel axis and the device.
+
+An exported program needs constants here. The batch is left out, since `vmap` and a dynamic shape change it.
+"""
 
 
-@dataclass(frozen=True)
-class _Context:
-    """All but the batch, which `vmap` and a dynamic shape change. Trees match if their bands do."""
-
-    transform: Transform
-    size: tuple[int, ...]
-    channel_axis: int | None = field(compare=False)
-    dtype: str | None = field(compare=False)
-    origin: dict[str, Any] = field(compare=False, repr=False)
-    device: Device | str | None = field(default=None, compare=False, repr=False)
-
-
-@dataclass(frozen=True)
 class _NoPlan:
     """Stands for the plan where the leaves are not bands, as in a tree of shapes or of `in_dims`."""
 
-    context: _Context
+    def __init__(self, context: _Context) -> None:
+        self.context = context
 
     def __getattr__(self, name: str) -> NoReturn:
         raise AttributeError("the leaves of these Coefficients are not arrays of their bands' shapes")
@@ -40,9 +35,12 @@ def _flatten(coefficients: Coefficients) -> tuple[list[Any], _Context]:
     plan: Any = coefficients._plan
     if isinstance(plan, _NoPlan):
         return list(coefficients._groups), plan.context
-    dtype = None if plan._dtype == "int32" else plan._dtype
-    axes, origin = plan._axes, coefficients._origin
-    context = _Context(plan._transform, axes.size, axes.channel_axis, dtype, origin, plan._device)
+    if coefficients.mask is not None:
+        raise ValueError(
+            "a pytree cannot hold the holes of these coefficients: unravel their ravel() to drop them"
+        )
+    axes = plan._axes
+    context = plan._transform._settings, axes.size, axes.channel_axis, device_settings(plan._device)
     return list(coefficients._groups), context
 
 
@@ -52,25 +50,17 @@ def _with_keys(coefficients: Coefficients) -> tuple[list[tuple[Any, Any]], _Cont
 
 
 def _unflatten(leaves: Iterable[Any], context: _Context) -> Coefficients:
-    groups, transform, size = list(leaves), context.transform, context.size
-    plan: Any = plan_of_axes(transform, Axes((), size, None), context.dtype, context.device)
+    groups, (settings, size, channel_axis, device) = list(leaves), context
+    transform, device = named_transform(dict(settings)), device_for(device)
+    plan: Any = plan_of_axes(transform, Axes((), size, None), device)
     shapes = [tuple(getattr(group, "shape", ())) for group in groups]
     batch = shapes[0][: -len(plan._group_shapes[0])]
     if shapes != [(*batch, *shape) for shape in plan._group_shapes]:
         plan = _NoPlan(context)
-    elif batch:
-        plan = plan_of_axes(transform, Axes(batch, size, context.channel_axis), context.dtype, context.device)
-    return Coefficients(plan, groups, context.origin)
-
-
-def _dump(context: _Context) -> str:
-    settings = dict(context.transform._settings)
-    return json.dumps([settings, context.size, context.channel_axis, context.dtype, context.origin["dtype"]])
-
-
-def _load(text: str) -> _Context:
-    settings, size, channel_axis, dtype, original = json.loads(text)
-    return _Context(named_transform(settings), tuple(size), channel_axis, dtype, {"dtype": original})
+        return Coefficients(plan, groups, {})
+    if batch:
+        plan = plan_of_axes(transform, Axes(batch, size, channel_axis), device)
+    return Coefficients(plan, groups, {"dtype": library_of(groups[0]).type_name(groups[0])})
 
 
 def register() -> None:
@@ -79,7 +69,7 @@ def register() -> None:
         _flatten,
         _unflatten,
         serialized_type_name="subband.Coefficients",
-        to_dumpable_context=_dump,
-        from_dumpable_context=_load,
+        to_dumpable_context=json.dumps,
+        from_dumpable_context=parsed,
         flatten_with_keys_fn=_with_keys,
     )

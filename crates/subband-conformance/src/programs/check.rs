@@ -77,8 +77,11 @@ pub fn check_magnified(device: &Device, program: &Program, gain: f64) -> Outcome
 
     let dirty = |bytes: usize| upload(device, &vec![DIRT; bytes]);
     let mut executable = device.backend().compile(program)?;
-    let data: Vec<Vec<u8>> =
-        program.inputs().zip(&data).map(|(value, data)| encode(value.dtype, program.half_of(value), data)).collect();
+    let data: Vec<Vec<u8>> = program
+        .inputs()
+        .zip(&data)
+        .map(|(value, data)| encode(value.dtype, program.half_of(value), data))
+        .collect();
     let inputs = data.iter().map(|bytes| upload(device, bytes)).collect::<Result<Vec<_>>>()?;
     let mut scratch =
         executable.scratch().iter().map(|&bytes| dirty(bytes)).collect::<Result<Vec<_>>>()?;

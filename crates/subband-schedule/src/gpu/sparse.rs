@@ -29,7 +29,10 @@ pub(super) fn launch(sparse: &Sparse, target: &Target<'_>) -> Option<Launch> {
         return None;
     }
     // Neighbouring threads do one task on several pictures, whose starts are spread evenly over the banks.
-    let pitch = |pictures: usize| (sparse.slots + BANKS - 1 - BANKS / pictures % BANKS) / BANKS * BANKS + BANKS / pictures % BANKS;
+    let pitch = |pictures: usize| {
+        (sparse.slots + BANKS - 1 - BANKS / pictures % BANKS) / BANKS * BANKS
+            + BANKS / pictures % BANKS
+    };
     let bytes = |pictures: usize| pictures * pitch(pictures) * target.dtype.bytes();
     let room = (knob("SPARSE_KB", SHARED_BYTES >> 10) << 10).min(target.hardware.shared_bytes);
     let pictures = [32, 16, 8, 4, 2].into_iter().find(|&count| bytes(count) <= room).unwrap_or(1);
@@ -127,7 +130,7 @@ impl Kernel {
         for pass in passes {
             let matrix = &matrices[pass.matrix];
             let tasks = Vec::from_iter(pass.slots.chunks(matrix.width()));
-            let (listed, places) = places(&tasks);
+            let (listed, places) = places(&tasks, matrix.is_on_lines);
             let text = source(matrix, listed.len(), &places);
             let code = self.codes.iter().position(|known| *known == text).unwrap_or_else(|| {
                 self.products += matrix.entries();
@@ -137,9 +140,12 @@ impl Kernel {
             self.push(code as i64, tasks.len(), earlier);
             earlier += tasks.len();
             // Neighbouring tasks have neighbouring rows.
-            for (part, task) in listed.chunks(ROW).flat_map(|part| tasks.iter().map(move |task| (part, task))) {
+            for (part, task) in
+                listed.chunks(ROW).flat_map(|part| tasks.iter().map(move |task| (part, task)))
+            {
                 let slot = |n: usize| part.get(n).map_or(0, |&at| i64::from(task[at]));
-                let word = |(n, name): (usize, _)| (name, Field::Int(slot(2 * n) | slot(2 * n + 1) << 16));
+                let word =
+                    |(n, name): (usize, _)| (name, Field::Int(slot(2 * n) | slot(2 * n + 1) << 16));
                 self.rows.push(Record(WORDS.into_iter().enumerate().map(word).collect()));
             }
         }
@@ -150,17 +156,15 @@ const WORDS: [&str; ROW / 2] = ["a", "b", "c", "d"];
 
 /// Which of a task's slots the table lists. Then, for every slot, one of those and a distance from it.
 ///
-/// The samples of a line keep their distances from task to task, so it has one entry.
-fn places(tasks: &[&[u16]]) -> (Vec<usize>, Vec<(usize, i32)>) {
-    let (mut listed, mut places, width) = (Vec::new(), Vec::new(), tasks[0].len());
-    for at in 0..width {
+/// A line has one entry. Distances that happen to hold on a lattice would only give each pass a source of its own.
+fn places(tasks: &[&[u16]], is_on_lines: bool) -> (Vec<usize>, Vec<(usize, i32)>) {
+    let (mut listed, mut places) = (Vec::new(), Vec::new());
+    for at in 0..tasks[0].len() {
         let distance = |task: &[u16], from: usize| i32::from(task[at]) - i32::from(task[from]);
-        let keeps = |&from: &usize| tasks.iter().all(|task| distance(task, from) == distance(tasks[0], from));
+        let keeps = |&from: &usize| {
+            is_on_lines && tasks.iter().all(|task| distance(task, from) == distance(tasks[0], from))
+        };
         let number = listed.iter().position(keeps).unwrap_or(listed.len());
-        if number == ROW {
-            // Distances that happen to hold on a lattice would give each pass a source of its own.
-            return ((0..width).collect(), (0..width).map(|at| (at, 0)).collect());
-        }
         if number == listed.len() {
             listed.push(at);
         }
@@ -186,10 +190,16 @@ fn source(matrix: &Matrix, listed: usize, places: &[(usize, i32)]) -> String {
         entries.iter().for_each(|&(column, weight)| uses[column].push((row, weight)));
     }
     let mut started = vec![false; matrix.rows.len()];
-    for (column, uses) in uses.iter().enumerate() {
-        let place = slot(column, &mut lines);
-        lines.push(format!("let x{column} = sample_at({place});"));
-        for &(row, weight) in uses {
+    for (column, own) in uses.iter().enumerate() {
+        // Samples with the same weights in every row are added first, which halves a symmetric stencil's work.
+        if uses[..column].contains(own) {
+            continue;
+        }
+        let alike = (column..uses.len()).filter(|&other| uses[other] == *own);
+        let loads =
+            Vec::from_iter(alike.map(|other| format!("sample_at({})", slot(other, &mut lines))));
+        lines.push(format!("let x{column} = {};", loads.join(" + ")));
+        for &(row, weight) in own {
             let product = format!("real({weight:?}) * x{column}");
             lines.push(match std::mem::replace(&mut started[row], true) {
                 true => format!("y{row} += {product};"),

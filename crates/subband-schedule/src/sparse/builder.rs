@@ -73,6 +73,7 @@ impl Builder {
     /// The number of the matrix that has these rows, and the key of each of its columns.
     pub fn matrix<K: PartialEq>(
         &mut self,
+        is_on_lines: bool,
         rows: impl IntoIterator<Item = Vec<(K, f64)>>,
     ) -> (usize, Vec<K>) {
         let mut keys = Vec::new();
@@ -92,7 +93,7 @@ impl Builder {
             row
         };
         let rows = rows.into_iter().map(&mut gather).collect();
-        let matrix = Matrix { columns: keys.len(), rows };
+        let matrix = Matrix { is_on_lines, columns: keys.len(), rows };
         let number = self.matrices.iter().position(|known| *known == matrix).unwrap_or_else(|| {
             self.matrices.push(matrix);
             self.matrices.len() - 1

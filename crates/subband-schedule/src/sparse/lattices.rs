@@ -83,20 +83,23 @@ impl Builder {
             let (lattice, parent) = (Lattice::of(node), self.grid(node.parent));
             let sign = |negate: bool| if negate { -1.0 } else { 1.0 };
             let gains = [lifting.gains[0], lifting.gains[1] * sign(node.negate_odd)];
-            let whole = |grid: Grid| (0..grid.rows * grid.cols).map(|n| grid.first.plus(n)).collect();
+            let whole =
+                |grid: Grid| (0..grid.rows * grid.cols).map(|n| grid.first.plus(n)).collect();
             let in_parent = lattice.in_parent.each_ref().map(|places| Coset {
                 samples: places.iter().map(|&at| parent.first.plus(at)).collect(),
                 scale: 1.0,
             });
-            let in_children = [0, 1]
-                .map(|k| Coset { samples: whole(self.grid(node.children[k])), scale: 1.0 / gains[k] });
+            let in_children = [0, 1].map(|k| Coset {
+                samples: whole(self.grid(node.children[k])),
+                scale: 1.0 / gains[k],
+            });
             let (mut cosets, results) =
                 if splits { (in_parent, in_children) } else { (in_children, in_parent) };
             let (rows, cols) = node.children[0].size();
             for (number, &(target, factor)) in steps.iter().enumerate() {
                 let (stage, own) = (first_stage + 2 * number, target as usize);
-                let [middle, between] =
-                    [(); 2].map(|()| Coset { samples: whole(self.temporary(rows, cols)), scale: 1.0 });
+                let [middle, between] = [(); 2]
+                    .map(|()| Coset { samples: whole(self.temporary(rows, cols)), scale: 1.0 });
                 let is_last = steps[number + 1..].iter().all(|step| step.0 != target);
                 let result = if is_last { results[own].clone() } else { between };
                 let (source, lead) = (&cosets[1 - own], lifting.lead(target));
@@ -104,7 +107,14 @@ impl Builder {
                 let taps = Vec::from_iter(lifting.taps.iter().map(|tap| weight * tap));
                 let [first, second] = &lattice.neighbours;
                 self.filter_runs(stage, first, (&lifting.taps, lead), source, None, &middle);
-                self.filter_runs(stage + 1, second, (&taps, lead), &middle, Some(&cosets[own]), &result);
+                self.filter_runs(
+                    stage + 1,
+                    second,
+                    (&taps, lead),
+                    &middle,
+                    Some(&cosets[own]),
+                    &result,
+                );
                 cosets[own] = result;
             }
         }
@@ -125,9 +135,11 @@ impl Builder {
                 let start = (0..lead).fold(at, |at, _| before[at]);
                 let line = std::iter::successors(Some(start), |&at| Some(after[at]));
                 let terms = line.zip(taps).map(|(at, tap)| (source.samples[at], *tap));
-                terms.chain(base.map(|base| (base.samples[at], base.scale / result.scale))).collect()
+                terms
+                    .chain(base.map(|base| (base.samples[at], base.scale / result.scale)))
+                    .collect()
             };
-            let (matrix, columns) = self.matrix(run.iter().map(row));
+            let (matrix, columns) = self.matrix(false, run.iter().map(row));
             let results = run.iter().map(|&at| result.samples[at]);
             self.task(stage, matrix, columns.into_iter().chain(results));
         }
@@ -161,24 +173,28 @@ impl Builder {
             [(at / cols) as i64 + a * p[0] + b * q[0], (at % cols) as i64 + a * p[1] + b * q[1]]
         };
         let locate = |[r, c]: Point| {
-            let folded = |index, length| power.extension.terms(index, length).next().map_or(0, |t| t.0);
+            let folded =
+                |index, length| power.extension.terms(index, length).next().map_or(0, |t| t.0);
             folded(r, rows) * cols + folded(c, cols)
         };
         let next = |at: usize| {
             let point = moved(at, [1, 0]);
-            (power.extension == Extension::Periodic || point[0] < rows as i64).then(|| locate(point))
+            (power.extension == Extension::Periodic || point[0] < rows as i64)
+                .then(|| locate(point))
         };
         let reach = power.quadrant.len() as i64 - 1;
         let row = |k: i64| {
             let offsets = (-reach..=reach).flat_map(|a| (-reach..=reach).map(move |b| [a, b]));
-            let tap = |[a, b]: Point| power.quadrant[a.unsigned_abs() as usize][b.unsigned_abs() as usize];
+            let tap = |[a, b]: Point| {
+                power.quadrant[a.unsigned_abs() as usize][b.unsigned_abs() as usize]
+            };
             offsets.map(|[a, b]| ([k + a, b], tap([a, b]))).collect()
         };
         // Columns stand for offsets and not for samples, so that one matrix serves every run of a length.
         let mut matrices: [Option<(usize, Vec<Point>)>; RUN] = Default::default();
         for run in runs(rows * cols, next) {
             let (matrix, offsets) = matrices[run.len() - 1]
-                .get_or_insert_with(|| self.matrix((0..run.len() as i64).map(row)));
+                .get_or_insert_with(|| self.matrix(false, (0..run.len() as i64).map(row)));
             let read = offsets.iter().map(|&by| source.first.plus(locate(moved(run[0], by))));
             self.task(stage, *matrix, read.chain(run.iter().map(|&at| result.first.plus(at))));
         }

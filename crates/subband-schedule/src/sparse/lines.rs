@@ -95,7 +95,7 @@ impl Builder {
                 own.flat_map(|link| link.filter[n].iter().map(|&(at, w)| ((link.source, at), w)))
                     .collect()
             };
-            let (matrix, columns) = self.matrix(results.iter().map(row));
+            let (matrix, columns) = self.matrix(true, results.iter().map(row));
             for line in 0..outer * inner {
                 let samples = columns.iter().chain(&results).map(|(lines, n)| lines.at(line, *n));
                 self.task(stage, matrix, samples);
@@ -112,8 +112,9 @@ impl Builder {
         let mut middles = Vec::<Grid>::new();
         for Product { source, sink, down, across } in products {
             let size = if splits { (sink.rows, source.cols) } else { (source.rows, sink.cols) };
-            let shared = (downs.iter().zip(&middles))
-                .position(|(link, middle)| link.filter == *down && (middle.rows, middle.cols) == size);
+            let shared = (downs.iter().zip(&middles)).position(|(link, middle)| {
+                link.filter == *down && (middle.rows, middle.cols) == size
+            });
             let at = shared.unwrap_or_else(|| {
                 let middle = self.temporary(size.0, size.1);
                 let (source, sink) = if splits { (*source, middle) } else { (middle, *sink) };
@@ -193,10 +194,14 @@ impl Builder {
         let (source, sink) = (self.grid(op.input), self.grid(op.output));
         let stage = self.add_stages(1);
         let (matrix, columns) =
-            self.matrix((0..sink.rows).map(|row| vec![(mirror(row, source.rows), 1.0)]));
+            self.matrix(true, (0..sink.rows).map(|row| vec![(mirror(row, source.rows), 1.0)]));
         for col in 0..sink.cols {
             let read = columns.iter().map(|&row| source.down().at(mirror(col, source.cols), row));
-            self.task(stage, matrix, read.chain((0..sink.rows).map(|row| sink.down().at(col, row))));
+            self.task(
+                stage,
+                matrix,
+                read.chain((0..sink.rows).map(|row| sink.down().at(col, row))),
+            );
         }
     }
 
@@ -204,7 +209,8 @@ impl Builder {
         let (bank, [length, band_length]) = (&op.bank, op.lengths());
         let stage = self.add_stages(1);
         for (array, bands) in &op.arrays {
-            let mut lines = |plane| Lines { first: self.grid(plane).first, shape: op.axis.shape_of(plane) };
+            let mut lines =
+                |plane| Lines { first: self.grid(plane).first, shape: op.axis.shape_of(plane) };
             let link = |(&band, taps): (&Plane, &Vec<f64>)| {
                 let reached = |n: i64| {
                     let offsets = (bank.stride as i64 * n + bank.first..).step_by(bank.dilation);

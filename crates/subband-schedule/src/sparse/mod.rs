@@ -64,6 +64,8 @@ pub struct Pass {
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Matrix {
+    /// Whether its tasks are lines, whose samples lie at the same distances in each of them.
+    pub is_on_lines: bool,
     pub columns: usize,
     /// The column and the weight of each entry that is not 0.
     pub rows: Vec<Vec<(usize, f64)>>,
