@@ -3,10 +3,8 @@
 
 #include "fold.cuh"
 
-// Even and odd columns lie apart, so that reading every other one meets no bank twice.
-INLINE int slot(int channel, int row, int col) {
-    return (channel * ROWS + row) * THREADS + col % 2 * (THREADS / 2) + col / 2;
-}
+// A column's channels lie together, so that one load gets all that a pair of taps needs.
+INLINE int slot(int channel, int row, int col) { return (row * THREADS + col) * CHANNELS + channel; }
 
 // What `smooth` and `antireflect` add to a folded sample. `end(n)` is the line's first sample, its
 // second, its last or the one before that.
@@ -43,49 +41,74 @@ KERNEL(RESIDENT) {
     Source column = settled(PICTURE(image) + args.image_at + across.index());
 
     real samples[SPAN], sums[CHANNELS][ROWS] = {};
-    if (leaves(rows, 2 * top, SPAN)) load_extended(samples, column, Walk(rows, 2 * top), args.width);
-    else
+    if (leaves(rows, 2 * top, SPAN)) {
+        load_extended(samples, column, Walk(rows, 2 * top), args.width);
+    } else {
+        Source row = column + (offset_t)(2 * top + rows.first) * args.width;
 #pragma unroll
-        for (int k = 0; k < SPAN; k++) samples[k] = __ldg(column + (offset_t)(2 * top + rows.first + k) * args.width);
+        for (int k = 0; k < SPAN; k++, row = settled(row + args.width)) samples[k] = __ldg(row);
+    }
 #pragma unroll
     for (int k = 0; k < SPAN; k++) {
 #pragma unroll
         for (int i = 0; i < ROWS * CHANNELS; i++) {
             const int channel = i / ROWS, tap = k - 2 * (i % ROWS);
-            if (tap >= 0 && tap < TAPS) sums[channel][i % ROWS] += FILTERS[channel * TAPS + tap] * samples[k];
+            const real weight = tap >= 0 && tap < TAPS ? FILTERS[channel * TAPS + tap] : 0;
+            if (weight != 0) sums[channel][i % ROWS] += weight * samples[k];
         }
     }
 #pragma unroll
-    for (int i = 0; i < ROWS * CHANNELS; i++)
-        shared[slot(i / ROWS, i % ROWS, threadIdx.x)] = (WEIGHTED ? across.weight() : 1) * sums[i / ROWS][i % ROWS];
+    for (int i = 0; i < ROWS; i++) {
+        Samples<CHANNELS> own;
+#pragma unroll
+        for (int n = 0; n < CHANNELS; n++) own.at[n] = (WEIGHTED ? across.weight() : 1) * sums[n][i];
+        store_vector<CHANNELS>(shared + slot(0, i, threadIdx.x), own);
+    }
     __syncthreads();
     if (borders) {
         if (spare < 0 && leaves(cols, 2 * left + threadIdx.x, 1))
 #pragma unroll
-            for (int i = 0; i < ROWS * CHANNELS; i++)
-                shared[slot(0, i, threadIdx.x)] += extrapolated(across, [&](int n) { return shared[slot(0, i, THREADS - 4 + n)]; });
+            for (int i = 0; i < ROWS * CHANNELS; i++) {
+                real* const line = shared + slot(i / ROWS, i % ROWS, 0);
+                line[slot(0, 0, threadIdx.x)] += extrapolated(across, [&](int n) { return line[slot(0, 0, THREADS - 4 + n)]; });
+            }
         __syncthreads();
     }
 
-    const int j = threadIdx.x % (THREADS / 2);
+    // Each half of the block takes every other row.
+    const int j = threadIdx.x % (THREADS / 2), first_row = threadIdx.x / (THREADS / 2);
     if (j >= COLS || left + j >= args.band_cols) return;
-    for (int i = threadIdx.x / (THREADS / 2); i < ROWS && top + i < args.band_rows; i += 2) {
+    const offset_t at = (offset_t)(top + first_row) * args.band_cols + left + j;
+    Sink results[] = {
+        settled(PICTURE(low) + (args.band0_at + at)),
+#if HAS_DETAILS
+        settled(PICTURE(details) + (args.band1_at + at)),
+        settled(PICTURE(details) + (args.band2_at + at)),
+        settled(PICTURE(details) + (args.band3_at + at)),
+#endif
+    };
+    const int count = args.band_rows - top - first_row;
+#pragma unroll TAPS <= 20 ? ROWS : 1
+    for (int i = 0; i < ROWS; i += 2) {
+        if (i >= count) return;
         real bands[CHANNELS * CHANNELS] = {};
 #pragma unroll
-        for (int tap = 0; tap < TAPS; tap++)
+        for (int tap = 0; tap < TAPS; tap += 2) {
+            const auto pair = load_vector<2 * CHANNELS>(shared + slot(0, first_row + i, 2 * j + tap));
 #pragma unroll
-            for (int band = 0; band < CHANNELS * CHANNELS; band++)
-                bands[band] += FILTERS[(CHANNELS + band / CHANNELS) * TAPS + tap] * shared[slot(band % CHANNELS, i, tap) + j];
-
-        const offset_t at = (offset_t)(top + i) * args.band_cols + left + j;
+            for (int n = 0; n < 2 * CHANNELS * CHANNELS; n++) {
+                const int band = n / 2;
+                const real weight = FILTERS[(CHANNELS + band / CHANNELS) * TAPS + tap + n % 2];
+                if (weight != 0) bands[band] += weight * pair.at[slot(band % CHANNELS, 0, n % 2)];
+            }
+        }
 #if HAS_BASE
-        bands[0] = PICTURE(base)[args.base_at + at] + args.factor * bands[0];
+        bands[0] = PICTURE(base)[args.base_at + at + (offset_t)i * args.band_cols] + args.factor * bands[0];
 #endif
-        PICTURE(low)[args.band0_at + at] = bands[0];
-#if HAS_DETAILS
-        PICTURE(details)[args.band1_at + at] = bands[1];
-        PICTURE(details)[args.band2_at + at] = bands[2];
-        PICTURE(details)[args.band3_at + at] = bands[3];
-#endif
+#pragma unroll
+        for (int band = 0; band < CHANNELS * CHANNELS; band++) {
+            *results[band] = bands[band];
+            results[band] = settled(results[band] + 2ll * args.band_cols);
+        }
     }
 }

@@ -24,7 +24,7 @@
 
 #define INLINE __device__ __forceinline__
 
-extern __shared__ real shared[];
+extern __shared__ __align__(16) real shared[];
 
 // Neighbours that one instruction can load or store.
 template <int N>

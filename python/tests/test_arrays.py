@@ -87,7 +87,7 @@ IMAGE = noise(16, 16)
         (lambda: subband.dwt(noise(16)), ValueError, "rows and columns"),
         (lambda: subband.dwt(noise(0, 16)), ValueError, "empty"),
         (lambda: subband.dwt(noise(0, 16, 16)), ValueError, "empty"),
-        (lambda: subband.dwt(IMAGE * 1j), TypeError, "real numbers"),
+        (lambda: subband.denoise(IMAGE * 1j), TypeError, "real numbers"),
         (lambda: subband.dwt([["a"]]), TypeError, "real numbers"),
         (lambda: subband.dwt(IMAGE, "db99"), ValueError, "db99"),
         (lambda: subband.dwt(IMAGE, levels=-1), ValueError, "levels"),

@@ -21,11 +21,7 @@ pub(crate) struct SparseKernel<T> {
 }
 
 impl<T: Sample> SparseKernel<T> {
-    /// `None` where the kernels that put a row in each vector are faster.
     pub fn new(program: &Program) -> Option<Self> {
-        if std::env::var("SPARSE").as_deref() == Ok("0") {
-            return None;
-        }
         let sparse = Sparse::of(program)?;
         let row = |row: &Vec<(usize, f64)>| {
             row.iter().map(|&(column, weight)| (column, T::from_f64(weight))).collect()
@@ -86,6 +82,10 @@ impl<T: Sample> Kernel for SparseKernel<T> {
 
     fn workspace_bytes(&self) -> usize {
         self.sparse.slots * size_of::<[T; LANES]>()
+    }
+
+    fn holds_slices(&self) -> bool {
+        true
     }
 
     unsafe fn run(&self, job: WorkItem<'_>) {

@@ -2,7 +2,6 @@
 
 use subband_backend::Value;
 
-use super::parts::THREADS;
 use super::{Constant, Field, Launch, Record, Table, Target};
 use crate::sparse::{Array, Matrix, Pass, Sparse, Stage};
 
@@ -12,6 +11,10 @@ const BANKS: usize = 32;
 const ROW: usize = 8;
 /// What a block should take of shared memory, so that others on its processor work while it waits for samples.
 const SHARED_BYTES: usize = 32 << 10;
+/// The threads for each [`SHARED_BYTES`]. More of them would idle, since a stage has few tasks.
+const LEAST_THREADS: usize = 128;
+/// The threads of a processor, which leaves each of them 64 registers.
+const RESIDENT_THREADS: usize = 1024;
 /// The passes are arguments of the kernel, which may have 4 KiB.
 const MOST_PASSES: usize = 200;
 /// More multiplications in the source would take seconds to compile.
@@ -19,24 +22,22 @@ const MOST_PRODUCTS: usize = 16_000;
 /// WebGPU binds eight buffers, of which the table is one. The header `sources` has six.
 const MOST_BUFFERS: usize = 7;
 
-fn knob(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap())
-}
-
 /// `None` if it does not fit the device.
 pub(super) fn launch(sparse: &Sparse, target: &Target<'_>) -> Option<Launch> {
-    if knob("SPARSE", 1) == 0 {
-        return None;
-    }
     // Neighbouring threads do one task on several pictures, whose starts are spread evenly over the banks.
     let pitch = |pictures: usize| {
-        (sparse.slots + BANKS - 1 - BANKS / pictures % BANKS) / BANKS * BANKS
-            + BANKS / pictures % BANKS
+        let skew = BANKS / pictures % BANKS;
+        sparse.slots.saturating_sub(skew).next_multiple_of(BANKS) + skew
     };
     let bytes = |pictures: usize| pictures * pitch(pictures) * target.dtype.bytes();
-    let room = (knob("SPARSE_KB", SHARED_BYTES >> 10) << 10).min(target.hardware.shared_bytes);
+    // A stencil's table is long, and more pictures then share each of its rows.
+    let has_stencil =
+        sparse.matrices.iter().any(|matrix| !matrix.is_on_lines && matrix.columns > 64);
+    let room = if has_stencil { 56 << 10 } else { SHARED_BYTES }.min(target.hardware.shared_bytes);
     let pictures = [32, 16, 8, 4, 2].into_iter().find(|&count| bytes(count) <= room).unwrap_or(1);
-    let threads = knob("SPARSE_THREADS", THREADS).min(target.hardware.threads);
+    let threads = (bytes(pictures).div_ceil(SHARED_BYTES).next_power_of_two() * LEAST_THREADS)
+        .min(RESIDENT_THREADS / 2)
+        .min(target.hardware.threads);
     let workers = threads / pictures;
 
     let mut kernel = Kernel::default();
@@ -65,7 +66,7 @@ pub(super) fn launch(sparse: &Sparse, target: &Target<'_>) -> Option<Launch> {
             ("PICTURES", Constant::Int(pictures)),
             ("WORKERS", Constant::Int(workers)),
             ("PITCH", Constant::Int(pitch(pictures))),
-            ("RESIDENT", Constant::Int((knob("SPARSE_RES", 1024) / threads).max(1))),
+            ("RESIDENT", Constant::Int(RESIDENT_THREADS / threads)),
             ("PASSES", Constant::Int(kernel.passes.len())),
             ("COPIES", Constant::Int(kernel.copies.len())),
             ("STORES", field(0)),

@@ -16,8 +16,18 @@ use self::builder::Builder;
 
 /// With fewer pictures, there is not enough work to repay a kernel that serves one size.
 const LEAST_BATCH: usize = 64;
-/// A picture of 64x64 has this side once its borders are extended.
-const LONGEST_SIDE: usize = 88;
+
+/// Beyond this the op's own kernel is as fast.
+fn longest_side(op: &Op, program: &Program) -> usize {
+    match op {
+        // A formula's plane may be several bands, one above the other.
+        Op::Map(_) => usize::MAX,
+        Op::Polynomial(_) => 31,
+        Op::Stationary(_) if program.ops().len() == 1 => 48,
+        // A picture of 64x64 has this side once its borders are extended.
+        _ => 88,
+    }
+}
 
 /// The stages of a program. Each must end before the next one starts.
 #[derive(Debug, Clone)]
@@ -85,12 +95,13 @@ impl Matrix {
 impl Sparse {
     /// `None` unless `program` is linear, and has many small pictures.
     pub fn of(program: &Program) -> Option<Self> {
-        // A formula's plane may be several bands, one above the other.
-        let planes = program.ops().iter().filter(|op| !matches!(op, Op::Map(_)));
-        let mut planes = planes.flat_map(|op| [op.reads(), op.writes()].concat()).peekable();
+        let fits = |op: &Op| {
+            let planes = [op.reads(), op.writes()].concat();
+            planes.iter().all(|plane| plane.rows.max(plane.cols) <= longest_side(op, program))
+        };
         let suits = program.batch() >= LEAST_BATCH
-            && planes.peek().is_some()
-            && planes.all(|plane| plane.rows.max(plane.cols) <= LONGEST_SIDE)
+            && program.ops().iter().all(fits)
+            && program.ops().iter().any(|op| !matches!(op, Op::Map(_)))
             && (program.values().iter())
                 .all(|value| value.dtype != DType::I32 && value.samples <= slots::MOST_SLOTS);
         if !suits {
