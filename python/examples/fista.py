@@ -1,14 +1,16 @@
-"""Compressed sensing: a complex picture from a quarter of its Fourier coefficients, by FISTA. Run it in a clone.
+"""Compressed sensing: a complex picture from a fifth of its Fourier coefficients, by FISTA. Run it in a clone.
 
 Beck and Teboulle, "A fast iterative shrinkage-thresholding algorithm for linear inverse problems", 2009.
 """
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 import subband
 
-Picture = NDArray[np.complex64]
+Picture = NDArray[np.complexfloating[Any, Any]]
 
 #: Each transform, and the weight of its coefficients' magnitudes.
 PRIORS = {
@@ -23,7 +25,7 @@ def fista(spectrum: Picture, mask: NDArray[np.bool_], plan: subband.Plan, weight
     step = 1 / plan.operator("synthesis").norm() ** 2
     estimate = ahead = plan.forward(np.fft.ifft2(spectrum, norm="ortho"))
     pace = 1.0
-    for _ in range(100):
+    for _ in range(60):
         residual = mask * np.fft.fft2(ahead.inverse(), norm="ortho") - spectrum
         latest = ahead - step * plan.inverse_adjoint(np.fft.ifft2(residual, norm="ortho"))
         latest.threshold(step * weight)
@@ -41,7 +43,7 @@ def main() -> dict[str, float]:
     mask = np.random.default_rng(0).random(truth.shape) < 1 / (1 + (np.hypot(down, across) / 0.19) ** 3)
     spectrum = mask * np.fft.fft2(truth, norm="ortho")
 
-    pictures = {"zero filling": np.fft.ifft2(spectrum, norm="ortho")}
+    pictures: dict[str, Picture] = {"zero filling": np.fft.ifft2(spectrum, norm="ortho")}
     for name, (transform, weight) in PRIORS.items():
         pictures[name] = fista(spectrum, mask, subband.Plan(transform, truth.shape), weight)
     psnr = {name: -10 * float(np.log10(np.mean(abs(one - truth) ** 2))) for name, one in pictures.items()}

@@ -58,7 +58,8 @@ class Transform:
     _name: ClassVar[str]
 
     def __post_init__(self) -> None:
-        for name in self.__match_args__:
+        names: Sequence[str] = self.__match_args__
+        for name in names:
             object.__setattr__(self, name, _plain(name, getattr(self, name)))
 
     @property

@@ -129,6 +129,20 @@ def test_make_fx_bakes_in_no_result(options, place):
         assert_close(graph(other), function(other), 1e-9)
 
 
+@pytest.mark.filterwarnings("ignore:Dynamo")
+def test_pywavelets_functions_under_the_other_features(place):
+    class Module(torch.nn.Module):
+        forward = staticmethod(pywavelets)
+
+    image, other = maps(2, place), maps(2, place, seed=1)
+    expected, gradient = with_gradient(pywavelets, other)
+    assert_close(torch.export.export(Module(), (image,), strict=False).module()(other), expected)
+    assert_close(torch.vmap(pywavelets)(other), expected)
+    assert_close(torch.func.grad(lambda own: pywavelets(own).square().sum())(other), gradient)
+    assert pywavelets(other.to("meta")).shape == expected.shape
+    assert_close(with_gradient(torch.compile(pywavelets, backend="aot_eager"), other), [expected, gradient])
+
+
 def test_make_fx_with_a_symbolic_batch():
     network = Network(subband.Dwt("db2", 2))
     graph = make_fx(network, tracing_mode="symbolic")(maps(2))
@@ -249,6 +263,18 @@ def test_a_cuda_graph_replays_after_the_plans_are_gone(shape):
         expected = with_gradient(network, image.uniform_())
         graph.replay()
         assert_close(found, expected, 1e-5)
+
+
+@pytest.mark.parametrize(
+    "job", [pywavelets, largest, lambda image: subband.denoise(image, "atrous", dtype="float32")]
+)
+def test_a_cuda_graph_of_other_work_on_the_gpu(job):
+    image, graph = torch.rand(2, 40, 50, device=cuda()), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        found = job(image)
+    expected = job(image.uniform_())
+    graph.replay()
+    assert torch.equal(found, expected)
 
 
 def test_the_compilers_own_cuda_graphs():

@@ -36,6 +36,11 @@ fn kernels(dtype: DType, processors: &[usize], shared_bytes: usize) -> BTreeSet<
     })
 }
 
+fn half_kernels(shared_bytes: usize) -> BTreeSet<String> {
+    let sources = |(_, program)| subband_cuda::sources(&program, 1, shared_bytes, true).unwrap();
+    programs::half_cases().into_iter().flat_map(sources).collect()
+}
+
 /// `need` is the name of the NVRTC that has this architecture, for `SUBBAND_REQUIRE`.
 fn compile_all(sources: &BTreeSet<String>, architecture: u32, need: &str) {
     if let Err(reason @ Error::Unavailable(_)) = subband_cuda::compile("", architecture) {
@@ -51,9 +56,7 @@ fn compile_all(sources: &BTreeSet<String>, architecture: u32, need: &str) {
 #[test]
 fn nvrtc_compiles_every_kernel() {
     let mut single = kernels(DType::F32, &[1, 132], 227 << 10);
-    for (_, program) in programs::half_cases() {
-        single.extend(subband_cuda::sources(&program, 1, 227 << 10, true).unwrap());
-    }
+    single.extend(half_kernels(227 << 10));
     assert_covers("kernels", "cu", &single);
     compile_all(&single, 90, "nvrtc");
     // The test for Pascal has every other kernel in `f64`.
@@ -160,6 +163,7 @@ fn nvrtc_12_compiles_every_kernel_for_pascal() {
     for (dtype, processors) in [(DType::F32, &[20][..]), (DType::F64, &[1, 20])] {
         compile_all(&kernels(dtype, processors, 48 << 10), 60, "nvrtc12");
     }
+    compile_all(&half_kernels(48 << 10), 60, "nvrtc12");
 }
 
 #[test]

@@ -146,7 +146,8 @@ class _Torch(Library):
             if recorded:
                 return self._differentiated(linear, inverse, adjoint, inputs)
         if plain:
-            return super().applied(linear, inverse, adjoint, inputs, outputs)
+            results: Sequence[Array] = linear._run(self, inverse, adjoint, inputs, outputs)
+            return results
         results = ops.call(inverse, adjoint, inputs, linear._spec())
         if outputs is None:
             return results

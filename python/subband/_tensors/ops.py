@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch._compile import _disable_dynamo
 
 from .._devices import device_for
 from .._linear import Linear, parsed
@@ -113,8 +114,9 @@ def _define(library: Any, inverse: bool, adjoint: bool) -> None:
         outputs = call(inverse, adjoint, batched, spec)
         return outputs, [0] * len(outputs)
 
+    # Unlike `torch.compiler.disable`, this does not spend seconds on importing the compiler at once.
     for key in ("CPU", "CUDA"):
-        _REGISTRY.impl(name, torch.compiler.disable(run), key)
+        _REGISTRY.impl(name, _disable_dynamo(run), key)
     _REGISTRY.impl(name, differentiated, "Autograd", with_keyset=True)
     torch.library.register_fake(f"subband::{name}", empty, lib=_REGISTRY)
     torch.library.register_vmap(f"subband::{name}", mapped, lib=_REGISTRY)

@@ -20,7 +20,6 @@ impl Cases {
             Layout::new(Swt::new("db2".parse()?, 2).with_mode(Extension::Symmetric), (65, 3, 6))?,
             Layout::new(Atrous::new(2), (65, 6, 5))?,
             Layout::new(toolbox, (65, 7, 14))?,
-            Layout::new(Nsct::new([2]), (65, 4, 5))?,
         ] {
             for (name, of) in [("forward", Direction::Split), ("inverse", Direction::Merge)] {
                 let adjoint = layout.adjoint_program(of, self.dtype)?;
@@ -37,6 +36,7 @@ impl Cases {
             Layout::new(Dwt::new("db2".parse()?, 1), (65, 36, 37))?,
             Layout::new(Dwt::new("db3".parse()?, 2).with_dims(1), (65, 1, 41))?,
             Layout::new(Contourlet::new([3]), (65, 7, 7))?,
+            Layout::new(Nsct::new([1]), (65, 4, 5))?,
             Layout::new(DirectionalBank::new(4).with_filter(haar), (65, 8, 24))?,
         ] {
             self.add_maps(&layout)?;
