@@ -14,9 +14,9 @@ Picture = NDArray[np.complexfloating[Any, Any]]
 
 #: Each transform, and the weight of its coefficients' magnitudes.
 PRIORS = {
-    "wavelet": (subband.Dwt("db4", 3, "periodization"), 0.004),
-    "contourlet": (subband.Contourlet((3, 3, 2)), 0.004),
-    "NSCT": (subband.Nsct((3, 3, 2)), 0.0005),
+    "wavelet": (subband.Dwt("db4", 3, "periodization"), 0.008),
+    "contourlet": (subband.Contourlet((3, 3, 2)), 0.008),
+    "NSCT": (subband.Nsct((3, 3, 2)), 0.001),
 }
 
 
