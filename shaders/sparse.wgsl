@@ -98,10 +98,11 @@ fn run(block: u32, thread: u32) {
         if n > 0 && passes[n].earlier == 0 {
             workgroupBarrier();
         }
+        // A copy has no tasks. Adding them keeps a driver from working out every copy's addresses before the loop.
 #unroll
         for (var c = 0; c < COPIES; c++) {
             if code == -1 - c {
-                copy(STORES[c] != 0, BUFFERS[c], SAMPLES[c], STARTS[c], RUNS[c], i32(thread));
+                copy(STORES[c] != 0, BUFFERS[c], SAMPLES[c], STARTS[c], RUNS[c], i32(thread) + tasks);
             }
         }
         for (var task = i32((thread / PICTURES - u32(passes[n].earlier)) % WORKERS); has_picture && task < tasks; task += WORKERS) {

@@ -3,8 +3,8 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
-use subband_backend::op::Op;
-use subband_backend::{Coefficients, DType, Device, Layout, Plan};
+use subband_backend::op::{Direction, Op};
+use subband_backend::{Coefficients, DType, Device, Input, Layout, Output, Plan, Program, Value};
 use subband_conformance::{compare, interpret, programs, strips};
 use subband_signal::{Boundary, DirectionalFilter, Extension, PyramidFilter, Wavelet};
 use subband_transforms::{
@@ -84,6 +84,29 @@ fn contourlets(
     )
 }
 
+fn small_layouts() -> impl Strategy<Value = Layout> {
+    let shapes = |side: usize| (64..90usize, 1..side, 1..side);
+    prop_oneof![8 => layouts_of(shapes(40), Boundary::ALL), 1 => nscts(shapes(9))]
+}
+
+fn with_one_picture(program: &Program) -> Program {
+    let mut fields = serde_json::to_value(program).unwrap();
+    fields["batch"] = 1.into();
+    serde_json::from_value(fields).unwrap()
+}
+
+fn run(device: &Device, program: &Program, inputs: &[Vec<f64>]) -> Vec<Vec<f64>> {
+    let mut executable = device.backend().compile(program).unwrap();
+    let allocate = |&bytes: &usize| device.backend().allocate(bytes).unwrap();
+    let mut scratch = Vec::from_iter(executable.scratch().iter().map(allocate));
+    let mut outputs =
+        Vec::from_iter(program.outputs().map(|one| vec![0.0; program.bytes(one) / 8]));
+    let inputs = Vec::from_iter(inputs.iter().map(|one| Input::Host(bytemuck::cast_slice(one))));
+    let written = outputs.iter_mut().map(|one| Output::Host(bytemuck::cast_slice_mut(one)));
+    executable.run(&inputs, &mut Vec::from_iter(written), &mut scratch).unwrap();
+    outputs
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 144, failure_persistence: None, ..Default::default() })]
 
@@ -96,6 +119,24 @@ proptest! {
             let extrapolates = program.ops().iter().any(|op| matches!(op, Op::Separable(op) if !op.extension.copies()));
             let gain = if extrapolates { 8.0 } else { 1.0 };
             prop_assert_eq!(programs::check_magnified(&device, &program, gain).map_err(|error| error.to_string()), Ok(()));
+        }
+    }
+
+    /// A batch of small pictures has a kernel of its own, and fewer take those that the test above checks.
+    #[test]
+    fn many_small_pictures_give_what_few_do(layout in small_layouts(), seed: u64) {
+        let (device, mut random) = (subband_cpu::Cpu::new().open().unwrap(), fastrand::Rng::with_seed(seed));
+        let adjoints = [Direction::Split, Direction::Merge].map(|of| layout.adjoint_program(of, DType::F64));
+        for many in [layout.forward_program(DType::F64), layout.inverse_program(DType::F64)].into_iter().chain(adjoints) {
+            let many = many.unwrap();
+            let inputs = Vec::from_iter(many.inputs().map(|value| (0..value.samples * many.batch()).map(|_| random.f64()).collect()));
+            let last = |value: Value, all: &Vec<f64>| all[all.len() - value.samples..].to_vec();
+            let one = with_one_picture(&many);
+            let expected = run(&device, &one, &Vec::from_iter(many.inputs().zip(&inputs).map(|(value, all)| last(value, all))));
+            let peak = expected.iter().flatten().fold(1.0, |peak: f64, x| peak.max(x.abs()));
+            for ((value, found), expected) in many.outputs().zip(run(&device, &many, &inputs)).zip(expected) {
+                prop_assert_eq!(compare("the last picture", &last(value, &found), &expected, 1e-12 * peak).map_err(|error| error.to_string()), Ok(()));
+            }
         }
     }
 

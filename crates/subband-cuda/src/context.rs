@@ -93,6 +93,7 @@ pub(crate) fn hardware(shared_bytes: usize, processors: usize) -> Hardware {
     Hardware {
         threads: 1024,
         shared_bytes,
+        shared_is_scarce: false,
         lanes: Some(32),
         march_threads: 32,
         processors,

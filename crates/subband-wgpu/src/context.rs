@@ -40,6 +40,7 @@ pub(crate) fn hardware(limits: &Limits, lanes: Option<usize>, kind: DeviceType) 
             .max_compute_invocations_per_workgroup
             .min(limits.max_compute_workgroup_size_x) as usize,
         shared_bytes: limits.max_compute_workgroup_storage_size as usize,
+        shared_is_scarce: true,
         lanes,
         // A multiple of every size that a subgroup can have.
         march_threads: 128,

@@ -10,17 +10,14 @@ use super::Cases;
 impl Cases {
     pub(super) fn maps(&mut self) -> Result<()> {
         let haar = DirectionalFilter::Haar;
-        let toolbox = Contourlet::new([3, 0])
+        let toolbox = Contourlet::new([3])
             .with_pyramid(PyramidFilter::Cdf53)
             .with_directional(DirectionalFilter::Cdf97)
             .with_boundary(Boundary::Toolbox);
-        // No batch fills its last group of pictures.
-        for layout in [
-            Layout::new(Dwt::new("db2".parse()?, 2).with_mode(Extension::Smooth), (67, 7, 10))?,
-            Layout::new(Swt::new("db2".parse()?, 2).with_mode(Extension::Symmetric), (65, 3, 6))?,
-            Layout::new(Atrous::new(2), (65, 6, 5))?,
-            Layout::new(toolbox, (65, 7, 14))?,
-        ] {
+        // Only the batch of 64 fills its last group of pictures.
+        let smooth = Dwt::new("db2".parse()?, 2).with_mode(Extension::Smooth);
+        for layout in [Layout::new(smooth, (67, 7, 10))?, Layout::new(Atrous::new(1), (65, 6, 5))?]
+        {
             for (name, of) in [("forward", Direction::Split), ("inverse", Direction::Merge)] {
                 let adjoint = layout.adjoint_program(of, self.dtype)?;
                 self.all.push((format!("maps: adjoint of {name} {layout:?}"), adjoint));
@@ -35,6 +32,8 @@ impl Cases {
             Layout::new(Dwt::new("haar".parse()?, 1), (65, 3, 89))?,
             Layout::new(Dwt::new("db2".parse()?, 1), (65, 36, 37))?,
             Layout::new(Dwt::new("db3".parse()?, 2).with_dims(1), (65, 1, 41))?,
+            Layout::new(Swt::new("db2".parse()?, 1).with_mode(Extension::Symmetric), (65, 3, 6))?,
+            Layout::new(toolbox, (65, 7, 14))?,
             Layout::new(Contourlet::new([3]), (65, 7, 7))?,
             Layout::new(Nsct::new([1]), (65, 4, 5))?,
             Layout::new(DirectionalBank::new(4).with_filter(haar), (65, 8, 24))?,

@@ -53,6 +53,8 @@ pub struct Hardware {
     pub threads: usize,
     /// The most shared memory of a block.
     pub shared_bytes: usize,
+    /// Whether a processor's blocks have so little shared memory together that a few large ones leave it idle.
+    pub shared_is_scarce: bool,
     /// How many neighbouring threads can exchange registers, if any can.
     pub lanes: Option<usize>,
     /// The block of a kernel whose warps work alone: a whole number of them.

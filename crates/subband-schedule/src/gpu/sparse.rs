@@ -9,9 +9,7 @@ use crate::sparse::{Array, Matrix, Pass, Sparse, Stage};
 const BANKS: usize = 32;
 /// The slots in a row of the table.
 const ROW: usize = 8;
-/// What a block should take of shared memory, so that others on its processor work while it waits for samples.
-const SHARED_BYTES: usize = 32 << 10;
-/// The threads for each [`SHARED_BYTES`]. More of them would idle, since a stage has few tasks.
+/// The threads of a small block. More of them would idle, since a stage has few tasks.
 const LEAST_THREADS: usize = 128;
 /// The threads of a processor, which leaves each of them 64 registers.
 const RESIDENT_THREADS: usize = 1024;
@@ -22,24 +20,45 @@ const MOST_PRODUCTS: usize = 16_000;
 /// WebGPU binds eight buffers, of which the table is one. The header `sources` has six.
 const MOST_BUFFERS: usize = 7;
 
-/// `None` if it does not fit the device.
-pub(super) fn launch(sparse: &Sparse, target: &Target<'_>) -> Option<Launch> {
-    // Neighbouring threads do one task on several pictures, whose starts are spread evenly over the banks.
-    let pitch = |pictures: usize| {
-        let skew = BANKS / pictures % BANKS;
-        sparse.slots.saturating_sub(skew).next_multiple_of(BANKS) + skew
-    };
-    let bytes = |pictures: usize| pictures * pitch(pictures) * target.dtype.bytes();
-    // A stencil's table is long, and more pictures then share each of its rows.
-    let has_stencil =
-        sparse.matrices.iter().any(|matrix| !matrix.is_on_lines && matrix.columns > 64);
-    let room = if has_stencil { 56 << 10 } else { SHARED_BYTES }.min(target.hardware.shared_bytes);
-    let pictures = [32, 16, 8, 4, 2].into_iter().find(|&count| bytes(count) <= room).unwrap_or(1);
-    let threads = (bytes(pictures).div_ceil(SHARED_BYTES).next_power_of_two() * LEAST_THREADS)
-        .min(RESIDENT_THREADS / 2)
-        .min(target.hardware.threads);
-    let workers = threads / pictures;
+/// How a block lays out its pictures.
+struct Block {
+    pictures: usize,
+    /// The slots from one picture to the next.
+    pitch: usize,
+    threads: usize,
+}
 
+impl Block {
+    /// `None` if one picture does not fit, or if the ops' own kernels are faster.
+    fn of(sparse: &Sparse, target: &Target<'_>) -> Option<Self> {
+        let hardware = target.hardware;
+        // Neighbouring threads do one task on several pictures, whose starts are spread evenly over the banks.
+        let pitch = |pictures: usize| {
+            let skew = BANKS / pictures % BANKS;
+            sparse.slots.saturating_sub(skew).next_multiple_of(BANKS) + skew
+        };
+        let bytes = |pictures: usize| pictures * pitch(pictures) * target.dtype.bytes();
+        // A lifting step has a few columns for each result, and the NSCT's stencil has dozens.
+        let lattices = sparse.matrices.iter().filter(|matrix| !matrix.is_on_lines);
+        let widest = lattices.map(|matrix| matrix.columns).max();
+        let (has_lifting, has_stencil) = (matches!(widest, Some(..=64)), widest > Some(64));
+        // Blocks are small, so that others on a processor work while one waits for its samples.
+        let (room, small) =
+            if hardware.shared_is_scarce { (8 << 10, 16 << 10) } else { (32 << 10, 32 << 10) };
+        // A stencil's table is long, and more pictures then share each of its rows.
+        let room = if has_stencil { room * 7 / 4 } else { room }.min(hardware.shared_bytes);
+        let pictures = [32, 16, 8, 4, 2].into_iter().find(|&n| bytes(n) <= room).unwrap_or(1);
+        let threads = bytes(pictures).div_ceil(small).next_power_of_two() * LEAST_THREADS;
+        let threads = threads.min(RESIDENT_THREADS / 2).min(hardware.threads);
+        let pays = !hardware.shared_is_scarce || has_lifting || bytes(1) <= small;
+        let block = Self { pictures, pitch: pitch(pictures), threads };
+        (pays && target.fits(pictures * block.pitch)).then_some(block)
+    }
+}
+
+/// `None` if it does not suit the device.
+pub(super) fn launch(sparse: &Sparse, target: &Target<'_>) -> Option<Launch> {
+    let Block { pictures, pitch, threads } = Block::of(sparse, target)?;
     let mut kernel = Kernel::default();
     for stage in &sparse.stages {
         match stage {
@@ -49,8 +68,7 @@ pub(super) fn launch(sparse: &Sparse, target: &Target<'_>) -> Option<Launch> {
         }
     }
     let [sources, sinks] = &kernel.buffers;
-    if !target.fits(pictures * pitch(pictures))
-        || kernel.passes.len() > MOST_PASSES
+    if kernel.passes.len() > MOST_PASSES
         || kernel.products > MOST_PRODUCTS
         || sources.is_empty()
         || sources.len() + sinks.len() > MOST_BUFFERS
@@ -64,8 +82,8 @@ pub(super) fn launch(sparse: &Sparse, target: &Target<'_>) -> Option<Launch> {
         kernel: "sparse",
         constants: vec![
             ("PICTURES", Constant::Int(pictures)),
-            ("WORKERS", Constant::Int(workers)),
-            ("PITCH", Constant::Int(pitch(pictures))),
+            ("WORKERS", Constant::Int(threads / pictures)),
+            ("PITCH", Constant::Int(pitch)),
             ("RESIDENT", Constant::Int(RESIDENT_THREADS / threads)),
             ("PASSES", Constant::Int(kernel.passes.len())),
             ("COPIES", Constant::Int(kernel.copies.len())),
@@ -79,7 +97,7 @@ pub(super) fn launch(sparse: &Sparse, target: &Target<'_>) -> Option<Launch> {
         threads,
         blocks: 1,
         pictures: Some(pictures),
-        shared_samples: pictures * pitch(pictures),
+        shared_samples: pictures * pitch,
         tables: vec![
             Table::constant("passes", "Pass", kernel.passes),
             Table::stored("slots", "Slots", kernel.rows),
