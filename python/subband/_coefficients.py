@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -12,10 +11,11 @@ import numpy as np
 
 from . import _native
 from ._interrupt import interruptible
-from ._libraries import NUMPY, Array, adopt, library_of
+from ._libraries import NUMPY, Array, library_of
 from ._pictures import write
-from ._samples import PARTS, common_type, integers, linear_type, precision, refuse_gradients, whole
+from ._samples import PARTS, converted, refuse_gradients, whole
 from ._transforms import Transform, layout_of
+from ._vectors import Vector
 
 if TYPE_CHECKING:
     from ._plan import Plan
@@ -54,22 +54,18 @@ def stored_layout(plan: Plan, origin: dict[str, Any]) -> _native.Layout:
     return layout_of(plan.transform, **meta).with_layers(mask, origin.get("alpha"))
 
 
-class Coefficients:
+class Coefficients(Vector):
     """Bands that remember their transform and the picture's shape. A transform or a `Plan` makes them.
 
     `c[j, k]` is direction `k` of scale `j`, from 0 at the finest, and `c[j]` is a list of that scale's bands.
     Bands are views, so `c[0, 3] *= 0` and `c.lowpass[:] = 0` edit the coefficients.
+    They add, subtract, multiply and divide as arrays do, with others of their layout, and scale by a number.
     """
 
-    __slots__ = ("_groups", "_origin", "_plan", "_vector")
-    # NumPy's scalars then leave `scalar * coefficients` to this class.
-    __array_ufunc__ = None
+    __slots__ = ()
 
-    def __init__(
-        self, plan: Plan, groups: Sequence[Array], origin: dict[str, Any], vector: Array = None
-    ) -> None:
-        # `origin` has what a file says about the original picture. The groups are views of `vector`, if there is one.
-        self._plan, self._groups, self._origin, self._vector = plan, groups, origin, vector
+    def _like(self, groups: Sequence[Array], origin: dict[str, Any]) -> Coefficients:
+        return Coefficients(self._plan, groups, origin)
 
     @property
     def plan(self) -> Plan:
@@ -188,7 +184,7 @@ class Coefficients:
             made = function(band)
             if getattr(made, "shape", None) != band.shape:
                 raise ValueError("the function must keep the shape of its argument")
-            return _converted(axes.to_planes(library_of(made), made), band).reshape(*axes.leading, -1)
+            return converted(axes.to_planes(library_of(made), made), band).reshape(*axes.leading, -1)
 
         def mapped(group: Array, bands: Sequence[Array]) -> Array:
             return library.module.concatenate([applied(band) for band in bands], axis=-1).reshape(group.shape)
@@ -202,70 +198,6 @@ class Coefficients:
         """Coefficients that share no memory with these."""
         library = library_of(self._groups[0])
         return Coefficients(self._plan, [library.copy(group) for group in self._groups], self._origin)
-
-    def ravel(self) -> Array:
-        """All of them as one vector, which has the `arrays` end to end. `Plan.unravel` is its inverse.
-
-        It is a copy, unless they came from `Plan.unravel`.
-        """
-        if self._vector is not None:
-            return self._vector
-        module = library_of(self._groups[0]).module
-        return module.concatenate([group.reshape(-1) for group in self._groups])
-
-    def vdot(self, other: Coefficients) -> Array:
-        """The scalar product over all bands and the whole batch, with these conjugated as in `numpy.vdot`."""
-        self._plan._check(other)
-        library = library_of(self._groups[0])
-        # Sums of 16 bits would overflow, and so would integers.
-        dtype = common_type(["float32", *[linear_type(library, one._groups[0]) for one in (self, other)]])
-        flat = [[library.dense(group, dtype).reshape(-1) for group in one._groups] for one in (self, other)]
-        return sum([library.module.vdot(a, b) for a, b in zip(*flat)])
-
-    def norm(self) -> Array:
-        """The Euclidean norm over all bands and the whole batch."""
-        return self.vdot(self).real ** 0.5
-
-    def __add__(self, other: Coefficients) -> Coefficients:
-        return self._combined(operator.add, other) if isinstance(other, Coefficients) else NotImplemented
-
-    def __sub__(self, other: Coefficients) -> Coefficients:
-        return self._combined(operator.sub, other) if isinstance(other, Coefficients) else NotImplemented
-
-    def __mul__(self, other: Coefficients | complex | Array) -> Coefficients:
-        return self._combined(operator.mul, other)
-
-    def __rmul__(self, other: complex | Array) -> Coefficients:
-        return self._combined(operator.mul, other)
-
-    def __truediv__(self, other: Coefficients | complex | Array) -> Coefficients:
-        return self._combined(operator.truediv, other)
-
-    def __neg__(self) -> Coefficients:
-        return self * -1
-
-    def _combined(self, function: Callable[[Array, Array], Array], other: Any) -> Coefficients:
-        """`function` of each coefficient, and of its counterpart in `other` or of one number."""
-        origin = self._origin
-        if isinstance(other, Coefficients):
-            self._plan._check(other)
-            others = other._groups
-            if other.mask is not None:
-                mask = other.mask if self.mask is None else other.mask | self.mask
-                origin = {**other._origin, **origin, "mask": mask}
-        elif isinstance(other, np.generic):
-            # As Python's, it leaves the type of the coefficients alone.
-            others = [other.item()] * len(self._groups)
-        elif isinstance(other, (int, float, complex)) or getattr(other, "ndim", None) == 0:
-            others = [other] * len(self._groups)
-        else:
-            raise TypeError(
-                f"coefficients go with a number or with Coefficients, not with {type(other).__name__}"
-            )
-        groups = [function(group, own) for group, own in zip(self._groups, others)]
-        if self._plan._dtype == "int32":
-            groups = [integers(library_of(group), group) for group in groups]
-        return Coefficients(self._plan, groups, origin)
 
     def _magnitudes(self) -> Coefficients | None:
         """What stands for coefficients of a type that the library does not rank or shrink: complex, or of 16 bits."""
@@ -397,19 +329,13 @@ class _Scale(list[Array]):
         _assign(self[_within("direction", direction, len(self))], band)
 
 
-def _converted(array: Array, like: Array) -> Array:
-    """In the type of `like`, with no fraction or imaginary part lost."""
-    library, array = adopt(array)
-    dtype = library_of(like).type_name(like)
-    if dtype not in PARTS:
-        precision(library, array)
-    return integers(library, array) if dtype == "int32" else library.dense(array, dtype)
-
-
 def _assign(view: Array, band: Array) -> None:
     if view is None:
         raise ValueError("this transform has no lowpass")
-    checked = _converted(band, view)
+    if isinstance(band, (int, float)) and library_of(view).type_name(view) != "int32":
+        view[...] = band
+        return
+    checked = converted(band, view)
     view[...] = checked if hasattr(band, "shape") else checked.tolist()
 
 

@@ -49,6 +49,9 @@ class Library:
     def copy(self, array: Array) -> Array:
         return array.copy()
 
+    def move_axis(self, array: Array, source: int, destination: int) -> Array:
+        return self.module.moveaxis(array, source, destination)
+
     def split(self, array: Array, lengths: Sequence[int]) -> Sequence[Array]:
         """Views of the last axis."""
         return [array[..., end - n : end] for n, end in zip(lengths, accumulate(lengths))]
@@ -84,6 +87,10 @@ class Library:
         return array
 
     def needs_gradient(self, arrays: Sequence[Array]) -> bool:
+        return False
+
+    def is_tracked(self, array: Array) -> bool:
+        """Whether the library records what is made of it, so that its results should not be written in place."""
         return False
 
     def is_aligned(self, arrays: Sequence[Array]) -> bool:

@@ -45,6 +45,8 @@ class LinearOperator:
 
     def matvec(self, vector: Array) -> Array:
         """Its product with a vector, or with one column."""
+        if hasattr(vector, "matvec"):
+            raise TypeError("to multiply operators, give each to SciPy's or PyLops' aslinearoperator first")
         library, vector = adopt(vector)
         (rows, cols), plan = self.shape, self._plan
         if vector.shape not in ((cols,), (cols, 1)):
@@ -52,18 +54,20 @@ class LinearOperator:
                 f"the operator takes vectors of {cols} entries, not of shape {tuple(vector.shape)}"
             )
         inverse = self._kind == "synthesis"
+        dtype = linear_type(library, vector, plan._dtype)
         if self._analyses:
             # It does not call `forward`, which would take a diverging solver's NaN for holes.
-            dtype = linear_type(library, vector, plan._dtype)
             planes = [plan._axes.dense(library, vector.reshape(plan.shape), dtype)]
-            if library.needs_gradient(planes):
+            if library.is_tracked(planes[0]):
                 groups = plan._apply(library, inverse, self._adjoint, planes, None)
                 result = library.module.concatenate([group.reshape(-1) for group in groups])
             else:
                 [result] = library.empty(vector, [(rows,)], dtype)
                 plan._apply(library, inverse, self._adjoint, planes, plan.unravel(result)._groups)
         else:
-            result = plan._synthesise(self._adjoint, plan.unravel(vector.reshape(cols)), None)
+            result = plan._synthesise(
+                self._adjoint, plan.unravel(library.dense(vector, dtype).reshape(cols)), None
+            )
         return result.reshape(rows, *vector.shape[1:])
 
     def rmatvec(self, vector: Array) -> Array:

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -76,7 +77,9 @@ class Plan(Linear):
         return layout_of(self._transform, shape=[self._axes.planes, *self._axes.size])
 
     def _spec(self) -> str:
-        return spec_of("plan", self._transform._settings, self._axes.size, device_settings(self._device))
+        # The compiler makes symbols of the sides of a plan that is an argument, and this fixes them again.
+        size = tuple([operator.index(side) for side in self._axes.size])
+        return spec_of("plan", self._transform._settings, size, device_settings(self._device))
 
     @property
     def transform(self) -> Transform:
@@ -144,17 +147,20 @@ class Plan(Linear):
     def unravel(self, vector: Array) -> Coefficients:
         """The coefficients that `Coefficients.ravel` makes this vector of.
 
-        They are views of it if it is contiguous and of their type, so as `out` they have a transform write into it.
+        They are views of it, so as `out` they have a transform write into it.
         """
         library, vector = adopt(vector)
         if vector.shape != (self._work,):
             raise ValueError(
                 f"{self!r} has a vector of {self._work} coefficients, not of {tuple(vector.shape)}"
             )
-        dtype = linear_type(library, vector, self._dtype)
-        vector = integers(library, vector) if dtype == "int32" else library.dense(vector, dtype)
-        parts = library.split(vector, [math.prod(shape) for shape in self._group_shapes])
-        groups = [part.reshape(shape) for part, shape in zip(parts, self._group_shapes)]
+        dtype = library.type_name(vector)
+        if dtype != (needed := linear_type(library, vector, "int32" if self._dtype == "int32" else None)):
+            raise TypeError(f"a vector of {dtype} cannot hold coefficients: convert it to {needed}")
+        groups, start = [], 0
+        for shape in self._group_shapes:
+            groups.append(vector[start : start + math.prod(shape)].reshape(shape))
+            start += math.prod(shape)
         return Coefficients(self, groups, {"dtype": dtype}, vector)
 
     def operator(self, kind: str = "analysis", *, dtype: Any = None) -> LinearOperator:
@@ -218,11 +224,11 @@ class Plan(Linear):
         if mask is None or adjoint:
             return picture
         masked = coefficients._origin.get("masked") and out is None
-        if not masked and picture.dtype.kind != "f":
+        if not masked and picture.dtype.kind not in "fc":
             if out is not None:
                 raise ValueError("the picture has holes, which an out of integers cannot hold")
             picture = picture.astype(np.float64)
-        if picture.dtype.kind == "f":
+        if picture.dtype.kind in "fc":
             picture[mask] = np.nan
         return np.ma.masked_array(picture, mask.copy()) if masked else picture
 
@@ -230,7 +236,7 @@ class Plan(Linear):
         self._check(coefficients)
         library = library_of(coefficients._groups[0])
         dtype = common_type([linear_type(library, group, self._dtype) for group in coefficients._groups])
-        groups = [library.dense(group, dtype) for group in coefficients._groups]
+        groups = [library.dense(library.adopt(group), dtype) for group in coefficients._groups]
 
         def check_bands() -> None:
             if library.checks_values and not all(map(all_finite, groups)):

@@ -10,7 +10,7 @@ import numpy as np
 
 from . import _native
 from ._holes import adopt_with_mask, with_nan
-from ._libraries import NUMPY, Array, Library, is_compiling, library_of
+from ._libraries import NUMPY, Array, Library, adopt, is_compiling, library_of
 
 _PRECISIONS = {
     **dict.fromkeys(
@@ -101,6 +101,15 @@ def integers(library: Library, array: Array) -> Array:
     if not fits and not bool((converted == array).all()):
         raise ValueError("the samples must be whole numbers that int32 holds")
     return converted
+
+
+def converted(array: Array, like: Array) -> Array:
+    """In the type of `like`, with no fraction or imaginary part lost."""
+    library, array = adopt(array)
+    dtype = library_of(like).type_name(like)
+    if dtype not in PARTS:
+        precision(library, array)
+    return integers(library, array) if dtype == "int32" else library.dense(array, dtype)
 
 
 def all_finite(dense: Array) -> bool:
@@ -210,12 +219,12 @@ class Axes:
     def to_planes(self, library: Library, array: Array) -> Array:
         if self.channel_axis is None or self.channel_axis == -1 - self.dims:
             return array
-        return library.module.moveaxis(array, self.channel_axis, -1 - self.dims)
+        return library.move_axis(array, self.channel_axis, -1 - self.dims)
 
     def from_planes(self, library: Library, planes: Array) -> Array:
         if self.channel_axis is None or self.channel_axis == -1 - self.dims:
             return planes
-        return library.module.moveaxis(planes, -1 - self.dims, self.channel_axis)
+        return library.move_axis(planes, -1 - self.dims, self.channel_axis)
 
     def dense(self, library: Library, array: Array, dtype: str) -> Array:
         """Its planes, checked and ready for a kernel."""

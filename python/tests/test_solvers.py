@@ -95,11 +95,35 @@ def test_a_vector_and_its_coefficients_share_memory(transform, put):
         plan.unravel(vector[1:])
 
 
+def test_any_row_of_a_matrix_is_written_or_refused(put):
+    image = put(noise(9, 11).astype(np.float32))
+    plan = subband.Plan(subband.Dwt("db2", 1), image.shape)
+    expected = host(plan.forward(image).ravel())
+    rows = put(np.zeros((3, len(expected) + 1), np.float32))
+    for row in rows:
+        views = plan.forward(image, out=plan.unravel(row[:-1]))
+        views *= 3
+        views -= plan.forward(image)
+    assert_close(rows[:, :-1], np.tile(2 * expected, (3, 1)), 1e-6)
+    strided = put(np.repeat(expected, 2))[::2]
+    assert_close(plan.unravel(strided).inverse(), image, 1e-5)
+    for unfit in (strided, put(expected.astype(np.float64)), put(expected.astype(np.int32))):
+        with pytest.raises((TypeError, ValueError), match="row-major|float"):
+            plan.forward(image, out=plan.unravel(unfit))
+
+
+def test_the_norm_has_a_gradient_at_zero():
+    image = torch.zeros(8, 8, requires_grad=True)
+    subband.dwt(image).norm().backward()
+    assert not image.grad.any()
+
+
 def test_sums_and_products(transform, put):
     a, b = (subband.decompose(put(complex_noise(2, 9, 12, seed=seed)), transform) for seed in (1, 2))
     x, y = host(a.ravel()), host(b.ravel())
     assert_close((np.float64(2) * a - b / 4 + -a * 1j + a * b).ravel(), 2 * x - y / 4 - 1j * x + x * y)
     assert_close([a.vdot(b), a.norm()], [np.vdot(x, y), np.linalg.norm(x)])
+    assert_close(sum([a, b]).ravel(), x + y)
     assert_close((a / a.norm()).ravel(), x / np.linalg.norm(x))
 
 
@@ -108,6 +132,11 @@ def test_sums_keep_holes_and_integers_and_need_one_layout():
     assert np.array_equal(np.isnan((subband.dwt(whole) + subband.dwt(holed)).inverse()), np.eye(8))
     with pytest.raises(ValueError, match="whole numbers"):
         subband.decompose(np.eye(8), subband.ReversibleDwt()) / 3
+    assert_close((1j * subband.dwt(holed)).inverse()[0, 1:], np.full(7, 1j))
+    with pytest.raises(ValueError, match="int32 holds"):
+        subband.decompose(np.full((8, 8), 60000), subband.ReversibleDwt()) * 60000
+    with pytest.raises(TypeError, match="one library"):
+        subband.dwt(whole) + subband.dwt(torch.tensor(whole))
     with pytest.raises(ValueError, match="are from"):
         subband.dwt(whole) + subband.dwt(whole, "db2")
     with pytest.raises(TypeError, match="a number"):
@@ -151,6 +180,8 @@ def test_the_operator_passes_gradients_and_takes_no_holes():
     assert torch.autograd.gradcheck(
         lambda x: operator.H @ (operator @ x).sin(), torch.tensor(noise(20), requires_grad=True)
     )
+    vectors = torch.tensor(noise(3, 20), requires_grad=True)
+    assert torch.autograd.gradcheck(torch.vmap(operator.matvec), vectors)
     with pytest.raises(ValueError, match="not finite"):
         operator @ np.where(np.arange(20) == 3, np.nan, 1)
 

@@ -38,6 +38,7 @@ class Network(torch.nn.Module):
         bent = coefficients.map(torch.sin) + 2 * coefficients
         edited = subband.dwt(image, "db2", 1)
         edited[0, 1] *= 3
+        edited[0, 2] = 0
         stacked = edited.stack(0)
         rest = coefficients[0, 0].mean() + coefficients[0][-1].mean() + stacked.square().mean()
         restored = bent.plan.unravel(bent.ravel()).inverse()
@@ -89,6 +90,27 @@ def test_coefficients_and_plans_cross_a_compiled_function(place):
     assert_close(found.inverse(), image, 1e-9)
     normal = torch.compile(lambda c: plan.inverse_adjoint(plan.forward_adjoint(c)), **options)(found)
     assert_close(bands(normal), bands(plan.inverse_adjoint(plan.forward_adjoint(found))))
+
+
+@pytest.mark.parametrize("dynamic", [None, True])
+def test_compiled_arguments_may_change_their_size(dynamic):
+    inverse = torch.compile(lambda own: own.inverse(), fullgraph=True, backend="aot_eager", dynamic=dynamic)
+    for shape in ((2, 16, 16), (4, 20, 14), (3, 9, 30)):
+        image = torch.tensor(noise(*shape))
+        assert_close(inverse(subband.dwt(image, "db2", 2)), image)
+
+
+def test_vmap_with_the_channels_last():
+    def lowpass(image):
+        return subband.dwt(image, "db2", 1, channel_axis=-1).lowpass
+
+    image = maps(4).movedim(1, -1)
+    assert_close(torch.vmap(lowpass)(image), lowpass(image))
+
+
+def test_autograds_own_batched_gradients_point_to_func():
+    with pytest.raises(RuntimeError, match="jacrev"):
+        torch.autograd.functional.jacobian(lambda image: subband.dwt(image).lowpass, maps(1), vectorize=True)
 
 
 def test_the_first_tensor_may_be_a_compiled_one():

@@ -78,6 +78,9 @@ class _Torch(Library):
             return array
         return array.to(dtype, memory_format=torch.contiguous_format, copy=True).contiguous()
 
+    def is_tracked(self, array: Array) -> bool:
+        return not is_plain(array) or autograd.needs_gradient([array])
+
     def is_aligned(self, arrays: Sequence[Array]) -> bool:
         return not any(array.data_ptr() % ALIGNMENT for array in arrays)
 
@@ -90,6 +93,10 @@ class _Torch(Library):
 
     def copy(self, array: Array) -> Array:
         return array.clone()
+
+    def move_axis(self, array: Array, source: int, destination: int) -> Array:
+        # Under its other name, `vmap` has no rule for it.
+        return array.movedim(source, destination)
 
     def split(self, array: Array, lengths: Sequence[int]) -> Sequence[Array]:
         # Its gradient is one concatenation, where each slice's would be a whole array.
@@ -159,6 +166,10 @@ class _Torch(Library):
         self, linear: Any, inverse: bool, adjoint: bool, inputs: Sequence[Array]
     ) -> Sequence[Array]:
         def again(transposed: bool, others: Sequence[Array]) -> Sequence[Array]:
+            if any(map(torch._C._functorch.is_legacy_batchedtensor, others)):
+                raise RuntimeError(
+                    "autograd's own batched gradients cannot pass subband: use torch.func.jacrev"
+                )
             dense = [self.dense(self.adopt(one), self.type_name(one)) for one in others]
             return self.applied(linear, inverse, adjoint != transposed, dense, None)
 
