@@ -42,6 +42,7 @@ const COUNTS: &[(&str, f64, f64)] = &[
     // A wavelet has its taps for each axis and each level's samples. Those of bior4.4 average 8.
     ("dwt-bior4.4-training-32x3", 96.0 * 4.0, 96.0 * 2.0 * 16.0 * SCALES),
     ("dwt-haar", 2.0, 2.0 * 2.0 * SCALES),
+    ("dwt-db4", 2.0, 2.0 * 8.0 * SCALES),
     ("dwt-bior4.4", 2.0, 2.0 * 8.0 * SCALES),
     ("huge-dwt-bior4.4", 2.0, 2.0 * 8.0 * SCALES),
     ("dwt1-db4", 2.0, 8.0 * 1.75),
@@ -113,6 +114,10 @@ impl Ceilings {
 
     /// The floor of a case in seconds. One that goes through the host is not listed, and times its own.
     pub fn floor(self, case: &str, (rows, cols): Size) -> Option<f64> {
+        // These do the work of the case that they are named after. Rows of 16 bits share the floor of `f32`.
+        let case = case.strip_prefix("torch-").unwrap_or(case);
+        let case =
+            case.strip_prefix("python-").filter(|own| own.starts_with("maps-")).unwrap_or(case);
         if let Some(&(name, operations)) = MAP_OPERATIONS.iter().find(|one| case.starts_with(one.0))
         {
             let family = FAMILIES.iter().find(|family| family.name == name)?;
