@@ -62,8 +62,6 @@ class Coefficients(Vector):
     They add, subtract, multiply and divide as arrays do, with others of their layout, and scale by a number.
     """
 
-    __slots__ = ()
-
     def _like(self, groups: Sequence[Array], origin: dict[str, Any]) -> Coefficients:
         return Coefficients(self._plan, groups, origin)
 

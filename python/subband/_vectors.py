@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 class Vector(ABC):
     """The part of `Coefficients` that does not tell their bands apart."""
 
-    __slots__ = ("_groups", "_origin", "_plan", "_vector")
     # NumPy's scalars then leave `scalar * coefficients` to this class.
     __array_ufunc__ = None
 

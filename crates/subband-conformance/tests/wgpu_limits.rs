@@ -4,7 +4,7 @@ use ndarray::Array2;
 use subband_backend::{DType, Device, Error, Layout};
 use subband_conformance::{devices, programs};
 use subband_signal::DirectionalFilter;
-use subband_transforms::Contourlet;
+use subband_transforms::{Contourlet, Dwt};
 
 const BINDING_BYTES: u32 = 8192;
 
@@ -20,13 +20,14 @@ fn small_adapter() -> Option<Device> {
 fn a_batch_past_the_binding_limit_is_split() {
     let Some(device) = small_adapter() else { return };
     // Six pictures to a binding, most of which start off its alignment.
-    let layout = Layout::new(
-        Contourlet::new([2, 0]).with_directional(DirectionalFilter::Cdf53),
-        (70, 11, 25),
-    )
-    .unwrap();
-    programs::check(&device, &layout.forward_program(DType::F32).unwrap()).unwrap();
-    programs::check(&device, &layout.inverse_program(DType::F32).unwrap()).unwrap();
+    let contourlet = Contourlet::new([2, 0]).with_directional(DirectionalFilter::Cdf53);
+    // In the second, a block takes several pictures, and each binding ends within a block.
+    let haar = Dwt::new("haar".parse().unwrap(), 1);
+    for layout in [Layout::new(contourlet, (60, 11, 25)), Layout::new(haar, (70, 9, 11))] {
+        let layout = layout.unwrap();
+        programs::check(&device, &layout.forward_program(DType::F32).unwrap()).unwrap();
+        programs::check(&device, &layout.inverse_program(DType::F32).unwrap()).unwrap();
+    }
 }
 
 #[test]
