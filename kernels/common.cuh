@@ -40,6 +40,10 @@ INLINE void store_vector(real* to, const Samples<N>& samples) { *(Samples<N>*)to
 
 INLINE const void* address_of(const real* pointer) { return pointer; }
 
+// Calls `work` with a plain pointer, so that a whole loop takes one branch where a buffer's type is not a constant.
+template <typename T, typename Work>
+INLINE void with_type(T* pointer, Work work) { work(pointer); }
+
 // As many samples further on as `bytes` hold of `real`.
 template <typename T>
 INLINE T* bytes_on(T* pointer, long long bytes) { return (T*)((char*)pointer + bytes); }

@@ -1,4 +1,5 @@
 // Buffers of float16, or of bfloat16 if BFLOAT is set. Samples are converted as they are loaded and stored.
+// Bit n of HALVES is set if the launch's buffer n is such a one.
 
 INLINE float widened(unsigned short bits) {
     if (BFLOAT) return __uint_as_float(unsigned(bits) << 16);
@@ -67,10 +68,19 @@ INLINE void __stcs(Pointer to, float sample) {
     else __stcs((float*)to.at, sample);
 }
 
-INLINE void store_if_less(unsigned a, unsigned b, Pointer to, float sample) {
-    if (!to.half) return store_if_less(a, b, (float*)to.at, sample);
+template <typename Work>
+INLINE void with_type(Pointer pointer, Work work) {
+    if (pointer.half) work((unsigned short*)pointer.at);
+    else work((float*)pointer.at);
+}
+
+INLINE void store_if_less(unsigned a, unsigned b, unsigned short* to, float sample) {
     asm volatile("{.reg .pred p; setp.lt.u32 p, %0, %1; @p st.global.b16 [%2], %3;}"
-                 ::"r"(a), "r"(b), "l"(to.at), "h"(narrowed(sample)));
+                 ::"r"(a), "r"(b), "l"(to), "h"(narrowed(sample)));
+}
+
+INLINE void store_if_less(unsigned a, unsigned b, Pointer to, float sample) {
+    with_type(to, [&](auto* typed) { store_if_less(a, b, typed, sample); });
 }
 
 INLINE void* address_of(Pointer pointer) { return pointer.at; }

@@ -87,14 +87,20 @@ INLINE void compute(const Node& node, int lines, int step) {
 }
 
 // One of the node's planes: the parent, the child of the lower degree, or the other.
-INLINE real* plane(const Args& args, const Node& node, int number) {
+INLINE Sink plane(const Args& args, const Node& node, int number) {
     // The arguments start with a pointer and a stride for each buffer.
     struct Buffer {
         real* start;
         long long stride;
     };
-    const Buffer buffer = ((const Buffer*)&args)[(&node.parent)[number]];
-    return settled(buffer.start + blockIdx.y * buffer.stride + (&node.parent_at)[number]);
+    const int which = (&node.parent)[number];
+    const Buffer buffer = ((const Buffer*)&args)[which];
+#ifdef HALVES
+    const Sink start((char*)buffer.start, HALVES >> which & 1);
+#else
+    const Sink start = buffer.start;
+#endif
+    return settled(start + (blockIdx.y * buffer.stride + (&node.parent_at)[number]));
 }
 
 // Every second line of s[k], from line `first` and tap `inset` on. The run starts at line STEPS * REACH of s[STEPS].
@@ -122,26 +128,37 @@ INLINE void move(const Args& args, const Run run, int warp) {
     const Node& node = args.nodes[run.node];
     const int n = warp % 2, side = warp / 2, lane = threadIdx.x % 32, lines = run.lines + STEPS * REACH;
     real* const own = shared + settled(side * ARRAY + n * LINE + lane % DILATION * PLANE + lane / DILATION);
-    const real *input = plane(args, node, MERGE ? 2 : 0), *second = plane(args, node, 1);
-    real* const output = plane(args, node, MERGE ? 0 : 1 + side);
+    const Source inputs[] = {plane(args, node, MERGE ? 2 : 0), plane(args, node, 1)};
+    const Sink output = plane(args, node, MERGE ? 0 : 1 + side);
     const real gain = (&node.low_gain)[side];
 
     const int inset = side ? 0 : REACH / 2, first = STEPS * REACH - inset;
     Walk in(args, node, run, side - 1, n, 0), out(args, node, run, STEPS - 1 + side, first + (first + n) % 2, inset);
+    constexpr int STEP = 32 / DILATION;
+    Fetch<1> fetches[1 + MERGE][SPAN / 32];
     for (int turn = -AHEAD; 2 * (turn - STEPS) < lines; turn++) {
         const int due = turn + AHEAD, done = turn - (STEPS - 1) - side;
-        if (2 * due < lines) {
-            real* line = own + (due & 3) * TURN;
-            fetch_line<SPAN, 32 / DILATION, MIRRORED>(line, input + in.start(args), in.col, args.cols);
-            if (MERGE)
-                fetch_line<SPAN, 32 / DILATION, MIRRORED>(line + SECONDS, second + in.start(args), in.col, args.cols);
-            in.next(args);
+#pragma unroll
+        for (int k = 0; k <= MERGE && due > 0 && 2 * (due - 1) < lines; k++) {
+            real* line = own + k * SECONDS + (due - 1 & 3) * TURN;
+            with_type(inputs[k], [&](auto* from) { finish_line<STEP>(fetches[k], line, from); });
         }
         if ((side || !MERGE) && unsigned(2 * done + n - first) < run.lines) {
             const real* line = own + (done & 3) * TURN + STEPS * ARRAY + inset;
-            store_line<STORED, 32 / DILATION>(line, output + out.start(args), out.col, args.cols, run.width, gain);
+            with_type(output, [&](auto* to) {
+                store_line<STORED, STEP>(line, to + out.start(args), out.col, args.cols, run.width, gain);
+            });
             out.next(args);
         }
+        // These start last, since the store would wait for the loads of 16 bits.
+#pragma unroll
+        for (int k = 0; k <= MERGE && 2 * due < lines; k++) {
+            real* line = own + k * SECONDS + (due & 3) * TURN;
+            with_type(inputs[k], [&](auto* from) {
+                fetch_line<STEP, MIRRORED>(fetches[k], line, from + in.start(args), in.col, args.cols);
+            });
+        }
+        in.next(args);
         await_fetches<AHEAD - 1>();
         end_turn();
     }

@@ -87,14 +87,21 @@ INLINE void filter_by_kind(const Filter& role, int rows, int turns) {
     }
 }
 
-INLINE void store_if_less(unsigned a, unsigned b, Samples<1>* to, Samples<1> sample) {
-    store_if_less(a, b, to->at, sample.at[0]);
-}
+template <typename T>
+INLINE void store_if_less(unsigned a, unsigned b, T* to, Samples<1> sample) { store_if_less(a, b, to, sample.at[0]); }
 
-INLINE void store_if_less(unsigned a, unsigned b, Samples<4>* to, Samples<4> value) {
+INLINE void store_if_less(unsigned a, unsigned b, real* to, Samples<4> value) {
     asm volatile("{.reg .pred p; setp.lt.u32 p, %0, %1; @p st.global.v4.f32 [%2], {%3, %4, %5, %6};}"
                  ::"r"(a), "r"(b), "l"(to), "f"(value.at[0]), "f"(value.at[1]), "f"(value.at[2]), "f"(value.at[3]));
 }
+
+#ifdef HALVES
+INLINE void store_if_less(unsigned a, unsigned b, unsigned short* to, Samples<4> value) {
+    asm volatile("{.reg .pred p; setp.lt.u32 p, %0, %1; @p st.global.v4.b16 [%2], {%3, %4, %5, %6};}"
+                 ::"r"(a), "r"(b), "l"(to), "h"(narrowed(value.at[0])), "h"(narrowed(value.at[1])),
+                   "h"(narrowed(value.at[2])), "h"(narrowed(value.at[3])));
+}
+#endif
 
 // The part of the finer level's parent that a block makes.
 struct Strip {
@@ -111,6 +118,10 @@ struct Transfer {
     offset_t at;
     Cursor lines;
     unsigned done, due, row, col, shear;
+    // What a load began in the turn before: its copies, their place, and how many of the lane's samples are wanted.
+    Fetch<VECTOR> fetches[COUNT];
+    Vector* fetched = nullptr;
+    int wanted = 0;
 
     INLINE void begin(const Args& args, const Move& move, const Strip& strip) {
         const Side& side = args.sides[STORE];
@@ -121,22 +132,29 @@ struct Transfer {
         shear = wrap(TURN / 2 * move.shear, side.cols);
     }
 
-    INLINE void run(const Args& args, const Strip& strip, real* picture) {
+    template <typename T>
+    INLINE void finish(const T* picture) const {
+#pragma unroll
+        for (int k = 0; k < COUNT; k++) fetches[k].finish(32 * VECTOR * k < wanted, fetched[32 * k].at, picture);
+    }
+
+    template <typename T>
+    INLINE void run(const Args& args, const Strip& strip, T* picture) {
         const Side& side = args.sides[STORE];
         const int lane = threadIdx.x % 32 * VECTOR, back = col % GRAIN, cols = strip.cols >> side.col_shift;
         Vector* const samples = (Vector*)(lines.take() - back);
-        real* const first = settled(picture + (at + (offset_t)row * side.cols));
+        T* const first = settled(picture + (at + (offset_t)row * side.cols));
         const int width = STORE ? cols + back - advance(col, cols, side.cols) % GRAIN : side.width;
         const int room = done < due ? width - lane : 0;
         Vector vectors[COUNT];
 #pragma unroll
         for (int k = 0; k < COUNT * STORE; k++) vectors[k] = samples[32 * k];
+        fetched = samples, wanted = room;
         unsigned place = advance(col - back, lane, side.cols);
 #pragma unroll
         for (int k = 0; k < COUNT; k++, place = advance(place, 32 * VECTOR, side.cols)) {
-            Vector* const address = (Vector*)(first + place);
-            if (!STORE) fetch_if(32 * VECTOR * k < room, samples + 32 * k, address);
-            else store_if_less(32 * VECTOR * k, max(room, 0), address, vectors[k]);
+            if constexpr (STORE) store_if_less(32 * VECTOR * k, max(room, 0), first + place, vectors[k]);
+            else fetches[k].start(32 * VECTOR * k < room, samples[32 * k].at, first + place);
         }
         done += TURN, row = advance(row, side.rise, side.rows);
         if (SLOPES) col = advance(col, shear, side.cols);
@@ -150,9 +168,12 @@ INLINE void move(const Args& args, const Move* moves, const Strip& strip, int tu
     for (int n = 0; n < LOADS; n++) loads[n].begin(args, moves[n], strip);
 #pragma unroll
     for (int n = 0; n < STORES; n++) stores[n].begin(args, moves[LOADS + n], strip);
-    real *const input = settled(const_cast<real*>(PICTURE(input))), *const output = settled(PICTURE(output));
+    const auto input = settled(args.input + blockIdx.y * args.input_stride);
+    const auto output = settled(args.output + blockIdx.y * args.output_stride);
 #pragma unroll 1
     for (int turn = 0; turn < turns; turn++) {
+#pragma unroll
+        for (int n = 0; n < LOADS; n++) loads[n].finish(input);
 #pragma unroll
         for (int n = 0; n < LOADS; n++) loads[n].run(args, strip, input);
 #pragma unroll

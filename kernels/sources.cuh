@@ -1,9 +1,6 @@
-// The start of this block's picture in the source with a given number, which is a constant.
+// The start of this block's picture in the source with a given number.
 
 INLINE Source source(const Args& args, int number) {
-#if HAS_SOURCE0
-    if (number == 0) return PICTURE(source0);
-#endif
 #if HAS_SOURCE1
     if (number == 1) return PICTURE(source1);
 #endif
@@ -19,5 +16,9 @@ INLINE Source source(const Args& args, int number) {
 #if HAS_SOURCE5
     if (number == 5) return PICTURE(source5);
 #endif
+#if HAS_SOURCE0
+    return PICTURE(source0);
+#else
     return {};
+#endif
 }

@@ -2,6 +2,7 @@
 // task on different pictures. A task is a product with a small matrix, whose source the schedule writes.
 
 #include "sources.cuh"
+#include "sinks.cuh"
 
 #define let const auto
 #define var real
@@ -13,25 +14,6 @@ INLINE int low(int word) { return word & 0xffff; }
 INLINE int high(int word) { return word >> 16; }
 INLINE real sample_at(int slot) { return shared[slot]; }
 INLINE void put(int slot, real sample) { shared[slot] = sample; }
-
-INLINE Sink sink(const Args& args, int number) {
-#if HAS_SINK1
-    if (number == 1) return PICTURE(sink1);
-#endif
-#if HAS_SINK2
-    if (number == 2) return PICTURE(sink2);
-#endif
-#if HAS_SINK3
-    if (number == 3) return PICTURE(sink3);
-#endif
-#if HAS_SINK4
-    if (number == 4) return PICTURE(sink4);
-#endif
-#if HAS_SINK5
-    if (number == 5) return PICTURE(sink5);
-#endif
-    return PICTURE(sink0);
-}
 
 // Where sample `at` of the block's share of an array lies.
 template <int N>

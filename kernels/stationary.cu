@@ -7,6 +7,7 @@
 
 #include "fold.cuh"
 #include "sources.cuh"
+#include "sinks.cuh"
 
 constexpr int SLOTS = ROWS + CARRIED;
 
@@ -60,16 +61,6 @@ struct Columns {
     INLINE real at(int n) const { return SQUARED ? samples[n] * samples[n] : samples[n]; }
 };
 
-INLINE Sink sink(const Args& args, int number) {
-#if HAS_SINK2
-    if (SINK_VALUES[number] == 2) return PICTURE(sink2);
-#endif
-#if HAS_SINK1
-    if (SINK_VALUES[number] == 1) return PICTURE(sink1);
-#endif
-    return PICTURE(sink0);
-}
-
 KERNEL(RESIDENT) {
     let_next_start();
     const int strip = blockIdx.x / args.phases, run = strip / args.strips;
@@ -82,7 +73,7 @@ KERNEL(RESIDENT) {
 
     Sink sinks[SINKS];
 #pragma unroll
-    for (int n = 0; n < SINKS; n++) sinks[n] = settled(sink(args, n) + args.planes[SOURCES + n].at + col);
+    for (int n = 0; n < SINKS; n++) sinks[n] = settled(sink(args, SINK_VALUES[n]) + args.planes[SOURCES + n].at + col);
     Columns columns(args, top, col);
     await_previous();
     columns.load(args);

@@ -1,11 +1,6 @@
-// Reads the source with a given number, which is a constant.
+// Reads the source with a given number.
 
 fn fetch(number: i32, at: i32) -> f32 {
-#if HAS_SOURCE0
-    if number == 0 {
-        return source0[source0_start() + at];
-    }
-#endif
 #if HAS_SOURCE1
     if number == 1 {
         return source1[source1_start() + at];
@@ -31,5 +26,9 @@ fn fetch(number: i32, at: i32) -> f32 {
         return source5[source5_start() + at];
     }
 #endif
+#if HAS_SOURCE0
+    return source0[source0_start() + at];
+#else
     return 0.0;
+#endif
 }

@@ -1,6 +1,7 @@
 // A whole linear program on PICTURES small pictures, which stay in workgroup memory.
 
 #include "sources.wgsl"
+#include "sinks.wgsl"
 
 alias real = f32;
 
@@ -24,37 +25,6 @@ fn put(slot: i32, sample: f32) {
 
 fn slots_at(row: i32) -> Slots {
     return slots[row];
-}
-
-fn store(number: i32, at: i32, sample: f32) {
-    if number == 0 {
-        sink0[sink0_start() + at] = sample;
-    }
-#if HAS_SINK1
-    if number == 1 {
-        sink1[sink1_start() + at] = sample;
-    }
-#endif
-#if HAS_SINK2
-    if number == 2 {
-        sink2[sink2_start() + at] = sample;
-    }
-#endif
-#if HAS_SINK3
-    if number == 3 {
-        sink3[sink3_start() + at] = sample;
-    }
-#endif
-#if HAS_SINK4
-    if number == 4 {
-        sink4[sink4_start() + at] = sample;
-    }
-#endif
-#if HAS_SINK5
-    if number == 5 {
-        sink5[sink5_start() + at] = sample;
-    }
-#endif
 }
 
 fn slot_of(at: i32, length: i32, start: i32, row: i32) -> i32 {

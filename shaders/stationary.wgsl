@@ -2,6 +2,7 @@
 
 #include "fold.wgsl"
 #include "sources.wgsl"
+#include "sinks.wgsl"
 
 const SLOTS = ROWS + CARRIED;
 
@@ -49,22 +50,6 @@ fn load_folded() {
             walks[s] = advanced(fold, walks[s]);
         }
     }
-}
-
-fn store(value: i32, at: i32, result: f32) {
-#if HAS_SINK2
-    if value == 2 {
-        sink2[sink2_start() + at] = result;
-        return;
-    }
-#endif
-#if HAS_SINK1
-    if value == 1 {
-        sink1[sink1_start() + at] = result;
-        return;
-    }
-#endif
-    sink0[sink0_start() + at] = result;
 }
 
 fn run(block: u32, thread: u32) {

@@ -15,9 +15,9 @@ const KERNELS: &[(&str, &str)] = files!(
     "connect_number", "pixels", "power", "quadrature", "refold", "regional", "resize", "reversible", "reduce_select", "stationary",
     "connect_pieces", "synthesis", "reduce_tree", "fft_tiles", "window", "collaborate_match", "collaborate_filter",
     "collaborate_finish", "tabulate_blocks", "tabulate_calmest", "tabulate_formulas", "axial", "volume_analysis",
-    "volume_synthesis", "collaborate_match_cubes", "ladder", "lift_pair", "sparse", "convert"
+    "volume_synthesis", "collaborate_match_cubes", "ladder", "lift_pair", "sparse", "spectral"
 );
-const HEADERS: &[(&str, &str)] = files!(".cuh": "collaborate_search", "collaborate", "dct", "fold", "forest", "lattice", "lines", "pieces", "sources", "turns");
+const HEADERS: &[(&str, &str)] = files!(".cuh": "collaborate_search", "collaborate", "dct", "fold", "forest", "lattice", "lines", "pieces", "sinks", "sources", "turns");
 const COMMON: &str = include_str!("../kernels/common.cuh");
 const HALVES: &str = include_str!("../kernels/halves.cuh");
 
@@ -81,7 +81,12 @@ pub(crate) fn render(launch: &Launch, widths: Widths) -> String {
     lines.extend(launch.tables.iter().map(table));
     lines.push(COMMON.into());
     lines.push(match launch.bindings.iter().find_map(|binding| binding.half) {
-        Some(half) => format!("#define BFLOAT {}\n{HALVES}", u8::from(half == Half::Bfloat16)),
+        Some(half) => {
+            let bits = launch.bindings.iter().rev().map(|binding| binding.half.is_some());
+            let mask = bits.fold(0, |mask, bit| 2 * mask + u32::from(bit));
+            let bfloat = u8::from(half == Half::Bfloat16);
+            format!("#define HALVES {mask}\n#define BFLOAT {bfloat}\n{HALVES}")
+        }
         None => "using Source = const real*;\nusing Sink = real*;".into(),
     });
     let (name, body) = KERNELS

@@ -18,6 +18,7 @@ pub use fuse::cascade::Cascade;
 pub use fuse::horner::Power;
 pub use fuse::march::{March, Phase, Seam};
 pub use fuse::pair::LiftPair;
+pub use fuse::spectral::Spectral;
 pub use fuse::volume::VolumeLevel;
 pub use geometry::channels::{Channel, channels};
 pub use geometry::cover::{Patch, cover};
@@ -61,13 +62,12 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    /// `further` fuses what pays only on some devices.
+    /// `program` must be complete. `further` fuses what pays only on some devices.
     pub fn new(
         program: &Program,
         policy: Policy,
         further: impl FnOnce(Vec<Step>) -> Vec<Step>,
     ) -> Result<Self> {
-        program.check_complete()?;
         let (steps, mut program) = (further(fuse::march::fuse(program, policy)), program.clone());
         let lower = |step| match step {
             Step::Op(Op::Polynomial(op)) => {

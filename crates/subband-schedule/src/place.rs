@@ -87,14 +87,6 @@ impl Placement {
         Self::new(program, &[], false)
     }
 
-    /// A new temporary like `value`, with a buffer of its own.
-    pub(crate) fn add_scratch(&mut self, mut value: Value, batch: usize) -> Value {
-        (value.index, value.role) = (self.slots.len(), Role::Temporary);
-        self.slots.push(self.bytes.len());
-        self.bytes.push(value.samples * batch * value.dtype.bytes());
-        value
-    }
-
     /// Whether the scales of a pyramid share no buffer, and so can run side by side.
     pub(crate) fn overlaps(&self) -> bool {
         self.overlap

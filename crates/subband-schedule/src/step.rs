@@ -2,7 +2,7 @@ use subband_backend::op::{Dense, Direction, Op, Polynomial, Reduce, Statistic};
 use subband_backend::{DType, Plane, Program, Value};
 
 use crate::gpu::connect;
-use crate::{Cascade, LiftPair, March, Phases, Policy, Power, Tiling, VolumeLevel};
+use crate::{Cascade, LiftPair, March, Phases, Policy, Power, Spectral, Tiling, VolumeLevel};
 
 /// The bins of one pass of a radix selection.
 pub const BINS: usize = 256;
@@ -18,6 +18,7 @@ pub enum Step {
     /// Independent ops that differ only in their planes, each in one pass.
     Ladders(Vec<Polynomial>),
     LiftPairs(Vec<LiftPair>),
+    Spectral(Spectral),
     /// A dense filter by FFT, with its complex tiles if they go through memory.
     Fourier(Dense, Tiling, Option<Value>),
     /// An op of several passes, with the temporaries that they share:
@@ -151,6 +152,7 @@ impl Step {
         let planes = match self {
             Self::Op(op) | Self::Passes(op, _) => [op.reads(), op.writes()],
             Self::Fourier(op, ..) => [vec![op.input], vec![op.output]],
+            Self::Spectral(tree) => tree.planes(),
             Self::Power(power) => [power.inputs.concat(), power.outputs.concat()],
             Self::Ladders(ops) => [Op::reads, Op::writes]
                 .map(|side| ops.iter().flat_map(|op| side(&op.clone().into())).collect()),
@@ -174,4 +176,12 @@ impl Step {
         };
         planes.map(|planes| planes.iter().map(|plane| plane.value).collect())
     }
+}
+
+/// The values of `planes` in order, each once.
+pub(crate) fn values(planes: impl Iterator<Item = Plane>) -> Vec<Value> {
+    let mut values = Vec::from_iter(planes.map(|plane| plane.value));
+    values.sort_by_key(|value| value.index);
+    values.dedup();
+    values
 }

@@ -42,6 +42,7 @@ const SHADERS: &[(&str, &str)] = shaders!(
     "reversible",
     "reduce_select",
     "sparse",
+    "spectral",
     "stationary",
     "connect_pieces",
     "synthesis",
@@ -67,6 +68,7 @@ const HEADERS: &[(&str, &str)] = shaders!(
     "forest",
     "lattice",
     "pieces",
+    "sinks",
     "sources"
 );
 const COMMON: &str = include_str!("../shaders/common.wgsl");

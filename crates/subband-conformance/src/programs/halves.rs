@@ -61,6 +61,11 @@ fn cases() -> Result<Vec<(String, Program)>> {
         Layout::new(DirectionalBank::new(3), (8, 1024))?,
         Layout::new(Nsct::new([1]), (9, 31))?,
         Layout::new(Nsct::new([1]), (2, 9, 33))?,
+        // One launch of its second level has buffers of both types.
+        Layout::new(Nsct::new([2, 3]), (5, 800))?,
+        Layout::new(Nsct::new([2, 0]), (65, 6, 7))?,
+        Layout::new(DirectionalBank::new(2), (2, 24, 1304))?,
+        Layout::new(DirectionalBank::new(2), (12, 1030))?,
     ];
     let mut cases = Vec::new();
     for (layout, half) in layouts.iter().zip([Half::Bfloat16, Half::Float16].into_iter().cycle()) {

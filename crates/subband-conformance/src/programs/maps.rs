@@ -36,6 +36,10 @@ impl Cases {
             Layout::new(toolbox, (65, 7, 14))?,
             Layout::new(Contourlet::new([3]), (65, 7, 7))?,
             Layout::new(Nsct::new([1]), (65, 4, 5))?,
+            // Its pyramid has more values than one tree may.
+            Layout::new(Nsct::new([4, 0, 1, 0, 2, 0]), (67, 7, 12))?,
+            Layout::new(Nsct::new([2]), (65, 1, 64))?,
+            Layout::new(Nsct::new([2]), (65, 30, 2))?,
             Layout::new(DirectionalBank::new(4).with_filter(haar), (65, 8, 24))?,
         ] {
             self.add_maps(&layout)?;

@@ -178,7 +178,7 @@ fn kernels_of<T: Sample + FftSample>(step: &Step, pieces: usize) -> Result<Vec<B
         Step::Op(op) | Step::Passes(op, _) => {
             return Err(unsupported(format_args!("op '{}'", op.name())));
         }
-        Step::Cascade(_) | Step::Ladders(_) => {
+        Step::Cascade(_) | Step::Ladders(_) | Step::Spectral(_) => {
             unreachable!("the policy asks for none")
         }
     };

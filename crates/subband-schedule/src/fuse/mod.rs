@@ -6,4 +6,5 @@ pub(crate) mod horner;
 pub(crate) mod ladder;
 pub(crate) mod march;
 pub(crate) mod pair;
+pub(crate) mod spectral;
 pub(crate) mod volume;

@@ -1,8 +1,9 @@
-//! Turns each step into a launch of a kernel that exists in both CUDA and WGSL. Two are for CUDA alone:
-//! `lift_pair` needs more shared memory than WGSL has, and `convert` is for PyTorch's 16-bit tensors.
+//! Turns each step into a launch of a kernel that exists in both CUDA and WGSL. Only `lift_pair` is for CUDA alone,
+//! since it needs more shared memory than WGSL has.
 //!
 //! A backend writes a launch's constants, buffers and records as a preamble in its own language, so
-//! a kernel sees the names that are given here. Each block works on one picture of the batch, except in `sparse`.
+//! a kernel sees the names that are given here. Each block works on one picture of the batch, except in `sparse`
+//! and `spectral`.
 
 mod axial;
 mod cascade;
@@ -32,6 +33,7 @@ mod resize;
 mod reversible;
 mod separable;
 mod sparse;
+mod spectral;
 mod stationary;
 mod superpixels;
 mod tabulate;
@@ -43,7 +45,6 @@ pub use record::{Constant, Field, Record, Table, Widths};
 use subband_backend::op::Op;
 use subband_backend::{DType, Error, Half, Program, Result, Value};
 
-use crate::sparse::Sparse;
 use crate::{FftCosts, LiftPair, Placement, Policy, Schedule, Step, fuse};
 
 /// What the launches must fit.
@@ -128,7 +129,7 @@ pub struct Launch {
     pub kernel: &'static str,
     /// What runs in place of a kernel.
     pub library: Option<LibraryFft>,
-    /// What the kernel is specialised on. Only `sparse` has sizes among them, though a size may choose among a few kernels.
+    /// What the kernel is specialised on. Only `sparse` and `spectral` have sizes among them, though a size may choose among a few kernels.
     pub constants: Vec<(&'static str, Constant)>,
     /// What the source includes as `formula`.
     pub formula: String,
@@ -155,12 +156,11 @@ pub fn launches(program: &Program, hardware: &Hardware) -> Result<(Vec<Launch>, 
     }
     program.check_complete()?;
     let target = Target { hardware, dtype: program.dtype(), batch: program.batch() };
-    let sparse = hardware.tuned.then(|| sparse::launch(&Sparse::of(program)?, &target));
-    let (mut launches, mut placement) = match sparse.flatten() {
+    let (mut launches, placement) = match sparse::launch(program, &target) {
         Some(launch) => (vec![launch], Placement::without_scratch(program)),
         None => step_by_step(program, target)?,
     };
-    halves::apply(program, &mut launches, &mut placement);
+    halves::apply(program, &mut launches)?;
     Ok((launches, placement))
 }
 
@@ -181,6 +181,7 @@ fn step_by_step(program: &Program, target: Target<'_>) -> Result<(Vec<Launch>, P
             gpu: true,
         },
         |steps| {
+            let steps = fuse::spectral::fuse(steps, |plane| spectral::fits(plane, &target));
             let fits = |op: &_, branch: &_| ladder::fits(op, branch, &target);
             // WebGPU binds too few buffers for the planes of several scales.
             let across_scales = !hardware.lockstep_ladder;
@@ -202,6 +203,7 @@ fn step_by_step(program: &Program, target: Target<'_>) -> Result<(Vec<Launch>, P
             Step::Cascade(cascade) => vec![vec![cascade::launch(cascade)]],
             Step::Volume(level) => vec![vec![volume::launch(level, &target)]],
             Step::Power(step) => vec![vec![power::launch(step, &target)]],
+            Step::Spectral(tree) => vec![vec![spectral::launch(tree, &target)]],
             Step::Ladders(ops) => vec![ladder::launches(ops, &target)],
             Step::LiftPairs(pairs) => {
                 vec![pair::launches(pairs, &schedule, &target)]

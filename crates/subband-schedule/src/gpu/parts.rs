@@ -60,7 +60,7 @@ impl Launch {
         );
     }
 
-    /// Binds at least one value to be written by number, as `sparse` does.
+    /// Binds at least one value that the header `sinks` writes by number.
     pub(super) fn bind_sinks(&mut self, values: &[Value]) {
         let names = ["sink0", "sink1", "sink2", "sink3", "sink4", "sink5"];
         let flags = ["HAS_SINK1", "HAS_SINK2", "HAS_SINK3", "HAS_SINK4", "HAS_SINK5"];

@@ -1,6 +1,7 @@
 //! A block takes several small pictures through a whole program. Each matrix becomes lines of the kernel's source.
 
-use subband_backend::Value;
+use subband_backend::op::Op;
+use subband_backend::{Program, Value};
 
 use super::{Constant, Field, Launch, Record, Table, Target};
 use crate::sparse::{Array, Matrix, Pass, Sparse, Stage};
@@ -38,15 +39,11 @@ impl Block {
             sparse.slots.saturating_sub(skew).next_multiple_of(BANKS) + skew
         };
         let bytes = |pictures: usize| pictures * pitch(pictures) * target.dtype.bytes();
-        // A lifting step has a few columns for each result, and the NSCT's stencil has dozens.
-        let lattices = sparse.matrices.iter().filter(|matrix| !matrix.is_on_lines);
-        let widest = lattices.map(|matrix| matrix.columns).max();
-        let (has_lifting, has_stencil) = (matches!(widest, Some(..=64)), widest > Some(64));
+        let has_lifting = sparse.matrices.iter().any(|matrix| !matrix.is_on_lines);
         // Blocks are small, so that others on a processor work while one waits for its samples.
         let (room, small) =
             if hardware.shared_is_scarce { (8 << 10, 16 << 10) } else { (32 << 10, 32 << 10) };
-        // A stencil's table is long, and more pictures then share each of its rows.
-        let room = if has_stencil { room * 7 / 4 } else { room }.min(hardware.shared_bytes);
+        let room = room.min(hardware.shared_bytes);
         let pictures = [32, 16, 8, 4, 2].into_iter().find(|&n| bytes(n) <= room).unwrap_or(1);
         let threads = bytes(pictures).div_ceil(small).next_power_of_two() * LEAST_THREADS;
         let threads = threads.min(RESIDENT_THREADS / 2).min(hardware.threads);
@@ -57,7 +54,12 @@ impl Block {
 }
 
 /// `None` if it does not suit the device.
-pub(super) fn launch(sparse: &Sparse, target: &Target<'_>) -> Option<Launch> {
+pub(super) fn launch(program: &Program, target: &Target<'_>) -> Option<Launch> {
+    // Polynomials are faster in `spectral`.
+    if !target.hardware.tuned || program.ops().iter().any(|op| matches!(op, Op::Polynomial(_))) {
+        return None;
+    }
+    let sparse = &Sparse::of(program)?;
     let Block { pictures, pitch, threads } = Block::of(sparse, target)?;
     let mut kernel = Kernel::default();
     for stage in &sparse.stages {

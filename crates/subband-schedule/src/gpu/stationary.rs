@@ -1,11 +1,12 @@
 //! A block marches down a strip, on the rows and columns that its filters' dilation connects.
 
 use subband_backend::op::{Direction, Stationary, Stencil};
-use subband_backend::{Error, Plane, Result, Role, Value};
+use subband_backend::{Error, Plane, Result, Role};
 
 use super::parts::{self, SECTOR, THREADS};
-use super::{Binding, Constant, Field, Launch, Record, Table, Target};
+use super::{Constant, Field, Launch, Record, Table, Target};
 use crate::channels;
+use crate::step::values;
 use crate::{Channel, Fold};
 
 /// A plane that is read, with every filter that reads it along each axis.
@@ -160,9 +161,7 @@ pub(super) fn launch(op: &Stationary, target: &Target<'_>) -> Result<Launch> {
         .max(column.div_ceil(tallest));
     let run = (column.div_ceil(runs) + down.taps - 1).next_multiple_of(rows) + 1 - down.taps;
 
-    let mut values: Vec<Value> = sinks.iter().map(|sink| sink.value).collect();
-    values.sort_by_key(|value| value.index);
-    values.dedup();
+    let values = values(sinks.iter().copied());
     let sink_values =
         sinks.iter().map(|sink| values.partition_point(|value| value.index < sink.value.index));
     let finals = sinks.iter().map(|sink| usize::from(split && sink.value.role != Role::Temporary));
@@ -185,8 +184,6 @@ pub(super) fn launch(op: &Stationary, target: &Target<'_>) -> Result<Launch> {
             ("SINKS", Constant::Int(sinks.len())),
             ("CHANNEL_SOURCES", Constant::Ints(firsts)),
             ("SINK_VALUES", Constant::Ints(sink_values.collect())),
-            ("HAS_SINK1", Constant::Flag(values.len() > 1)),
-            ("HAS_SINK2", Constant::Flag(values.len() > 2)),
             ("ROWS", Constant::Int(rows)),
             ("CARRIED", Constant::Int(down.taps - 1)),
             ("STRIP", Constant::Int(strip)),
@@ -201,11 +198,6 @@ pub(super) fn launch(op: &Stationary, target: &Target<'_>) -> Result<Launch> {
         threads,
         blocks: phases * strips * residues * column.div_ceil(run),
         shared_samples: 2 * channels.len() * rows * threads,
-        bindings: ["sink0", "sink1", "sink2"]
-            .into_iter()
-            .zip(values)
-            .map(|(name, value)| Binding::new(name, value, true))
-            .collect(),
         args: Record(vec![
             ("rows", Field::int(height)),
             ("cols", Field::int(width)),
@@ -235,6 +227,7 @@ pub(super) fn launch(op: &Stationary, target: &Target<'_>) -> Result<Launch> {
         "ACROSS_FROM",
         "ACROSS",
     ]));
+    launch.bind_sinks(&values);
     launch.bind_sources(&sources.iter().map(|source| source.plane.value).collect::<Vec<_>>());
     Ok(launch)
 }

@@ -15,7 +15,7 @@ use subband_backend::{DType, Program, Value};
 use self::builder::Builder;
 
 /// With fewer pictures, there is not enough work to repay a kernel that serves one size.
-const LEAST_BATCH: usize = 64;
+pub(crate) const LEAST_BATCH: usize = 64;
 
 /// Beyond this the op's own kernel is as fast.
 fn longest_side(op: &Op, program: &Program) -> usize {
@@ -60,8 +60,13 @@ pub struct Array {
 impl Array {
     #[inline]
     pub fn slot(self, index: usize) -> usize {
-        self.start + index + index / self.run
+        slot(self.start, self.run, index)
     }
+}
+
+#[inline]
+fn slot(start: usize, run: usize, index: usize) -> usize {
+    start + index + index / run
 }
 
 /// The tasks that have one matrix.

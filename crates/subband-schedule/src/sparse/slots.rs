@@ -18,7 +18,7 @@ impl Storage {
     }
 
     fn slots(&self) -> usize {
-        self.samples + (self.samples - 1) / self.run()
+        super::slot(0, self.run(), self.samples - 1) + 1
     }
 
     fn role(&self) -> Role {
@@ -71,7 +71,7 @@ pub(super) fn assign(Builder { arrays, matrices, stages, .. }: Builder) -> Optio
 
     let slot = |Sample { array, index }: Sample| {
         let (array, index) = (array as usize, index as usize);
-        (starts[array] + index + index / arrays[array].run()) as u16
+        super::slot(starts[array], arrays[array].run(), index) as u16
     };
     let copies = |is_due: &dyn Fn(Role, Life) -> bool| {
         let due = order.iter().filter(|(n, life)| is_due(arrays[*n].role(), *life));

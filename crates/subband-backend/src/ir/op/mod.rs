@@ -205,18 +205,6 @@ fn lie_in_turn(planes: &[Plane], size: (usize, usize)) -> bool {
         .is_some_and(|first| first.size() == size && *planes == first.and_following(planes.len()))
 }
 
-/// The bands of a level, the lowpass first.
-fn check_level(bands: &[Plane]) -> Result<(), String> {
-    match bands {
-        [low, details @ ..]
-            if !share_a_value(details) || details.iter().any(|band| band.value == low.value) =>
-        {
-            Err("the detail bands must share a value, and the lowpass have another".into())
-        }
-        _ => Ok(()),
-    }
-}
-
 /// Counts and labels have 32 bits.
 pub(crate) fn check_countable(plane: Plane) -> Result<(), String> {
     if plane.samples() as u64 >= 1 << 31 {

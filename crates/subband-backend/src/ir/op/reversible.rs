@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Direction, check_level};
+use super::{Direction, share_a_value};
 use crate::Plane;
 use crate::ir::definition::{Definition, Reach, Tie};
 
@@ -68,7 +68,11 @@ impl Definition for Reversible {
         if self.bands.map(Plane::size) != sizes {
             return Err(format!("its bands must be {sizes:?}"));
         }
-        check_level(&self.bands)
+        let [low, details @ ..] = &self.bands;
+        if !share_a_value(details) || details[0].value == low.value {
+            return Err("the detail bands must share a value, and the lowpass have another".into());
+        }
+        Ok(())
     }
 
     fn reach(&self) -> Reach {

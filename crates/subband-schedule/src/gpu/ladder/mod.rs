@@ -13,6 +13,7 @@ use super::parts::LEAST_LINE;
 use super::{Binding, Constant, Field, Launch, Record, Table, Target};
 use crate::RowStencil;
 use crate::fuse::ladder::{Ladder, MOST_ALIKE};
+use crate::step::values;
 
 const BUFFERS: [&str; 3 * MOST_ALIKE] = [
     "buffer0", "buffer1", "buffer2", "buffer3", "buffer4", "buffer5", "buffer6", "buffer7",
@@ -71,16 +72,12 @@ fn launch(op: &Polynomial, nodes: &[Node<'_>], target: &Target<'_>) -> Launch {
     let (stencil, (rows, cols)) = (&nodes[0].1, nodes[0].0.parent.size());
     let (merge, children) = (op.direction == Direction::Merge, Ladder::by_degree(op));
     // The lists are filled up with repeats, so that the number of scales makes no new kernel.
-    let values = |planes: &dyn Fn(&Branch) -> Vec<Plane>, count: usize| {
-        let all = nodes.iter().flat_map(|node| planes(node.0)).map(|plane| plane.value);
-        let mut values = Vec::from_iter(all);
-        values.sort_by_key(|value| value.index);
-        values.dedup();
-        values.into_iter().cycle().take(count)
+    let filled = |planes: &dyn Fn(&Branch) -> Vec<Plane>, count: usize| {
+        values(nodes.iter().flat_map(|node| planes(node.0))).into_iter().cycle().take(count)
     };
-    let parents = values(&|branch| vec![branch.parent], MOST_ALIKE);
+    let parents = filled(&|branch| vec![branch.parent], MOST_ALIKE);
     let buffers =
-        Vec::from_iter(parents.chain(values(&|branch| branch.children.into(), 2 * MOST_ALIKE)));
+        Vec::from_iter(parents.chain(filled(&|branch| branch.children.into(), 2 * MOST_ALIKE)));
     let buffer = |plane: Plane| {
         Field::int(buffers.iter().take_while(|&&value| value != plane.value).count())
     };
