@@ -90,7 +90,8 @@ const MAP_OPERATIONS: &[(&str, f64)] = &[
     ("maps-contourlet", (13.0 + 3.0 * 24.0) / 1.25),
     ("maps-swt-db2", 6.0 * 4.0 / 4.0),
     ("maps-atrous", 12.0 / 3.0),
-    ("maps-nsct", (NSCT_SPLITS[0] + NSCT_SPLITS[1] + 2.0 * NSCT_SPLITS[2]) / 5.0),
+    // Its five bands take eight transforms, with about 5.5 operations along each axis of 14x14.
+    ("maps-nsct", 8.0 * 2.0 * 5.5 / 5.0),
 ];
 
 /// The most that a device does in a second.

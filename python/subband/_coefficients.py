@@ -222,10 +222,10 @@ class Coefficients(Vector):
                 group[...] = own
 
     def threshold(self, limit: float | Sequence[float | Sequence[float]], shrink: str = "soft") -> None:
-        """Zeroes the details within `limit`, and moves the rest towards 0 by it unless `shrink` is hard. It runs on the host.
+        """Zeroes the details within `limit`, and moves the rest towards 0 by it unless `shrink` is hard.
 
-        `limit` is one number, or has an entry for each scale from the finest: a number, or one for each direction.
-        A complex coefficient keeps its phase, and its magnitude is shrunk.
+        It runs where they are. `limit` is one number, or has an entry for each scale from the finest: a number, or
+        one for each direction. A complex coefficient keeps its phase, and its magnitude is shrunk.
         """
         refuse_gradients(*self._groups)
         if (before := self._magnitudes()) is not None:
@@ -238,7 +238,9 @@ class Coefficients(Vector):
         if len(scales) != len(self):
             raise ValueError(f"give one limit, or an entry for each of the {len(self)} scales")
         limits = [np.broadcast_to(one, len(sizes)).tolist() for one, sizes in zip(scales, self._plan._sizes)]
-        self._replace(self._on_host(_native.threshold, limits, shrink))
+        shrunk = self._plan._edited(self._groups, self._plan._layout.threshold_kernel, limits, shrink)
+        for group, own in zip(self._groups[: len(self)], shrunk):
+            group[...] = own
 
     def statistics(self) -> dict[str, BandStatistics]:
         """Those of every band, under its name in `items`, or of its magnitudes if it is complex. It runs on the host."""
@@ -266,14 +268,6 @@ class Coefficients(Vector):
     def _on_host(self, function: Callable[..., Any], *settings: object) -> Any:
         stored = self._stored()
         return interruptible(lambda: function(*stored, *settings), 4 * self._plan._work)
-
-    def _replace(self, kept: Sequence[Array]) -> None:
-        library, axes = library_of(self._groups[0]), self._plan._axes
-        names = [(j, k) for j in range(len(self)) for k in range(len(self._plan._sizes[j]))]
-        for number, band in enumerate(kept):
-            view = self[names[number]] if number < len(names) else self.lowpass
-            planes = library.from_host(view, band.reshape(*axes.leading, *band.shape[-axes.dims :]))
-            view[...] = axes.from_planes(library, planes)
 
     def inverse(self) -> Array:
         """The picture, in its original shape."""

@@ -121,9 +121,7 @@ def devices() -> list[Offer]:
     return [Offer(*offer) for offer in _native.devices()]
 
 
-@cached
-def _named(name: str) -> Device:
-    return Device(name)
+_named = cached(Device)
 
 
 def device_settings(device: Device | str | None) -> tuple[str, int | None] | str | None:
@@ -131,11 +129,8 @@ def device_settings(device: Device | str | None) -> tuple[str, int | None] | str
     return device._arguments if isinstance(device, Device) else device
 
 
-_made = cached(Device)
-
-
 def device_for(settings: tuple[str, int | None] | str | None) -> Device | str | None:
-    return _made(*settings) if isinstance(settings, tuple) else settings
+    return _named(*settings) if isinstance(settings, tuple) else settings
 
 
 def place(device: Device | str | None, gpu: int | None, dtype: str) -> _native.Device:

@@ -79,7 +79,7 @@ class LinearOperator:
     _rmatvec = rmatvec
 
     def norm(self) -> float:
-        """Its largest singular value, by Lanczos' iteration on one plane. It is at most 0.01% too small.
+        """Its largest singular value, by Lanczos' iteration on one plane. It errs low, typically by under 0.01%.
 
         A gradient step on `|Ax - y|² / 2` is stable below `2 / norm() ** 2`, and FISTA takes half of that.
         """

@@ -3,7 +3,7 @@
 import functools
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -69,8 +69,8 @@ class Plan(Linear):
         self._picture_shapes = [(*axes.leading, *axes.size)]
         self._work = axes.planes * sum([sum(lengths) for lengths in self._lengths])
         self._kernels = {}
-        # The kernel of the latest `keep_largest` on a GPU, after its count, its type and its GPU.
-        self._selection: tuple[tuple[int, str, int], _native.Kernel] | None = None
+        # The kernel of the latest `threshold` or `keep_largest` on a GPU, after all that it was made of.
+        self._edit: tuple[tuple[object, ...], _native.Kernel] | None = None
 
     @functools.cached_property
     def _layout(self) -> _native.Layout:
@@ -94,8 +94,8 @@ class Plan(Linear):
     @property
     def nbytes(self) -> int:
         """The memory that it holds for intermediate results."""
-        selection = self._selection
-        kernels = [*self._kernels.values(), *([selection[1]] if selection else [])]
+        edit = self._edit
+        kernels = [*self._kernels.values(), *([edit[1]] if edit else [])]
         return sum(kernel.nbytes for kernel in kernels)
 
     def forward(self, image: Array, *, out: Coefficients | None = None) -> Coefficients:
@@ -287,19 +287,28 @@ class Plan(Linear):
         on_gpu = self._device is not None and place(self._device, None, "float32").name != "cpu"
         return on_gpu or limit is not None or self._work >= LONG
 
+    def _edited(
+        self, groups: Sequence[Array], make: Callable[..., _native.Kernel], *settings: object
+    ) -> Sequence[Array]:
+        """New groups, from the kernel that `make` gives for `settings`, a type and a device."""
+        library = library_of(groups[0])
+        dtype, gpu = library.type_name(groups[0]), library.gpu(groups[0])
+        key, edit = (*settings, dtype, gpu), self._edit
+        if edit is None or edit[0] != key:
+            edit = key, make(*settings, dtype, place(None, gpu, dtype))
+            # The CPU's is quick to make again, and would hold its scratch.
+            self._edit = None if gpu is None else edit
+        results = library.empty(groups[0], self._group_shapes, dtype)
+        launch(edit[1], library, gpu, [library.dense(group, dtype) for group in groups], results, self._work)
+        return results
+
     def _largest(
         self, library: Library, groups: Sequence[Array], count: int, in_place: bool
     ) -> Sequence[Array]:
         """`groups` with only the `count` largest of each plane. They may be changed only if it is `in_place`."""
         dtype, gpu, planes = library.type_name(groups[0]), library.gpu(groups[0]), self._axes.planes
         if gpu is not None and dtype != "int32" and self._work // planes <= _native.MOST_SELECTED:
-            key, selection = (count, dtype, gpu), self._selection
-            if selection is None or selection[0] != key:
-                kernel = self._layout.largest_kernel(count, dtype, place(self._device, gpu, dtype))
-                selection = self._selection = key, kernel
-            kept = library.empty(groups[0], self._group_shapes, dtype)
-            launch(selection[1], library, gpu, [library.dense(group, dtype) for group in groups], kept, 0)
-            return kept
+            return self._edited(groups, self._layout.largest_kernel, count)
         host = [library.to_host(group) for group in groups]
         in_place = in_place and gpu is None and all(one.flags.carray for one in host)
         host = host if in_place else [np.array(one, order="C") for one in host]

@@ -65,6 +65,21 @@ def test_thresholds_use_the_magnitude(put, shrink):
     assert_close(coefficients.ravel(), expected)
 
 
+def test_each_threshold_has_its_own_limits(put):
+    coefficients = subband.contourlet(put(noise(2, 24, 32)), (2, 1))
+    *details, low = map(host, bands(coefficients))
+    for limits in ([0.1] * 6, [0.3] * 6, [0.3, 0, 0.2, 0.1, 0.4, 0.5]):
+        shrunk = coefficients.copy()
+        shrunk.threshold([limits[:4], limits[4:]])
+        expected = [np.sign(band) * np.maximum(abs(band) - limit, 0) for band, limit in zip(details, limits)]
+        assert_close(bands(shrunk), [*expected, low])
+    with pytest.raises(ValueError, match="must be finite and not negative"):
+        coefficients.threshold([0.1, -1])
+    assert_close(bands(coefficients), [*details, low], 0)
+    with pytest.raises(ValueError, match="bands of floats"):
+        subband.decompose(np.ones((8, 8), np.uint8), subband.ReversibleDwt(1)).threshold(1)
+
+
 def test_what_complex_samples_cannot_do_is_refused(tmp_path):
     image = complex_noise(8, 8)
     for call, message in (

@@ -288,7 +288,7 @@ def test_a_cuda_graph_replays_after_the_plans_are_gone(shape):
 
 
 @pytest.mark.parametrize(
-    "job", [pywavelets, largest, lambda image: subband.denoise(image, "atrous", dtype="float32")]
+    "job", [pywavelets, largest, thresholded, lambda image: subband.denoise(image, "atrous", dtype="float32")]
 )
 def test_a_cuda_graph_of_other_work_on_the_gpu(job):
     image, graph = torch.rand(2, 40, 50, device=cuda()), torch.cuda.CUDAGraph()

@@ -24,7 +24,7 @@ mod run;
 pub use coefficients::bands::Coefficients;
 pub use coefficients::largest::{MOST_SELECTED, keep_largest_in, keep_largest_program};
 pub use coefficients::layout::Layout;
-pub use coefficients::shrink::Shrink;
+pub use coefficients::shrink::{Shrink, threshold_program};
 pub use coefficients::statistics::BandStatistics;
 pub use coefficients::transform::{Band, Bands, Transform};
 pub use device::array::{DeviceArray, Image};

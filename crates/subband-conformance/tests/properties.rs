@@ -5,7 +5,7 @@ use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use subband_backend::op::{Direction, Op};
 use subband_backend::{Coefficients, DType, Device, Input, Layout, Output, Plan, Program, Value};
-use subband_conformance::{compare, interpret, programs, strips};
+use subband_conformance::{compare, devices, interpret, programs, strips};
 use subband_signal::{Boundary, DirectionalFilter, Extension, PyramidFilter, Wavelet};
 use subband_transforms::{
     Atrous, Contourlet, Dwt, Nsct, NsctDirectional, NsctPyramid, NsctTree, ReversibleDwt, Scaling,
@@ -188,6 +188,23 @@ proptest! {
         let mut plan = subband_cpu::Cpu::new().open().unwrap().plan(ReversibleDwt::new(levels), shape).unwrap();
         let restored = plan.forward(&picture).unwrap().reconstruct().unwrap().to_ndarray().unwrap();
         prop_assert_eq!(restored, picture.into_dyn());
+    }
+}
+
+proptest! {
+    // Each case compiles its own kernels.
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 4, max_shrink_iters: 0, failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn gpus_take_small_nscts_through_their_spectra(layout in nscts((64..70usize, 1..14usize, 1..14usize))) {
+        for backend in ["cuda", "wgpu"] {
+            match devices::subjects(backend).swap_remove(0).device {
+                Ok(device) => for program in [layout.forward_program(DType::F32), layout.inverse_program(DType::F32)] {
+                    prop_assert_eq!(programs::check(&device, &program.unwrap()).map_err(|error| error.to_string()), Ok(()));
+                },
+                Err(reason) => devices::skip(backend, reason),
+            }
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use subband::{Band, Element, HostThreads};
 
 use crate::device::Device;
 use crate::error::{Result, invalid};
-use crate::files::{Arrays, bands_of, coefficients_of};
+use crate::files::coefficients_of;
 use crate::samples::Samples;
 use crate::transform::Layout;
 
@@ -44,28 +44,6 @@ pub fn keep_largest(
         _ => keep::<f64>,
     };
     keep(py, &groups, (batch, count), device)
-}
-
-/// `limits` has one for each detail band. The lowpass stays as it is.
-#[pyfunction]
-pub fn threshold<'py>(
-    py: Python<'py>,
-    layout: &Layout,
-    bands: Vec<Samples<'py>>,
-    limits: Vec<Vec<f64>>,
-    shrink: &str,
-) -> Result<Arrays<'py>> {
-    let limit = |band| match band {
-        Band::Detail(scale, k) => {
-            limits.get(scale).and_then(|limits| limits.get(k)).copied().unwrap_or(f64::NAN)
-        }
-        _ => 0.0,
-    };
-    Ok(coefficients_of!(py, layout, bands, |coefficients| {
-        let shrink = shrink.parse()?;
-py.detach(|| coefficients.threshold(shrink, limit))?;
-        bands_of(py, &coefficients)?
-    }, F32 F64))
 }
 
 /// For each plane and each band: the mean, the deviation, the mean magnitude, the mean square, the minimum and the maximum.

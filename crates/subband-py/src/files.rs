@@ -40,7 +40,7 @@ macro_rules! coefficients_of {
 
 pub(crate) use coefficients_of;
 
-pub fn bands_of<'py, T: Element + numpy::Element>(
+fn bands_of<'py, T: Element + numpy::Element>(
     py: Python<'py>,
     coefficients: &Coefficients<T>,
 ) -> Result<Arrays<'py>> {

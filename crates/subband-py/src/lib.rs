@@ -25,7 +25,7 @@ mod native {
     #[pymodule_export]
     use crate::axis::{AxisStep, extension_terms, pyramid_filters};
     #[pymodule_export]
-    use crate::bands::{histogram, keep_largest, statistics, threshold};
+    use crate::bands::{histogram, keep_largest, statistics};
     #[pymodule_export]
     use crate::device::{Device, devices};
     #[pymodule_export]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use pyo3::prelude::*;
 use subband::backend::op::Direction;
-use subband::backend::{Alpha, Described, Plane, Program, keep_largest_program};
+use subband::backend::{Alpha, Described, Plane, Program, keep_largest_program, threshold_program};
 use subband::io::{self, Origin};
 use subband::{Atrous, Band, Bands, Channels, Contourlet, Holes, Nsct, Source, Transform, Wavelet};
 
@@ -132,6 +132,25 @@ impl Layout {
     /// What makes new coefficients with only the `count` largest of each plane.
     fn largest_kernel(&self, count: usize, dtype: &str, device: Py<Device>) -> Result<Kernel> {
         Ok(Kernel::new(keep_largest_program(&self.layout, kernel::dtype(dtype)?, count)?, device))
+    }
+
+    /// What makes new coefficients whose details are shrunk. `limits` has one for each of those bands.
+    fn threshold_kernel(
+        &self,
+        limits: Vec<Vec<f64>>,
+        shrink: &str,
+        dtype: &str,
+        device: Py<Device>,
+    ) -> Result<Kernel> {
+        let limit = |band| match band {
+            Band::Detail(scale, k) => {
+                limits.get(scale).and_then(|limits| limits.get(k)).copied().unwrap_or(f64::NAN)
+            }
+            _ => 0.0,
+        };
+        let program =
+            threshold_program(&self.layout, kernel::dtype(dtype)?, shrink.parse()?, limit)?;
+        Ok(Kernel::new(program, device))
     }
 }
 

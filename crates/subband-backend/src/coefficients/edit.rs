@@ -5,9 +5,7 @@ use ndarray::{Array2, ArrayD};
 use crate::device::host;
 use crate::op::{Expr, Gather, Map, Reduce, Statistic};
 use crate::run::runner::Scratch;
-use crate::{
-    Band, Bands, Buffer, Coefficients, Element, Input, Output, Plane, Program, Result, Span,
-};
+use crate::{Bands, Buffer, Coefficients, Element, Input, Output, Plane, Program, Result, Span};
 
 pub(super) fn map(program: &mut Program, like: Plane, formula: Expr) -> Result<Plane> {
     let plane = program.temporary_plane(like.rows, like.cols);
@@ -59,20 +57,5 @@ impl<T: Element> Coefficients<T> {
             (batch, buffer.bytes() / size_of::<T>() / batch).into(),
         )?;
         Ok(numbers.mapv(Into::into).into_dimensionality().expect("it has two axes"))
-    }
-
-    /// Appends an output in the place of each input, where each band is its `formula`.
-    pub(super) fn edit(
-        program: &mut Program,
-        bands: &Bands<Plane>,
-        mut formula: impl FnMut(Band, Plane) -> Result<Expr>,
-    ) -> Result<()> {
-        for group in Vec::from_iter(bands.iter()).chunk_by(|a, b| a.1.value == b.1.value) {
-            let edited =
-                group.iter().map(|&(band, &plane)| map(program, plane, formula(band, plane)?));
-            let edited = edited.collect::<Result<Vec<_>>>()?;
-            put_out(program, &edited)?;
-        }
-        Ok(())
     }
 }
