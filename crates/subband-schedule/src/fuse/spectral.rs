@@ -14,6 +14,8 @@ use crate::step::values;
 
 /// The most values that the leaves of a tree lie in. A kernel binds each of them.
 const MOST_VALUES: usize = 6;
+/// The leaves' places are arguments of the kernel, which may have 4 KiB.
+const MOST_LEAVES: usize = 64;
 
 /// A split writes each leaf as the root through that leaf's filter. A merge writes the root as the sum of the leaves
 /// through theirs.
@@ -48,6 +50,7 @@ impl Spectral {
         let new = op.branches.iter().flat_map(|branch| branch.children);
         let fits = (op.direction, op.extension) == (self.direction, self.extension)
             && inner.iter().map(|leaf| leaf.plane).eq(parents)
+            && self.leaves.len() + inner.len() <= MOST_LEAVES
             && values(kept.iter().map(|leaf| leaf.plane).chain(new)).len() <= MOST_VALUES;
         if fits {
             let nodes = op.branches.iter().zip(inner);

@@ -129,7 +129,8 @@ pub struct Launch {
     pub kernel: &'static str,
     /// What runs in place of a kernel.
     pub library: Option<LibraryFft>,
-    /// What the kernel is specialised on. Only `sparse` and `spectral` have sizes among them, though a size may choose among a few kernels.
+    /// What the kernel is specialised on. Only `sparse` and `spectral` have sizes among them, though a size
+    /// may choose among a few kernels.
     pub constants: Vec<(&'static str, Constant)>,
     /// What the source includes as `formula`.
     pub formula: String,
