@@ -38,6 +38,7 @@ impl Cases {
             Layout::new(Nsct::new([1]), (65, 4, 5))?,
             // Its pyramid has more values than one tree may.
             Layout::new(Nsct::new([4, 0, 1, 0, 2, 0]), (67, 7, 12))?,
+            // Only a GPU takes so long a side through its spectrum.
             Layout::new(Nsct::new([2]), (65, 1, 64))?,
             Layout::new(Nsct::new([2]), (65, 30, 2))?,
             Layout::new(DirectionalBank::new(4).with_filter(haar), (65, 8, 24))?,

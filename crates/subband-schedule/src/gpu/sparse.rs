@@ -212,7 +212,7 @@ fn source(matrix: &Matrix, listed: usize, places: &[(usize, i32)]) -> String {
     }
     let mut started = vec![false; matrix.rows.len()];
     for (column, own) in uses.iter().enumerate() {
-        // Samples with the same weights in every row are added first, which halves a symmetric stencil's work.
+        // Samples with the same weights in every row are added first, which saves a symmetric filter's products.
         if uses[..column].contains(own) {
             continue;
         }

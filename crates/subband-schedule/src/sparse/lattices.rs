@@ -1,22 +1,18 @@
-//! The directional ops. A task is a run of results along an axis of the stencil, which share their loads.
+//! The directional bank's lifting. A task is a run of results along an axis of the stencil, which share their loads.
 
-use subband_backend::Program;
-use subband_backend::op::{Branch, Direction, Lift, Node, Polynomial};
-use subband_signal::{Extension, Point};
+use subband_backend::op::{Direction, Lift, Node};
+use subband_signal::Point;
 
 use super::builder::{Builder, Grid, Sample};
-use crate::Power;
-use crate::fuse::horner::powers;
 
 /// The most results of a task.
 const RUN: usize = 8;
 
-/// Cuts the chains that `next` makes of `0..count` into runs of about one length. Each chain is a cycle, or
-/// starts at its lowest number.
-fn runs(count: usize, next: impl Fn(usize) -> Option<usize>) -> Vec<Vec<usize>> {
-    let (mut seen, mut runs) = (vec![false; count], Vec::new());
-    for first in 0..count {
-        let chain = std::iter::successors(Some(first), |&at| next(at));
+/// Cuts the cycles of the permutation `next` into runs of about one length.
+fn runs(next: &[usize]) -> Vec<Vec<usize>> {
+    let (mut seen, mut runs) = (vec![false; next.len()], Vec::new());
+    for first in 0..next.len() {
+        let chain = std::iter::successors(Some(first), |&at| Some(next[at]));
         let chain = Vec::from_iter(chain.take_while(|&at| !std::mem::replace(&mut seen[at], true)));
         if !chain.is_empty() {
             let length = chain.len().div_ceil(chain.len().div_ceil(RUN));
@@ -130,7 +126,7 @@ impl Builder {
         base: Option<&Coset>,
         result: &Coset,
     ) {
-        for run in runs(after.len(), |at| Some(after[at])) {
+        for run in runs(after) {
             let row = |&at: &usize| {
                 let start = (0..lead).fold(at, |at, _| before[at]);
                 let line = std::iter::successors(Some(start), |&at| Some(after[at]));
@@ -143,61 +139,5 @@ impl Builder {
             let results = run.iter().map(|&at| result.samples[at]);
             self.task(stage, matrix, columns.into_iter().chain(results));
         }
-    }
-
-    pub(super) fn polynomial(&mut self, op: &Polynomial, program: &mut Program) -> Option<()> {
-        for power in powers(op, program) {
-            let stage = self.add_stages(2);
-            for (number, branch) in power.branches.iter().enumerate() {
-                let mut inputs =
-                    Vec::from_iter(power.inputs.iter().map(|planes| self.grid(planes[number])));
-                inputs[0] = self.stencil(stage, &power, branch, inputs[0]);
-                let sum = |(planes, weights): (&Vec<_>, &Vec<f64>)| {
-                    let mut terms = Vec::from_iter(inputs.iter().copied().zip(weights.clone()));
-                    terms[0].1 *= if branch.negated { -1.0 } else { 1.0 };
-                    (self.grid(planes[number]), terms)
-                };
-                let sums = Vec::from_iter(power.outputs.iter().zip(&power.weights).map(sum));
-                self.sums(stage + 1, &sums);
-                self.check_size()?;
-            }
-        }
-        Some(())
-    }
-
-    /// Applies the stencil of `power` to `source`.
-    fn stencil(&mut self, stage: usize, power: &Power, branch: &Branch, source: Grid) -> Grid {
-        let (Grid { rows, cols, .. }, &Branch { p, q, .. }) = (source, branch);
-        let result = self.temporary(rows, cols);
-        let moved = |at: usize, [a, b]: Point| {
-            [(at / cols) as i64 + a * p[0] + b * q[0], (at % cols) as i64 + a * p[1] + b * q[1]]
-        };
-        let locate = |[r, c]: Point| {
-            let folded =
-                |index, length| power.extension.terms(index, length).next().map_or(0, |t| t.0);
-            folded(r, rows) * cols + folded(c, cols)
-        };
-        let next = |at: usize| {
-            let point = moved(at, [1, 0]);
-            (power.extension == Extension::Periodic || point[0] < rows as i64)
-                .then(|| locate(point))
-        };
-        let reach = power.quadrant.len() as i64 - 1;
-        let row = |k: i64| {
-            let offsets = (-reach..=reach).flat_map(|a| (-reach..=reach).map(move |b| [a, b]));
-            let tap = |[a, b]: Point| {
-                power.quadrant[a.unsigned_abs() as usize][b.unsigned_abs() as usize]
-            };
-            offsets.map(|[a, b]| ([k + a, b], tap([a, b]))).collect()
-        };
-        // Columns stand for offsets and not for samples, so that one matrix serves every run of a length.
-        let mut matrices: [Option<(usize, Vec<Point>)>; RUN] = Default::default();
-        for run in runs(rows * cols, next) {
-            let (matrix, offsets) = matrices[run.len() - 1]
-                .get_or_insert_with(|| self.matrix(false, (0..run.len() as i64).map(row)));
-            let read = offsets.iter().map(|&by| source.first.plus(locate(moved(run[0], by))));
-            self.task(stage, *matrix, read.chain(run.iter().map(|&at| result.first.plus(at))));
-        }
-        result
     }
 }

@@ -46,11 +46,11 @@ struct Link {
 }
 
 /// A separable filter that adds its source to its sink.
-struct Product {
-    source: Grid,
-    sink: Grid,
-    down: Filter,
-    across: Filter,
+pub(super) struct Product {
+    pub source: Grid,
+    pub sink: Grid,
+    pub down: Filter,
+    pub across: Filter,
 }
 
 fn scaling(length: usize, weight: f64) -> Filter {
@@ -105,7 +105,7 @@ impl Builder {
 
     /// Two stages for products that have one source, or else one sink. Those with the same filter down the columns
     /// share that pass. `base` is added to the one sink.
-    fn products(&mut self, stage: usize, products: &[Product], base: Option<Grid>) {
+    pub(super) fn products(&mut self, stage: usize, products: &[Product], base: Option<Grid>) {
         let splits = products.iter().all(|product| product.source == products[0].source);
         let mut downs = Vec::<Link>::new();
         let mut acrosses = Vec::<Vec<Link>>::new();
@@ -231,7 +231,7 @@ impl Builder {
     }
 
     /// Writes each sink as a weighted sum of grids of its size. All the sinks have one size.
-    pub(super) fn sums(&mut self, stage: usize, sums: &[(Grid, Vec<(Grid, f64)>)]) {
+    fn sums(&mut self, stage: usize, sums: &[(Grid, Vec<(Grid, f64)>)]) {
         let links = sums.iter().flat_map(|(sink, terms)| {
             terms.iter().map(|&(source, weight)| Link {
                 source: source.down(),

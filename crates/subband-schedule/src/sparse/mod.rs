@@ -8,11 +8,13 @@ mod builder;
 mod lattices;
 mod lines;
 mod slots;
+mod spectra;
 
 use subband_backend::op::Op;
 use subband_backend::{DType, Program, Value};
 
 use self::builder::Builder;
+use crate::{Step, fuse};
 
 /// With fewer pictures, there is not enough work to repay a kernel that serves one size.
 pub(crate) const LEAST_BATCH: usize = 64;
@@ -22,7 +24,7 @@ fn longest_side(op: &Op, program: &Program) -> usize {
     match op {
         // A formula's plane may be several bands, one above the other.
         Op::Map(_) => usize::MAX,
-        Op::Polynomial(_) => 31,
+        Op::Polynomial(_) => 48,
         Op::Stationary(_) if program.ops().len() == 1 => 48,
         // A picture of 64x64 has this side once its borders are extended.
         _ => 88,
@@ -112,17 +114,18 @@ impl Sparse {
         if !suits {
             return None;
         }
-        let (mut builder, mut program) = (Builder::default(), program.clone());
-        for op in program.ops().to_vec() {
-            match &op {
-                Op::Separable(op) => builder.separable(op),
-                Op::Stationary(op) if !op.squared => builder.stationary(op),
-                Op::Axial(op) => builder.axial(op),
-                Op::Refold(op) => builder.refold(op),
-                Op::Resize(op) => builder.resize(op),
-                Op::Map(op) => builder.map(op)?,
-                Op::Lift(op) => builder.lift(op),
-                Op::Polynomial(op) => builder.polynomial(op, &mut program)?,
+        let (mut builder, steps) =
+            (Builder::default(), program.ops().iter().cloned().map(Step::Op));
+        for step in fuse::spectral::fuse(steps.collect(), |_| true) {
+            match &step {
+                Step::Op(Op::Separable(op)) => builder.separable(op),
+                Step::Op(Op::Stationary(op)) if !op.squared => builder.stationary(op),
+                Step::Op(Op::Axial(op)) => builder.axial(op),
+                Step::Op(Op::Refold(op)) => builder.refold(op),
+                Step::Op(Op::Resize(op)) => builder.resize(op),
+                Step::Op(Op::Map(op)) => builder.map(op)?,
+                Step::Op(Op::Lift(op)) => builder.lift(op),
+                Step::Spectral(tree) => builder.spectral(tree),
                 _ => return None,
             }
             builder.check_size()?;
