@@ -5,7 +5,10 @@ use ndarray::{Array2, ArrayD};
 use crate::device::host;
 use crate::op::{Expr, Gather, Map, Reduce, Statistic};
 use crate::run::runner::Scratch;
-use crate::{Bands, Buffer, Coefficients, Element, Input, Output, Plane, Program, Result, Span};
+use crate::{
+    Bands, Buffer, Coefficients, DType, Element, Input, Layout, Output, Plane, Program, Result,
+    Span,
+};
 
 pub(super) fn map(program: &mut Program, like: Plane, formula: Expr) -> Result<Plane> {
     let plane = program.temporary_plane(like.rows, like.cols);
@@ -24,15 +27,15 @@ pub(super) fn put_out(program: &mut Program, planes: &[Plane]) -> Result<()> {
     program.push(Gather::copying(planes.iter().copied().zip(outputs)))
 }
 
-impl<T: Element> Coefficients<T> {
-    /// A program whose inputs they are.
-    pub(super) fn program(&self) -> (Program, Bands<Plane>) {
-        let layout = self.layout().itemised();
-        let mut program = layout.empty_program(T::DTYPE);
-        let bands = layout.planes(|samples| program.input(samples));
-        (program, bands)
-    }
+/// A program whose inputs are the coefficients of `layout`, with each signal as a picture of its own.
+pub(super) fn program_on(layout: &Layout, dtype: DType) -> (Program, Bands<Plane>) {
+    let layout = layout.itemised();
+    let mut program = layout.empty_program(dtype);
+    let bands = layout.planes(|samples| program.input(samples));
+    (program, bands)
+}
 
+impl<T: Element> Coefficients<T> {
     pub(super) fn run(&self, program: &Program) -> Result<Vec<Box<dyn Buffer>>> {
         let mut scratch = Scratch::default();
         let outputs =

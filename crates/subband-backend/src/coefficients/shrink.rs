@@ -2,7 +2,7 @@
 
 use subband_signal::named;
 
-use super::edit::{map, put_out};
+use super::edit::{map, program_on, put_out};
 use crate::op::Expr;
 use crate::{Band, Coefficients, DType, Error, Layout, Program, Real, Result};
 
@@ -42,9 +42,7 @@ pub fn threshold_program(
     if dtype == DType::I32 {
         return Err(Error::Invalid("a threshold takes bands of floats".into()));
     }
-    let layout = layout.itemised();
-    let mut program = layout.empty_program(dtype);
-    let bands = layout.planes(|samples| program.input(samples));
+    let (mut program, bands) = program_on(layout, dtype);
     for group in Vec::from_iter(bands.iter()).chunk_by(|a, b| a.1.value == b.1.value) {
         let mut shrunk = Vec::new();
         for &(band, &plane) in group {

@@ -3,7 +3,7 @@
 use ndarray::Array2;
 use subband_signal::Axis;
 
-use super::edit::{map, put_out, reduce};
+use super::edit::{map, program_on, put_out, reduce};
 use crate::op::{Expr, Regional, Statistic, Summary};
 use crate::{Band, Bands, Coefficients, Error, Plane, Real, Result};
 
@@ -26,7 +26,7 @@ pub struct BandStatistics {
 impl<T: Real> Coefficients<T> {
     /// Those of every band, for each picture of the batch. They describe its texture.
     pub fn statistics(&self) -> Result<Vec<Bands<BandStatistics>>> {
-        let ((mut program, bands), mut numbers) = (self.program(), Vec::new());
+        let ((mut program, bands), mut numbers) = (program_on(self.layout(), T::DTYPE), Vec::new());
         for (_, &plane) in bands.iter() {
             let mean = reduce(&mut program, Statistic::Mean, plane)?;
             let centred = map(&mut program, plane, Expr::from(plane) - mean)?;
@@ -79,7 +79,7 @@ impl<T: Real> Coefficients<T> {
                 "a histogram needs a finite, rising range and 1 to 65536 bins, not {range:?} and {bins}"
             )));
         }
-        let (mut program, bands) = self.program();
+        let (mut program, bands) = program_on(self.layout(), T::DTYPE);
         let (plane, col) = (*bands.get(band).expect("it has a shape"), Expr::index(Axis::Column));
         let bin = ((Expr::from(plane) - range.start) * (bins as f64 / width))
             .floor()

@@ -74,23 +74,20 @@ impl Spectral {
 fn children(op: &Polynomial, branch: &Branch, gains: &[f64]) -> [Leaf; 2] {
     let (rows, cols) = branch.parent.size();
     let turn = if op.extension == Extension::Symmetric { PI } else { TAU };
-    let stencil = |at: usize| {
+    let responses = Vec::from_iter((0..rows * cols).map(|at| {
         let frequency = [(at / cols) as f64 / rows as f64, (at % cols) as f64 / cols as f64];
-        // A tap off the centre stands for itself and its mirror image.
-        let waves = |[down, across]: Point| {
-            let angle = turn * (down as f64 * frequency[0] + across as f64 * frequency[1]);
-            let wave = |n: usize| if n == 0 { 1.0 } else { 2.0 * (n as f64 * angle).cos() };
-            Vec::from_iter((0..op.quadrant.len()).map(wave))
+        let angle = |[down, across]: Point| {
+            turn * (down as f64 * frequency[0] + across as f64 * frequency[1])
         };
-        let (along_p, along_q) = (waves(branch.p), waves(branch.q));
-        let line = |taps: &[f64]| taps.iter().zip(&along_q).map(|(a, b)| a * b).sum::<f64>();
-        let sum: f64 = op.quadrant.iter().zip(along_p).map(|(taps, wave)| wave * line(taps)).sum();
-        if branch.negated { -sum } else { sum }
-    };
-    let stencil = Vec::from_iter((0..rows * cols).map(stencil));
+        Polynomial::responses(
+            &op.quadrant,
+            &op.polynomials,
+            [branch.p, branch.q].map(angle),
+            branch.negated,
+        )
+    }));
     [0, 1].map(|k| {
-        let polynomial = |y: f64| op.polynomials[k].iter().rfold(0.0, |sum, term| sum * y + term);
-        let gains = stencil.iter().zip(gains).map(|(&y, gain)| gain * polynomial(y)).collect();
+        let gains = responses.iter().zip(gains).map(|(own, gain)| gain * own[k]).collect();
         Leaf { plane: branch.children[k], gains }
     })
 }
@@ -102,14 +99,15 @@ pub(crate) fn fuse(steps: Vec<Step>, fits: impl Fn(Plane) -> bool) -> Vec<Step> 
     let is_inner = |value: Value| {
         value.role == Role::Temporary && used.iter().filter(|own| own.contains(&value)).count() == 2
     };
-    let mut fused = Vec::from_iter(steps.iter().cloned().map(Some));
     let splits = (0..steps.len()).map(|n| (n, Direction::Split));
     let merges = (0..steps.len()).rev().map(|n| (n, Direction::Merge));
+    let mut fused = Vec::from_iter(steps.into_iter().map(Some));
     for (n, direction) in splits.chain(merges) {
-        let Step::Op(Op::Polynomial(op)) = &steps[n] else { continue };
+        let Some(Step::Op(Op::Polynomial(op))) = &fused[n] else { continue };
         if op.direction != direction || !fits(op.branches[0].parent) {
             continue;
         }
+        let op = &op.clone();
         let grafts = |step: &mut Step| match step {
             Step::Spectral(tree) => tree.graft(op),
             _ => false,

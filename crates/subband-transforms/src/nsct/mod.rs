@@ -241,18 +241,7 @@ impl Nsct {
                     polynomials: &[Vec<f64>; 2],
                     axes: [Point; 2],
                     at: Frequency| {
-            // These are borrowed, since a copy for each row of taps slows planning.
-            let (down, across) =
-                (&cosines(gains::phase(at, axes[0])), &cosines(gains::phase(at, axes[1])));
-            let y: f64 = quadrant
-                .iter()
-                .zip(down)
-                .map(|(row, down)| {
-                    down * row.iter().zip(across).map(|(tap, across)| tap * across).sum::<f64>()
-                })
-                .sum();
-            let at_y = |terms: &[f64]| terms.iter().rev().fold(0.0, |sum, term| sum * y + term);
-            [at_y(&polynomials[0]), at_y(&polynomials[1])]
+            Polynomial::responses(quadrant, polynomials, axes.map(|by| gains::phase(at, by)), false)
         };
         let scales = self.depths.iter().enumerate().map(|(scale, &depth)| {
             // The lowpass filters leave next to nothing outside this part of the frequencies.
@@ -279,18 +268,6 @@ impl Nsct {
 }
 
 type Edit<'a> = &'a dyn Fn(&mut Program, Band, Plane) -> Result<Plane>;
-
-/// The response of two taps that are `n` steps either way, or of one at 0.
-#[inline(always)]
-fn cosines(angle: f64) -> [f64; 12] {
-    let first = 2.0 * angle.cos();
-    let (mut sums, mut before, mut current) = ([1.0; 12], 2.0, first);
-    for sum in &mut sums[1..] {
-        *sum = current;
-        (before, current) = (current, first * current - before);
-    }
-    sums
-}
 
 impl Transform for Nsct {
     fn band_sizes(&self, rows: usize, cols: usize) -> Result<Bands<Size>> {

@@ -2,7 +2,7 @@
 
 use subband_signal::Axis;
 
-use crate::coefficients::edit::{map, reduce};
+use crate::coefficients::edit::{map, program_on, reduce};
 use crate::op::{Expr, Gather, Map, Statistic};
 use crate::{DType, Error, Layout, Plane, Program, Result, Value};
 
@@ -35,13 +35,11 @@ fn rising_place(rows: usize) -> Expr {
 ///
 /// `count` must be less than the coefficients of one picture.
 pub fn keep_largest_program(layout: &Layout, dtype: DType, count: usize) -> Result<Program> {
-    let layout = layout.itemised();
-    let mut program = layout.empty_program(dtype);
+    let (mut program, _) = program_on(layout, dtype);
     let samples = layout.coefficients() / program.batch();
     if samples > MOST_SELECTED {
         return Err(Error::Unsupported("a GPU selects among at most 2^29 coefficients".into()));
     }
-    layout.planes(|samples| program.input(samples));
     let inputs = Vec::from_iter(program.inputs());
     let mut planes = Vec::from_iter(inputs.iter().flat_map(|&value| lines(value)));
     // Zeros fill the last row, and come after every coefficient that they tie with.

@@ -69,11 +69,43 @@ impl Polynomial {
         self.polynomials[0].len().max(self.polynomials[1].len()).saturating_sub(1)
     }
 
+    /// The gains of both `polynomials` for a wave whose phase turns by `angles` along the stencil's axes.
+    /// `negated` is as in a [`Branch`]. It is for subband's own crates.
+    #[doc(hidden)]
+    #[inline]
+    pub fn responses(
+        quadrant: &[Vec<f64>],
+        polynomials: &[Vec<f64>; 2],
+        angles: [f64; 2],
+        negated: bool,
+    ) -> [f64; 2] {
+        // These are borrowed, since a copy for each row of taps slows planning.
+        let (down, across) =
+            (&cosines(angles[0], quadrant.len()), &cosines(angles[1], quadrant.len()));
+        let line = |taps: &[f64]| taps.iter().zip(across).map(|(tap, by)| tap * by).sum::<f64>();
+        let sum: f64 = quadrant.iter().zip(down).map(|(taps, by)| by * line(taps)).sum();
+        let y = if negated { -sum } else { sum };
+        let at_y = |terms: &[f64]| terms.iter().rfold(0.0, |sum, term| sum * y + term);
+        [at_y(&polynomials[0]), at_y(&polynomials[1])]
+    }
+
     fn side(&self, children: bool) -> Vec<Plane> {
         let planes =
             |branch: &Branch| if children { branch.children.to_vec() } else { vec![branch.parent] };
         self.branches.iter().flat_map(planes).collect()
     }
+}
+
+/// The response of two taps that are `n` steps either way, or of one at 0, for each `n` below `count`.
+#[inline(always)]
+fn cosines(angle: f64, count: usize) -> [f64; 16] {
+    let first = 2.0 * angle.cos();
+    let (mut sums, mut before, mut current) = ([1.0; 16], 2.0, first);
+    for sum in &mut sums[1..count] {
+        *sum = current;
+        (before, current) = (current, first * current - before);
+    }
+    sums
 }
 
 impl Definition for Polynomial {
