@@ -6,8 +6,6 @@ import sys
 from importlib.machinery import PathFinder
 from importlib.util import module_from_spec
 
-from .nvidia import load_nvidia_wheels
-
 
 def main() -> int:
     """Runs this process's command line, and returns the exit status."""
@@ -17,7 +15,6 @@ def main() -> int:
     assert spec and spec.loader
     native = module_from_spec(spec)
     spec.loader.exec_module(native)
-    load_nvidia_wheels()
     # The command takes Ctrl-C only if nothing else has it.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -40,15 +40,15 @@ class BandStatistics:
         The mean of their absolute values.
     mean_square : float or numpy.ndarray
         The mean of their squares.
-    least, greatest : float or numpy.ndarray
-        Their minimum and their maximum.
+    minimum, maximum : float or numpy.ndarray
+        The smallest and the largest of them.
 
     Examples
     --------
     >>> import numpy as np, subband
     >>> image = np.kron([[1.0, 3.0]], np.ones((2, 2)))
     >>> lowpass = subband.dwt(image, "haar", 1, scaling="half-sum").statistics()["lowpass"]
-    >>> print(f"{lowpass.mean:.1f} {lowpass.deviation:.1f} {lowpass.least:.1f} {lowpass.greatest:.1f}")
+    >>> print(f"{lowpass.mean:.1f} {lowpass.deviation:.1f} {lowpass.minimum:.1f} {lowpass.maximum:.1f}")
     2.0 1.0 1.0 3.0
     """
 
@@ -56,8 +56,8 @@ class BandStatistics:
     deviation: Array
     mean_magnitude: Array
     mean_square: Array
-    least: Array
-    greatest: Array
+    minimum: Array
+    maximum: Array
 
 
 def stored_layout(plan: Plan, origin: dict[str, Any]) -> _native.Layout:

@@ -84,7 +84,7 @@ def test_coefficients_are_edited_saved_and_drawn(dims, shape, ending, tmp_path):
 
     # Each signal or volume has its own statistics, and keeps its own largest.
     own = tuple(range(-dims - (channel_axis is not None), -1 if channel_axis else 0))
-    assert_close(found.statistics()["s1_d0"].greatest, found[1, 0].max(own))
+    assert_close(found.statistics()["s1_d0"].maximum, found[1, 0].max(own))
     soft = pywt.threshold(found[0, 0], 0.25)
     found.threshold(0.25)
     assert_close(found[0, 0], soft)

@@ -102,6 +102,16 @@ def test_nvrtc_is_loaded_from_its_pip_package():
     assert re.search(r"nvidia/\w+/lib/libnvrtc\.so", run(script))
 
 
+@on_linux
+@pytest.mark.parametrize("name", ["cpu", "cuda"])
+def test_the_command_loads_nvidias_packages_only_for_cuda(name, tmp_path):
+    pytest.importorskip("nvidia")
+    np.save(tmp_path / "in.npy", np.ones((16, 16), np.float32))
+    script = "from _subband.command import main; assert main() == 0; print(open('/proc/self/maps').read())"
+    maps = run(script, "dwt", tmp_path / "in.npy", "-o", tmp_path / "out.npz", "--device", need(name))
+    assert bool(re.search(r"nvidia/\w+/lib/libnvrtc\.so", maps)) == (name == "cuda")
+
+
 def test_a_device_pickles_by_name():
     assert pickle.loads(pickle.dumps(subband.Device(need("cpu"), threads=1))).name == "cpu"
 

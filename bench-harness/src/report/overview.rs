@@ -51,9 +51,8 @@ fn wins(page: &mut Page, machine: &Machine) {
     for (case, height, name) in HEADLINES {
         let of_case =
             all.iter().filter(|(one, _)| one.ours.case == case && one.ours.rows == height);
+        let forward = of_case.filter(|(one, _)| peers::variant(one.ours) == (false, false));
         // Of several devices or settings, the one that takes subband longest is shown.
-        let plain_calls = of_case.filter(|(one, _)| !one.ours.backend.contains("channels_last"));
-        let forward = plain_calls.filter(|(one, _)| !one.ours.backend.contains("inverse"));
         let slowest = forward.max_by(|a, b| a.0.ours.seconds.total_cmp(&b.0.ours.seconds));
         if let Some((one, source)) = slowest.filter(|(one, _)| one.gain() >= 1.0) {
             rows.push(vec![

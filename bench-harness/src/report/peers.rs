@@ -46,16 +46,18 @@ fn is_ours(row: &Measurement) -> bool {
     row.backend.starts_with("subband")
 }
 
+/// What sets a row apart from its case's plain forward call: whether it inverts, and whether its channels are last.
+pub(super) fn variant(row: &Measurement) -> (bool, bool) {
+    let inverse = row.backend.contains("inverse") || row.backend.contains("transpose");
+    (inverse, row.backend.contains("channels_last"))
+}
+
 /// The fastest peer of those in `rows` that did the same work as `ours`.
 pub(super) fn measured<'a>(
     ours: &'a Measurement,
     rows: &'a [Measurement],
 ) -> Option<Comparison<'a>> {
-    let work = |row: &'a Measurement| {
-        let inverse = row.backend.contains("inverse") || row.backend.contains("transpose");
-        let channels_last = row.backend.contains("channels_last");
-        (&row.case, row.rows, row.cols, &row.device, inverse, channels_last)
-    };
+    let work = |row: &'a Measurement| (&row.case, row.rows, row.cols, &row.device, variant(row));
     let peers = rows.iter().filter(|row| !is_ours(row) && work(row) == work(ours));
     let best = peers.min_by(|a, b| a.seconds.total_cmp(&b.seconds))?;
     Some(Comparison { ours, peer: &best.backend, seconds: best.seconds })

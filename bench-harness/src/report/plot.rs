@@ -193,6 +193,7 @@ pub(crate) fn scatter(
             .map(|pick| points.iter().map(|point| point.1.1).reduce(pick).unwrap_or_default());
         let mut chart = ChartBuilder::on(area);
         chart.caption(title, (FONT.0, 18)).margin(20).x_label_area_size(42).y_label_area_size(60);
+        chart.margin_right(40);
         let mut chart = chart.build_cartesian_2d(widths.clone(), least - 0.2..most + 0.2)?;
         chart
             .configure_mesh()

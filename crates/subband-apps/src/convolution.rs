@@ -8,6 +8,21 @@ use subband_signal::{Extension, named};
 /// No device's `auto` takes the FFT for fewer taps than this.
 const FEWEST_BY_FFT: usize = 128;
 
+/// The rules that only copy samples, and keep the picture's size.
+const BOUNDARIES: [Extension; 6] = [
+    Extension::Zero,
+    Extension::Constant,
+    Extension::Symmetric,
+    Extension::Reflect,
+    Extension::Antisymmetric,
+    Extension::Periodic,
+];
+
+fn no_boundary(name: &str) -> Error {
+    let choices = BOUNDARIES.map(Extension::name).join(", ");
+    Error::Invalid(format!("convolution has no boundary '{name}': choose from {choices}"))
+}
+
 /// Which part of a convolution is kept. The names are SciPy's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
 #[non_exhaustive]
@@ -55,6 +70,11 @@ impl Convolution {
     /// Chooses `zero`, `constant`, `symmetric`, `reflect`, `antisymmetric` or `periodic`.
     pub fn with_boundary(self, boundary: Extension) -> Self {
         Self { boundary, ..self }
+    }
+
+    /// The boundary with this name, for [`Self::with_boundary`].
+    pub fn boundary_named(name: &str) -> Result<Extension> {
+        name.parse().ok().filter(|rule| BOUNDARIES.contains(rule)).ok_or_else(|| no_boundary(name))
     }
 
     /// Chooses direct sums or the FFT, in place of the faster one.
@@ -135,11 +155,8 @@ impl Operator for Convolution {
             format!("a kernel needs taps, and this one is {height}x{width}")
         } else if let Some(tap) = self.kernel.iter().find(|tap| !tap.is_finite()) {
             format!("a kernel's taps must be finite, not {tap}")
-        } else if !self.boundary.copies() || self.boundary == Extension::Periodization {
-            format!(
-                "convolution has no boundary '{}': choose from zero, constant, symmetric, reflect, antisymmetric, periodic",
-                self.boundary
-            )
+        } else if !BOUNDARIES.contains(&self.boundary) {
+            return Err(no_boundary(self.boundary.name()));
         } else if crossed && self.mode == ConvolutionMode::Valid {
             format!(
                 "neither a {rows}x{cols} picture nor a {height}x{width} kernel fits inside the other: choose mode same or full"

@@ -19,6 +19,9 @@ use crate::transfer::Lanes;
 /// The graph calls used here came with CUDA 12.0.
 const OLDEST_DRIVER: i32 = 12000;
 
+/// Loads the libraries that the system would not find, once a driver has started.
+pub(crate) static LOADER: OnceLock<fn()> = OnceLock::new();
+
 pub(crate) fn failure(error: DriverError) -> Error {
     let cause = error.error_string().map_or("no description".into(), |text| text.to_string_lossy());
     let message = format!("CUDA failed: {cause} ({:?})", error.0);
@@ -48,6 +51,9 @@ pub(crate) fn start_driver() -> Result<Version> {
         return Err(Error::Unavailable(format!(
             "the NVIDIA driver supports CUDA {major}.{minor}, and 12.0 or later is needed"
         )));
+    }
+    if let Some(load) = LOADER.get() {
+        load();
     }
     Ok((major, minor))
 }

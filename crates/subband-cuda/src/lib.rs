@@ -82,6 +82,13 @@ impl Cuda {
         context::limit_connections();
     }
 
+    /// Has `load` called before NVRTC or cuFFT is looked for, so that a job on the CPU never waits for them.
+    /// It may be called many times, and from any thread. Only the first one that is given is kept.
+    #[doc(hidden)]
+    pub fn load_libraries_by(load: fn()) {
+        context::LOADER.get_or_init(|| load);
+    }
+
     /// Starts the GPU.
     pub fn open(&self) -> Result<Device> {
         let context = Arc::new(Context::open(self.index, self.huge_paths, self.shared_bytes)?);

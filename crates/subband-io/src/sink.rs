@@ -19,7 +19,6 @@ use crate::picture::write::dicom::{self, Derived};
 use crate::picture::write::format::{Format, PICTURES};
 use crate::picture::write::photo;
 use crate::picture::write::rows::RowWriter;
-use crate::picture::write::written::Trait;
 use crate::{AtomicFile, Channels, Origin, SampleType, Written, mosaic};
 
 /// Checks that [`write`](fn@crate::write) knows the extension of `path`, before any work is spent.
@@ -213,13 +212,10 @@ impl FileSink {
                 "a series is written as a file for each slice, or else as .nii or .tif".into()
             );
         }
-        if self.content != Content::Mosaic {
-            let needs_tag = !self.encoder(description).sample_type.is_float();
-            let mut lost = self.format.loses(origin);
-            lost.retain(|&lost| lost != Trait::Nodata || needs_tag);
-            self.written = Written::losing(lost);
-        }
         let (file, encoder) = (AtomicFile::create(&self.path)?, self.encoder(description));
+        if self.content != Content::Mosaic {
+            self.written = Written::losing(self.format.loses(origin, Some(encoder.sample_type)));
+        }
         Ok(match (self.format, layout) {
             (Format::Npy, None) => State::Rows(RowWriter::npy(file, description, encoder)?),
             (Format::Nifti | Format::NiftiGz, None) => {

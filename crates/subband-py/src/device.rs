@@ -126,3 +126,13 @@ pub fn devices(py: Python<'_>) -> Result<Vec<(String, bool, String)>> {
     };
     Ok(py.detach(subband::devices).into_iter().map(row).collect())
 }
+
+/// Loads NVRTC and cuFFT from their pip packages. If that fails, opening the device says what is missing.
+pub(crate) fn load_nvidia_wheels() {
+    Python::attach(|py| {
+        let module = py.import("_subband.nvidia");
+        if let Err(error) = module.and_then(|module| module.call_method0("load_nvidia_wheels")) {
+            error.write_unraisable(py, None);
+        }
+    });
+}

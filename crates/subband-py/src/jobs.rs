@@ -96,7 +96,9 @@ impl Job {
     ) -> Result<Self> {
         let convolution = Convolution::new(&kernel.as_array()).with_mode(mode.parse()?);
         Ok(Self(Kind::Convolution(
-            convolution.with_boundary(boundary.parse()?).with_method(method.parse()?),
+            convolution
+                .with_boundary(Convolution::boundary_named(boundary)?)
+                .with_method(method.parse()?),
         )))
     }
 
@@ -228,7 +230,10 @@ impl Job {
             GaborFilter::with_sigma_y,
         );
         Ok(Self(Kind::GaborFilter(
-            filter.with_n_stds(n_stds).with_offset(offset).with_boundary(boundary.parse()?),
+            filter
+                .with_n_stds(n_stds)
+                .with_offset(offset)
+                .with_boundary(Convolution::boundary_named(boundary)?),
         )))
     }
 }

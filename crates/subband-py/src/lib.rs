@@ -47,8 +47,10 @@ mod native {
 
     /// Runs the `subband` command, and returns its exit status.
     #[pyo3::pyfunction]
-    fn command(arguments: Vec<std::ffi::OsString>) -> u8 {
-        subband_cli::main(arguments)
+    fn command(py: pyo3::Python<'_>, arguments: Vec<std::ffi::OsString>) -> u8 {
+        subband::Cuda::load_libraries_by(crate::device::load_nvidia_wheels);
+        // Another of its threads may be the one to start CUDA, and then needs the interpreter.
+        py.detach(|| subband_cli::main(arguments))
     }
 
     #[pymodule_export]

@@ -21,7 +21,7 @@ pub struct ConvolveArgs {
     #[arg(long, value_name = "MODE", default_value_t)]
     mode: ConvolutionMode,
     /// zero, constant, symmetric, reflect, antisymmetric or periodic
-    #[arg(long, value_name = "RULE", default_value_t = Extension::Zero)]
+    #[arg(long, value_name = "RULE", default_value_t = Extension::Zero, value_parser = Convolution::boundary_named)]
     boundary: Extension,
     /// direct, fft, or auto for the faster of the two
     #[arg(long, value_name = "METHOD", default_value_t)]

@@ -48,7 +48,7 @@ pub struct GaborOptions {
     /// separable, or direct or fft for the exact filters
     #[arg(long, value_name = "METHOD", default_value_t)]
     method: GaborMethod,
-    /// fine (within about 0.1% of exact) or fast (0.8%) [default: fine]
+    /// separable: fine (within about 0.1% of exact) or fast (0.8%) [default: fine]
     #[arg(long, value_name = "PRESET")]
     preset: Option<GaborPreset>,
     /// The separable terms of each filter [default: the preset's]

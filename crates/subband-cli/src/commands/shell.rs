@@ -77,3 +77,25 @@ pub fn manual(parser: Command, folder: &Path) -> Result<(), Failure> {
         .and_then(|()| clap_mangen::generate_to(parser, folder))
         .map_err(|error| Failure::Job(format!("{}: {error}", folder.display())))
 }
+
+#[cfg(test)]
+mod tests {
+    use clap::{Arg, Command};
+
+    use super::choices;
+    use crate::commands::parser;
+
+    #[test]
+    fn every_option_that_takes_a_name_is_completed() {
+        let mut named = 0;
+        for option in parser().get_subcommands().flat_map(Command::get_arguments) {
+            let alone = Arg::new("value").value_parser(option.get_value_parser().clone());
+            let parsed = Command::new("probe").arg(alone).try_get_matches_from(["probe", "?"]);
+            if parsed.is_err_and(|error| error.to_string().contains("choose from")) {
+                assert!(choices(option).is_some(), "{} has no choices", option.get_id());
+                named += 1;
+            }
+        }
+        assert!(named > 20, "only {named} options take names");
+    }
+}

@@ -89,6 +89,7 @@ fn convolving_an_impulse_gives_the_kernel() {
         ("0,25 0.5", "same", "'25 0.5' is not a number"),
         ("", "same", "needs taps"),
         ("1", "same --boundary smooth", "choose from zero"),
+        ("1", "same --boundary mirror", "no boundary 'mirror'"),
     ] {
         std::fs::write(dir.path("k.txt"), text).unwrap();
         assert!(

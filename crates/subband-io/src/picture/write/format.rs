@@ -87,8 +87,8 @@ impl Format {
         }
     }
 
-    /// What it would lose of a picture.
-    pub fn loses(self, origin: &Origin) -> Vec<Trait> {
+    /// What it would lose of a picture, whose samples are written as `sample_type` if that is known.
+    pub fn loses(self, origin: &Origin, sample_type: Option<SampleType>) -> Vec<Trait> {
         let (metadata, holes) = (origin.metadata(), origin.holes().is_some());
         let (tiff, nifti, dicom) = (self.is_tiff(), self.is_nifti(), self == Self::Dicom);
         let axes =
@@ -105,6 +105,8 @@ impl Format {
         let alpha =
             origin.alpha().is_some() || (self.is_photo() && bands_with_alpha(origin).is_some());
         let marked = holes && origin.nodata().is_some_and(|nodata| !nodata.is_nan());
+        // Floats have NaN for their holes, which needs no tag.
+        let float = sample_type.is_some_and(SampleType::is_float);
         let traits = [
             (Trait::Map, metadata.geo.is_some(), tiff),
             (Trait::Position, placed, nifti || dicom),
@@ -114,7 +116,7 @@ impl Format {
             (Trait::Names, named, tiff),
             (Trait::Scale, scaled, tiff),
             (Trait::Holes, holes, !self.is_photo()),
-            (Trait::Nodata, marked && !self.is_photo(), tiff || dicom),
+            (Trait::Nodata, marked && !self.is_photo(), tiff || dicom || float),
             (Trait::Alpha, alpha, tiff || self == Self::Png),
             (Trait::Profile, !metadata.icc.is_empty(), tiff || dicom || self.is_photo()),
             (Trait::Resolution, metadata.resolution.is_some() && !spaced, tiff || self.is_photo()),
@@ -146,6 +148,6 @@ pub fn extension(origin: &Origin, sample_type: Option<SampleType>) -> &'static s
     let formats = [own, Format::Tiff, Format::NiftiGz].into_iter();
     let formats =
         formats.filter(|format| sample_type.is_none_or(|own| format.types().contains(&own)));
-    let best = formats.min_by_key(|format| format.loses(origin).len());
+    let best = formats.min_by_key(|format| format.loses(origin, sample_type).len());
     ENDINGS.into_iter().find(|known| Some(known.1) == best).map_or("tif", |known| known.0)
 }
