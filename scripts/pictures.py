@@ -1,4 +1,4 @@
-"""Makes every picture in `docs/images/`, most of them from what the manual's own commands write.
+"""Makes every image in `docs/images/`, most of them from what the manual's own commands write.
 
 It needs `pip install '.[test]'`, and takes about a minute.
 """

@@ -1,4 +1,4 @@
-"""Makes the inputs of the manual's tasks in `samples/`, from public pictures and simulations.
+"""Makes the inputs of the manual's tasks in `samples/`, from public images and simulations.
 
 docs/start.md lists the packages that it needs, and datasets/README.md has the credits.
 """

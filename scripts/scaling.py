@@ -1,4 +1,4 @@
-"""Prints each command's time and peak memory as pictures grow, whole and in strips: `scaling.py PATH/TO/subband`."""
+"""Prints each command's time and peak memory as images grow, whole and in strips: `scaling.py PATH/TO/subband`."""
 
 import math
 import os

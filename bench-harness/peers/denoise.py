@@ -1,4 +1,4 @@
-"""scikit-image's fast NL-means, of the picture in FILE with noise of SIGMA."""
+"""scikit-image's fast NL-means, of the image in FILE with noise of SIGMA."""
 
 from importlib.metadata import version
 

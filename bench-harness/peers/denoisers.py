@@ -1,6 +1,6 @@
 """One denoiser of another library, told SIGMA, on each .npy in FOLDER. Its results replace the files.
 
-It prints its version, and the seconds that one thread takes for the picture with the number TIMED, if there is one.
+It prints its version, and the seconds that one thread takes for the image with the number TIMED, if there is one.
 """
 
 import json

@@ -1,4 +1,4 @@
-"""subband's Python package on a picture so small that only the cost of the call shows."""
+"""subband's Python package on an image so small that only the cost of the call shows."""
 
 from collections.abc import Callable
 

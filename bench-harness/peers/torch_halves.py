@@ -1,4 +1,4 @@
-"""Three levels of WAVELET on a picture of SIDE, in float32 and in 16 bits."""
+"""Three levels of WAVELET on an image of SIDE, in float32 and in 16 bits."""
 
 import torch
 from graphs import report_replays

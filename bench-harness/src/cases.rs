@@ -14,9 +14,9 @@ pub type LayoutFor = fn(Size) -> Result<Layout>;
 /// Which part of a plan a case runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Work {
-    /// From the picture to the coefficients.
+    /// From the image to the coefficients.
     Forward,
-    /// From the coefficients to the picture.
+    /// From the coefficients to the image.
     Inverse,
     /// One and then the other.
     Roundtrip,
@@ -87,7 +87,7 @@ const fn other_mode(name: &'static str, layout: LayoutFor) -> Family {
 
 const MAP_SIZES: &[Size] = &[(7, 7), (14, 14), (28, 28), (56, 56)];
 
-/// The pixels of a network's feature maps at one layer: 256 pictures with 256 channels of 14x14.
+/// The pixels of a network's feature maps at one layer: 256 images with 256 channels of 14x14.
 pub(crate) const MAP_PIXELS: usize = 65536 * 14 * 14;
 
 /// As many maps of `size` as have `pixels` together.

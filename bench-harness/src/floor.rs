@@ -72,7 +72,7 @@ const COUNTS: &[(&str, f64, f64)] = &[
     ("denoise-contourlet", 2.0, 2.0 * CONTOURLET),
     // The finest scale has a fourth level.
     ("denoise-nsct", 2.0, 2.0 * (NSCT + 4.0 * (NSCT_SPLITS[1] + NSCT_SPLITS[2]))),
-    // The steps, each on the picture and on Stein's probe, except where the clean picture is known.
+    // The steps, each on the image and on Stein's probe, except where the clean image is known.
     ("lfad-plus", 2.0, 24.0 * 2.0 * 86.0),
     ("lfad-blind", 2.0, 64.0 * 2.0 * 20.0),
     ("lfad-oracle", 3.0, 64.0 * 20.0),
@@ -135,7 +135,7 @@ impl Ceilings {
     }
 }
 
-/// A picture of noise on `device`, and room for another.
+/// An image of noise on `device`, and room for another.
 fn buffers(device: &Device, side: usize) -> Result<[Box<dyn Buffer>; 2]> {
     let data = Vec::from_iter(noise((side, side)).iter().flat_map(|sample| sample.to_ne_bytes()));
     let mut source = device.backend().allocate(data.len())?;

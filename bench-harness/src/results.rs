@@ -44,9 +44,9 @@ pub struct Measurement {
     pub device: String,
     /// The CPU device's threads, and 1 for a GPU.
     pub threads: usize,
-    /// The picture's height.
+    /// The image's height.
     pub rows: usize,
-    /// The picture's width.
+    /// The image's width.
     pub cols: usize,
     /// The median time of a call.
     pub seconds: f64,

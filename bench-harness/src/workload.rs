@@ -22,7 +22,7 @@ pub(crate) fn noise(size: Size) -> Array2<f32> {
     Array2::from_shape_simple_fn(size, || 2.0 * random.f32() - 1.0)
 }
 
-/// A random picture, and its bands as the CPU computes them in `f64`.
+/// A random image, and its bands as the CPU computes them in `f64`.
 pub struct Problem {
     layout: Layout,
     picture: Array2<f32>,
@@ -31,7 +31,7 @@ pub struct Problem {
 }
 
 impl Problem {
-    /// Draws the picture, and transforms it.
+    /// Draws the image, and transforms it.
     pub fn new(layout: Layout) -> Result<Self> {
         let shape = layout.shape();
         let picture = noise((shape.batch() * shape.rows(), shape.cols()));
@@ -45,7 +45,7 @@ impl Problem {
         Ok(Self { layout, picture, bands, tolerance: TOLERANCE * peak / USUAL_PEAK })
     }
 
-    /// The picture, or the slices of a volume one below another.
+    /// The image, or the slices of a volume one below another.
     pub fn picture(&self) -> &Array2<f32> {
         &self.picture
     }
@@ -98,7 +98,7 @@ impl Workload {
         Ok(())
     }
 
-    /// Fails unless both adjoints, one after the other, give the picture back, as the transposes of inverses do.
+    /// Fails unless both adjoints, one after the other, give the image back, as the transposes of inverses do.
     pub fn check_adjoints(&mut self, problem: &Problem) -> Result<()> {
         let samples = problem.picture.to_shape(problem.layout.shape().dims())?;
         let coefficients = self.plan.inverse_adjoint(&self.sets[0].0)?;
@@ -133,7 +133,7 @@ pub(crate) fn check<T: Copy + Into<f64>, D: Dimension>(
     Err(format!("{what} is not within {tolerance:e} of the right result").into())
 }
 
-/// Enough sets that no input is still in a cache when its turn comes. A small picture would be in
+/// Enough sets that no input is still in a cache when its turn comes. A small image would be in
 /// one anyway, so it has a single set.
 pub(crate) fn rotation(bytes: usize) -> usize {
     if bytes < 4 << 20 { 1 } else { (128usize << 20).div_ceil(bytes).clamp(2, 16) }
@@ -185,7 +185,7 @@ pub fn time(device: &Device, mut call: impl FnMut() -> Result<()>) -> Result<Tim
     Ok(Timing { median: times[samples / 2], spread: [times[0], times[samples - 1]] })
 }
 
-/// The planes of one of the project's pictures, mirrored out to `size`.
+/// The planes of one of the project's images, mirrored out to `size`.
 pub(crate) fn photograph(name: &str, size: Size) -> Result<Array3<f32>> {
     // Beside a binary that was built elsewhere, or else where it was built.
     let folders = ["datasets", concat!(env!("CARGO_MANIFEST_DIR"), "/../datasets")];

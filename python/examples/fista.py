@@ -1,4 +1,4 @@
-"""Compressed sensing: a complex picture from a fifth of its Fourier coefficients, by FISTA. Run it in a clone.
+"""Compressed sensing: a complex image from a fifth of its Fourier coefficients, by FISTA. Run it in a clone.
 
 Beck and Teboulle, "A fast iterative shrinkage-thresholding algorithm for linear inverse problems", 2009.
 """
@@ -21,7 +21,7 @@ PRIORS = {
 
 
 def fista(spectrum: Picture, mask: NDArray[np.bool_], plan: subband.Plan, weight: float) -> Picture:
-    """Finds coefficients with a small sum of magnitudes, whose picture has `spectrum` where `mask` is true."""
+    """Finds coefficients with a small sum of magnitudes, whose image has `spectrum` where `mask` is true."""
     step = 1 / plan.operator("synthesis").norm() ** 2
     estimate = ahead = plan.forward(np.fft.ifft2(spectrum, norm="ortho"))
     pace = 1.0

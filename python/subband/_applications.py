@@ -52,7 +52,7 @@ def _prepared(
 
 
 class Input:
-    """A picture, with the arguments that every application has. `cost` is the work on a sample, against a wavelet's."""
+    """An image, with the arguments that every application has. `cost` is the work on a sample, against a wavelet's."""
 
     def __init__(
         self,
@@ -91,7 +91,7 @@ class Input:
         return in_session(call, self._work, self._device, self._limit, self.library.gpu(self.array))
 
     def like(self, result: Array) -> Array:
-        """A NumPy result, in the library and on the device of the picture."""
+        """A NumPy result, in the library and on the device of the image."""
         return self.library.from_host(self.array, result)
 
     def alike(self, shape: Sequence[int]) -> Axes:
@@ -101,7 +101,7 @@ class Input:
     def through_host(
         self, made: _native.Job, arrange: Arrange, others: Sequence["Input"] = (), dtype: str | None = None
     ) -> Array:
-        """The result of a job on this picture and the `others`. `dtype` is its type, unless that is the job's own.
+        """The result of a job on this image and the `others`. `dtype` is its type, unless that is the job's own.
 
         If any of them has a mask, it is a masked array.
         """

@@ -1,4 +1,4 @@
-"""The bands of a transformed picture."""
+"""The bands of a transformed image."""
 
 from __future__ import annotations
 
@@ -61,7 +61,7 @@ class BandStatistics:
 
 
 def stored_layout(plan: Plan, origin: dict[str, Any]) -> _native.Layout:
-    """The layout of `plan` as a coefficient file has it, with what `origin` says about the picture."""
+    """The layout of `plan` as a coefficient file has it, with what `origin` says about the image."""
     axes = plan._axes
     batch = [axes.planes] if axes.leading else []
     shape = [*batch, *axes.size]

@@ -154,7 +154,7 @@ def reconstruct(
 
 
 def _axes(meta: dict[str, Any], pages: Sequence[int], interleaved: int) -> Axes:
-    """Those of the array that a coefficient file was made from, or those that `read` gives its picture."""
+    """Those of the array that a coefficient file was made from, or those that `read` gives its image."""
     dims, colour = meta["transform"].get("dims", 2), meta["channels"].startswith("rgb")
     batch, size = meta["shape"][:-dims], tuple(meta["shape"][-dims:])
     leading, channel_axis = batch, None

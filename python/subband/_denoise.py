@@ -131,7 +131,7 @@ def denoise(
     if clean is not None:
         refuse_gradients(image)
         if tuple(np.shape(clean)) != tuple(given.array.shape):
-            raise ValueError(f"the clean picture must have the shape {tuple(given.array.shape)}")
+            raise ValueError(f"the clean image must have the shape {tuple(given.array.shape)}")
         return given.through_host(job(recipe), given.alike, [Input(clean, channel_axis, dtype, device)])
     if given.stays and noise.lower() in ("speckle", "poisson") and given.axes.samples:
         _native.check_noise(noise, given.probes())

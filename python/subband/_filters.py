@@ -258,6 +258,6 @@ def edge_points(
     """
     given = Input(image, None, dtype, device, memory_limit, mask=mask)
     if given.axes.leading:
-        raise ValueError("edge_points takes one gray picture")
+        raise ValueError("edge_points takes one gray image")
     settings, source = job((_native.Job.edges, whole("level", level), low, high)), given.source()
     return given.like(given.in_session(lambda session: session.edge_points(settings, source, given.chosen)))

@@ -51,9 +51,9 @@ def _inputs(images: Sequence[Array], channel_axis: int | None, **common: Any) ->
         Input(image, channel_axis if np.ndim(image) > 2 else None, cost=256, **common) for image in images
     ]
     if any(one.axes.leading and (channel_axis is None or len(one.axes.leading) > 1) for one in inputs):
-        raise ValueError("each picture must be gray, or have its colours or bands on channel_axis")
+        raise ValueError("each image must be gray, or have its colours or bands on channel_axis")
     if len(inputs) < 2:
-        raise ValueError("fusion needs two or more pictures")
+        raise ValueError("fusion needs two or more images")
     return inputs
 
 

@@ -12,17 +12,17 @@ def adopt_with_mask(image: Array, mask: Array = None) -> tuple[Library, Array, A
     if mask is None:
         return library, array, np.ma.getmaskarray(image) if masked else None
     if library is not NUMPY:
-        raise TypeError("mask is for NumPy arrays: bring the picture to the host first")
+        raise TypeError("mask is for NumPy arrays: bring the image to the host first")
     mask = np.asarray(mask)
     if mask.dtype != bool:
         raise TypeError(f"mask must be of bool, and true where a sample is missing, not of {mask.dtype}")
-    # One mask may stand for all the channels of a picture that has them last.
+    # One mask may stand for all the channels of an image that has them last.
     if mask.shape == array.shape[:-1] != array.shape[1:]:
         mask = mask[..., None]
     try:
         mask = np.broadcast_to(mask, array.shape)
     except ValueError:
-        raise ValueError(f"a mask of shape {mask.shape} does not fit a picture of {array.shape}") from None
+        raise ValueError(f"a mask of shape {mask.shape} does not fit an image of {array.shape}") from None
     return library, array, mask | np.ma.getmaskarray(image) if masked else mask
 
 

@@ -1,4 +1,4 @@
-"""What noise a picture has."""
+"""What noise an image has."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -1,4 +1,4 @@
-"""Picture files."""
+"""Image files."""
 
 from __future__ import annotations
 
@@ -145,7 +145,7 @@ def write(
     """
     library, array, mask = adopt_with_mask(image)
     if has_channels_last(array.shape) and array.shape[-1] != 3:
-        raise ValueError(f"a picture is gray or has 3 channels, not {array.shape[-1]}: give bands first")
+        raise ValueError(f"an image is gray or has 3 channels, not {array.shape[-1]}: give bands first")
     axes, planes = host_planes(image, -1 if array.ndim > 2 and array.shape[-1] == 3 else None, None)
     marked = mask is not None and mask.any() and (array[mask] == image.fill_value).all()
     stored = SimpleNamespace(

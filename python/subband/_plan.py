@@ -343,7 +343,7 @@ class Plan(Linear):
         dtype = linear_type(library, array, self._dtype)
         if mask is not None and dtype in PARTS:
             if mask.any():
-                raise ValueError("a complex picture can have no holes: fill them first")
+                raise ValueError("a complex image can have no holes: fill them first")
             mask = None
         if out is not None:
             self._check(out)
@@ -382,7 +382,7 @@ class Plan(Linear):
         masked = coefficients._origin.get("masked") and out is None
         if not masked and picture.dtype.kind not in "fc":
             if out is not None:
-                raise ValueError("the picture has holes, which an out of integers cannot hold")
+                raise ValueError("the image has holes, which an out of integers cannot hold")
             picture = picture.astype(np.float64)
         if picture.dtype.kind in "fc":
             picture[mask] = np.nan
@@ -540,7 +540,7 @@ _kept_plan = cached(_new_plan)
 
 
 def plan_of_axes(transform: Transform, axes: Axes, device: Device | str | None) -> Plan:
-    """A plan for planes that are known to be so, however much they look like pictures with their channels last."""
+    """A plan for planes that are known to be so, however much they look like images with their channels last."""
     shape, channel_axis = axes.shape(axes.size), axes.channel_axis
     if channel_axis is None and len(shape) > axes.dims > 1 and has_channels_last(shape):
         channel_axis = -1 - axes.dims

@@ -26,7 +26,7 @@ PARTS = {
 _COMPLEX = {"float32": "complex64", "float64": "complex128"}
 _KINDS = {
     1: ("signal", "samples"),
-    2: ("picture", "rows and columns"),
+    2: ("image", "rows and columns"),
     3: ("volume", "slices, rows and columns"),
 }
 
@@ -116,7 +116,7 @@ def all_finite(dense: Array) -> bool:
     return _native.all_finite(NUMPY.as_pairs(dense) if dense.dtype.kind == "c" else dense)
 
 
-def check_finite(array: Array, what: str = "the picture", planes: Array = None, holes: bool = False) -> None:
+def check_finite(array: Array, what: str = "the image", planes: Array = None, holes: bool = False) -> None:
     """`planes` is the dense form of `array`, unless it is dense itself. With `holes`, NaN is allowed."""
     dense = array if planes is None else planes
     if all_finite(dense) or (holes and not np.isinf(dense).any()):
@@ -149,7 +149,7 @@ def refuse_gradients(*arrays: Array) -> None:
 class Axes:
     """What the axes of an array mean. Planes have the colours as the last of the `leading` axes.
 
-    A plane is a signal, a picture or a volume, as `size` has one, two or three sides.
+    A plane is a signal, an image or a volume, as `size` has one, two or three sides.
     """
 
     leading: tuple[int, ...]
@@ -175,7 +175,7 @@ class Axes:
         elif len(sides) > dims > 1 and has_channels_last(sides):
             kind = _KINDS[dims][0]
             raise ValueError(
-                f"an array of shape {tuple(sides)} looks like a {kind} with its channels last: "
+                f"an array of shape {tuple(sides)} seems to be one {kind} with its channels last: "
                 f"give channel_axis=-1, or channel_axis={-1 - dims} for a batch of narrow {kind}s"
             )
         # A kernel serves one size of plane, so a tracer must fix that.
@@ -199,7 +199,7 @@ class Axes:
         return self.channel_axis is not None and self.leading[-1] == 3 and self.dims > 1
 
     def describe(self, stored: str) -> tuple[tuple[int, ...], str, int]:
-        """A picture of samples with this type, as the native half is told of it."""
+        """An image of samples with this type, as the native half is told of it."""
         channels = 1 if self.channel_axis is None or self.dims == 1 else self.leading[-1]
         return (self.planes, *self.size), stored, channels
 
@@ -246,7 +246,7 @@ def host_planes(image: Array, channel_axis: int | None, dtype: Any) -> tuple[Axe
     planes = NUMPY.dense(axes.to_planes(NUMPY, array), working)
     check_finite(array, planes=planes, holes=True)
     if planes.size == 0:
-        raise ValueError(f"the picture is empty: its shape is {array.shape}")
+        raise ValueError(f"the image is empty: its shape is {array.shape}")
     return axes, planes.reshape(axes.planes, *axes.size)
 
 

@@ -26,7 +26,7 @@ class Vector(ABC):
     def __init__(
         self, plan: Plan, groups: Sequence[Array], origin: dict[str, Any], vector: Array = None
     ) -> None:
-        # `origin` has what a file says about the original picture. The groups are views of `vector`, if there is one.
+        # `origin` has what a file says about the original image. The groups are views of `vector`, if there is one.
         self._plan, self._groups, self._origin, self._vector = plan, groups, origin, vector
 
     @abstractmethod

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*(border|boundary effects|norm=
 
 
 def bent(nest):
-    """No picture has such coefficients, so only the right inverse agrees on them."""
+    """No image has such coefficients, so only the right inverse agrees on them."""
     return type(nest)(map(bent, nest)) if isinstance(nest, list | tuple) else nest * abs(nest) + 0.1
 
 

@@ -1,4 +1,4 @@
-"""What describes a picture comes back with its result, as rasterio, tifffile, nibabel and Pillow see it."""
+"""What describes an image comes back with its result, as rasterio, tifffile, nibabel and Pillow see it."""
 
 import gzip
 from pathlib import Path
@@ -23,7 +23,7 @@ DENOISE = "denoise --method atrous"
 
 
 def routes(command, source, target):
-    """Each way by which an unchanged picture can come to `target`."""
+    """Each way by which an unchanged image can come to `target`."""
     Path("one.txt").write_text("1")
     yield command(f"convolve {source} --kernel one.txt -o {target}")
     yield command(f"convolve {source} --kernel one.txt --memory-limit 40KiB -o {target}")

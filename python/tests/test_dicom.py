@@ -1,4 +1,4 @@
-"""Series as volumes, and derived pictures, as pydicom and nibabel see them."""
+"""Series as volumes, and derived images, as pydicom and nibabel see them."""
 
 import shutil
 from pathlib import Path

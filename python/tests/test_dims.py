@@ -111,7 +111,7 @@ def test_a_signal_past_a_pictures_longest_side(command):
     command("dwt long.npy --dims 1 -o long.npz")
     command("reconstruct long.npz -o back.npy")
     assert_close(np.load("back.npy"), data, 1e-5)
-    assert "is no picture" in command("denoise long.npy -o no.npy", 1)
+    assert "is no image" in command("denoise long.npy -o no.npy", 1)
 
 
 def phantom(depth=40, side=64):

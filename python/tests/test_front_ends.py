@@ -67,7 +67,7 @@ TABLE = [
 
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
-    """Tall pictures whose halves differ, so that no strip has the whole one's statistics."""
+    """Tall images whose halves differ, so that no strip has the whole one's statistics."""
     folder, random = tmp_path_factory.mktemp("inputs"), np.random.default_rng(0)
     photo = subband.read(ROOT / "datasets/astronaut.png")
     clean = np.concatenate([photo[:, 30 * n : 30 * n + 61] for n in range(14)])[:7003].astype(np.float32)

@@ -1,4 +1,4 @@
-"""Missing samples, and pictures of many bands."""
+"""Missing samples, and images of many bands."""
 
 import pickle
 
@@ -36,7 +36,7 @@ def clean(camera):
 def test_a_frame_of_holes_hardly_moves_the_estimate_and_leaves_no_halo(clean, margin, settings):
     random = np.random.default_rng(0)
     noisy = (random.poisson(clean) if "noise" in settings else random.normal(clean, 15)).astype("f4")
-    # In the widest frame, only 750 of the estimate's blocks lie on the picture, which is few for a curve.
+    # In the widest frame, only 750 of the estimate's blocks lie on the image, which is few for a curve.
     slack = 0.25 if margin == 300 and "noise" in settings else 0.05
     assert subband.noise_level(framed(noisy, margin)) == pytest.approx(subband.noise_level(noisy), rel=slack)
     alone, found = subband.denoise(noisy, **settings), subband.denoise(framed(noisy, margin), **settings)

@@ -127,7 +127,7 @@ def test_work_is_ordered_on_the_callers_stream():
     torch.cuda.synchronize()
     with torch.cuda.stream(stream):
         for turn in range(1, 6):
-            # Holds the stream back, so that work on any other would read the old picture.
+            # Holds the stream back, so that work on any other would read the old image.
             torch.cuda._sleep(20_000_000)
             total = subband.dwt(image.fill_(turn)).inverse().mean()
             assert total.item() == pytest.approx(turn)

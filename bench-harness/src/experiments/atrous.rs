@@ -1,4 +1,4 @@
-//! Wippig and Klauer's experiments: one picture's phases, and streams.
+//! Wippig and Klauer's experiments: one image's phases, and streams.
 
 use std::time::{Duration, Instant};
 
@@ -142,7 +142,7 @@ fn report(record: &Record, page: &mut Page) -> Result<()> {
         doubling: true,
         series,
     };
-    page.say("Figure 2: the phases of one gray picture.");
+    page.say("Figure 2: the phases of one gray image.");
     page.lines(
         "atrous-phases",
         devices.iter().map(|device| {

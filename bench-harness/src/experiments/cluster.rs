@@ -14,10 +14,10 @@ use crate::workload::Timing;
 
 pub(super) const EXPERIMENT: Experiment = Experiment {
     name: "haar-cluster",
-    title: "One picture",
+    title: "One image",
     method: "**All ranks share one host and one GPU**, so messages go through shared memory and not a network. Three Haar levels \
         in f32, from and to rank 0's memory, with one thread on each rank, checked against one process. Times are medians of 21 runs \
-        after 2 to warm up, or of 3 for the largest picture. A GPU rank's compute includes its copies.",
+        after 2 to warm up, or of 3 for the largest image. A GPU rank's compute includes its copies.",
     run,
     report,
 };

@@ -20,7 +20,7 @@ pub(super) const EXPERIMENT: Experiment = Experiment {
     title: "Whole commands",
     method: "The `subband` command from start to exit, on 8-bit gray photographs with noise of σ 10, which are in the page cache. Results go to new files in \
         the temporary folder, and are flushed to its disk. Times are medians of 3 runs, or one run if it takes over 10 s, after one that fills the cache of kernels. `xargs` starts one \
-        single-threaded CPU process for each file, as many at once as there are cores. `cp` copies the large picture's coefficients, with and without the same flush. \
+        single-threaded CPU process for each file, as many at once as there are cores. `cp` copies the large image's coefficients, with and without the same flush. \
         Two cores are had with `taskset`.",
     run,
     report,
@@ -181,7 +181,7 @@ fn large_picture(bench: &mut Bench<'_>, shell: &Shell, side: usize) -> Result<()
     Ok(())
 }
 
-/// Counts the pictures after which a cache of kernels that began empty has grown.
+/// Counts the images after which a cache of kernels that began empty has grown.
 fn many_sizes(bench: &mut Bench<'_>, shell: &Shell) -> Result<()> {
     let (mut random, count) = (fastrand::Rng::with_seed(1), if bench.quick { 3 } else { 50 });
     for number in 0..count {
@@ -217,7 +217,7 @@ fn report(record: &Record, page: &mut Page) -> Result<()> {
     page.table(&[&SETTINGS[..], &TIMES].concat(), 2, record.rows.iter().map(cells));
     if let Some(count) = record.figure("compiling", &[]) {
         page.say(format!(
-            "Of the pictures of many sizes, run one at a time, {count} compiled a kernel."
+            "Of the images of many sizes, run one at a time, {count} compiled a kernel."
         ));
     }
     Ok(())

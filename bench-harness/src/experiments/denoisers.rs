@@ -15,7 +15,7 @@ pub(super) const EXPERIMENT: Experiment = Experiment {
     name: "denoisers",
     title: "Quality against time",
     method: "White Gaussian noise, the same for every method. Ours are blind, with their defaults, and the peers are told σ. \
-        PSNR is the mean over the pictures, in dB with a peak of 255, after clipping. A time is for the largest picture, at σ 25: \
+        PSNR is the mean over the images, in dB with a peak of 255, after clipping. A time is for the largest image, at σ 25: \
         ours resident and with the estimate of the noise, and a peer's from one call on one thread. \
         NL-means has patches of 5, a distance of 6 and h = 0.6σ, total variation a weight of 0.8σ, and the wavelet is BayesShrink with `db4`.",
     run,
@@ -35,7 +35,7 @@ fn ours() -> Vec<(String, Denoiser)> {
     all
 }
 
-/// A peer's library, its results for the `noisy` pictures, and the seconds that the `timed` one took.
+/// A peer's library, its results for the `noisy` images, and the seconds that the `timed` one took.
 fn by_peer(
     bench: &Bench<'_>,
     peer: &str,
@@ -67,8 +67,7 @@ fn run(bench: &mut Bench<'_>) -> Result<()> {
             results.iter().zip(pictures).map(|(found, (_, clean))| psnr(found, clean)).sum();
         let row = Row::of(&[("method", &method), ("sigma", &sigma)])
             .with("psnr", sum / pictures.len() as f64);
-        row.with("pictures", pictures.len() as f64)
-            .with("samples", pictures[largest].1.len() as f64)
+        row.with("images", pictures.len() as f64).with("samples", pictures[largest].1.len() as f64)
     };
     for &sigma in sigmas {
         let noisy =
@@ -152,8 +151,8 @@ fn report(record: &Record, page: &mut Page) -> Result<()> {
         record.figure("time", &[("method", &method), ("device", &device)])
     };
     let [pictures, samples] =
-        ["pictures", "samples"].map(|name| record.figure(name, &[]).unwrap_or_default());
-    page.say(format!("There are {pictures} pictures, and the largest has {samples} samples."));
+        ["images", "samples"].map(|name| record.figure(name, &[]).unwrap_or_default());
+    page.say(format!("There are {pictures} images, and the largest has {samples} samples."));
     let labels = ["time on one thread (ms)", "PSNR at σ 25 (dB)"];
     let mut points = points(record);
     points.iter_mut().for_each(|(_, (time, _))| *time *= 1e3);

@@ -1,4 +1,4 @@
-//! A folder of pictures over MPI ranks.
+//! A folder of images over MPI ranks.
 
 use std::fs::File;
 use std::io::Write;
@@ -17,7 +17,7 @@ use crate::workload::photograph;
 pub(super) const EXPERIMENT: Experiment = Experiment {
     name: "cluster-folder",
     title: "A folder",
-    method: "1024x1024 PNG pictures through `subband-mpi contourlet` on one-thread CPU ranks that share one host, timed once from outside, with decoding and \
+    method: "1024x1024 PNG images through `subband-mpi contourlet` on one-thread CPU ranks that share one host, timed once from outside, with decoding and \
         writing. `disk` is the temporary folder, and `memory` is `/dev/shm`. `start` is the same command with `--version`: what starting and ending MPI costs. \
         `storing alone` is as many threads as ranks, which only write and flush the same files.",
     run,
@@ -83,7 +83,7 @@ impl Job<'_> {
         })?;
         let result = std::fs::read(name(output.path(), 0, "npz"))?;
         output.close()?;
-        Ok(Row::of(&[("pictures", &self.pictures), ("store", &store), ("ranks", &ranks)])
+        Ok(Row::of(&[("images", &self.pictures), ("store", &store), ("ranks", &ranks)])
             .with("start", start)
             .with("time", time)
             .with("storing", self.time_storing(&result, folder, ranks)?))
@@ -108,9 +108,9 @@ impl Job<'_> {
 fn report(record: &Record, page: &mut Page) -> Result<()> {
     let cells = |row: &Row| {
         let [pictures, store, ranks] =
-            ["pictures", "store", "ranks"].map(|key| row.setting.get(key).cloned());
+            ["images", "store", "ranks"].map(|key| row.setting.get(key).cloned());
         let (pictures, store, ranks) = (pictures?, store?, ranks?);
-        let alone = [("pictures", &pictures as _), ("store", &store as _), ("ranks", &1 as _)];
+        let alone = [("images", &pictures as _), ("store", &store as _), ("ranks", &1 as _)];
         let [time, start, storing] =
             ["time", "start", "storing"].map(|key| row.figures.get(key).copied());
         let efficiency = record.figure("time", &alone)? / time? / ranks.parse::<f64>().ok()?;
@@ -125,7 +125,7 @@ fn report(record: &Record, page: &mut Page) -> Result<()> {
         ])
     };
     page.table(
-        &["output to", "pictures", "ranks", "time", "efficiency", "start", "storing alone"],
+        &["output to", "images", "ranks", "time", "efficiency", "start", "storing alone"],
         1,
         record.rows.iter().filter_map(cells),
     );

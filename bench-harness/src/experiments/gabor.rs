@@ -16,7 +16,7 @@ pub(super) const EXPERIMENT: Experiment = Experiment {
     name: "gabor",
     title: "Times, errors and segments",
     method: "48 features of resident f32 data, with the kernel size equal to the window and `separable` at rank 1. **The published method filters each pixel's window alone**, which gives other \
-        features than filtering the whole picture, as subband does. That form is timed on 1024 windows on a GPU and 16 on the CPU, and scaled to one for each pixel. \
+        features than filtering the whole image, as subband does. That form is timed on 1024 windows on a GPU and 16 on the CPU, and scaled to one for each pixel. \
         Each result is first checked against the first device's. An error is a pixel's distance from the exact features, over 48; the per-window ones are of 169 windows.",
     run,
     report,
@@ -97,7 +97,7 @@ fn run(bench: &mut Bench<'_>) -> Result<()> {
                 ("device", name),
             ]);
             row = row.timed(
-                "whole picture",
+                "whole image",
                 timed(device, whole(method, window), &picture, &mut firsts[0])?,
             );
             if size.0 == 256 && [ONE_THREAD, "cuda"].contains(&name.as_str()) {
@@ -123,12 +123,12 @@ fn run(bench: &mut Bench<'_>) -> Result<()> {
     for ((name, picture), (window, _)) in bench.pictures.iter().flat_map(|picture| {
         ERRORS.iter().take(if quick { 1 } else { 3 }).map(move |error| (picture, error))
     }) {
-        let row = |form: &str| Row::of(&[("picture", name), ("window", window), ("form", &form)]);
+        let row = |form: &str| Row::of(&[("image", name), ("window", window), ("form", &form)]);
         let [found, exact] = methods.map(|method| -> Result<_> {
             Ok(features(device, whole(method, *window), picture)?
                 .into_shape_with_order((48, picture.len()))?)
         });
-        bench.log.add(errors(row("whole picture"), found?, exact?, Axis(0)))?;
+        bench.log.add(errors(row("whole image"), found?, exact?, Axis(0)))?;
         let [found, exact] = methods.map(|method| -> Result<_> {
             Ok(features(device, PerWindow(method), &windows::cut(picture, *window, 169))?
                 .into_shape_with_order((169, 48))?)
@@ -192,7 +192,7 @@ fn report(record: &Record, page: &mut Page) -> Result<()> {
     };
     page.table(
         &Vec::from_iter(
-            head.into_iter().chain(devices.iter().map(|device| format!("whole picture: {device}"))),
+            head.into_iter().chain(devices.iter().map(|device| format!("whole image: {device}"))),
         ),
         3,
         TIMES.map(|(table, method, (rows, cols), window, paper)| {
@@ -201,9 +201,9 @@ fn report(record: &Record, page: &mut Page) -> Result<()> {
                     duration(seconds * (rows * cols) as f64)
                 })
             });
-            let ours = devices.iter().map(|device| {
-                cell(figure("whole picture", &method, rows, window, device), duration)
-            });
+            let ours = devices
+                .iter()
+                .map(|device| cell(figure("whole image", &method, rows, window, device), duration));
             [table.to_string(), method.to_string(), format!("{rows}x{cols}"), window.to_string()]
                 .into_iter()
                 .chain(paper.map(|seconds| format!("{seconds} s")))
@@ -214,7 +214,7 @@ fn report(record: &Record, page: &mut Page) -> Result<()> {
     );
     if let [Some(direct), Some(fft), Some(separable)] = [0, 1, 2].map(|n| {
         figure(
-            "whole picture",
+            "whole image",
             &TIMES[n].1,
             256,
             32,
@@ -223,10 +223,10 @@ fn report(record: &Record, page: &mut Page) -> Result<()> {
     }) {
         let gain = direct.min(fft) / separable;
         let evidence =
-            format!("by {gain:.1} times over the better of the others, on the whole picture");
+            format!("by {gain:.1} times over the better of the others, on the whole image");
         page.finding("separable filters are the fastest", Some((gain > 1.0, evidence)));
     }
-    page.say("Table 4: rank 1 against the exact filters. The published picture has no name.");
+    page.say("Table 4: rank 1 against the exact filters. The published image has no name.");
     let paper = ERRORS.map(|(window, figures)| {
         ["published".into(), "each window".into(), window.to_string()]
             .into_iter()
@@ -236,14 +236,14 @@ fn report(record: &Record, page: &mut Page) -> Result<()> {
     });
     let ours = || record.rows.iter().filter(|row| row.setting.contains_key("form"));
     page.table(
-        &[&["picture", "form", "window"][..], &MEASURES].concat(),
+        &[&["image", "form", "window"][..], &MEASURES].concat(),
         2,
         paper.into_iter().chain(ours().map(|row| {
             let numbers = MEASURES[..3]
                 .iter()
                 .map(|name| format!("{:.3}", row.figures[*name]))
                 .chain([format!("{:.1}%", 100.0 * row.figures[MEASURES[3]])]);
-            ["picture", "form", "window"]
+            ["image", "form", "window"]
                 .map(|name| plain(&row.setting[name]))
                 .into_iter()
                 .chain(numbers)

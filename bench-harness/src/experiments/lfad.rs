@@ -1,4 +1,4 @@
-//! The experiments of *CUDA LFAD*: its pictures, and time and quality against the noise.
+//! The experiments of *CUDA LFAD*: its images, and time and quality against the noise.
 
 use subband::ndarray::{Array2, Zip};
 use subband::{Device, Lfad, LfadOracle, Operator, Slic};
@@ -14,7 +14,7 @@ pub(super) const EXPERIMENT: Experiment = Experiment {
     name: "lfad",
     title: "LFAD",
     method: "The published method, `oracle`, on resident 512x512 `camera` with Gaussian noise. Every device's PSNR is first held to the first one's, within 0.02 dB. \
-        PSNR is in dB with a peak of 255, after clipping. `oracle` sees the clean picture.",
+        PSNR is in dB with a peak of 255, after clipping. `oracle` sees the clean image.",
     run,
     report,
 };
@@ -40,7 +40,7 @@ pub(super) fn apply(
         .into_dimensionality()?)
 }
 
-/// The picture of each of [`MODES`].
+/// The image of each of [`MODES`].
 fn results(device: &Device, clean: &Array2<f32>, sigma: f32) -> Result<[Array2<f32>; 5]> {
     let noisy = with_noise(clean, sigma);
     let consult = |lambda| -> Result<Array2<f32>> {
@@ -82,10 +82,12 @@ fn run(bench: &mut Bench<'_>) -> Result<()> {
         for (name, clean) in bench.pictures {
             let found = results(bench.fastest(), clean, sigma.into())?;
             bench.log.add(
-                MODES.iter().zip(&found).fold(
-                    Row::of(&[("picture", name), ("sigma", &sigma)]),
-                    |row, (mode, found)| row.with(mode, psnr(found, clean)),
-                ),
+                MODES
+                    .iter()
+                    .zip(&found)
+                    .fold(Row::of(&[("image", name), ("sigma", &sigma)]), |row, (mode, found)| {
+                        row.with(mode, psnr(found, clean))
+                    }),
             )?;
         }
     }
@@ -174,10 +176,10 @@ fn report(record: &Record, page: &mut Page) -> Result<()> {
     page.finding("a GPU gains at least 13 times", least.zip(most).map(test));
     page.say("No PSNR was published. The published lambda is 10.");
     page.table(
-        &[&["picture", "σ"][..], &MODES].concat(),
+        &[&["image", "σ"][..], &MODES].concat(),
         1,
-        record.rows.iter().filter(|row| row.setting.contains_key("picture")).map(|row| {
-            [plain(&row.setting["picture"]), row.setting["sigma"].clone()]
+        record.rows.iter().filter(|row| row.setting.contains_key("image")).map(|row| {
+            [plain(&row.setting["image"]), row.setting["sigma"].clone()]
                 .into_iter()
                 .chain(MODES.map(|mode| format!("{:.2}", row.figures[mode])))
                 .collect()

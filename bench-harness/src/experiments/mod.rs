@@ -81,7 +81,7 @@ pub struct Options {
     /// cpu, cuda[:N] or wgpu[:N]; may be repeated [default: the CPU and each backend's first GPU]
     #[arg(long = "device", value_name = "DEVICE")]
     devices: Vec<DeviceId>,
-    /// Run the tables of quality on the pictures in DIR, as gray from 0 to 255
+    /// Run the tables of quality on the images in DIR, as gray from 0 to 255
     #[arg(long, value_name = "DIR")]
     images: Option<PathBuf>,
     /// A Python with the peers of the experiment `denoisers`: bm3d and scikit-image
@@ -138,7 +138,7 @@ impl Options {
         }
         pictures.sort_by(|a, b| a.0.cmp(&b.0));
         if pictures.is_empty() {
-            Err(format!("{} has no pictures", folder.display()).into())
+            Err(format!("{} has no images", folder.display()).into())
         } else {
             Ok(pictures)
         }

@@ -143,7 +143,7 @@ impl Log {
         self.save()
     }
 
-    /// Stores gray pictures beside the record, as one with `across` to a row.
+    /// Stores gray images beside the record, as one with `across` to a row.
     pub fn pictures(&self, name: &str, pictures: &[Array2<f32>], across: usize) -> Result<()> {
         let (rows, cols) = pictures
             .iter()

@@ -1,4 +1,4 @@
-//! The pictures of *CUDA Contourlet*: a photograph's bands, and seven shapes with their histograms.
+//! The images of *CUDA Contourlet*: a photograph's bands, and seven shapes with their histograms.
 
 use subband::io::{self, Origin};
 use subband::ndarray::{Array2, Axis, concatenate};
@@ -14,7 +14,7 @@ use crate::workload::gray_photograph;
 
 pub(super) const EXPERIMENT: Experiment = Experiment {
     name: "contourlet-shapes",
-    title: "Bands of pictures and shapes",
+    title: "Bands of images and shapes",
     method: "`9-7` filters throughout, with `camera` in place of the original photograph. The shapes are 256x256, white on black, in one scale of four directions. \
         Their histograms have bins of 16 gray levels, and leave out the bin around zero.",
     run,

@@ -1,4 +1,4 @@
-//! A picture of more than 2³¹ samples, in one piece and in strips.
+//! An image of more than 2³¹ samples, in one piece and in strips.
 //!
 //! It repeats a small one, so its bands must repeat those of the small one, which the CPU computes in `f64`.
 

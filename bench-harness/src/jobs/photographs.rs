@@ -21,7 +21,7 @@ pub fn with_noise<D: Dimension>(picture: &Array<f32, D>, sigma: f32) -> Array<f3
     picture.mapv(|level| level + sigma * (0..12).map(|_| random.f32() - 0.5).sum::<f32>())
 }
 
-/// A little noise gives an enlarged picture the ragged clusters of a real one.
+/// A little noise gives an enlarged image the ragged clusters of a real one.
 pub fn colour_picture(size: Size) -> Result<Array3<f32>> {
     let small = photograph("astronaut", (513, 513))?;
     let enlarged = Array3::from_shape_fn((3, size.0, size.1), |(n, r, c)| {
@@ -34,7 +34,7 @@ pub fn colour_picture(size: Size) -> Result<Array3<f32>> {
     Ok(with_noise(&enlarged, 3.0).mapv(|level| level.round().clamp(0.0, 255.0)))
 }
 
-/// The noisy picture, and the clean one.
+/// The noisy image, and the clean one.
 pub fn gray_pictures(size: Size) -> Result<[Array2<f32>; 2]> {
     let clean = gray_photograph("camera", size)?;
     Ok([with_noise(&clean, SIGMA).mapv(f32::round), clean])
@@ -77,7 +77,7 @@ pub fn blind(device: &Device, size: Size, denoiser: &dyn Operator) -> Result<Fig
     denoise(device, noisy.insert_axis(Axis(0)), denoiser)
 }
 
-/// A volume has as many slices as rows, and the picture moves by a row from each to the next.
+/// A volume has as many slices as rows, and the image moves by a row from each to the next.
 pub fn volume(device: &Device, (rows, cols): Size, denoiser: &dyn Operator) -> Result<Figures> {
     let picture = gray_photograph("camera", (2 * rows, cols))?;
     let clean = Array3::from_shape_fn((rows, rows, cols), |(slice, r, c)| picture[[slice + r, c]]);
@@ -91,10 +91,10 @@ fn denoise(device: &Device, noisy: Array3<f32>, denoiser: &dyn Operator) -> Resu
     let mut denoised = prepared.run(&there)?;
     // A near tie can change a group of patches, which moves a few samples by a part of the noise.
     let (found, exact) = (denoised.to_ndarray()?, exact.view()?);
-    check("the denoised picture", &found, &exact, 0.5 * f64::from(SIGMA))?;
+    check("the denoised image", &found, &exact, 0.5 * f64::from(SIGMA))?;
     let error = (found.mapv(f64::from) - exact).pow2().mean().unwrap_or_default().sqrt();
     if error > 0.002 * f64::from(SIGMA) {
-        return Err(format!("the denoised picture is off by {error}, as a root mean square").into());
+        return Err(format!("the denoised image is off by {error}, as a root mean square").into());
     }
     let timing = time(device, || Ok(prepared.run_into(&there, &mut denoised)?))?;
     Ok(Figures::resident(timing, prepared.scratch_bytes()))

@@ -16,7 +16,7 @@ use crate::workload::{Problem, TOLERANCE, Workload, check, noise, time};
 /// All but the first run everything except the convolutions on the CPU.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Placement {
-    /// The picture goes to the device once, and the bands come back.
+    /// The image goes to the device once, and the bands come back.
     Resident,
     /// Each convolution's input goes there, and its result comes back.
     Hybrid,

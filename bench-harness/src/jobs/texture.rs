@@ -12,7 +12,7 @@ pub fn features(device: &Device, size: Size, preset: GaborPreset) -> Result<Figu
     let (picture, gabor) = (noise(size), Gabor::new().with_preset(preset));
     let exact = Cpu::new().open()?.prepare(&gabor, size)?.run(&picture.mapv(f64::from))?;
     let (mut prepared, picture_there) = (device.prepare(&gabor, size)?, device.upload(&picture)?);
-    // The features are 48 times the picture, and push it out of any cache that it does not share with them.
+    // The features are 48 times the image, and push it out of any cache that it does not share with them.
     let mut features = prepared.run(&picture_there)?;
     check("the features", &features.to_ndarray()?, &exact.view()?, TOLERANCE)?;
     let timing = time(device, || Ok(prepared.run_into(&picture_there, &mut features)?))?;

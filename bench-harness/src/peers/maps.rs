@@ -1,4 +1,4 @@
-//! A network's feature maps beside a grouped convolution and PyWavelets, and pictures of 16 bits.
+//! A network's feature maps beside a grouped convolution and PyWavelets, and images of 16 bits.
 
 use subband::{Cpu, Cuda};
 

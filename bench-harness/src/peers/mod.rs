@@ -84,7 +84,7 @@ enum Topic {
     TorchDims,
     /// A network's feature maps from Python, beside PyWavelets
     Maps,
-    /// The same beside a grouped conv2d on CUDA, and large pictures in 16 bits
+    /// The same beside a grouped conv2d on CUDA, and large images in 16 bits
     TorchMaps,
 }
 
@@ -210,7 +210,7 @@ fn denoise(options: &Options) -> Result<Comparison> {
 }
 
 impl Options {
-    /// As [`Self::python`], for a topic that takes a picture's file and a setting.
+    /// As [`Self::python`], for a topic that takes an image's file and a setting.
     fn python_on(
         &self,
         topic: &str,

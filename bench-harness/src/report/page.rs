@@ -84,7 +84,7 @@ impl Page {
         }
     }
 
-    /// Shows a picture that an experiment stored.
+    /// Shows an image that an experiment stored.
     pub fn picture(&mut self, file: &str, caption: &str) {
         self.say(format!("{caption}\n\n![{file}]({}/{file})", self.machine));
     }

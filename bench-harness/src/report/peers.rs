@@ -5,7 +5,7 @@ use super::stored::Machine;
 use super::{duration, speed};
 use crate::results::Measurement;
 
-/// A case, its best published library, and that one's µs by the picture's rows.
+/// A case, its best published library, and that one's µs by the image's rows.
 type Quote = (&'static str, &'static str, &'static [(usize, f64)]);
 
 /// These were timed elsewhere on an H100, on resident data as CUDA graphs.

@@ -9,7 +9,7 @@ use crate::steps::{Size, filter};
 /// Enough that what wraps round has died away.
 pub(crate) const MARGIN: usize = 32;
 
-/// The picture with `margin` mirrored samples on every side.
+/// The image with `margin` mirrored samples on every side.
 pub(crate) fn framed(program: &mut Program, picture: Plane, margin: usize) -> Result<Plane> {
     if margin == 0 {
         return Ok(picture);
@@ -48,7 +48,7 @@ pub(crate) fn forward(
     transform.forward(program, picture, &bands).map(|()| bands)
 }
 
-/// The picture of `size` whose bands `make` makes, one at a time.
+/// The image of `size` whose bands `make` makes, one at a time.
 pub(crate) fn inverse(
     program: &mut Program,
     transform: &dyn Transform,

@@ -7,7 +7,7 @@ use subband_backend::{Device, Error, Program, Result};
 
 use crate::Noise;
 
-/// Checks a setting that is in the picture's units, or a multiple of one.
+/// Checks a setting that is in the image's units, or a multiple of one.
 pub(crate) fn check_amount(what: &str, amount: Option<f64>) -> Result<()> {
     match amount {
         Some(amount) if !(amount >= 0.0 && amount.is_finite()) => {
@@ -47,7 +47,7 @@ pub(crate) fn check_limit(
     }
     if needed > limit {
         return Err(Error::OutOfMemory(format!(
-            "the limit is {} KiB, but on {} this job needs {} MiB, and cannot be split: raise the limit, or cut the picture up",
+            "the limit is {} KiB, but on {} this job needs {} MiB, and cannot be split: raise the limit, or cut the image up",
             limit / 1024,
             device.info(),
             needed.div_ceil(1 << 20)

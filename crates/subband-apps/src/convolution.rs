@@ -8,7 +8,7 @@ use subband_signal::{Extension, named};
 /// No device's `auto` takes the FFT for fewer taps than this.
 const FEWEST_BY_FFT: usize = 128;
 
-/// The rules that only copy samples, and keep the picture's size.
+/// The rules that only copy samples, and keep the image's size.
 const BOUNDARIES: [Extension; 6] = [
     Extension::Zero,
     Extension::Constant,
@@ -27,10 +27,10 @@ fn no_boundary(name: &str) -> Error {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
 #[non_exhaustive]
 pub enum ConvolutionMode {
-    /// The middle, of the picture's size.
+    /// The middle, of the image's size.
     #[default]
     Same,
-    /// Wherever the kernel and the picture overlap at all.
+    /// Wherever the kernel and the image overlap at all.
     Full,
     /// Where one lies wholly inside the other.
     Valid,
@@ -52,7 +52,7 @@ pub struct Convolution {
 }
 
 impl Convolution {
-    /// Mode `same`, with zeros around the picture. The kernel has 1 to 2²⁰ finite taps.
+    /// Mode `same`, with zeros around the image. The kernel has 1 to 2²⁰ finite taps.
     pub fn new(kernel: &ArrayRef2<f64>) -> Self {
         Self {
             kernel: kernel.to_owned(),
@@ -89,7 +89,7 @@ impl Convolution {
             .unwrap_or(self.method)
     }
 
-    /// [`Self::method_for`] any picture, which is to be convolved in `dtype`.
+    /// [`Self::method_for`] any image, which is to be convolved in `dtype`.
     pub fn method_for_source(
         &self,
         picture: &dyn Source,
@@ -106,13 +106,13 @@ impl Convolution {
         Ok(if spoilt { ConvolutionMethod::Direct } else { self.method })
     }
 
-    /// Whether its results are on the picture's own scale, as a blur's or a sharpening's are and a derivative's are not.
+    /// Whether its results are on the image's own scale, as a blur's or a sharpening's are and a derivative's are not.
     pub fn keeps_scale(&self) -> bool {
         let gain = self.kernel.sum();
         (gain - 1.0).abs() <= 0.01 || (gain < 1.0 && self.kernel.iter().all(|&tap| tap >= 0.0))
     }
 
-    /// The row and the column of a picture of `(rows, cols)` at which the first sample of its result lies.
+    /// The row and the column of an image of `(rows, cols)` at which the first sample of its result lies.
     pub fn first_sample(&self, (rows, cols): (usize, usize)) -> [i64; 2] {
         let (height, width) = self.kernel.dim();
         [(rows, height), (cols, width)]
@@ -139,7 +139,7 @@ impl Operator for Convolution {
             .map(|(side, taps)| self.part(side, taps).0 as i64 + 1 - taps as i64);
         let mut taps: Vec<f64> = self.kernel.iter().copied().collect();
         taps.reverse();
-        // A kernel that is larger than the picture overhangs it even in a valid result.
+        // A kernel that is larger than the image overhangs it even in a valid result.
         let boundary =
             if self.mode == ConvolutionMode::Valid { Extension::Zero } else { self.boundary };
         program
@@ -159,7 +159,7 @@ impl Operator for Convolution {
             return Err(no_boundary(self.boundary.name()));
         } else if crossed && self.mode == ConvolutionMode::Valid {
             format!(
-                "neither a {rows}x{cols} picture nor a {height}x{width} kernel fits inside the other: choose mode same or full"
+                "neither a {rows}x{cols} image nor a {height}x{width} kernel fits inside the other: choose mode same or full"
             )
         } else {
             return Ok((self.part(rows, height).1, self.part(cols, width).1));

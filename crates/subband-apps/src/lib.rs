@@ -1,5 +1,5 @@
 //! What people use the transforms for. Each application is written once for every device, and those that
-//! turn a picture into another in one pass are an [`Operator`](subband_backend::Operator).
+//! turn an image into another in one pass are an [`Operator`](subband_backend::Operator).
 //!
 //! ```
 //! use subband_apps::Edges;

@@ -1,4 +1,4 @@
-//! A few planes that stand for all the bands of a picture, for the applications that label pixels.
+//! A few planes that stand for all the bands of an image, for the applications that label pixels.
 //!
 //! They are principal components of the covariance between neighbours, to which white noise adds nothing. So a band that
 //! is mostly noise counts for little, as in Switzer and Green's maximum autocorrelation factors (1984).
@@ -15,7 +15,7 @@ const SAMPLED: [usize; 2] = [128, 128];
 /// In widths of the sampled range, how far a value may lie outside it before it is clipped as an outlier.
 const STRETCH: f64 = 1.0;
 
-/// The components of each group of a picture's planes, as a source.
+/// The components of each group of an image's planes, as a source.
 pub struct Spectra<'a> {
     picture: &'a dyn Source,
     shape: Shape,

@@ -6,7 +6,7 @@
 //! ```
 //! use subband_backend::{DType, Program, op::Resize};
 //!
-//! // Mirror-pad a batch of three 5x7 pictures to 8x8.
+//! // Mirror-pad a batch of three 5x7 images to 8x8.
 //! let mut program = Program::new(DType::F32, 3);
 //! let picture = program.input(5 * 7).plane(0, 5, 7);
 //! let padded = program.output(8 * 8).plane(0, 8, 8);

@@ -18,9 +18,9 @@ pub const PICTURE_EXTENSIONS: &[&str] = &[
     "pnm",
 ];
 
-/// DICOM files often have no extension. One that promises a picture counts too, so that its fault is told.
+/// DICOM files often have no extension. One that promises an image counts too, so that its fault is told.
 pub const PICTURES: Kind = Kind {
-    name: "picture",
+    name: "image",
     admits: |path| {
         has_extension(path, PICTURE_EXTENSIONS)
             || (io::is_picture(path) && !path.ends_with("DICOMDIR"))

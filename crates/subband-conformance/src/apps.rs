@@ -17,8 +17,8 @@ pub fn checks<T: Real>() -> [Check; 5] {
         ("convolution equals scipy", convolution_equals_scipy::<T>),
         ("denoising equals the model", denoising_equals_the_model::<T>),
         ("edges equal the model", edges_equal_the_model::<T>),
-        ("flat and tiny pictures stay as they are", flat_and_tiny_pictures_stay_as_they_are::<T>),
-        ("noise-free pictures come back bit for bit", noise_free_pictures_come_back::<T>),
+        ("flat and tiny images stay as they are", flat_and_tiny_pictures_stay_as_they_are::<T>),
+        ("noise-free images come back bit for bit", noise_free_pictures_come_back::<T>),
     ]
 }
 
@@ -40,14 +40,14 @@ fn model(name: &str) -> Result<Vec<f64>, Failure> {
     Ok(stored("model_apps.npz", name)?.into_iter().collect())
 }
 
-/// For pictures of 0 to 255.
+/// For images of 0 to 255.
 pub(crate) fn tolerance<T: Real>() -> f64 {
     if size_of::<T>() == 8 { 1e-10 } else { 1e-3 }
 }
 
 fn convolution_equals_scipy<T: Real>(device: &Device) -> Outcome {
     let picture = stored("scipy.npz", "picture")?;
-    // The second is larger than the picture.
+    // The second is larger than the image.
     for (name, &method) in ["4x3", "9x12"]
         .iter()
         .flat_map(|name| ConvolutionMethod::ALL.iter().map(move |method| (name, method)))
@@ -150,7 +150,7 @@ fn flat_and_tiny_pictures_stay_as_they_are<T: Real>(device: &Device) -> Outcome 
 fn noise_free_pictures_come_back<T: Real>(device: &Device) -> Outcome {
     let noisy = stored("model_apps.npz", "noisy")?;
     compare(
-        "the picture",
+        "the image",
         &run::<T>(device, Denoise::atrous().with_sigma(0.0), &noisy)?,
         &model("noisy")?,
         0.0,

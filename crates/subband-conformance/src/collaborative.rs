@@ -14,8 +14,8 @@ use crate::{Outcome, compare};
 pub fn checks<T: Real>() -> [Check; 4] {
     [
         ("collaborative denoising equals the model", equals_the_model::<T>),
-        ("collaborative denoising leaves pictures with no noise", clean_pictures_come_back::<T>),
-        ("collaborative denoising keeps a picture's units", any_units_give_the_same::<T>),
+        ("collaborative denoising leaves images with no noise", clean_pictures_come_back::<T>),
+        ("collaborative denoising keeps an image's units", any_units_give_the_same::<T>),
         ("every denoiser removes correlated noise", correlated_noise_goes::<T>),
     ]
 }

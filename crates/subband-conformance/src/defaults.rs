@@ -1,4 +1,4 @@
-//! Default settings on the pictures that people really have.
+//! Default settings on the images that people really have.
 
 use ndarray::{Array2, ArrayD, Axis, stack};
 use subband_apps::{
@@ -104,7 +104,7 @@ fn bars_leave_the_noise_level<T: Real>(device: &Device) -> Outcome {
     barred.slice_axis_mut(Axis(0), (150..238).into()).assign(&scene(20.0));
     compare("sigma", &run::<T>(device, NoiseLevel::new(), &barred)?, &[20.0], 2.0)?;
     compare(
-        "sigma of a clean picture",
+        "sigma of a clean image",
         &run::<T>(device, NoiseLevel::new(), &scene(0.0))?,
         &[0.0],
         0.0,

@@ -35,7 +35,7 @@ pub fn subjects(backend: &str) -> Vec<Subject> {
         }
         "cuda" => vec![
             subject("as it comes", Cuda::new().open(), BOTH),
-            subject("as for huge pictures", Cuda::new().with_huge_paths().open(), BOTH),
+            subject("as for huge images", Cuda::new().with_huge_paths().open(), BOTH),
             subject(
                 "the same with 48 KiB of shared memory",
                 Cuda::new().with_huge_paths().with_shared_bytes(48 << 10).open(),

@@ -16,7 +16,7 @@ pub fn checks<T: Real>() -> [Check; 6] {
         ("gabor features equal the model", features_equal_the_model::<T>),
         ("gabor filters equal scikit-image and opencv", filters_equal_their_libraries::<T>),
         ("gabor descriptors equal the model", descriptors_equal_the_model::<T>),
-        ("gabor features of flat and tiny pictures", flat_and_tiny_pictures_are_finite::<T>),
+        ("gabor features of flat and tiny images", flat_and_tiny_pictures_are_finite::<T>),
         ("gabor features in strips", strips_equal_one_piece::<T>),
         ("gabor segments equal the model", segments_equal_the_model::<T>),
     ]
@@ -89,7 +89,7 @@ fn descriptors_equal_the_model<T: Real>(device: &Device) -> Outcome {
     compare("descriptors", &Vec::from_iter(found), &expected("regions")?, tolerance::<T>())
 }
 
-/// Brightness is ignored, so every feature of a flat picture is 0.
+/// Brightness is ignored, so every feature of a flat image is 0.
 fn flat_and_tiny_pictures_are_finite<T: Real>(device: &Device) -> Outcome {
     for size in [[1, 1], [2, 9], [40, 3]] {
         let flat = ArrayD::from_elem(&size[..], 200.0);

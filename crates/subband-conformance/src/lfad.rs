@@ -15,8 +15,8 @@ pub fn checks<T: Real>() -> [Check; 5] {
         ("slic equals the model", slic_equals_the_model::<T>),
         ("lfad equals the model", lfad_equals_the_model::<T>),
         ("lfad oracle equals the model", oracle_equals_the_model::<T>),
-        ("lfad keeps a picture's range", any_range_gives_the_same::<T>),
-        ("lfad and slic of flat and tiny pictures", flat_and_tiny_pictures_come_back::<T>),
+        ("lfad keeps an image's range", any_range_gives_the_same::<T>),
+        ("lfad and slic of flat and tiny images", flat_and_tiny_pictures_come_back::<T>),
     ]
 }
 
@@ -59,7 +59,7 @@ fn slic_equals_the_model<T: Real>(device: &Device) -> Outcome {
         |region: Region| [&[region.size as f64][..], &region.centre, &region.mean].concat();
     let regions = Vec::from_iter(Region::measure(&labels, &rgb)?.into_iter().flat_map(numbers));
     compare("regions", &regions, &model("regions")?, 1e-10)?;
-    // Its samples go from 0 to 255, so with no range it is the same picture on any scale.
+    // Its samples go from 0 to 255, so with no range it is the same image on any scale.
     compare_labels(&cut::<T>(device, colour, &(rgb * 257.0 - 1000.0))?, "slic_rgb_9")?;
     let gray = Slic::step(5).with_smoothing(true).with_compactness(25.5).with_iterations(4);
     compare_labels(&cut::<T>(device, gray.with_range(0.0, 255.0), &array("noisy")?)?, "slic_gray_5")

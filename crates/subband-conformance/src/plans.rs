@@ -21,13 +21,13 @@ pub const CHECKS: [Check; 15] = [
     ("too much memory is an error", too_much_memory_is_an_error),
     ("long batches are split", long_batches_are_split),
     ("buffers copy", buffers_copy),
-    ("nan is found anywhere in a large picture", nan_is_found_anywhere),
+    ("nan is found anywhere in a large image", nan_is_found_anywhere),
     ("large copies keep every byte", large_copies_keep_every_byte),
     ("large arrays and bands come back whole", large_arrays_come_back_whole),
-    ("batches equal single pictures", batches_equal_single_pictures),
+    ("batches equal single images", batches_equal_single_pictures),
     ("buffers may change between calls", buffers_may_change_between_calls),
-    ("scratch is within twice the picture", scratch_is_within_twice_the_picture),
-    ("large pictures equal the cpu", large_pictures_equal_the_cpu),
+    ("scratch is within twice the image", scratch_is_within_twice_the_picture),
+    ("large images equal the cpu", large_pictures_equal_the_cpu),
 ];
 
 fn noise(shape: (usize, usize, usize)) -> Array3<f32> {
@@ -47,7 +47,7 @@ fn too_much_memory_is_an_error(device: &Device) -> Outcome {
     }
 }
 
-/// More pictures than an axis of a GPU's grid holds.
+/// More images than an axis of a GPU's grid holds.
 fn long_batches_are_split(device: &Device) -> Outcome {
     let mut program = Program::new(DType::F32, 66_000);
     let op = Resize::new(program.input(2).plane(0, 1, 2), program.output(3).plane(0, 1, 3));
@@ -120,7 +120,7 @@ fn large_arrays_come_back_whole(device: &Device) -> Outcome {
         }
     }
     if device.upload(&picture)?.to_ndarray()? != picture.into_dyn() {
-        return Err("the picture changed on its way".into());
+        return Err("the image changed on its way".into());
     }
     Ok(())
 }
@@ -173,11 +173,11 @@ fn scratch_is_within_twice_the_picture(device: &Device) -> Outcome {
             plan.inverse(&coefficients)?;
             let padded = coefficients.layout().band_shape(Band::Lowpass)?.rows() << depths.len();
             let times = plan.scratch_bytes() as f64 / (4 * padded * padded) as f64;
-            // A padded inverse also holds a lowpass beside its two pictures: a coarse one, if it is fused.
+            // A padded inverse also holds a lowpass beside its two images: a coarse one, if it is fused.
             let lowpass = if device.info().backend == "wgpu" { 0.4 } else { 0.1 };
             if times > if padded == side { 2.0 } else { 2.0 + lowpass } {
                 return Err(format!(
-                    "{depths:?} on {side}x{side} takes {times} times the padded picture"
+                    "{depths:?} on {side}x{side} takes {times} times the padded image"
                 )
                 .into());
             }

@@ -44,7 +44,7 @@ impl Backend for Distant {
     }
 }
 
-/// Holds both directions within `share` of the picture's bytes to the CPU's result in one piece. The inverse
+/// Holds both directions within `share` of the image's bytes to the CPU's result in one piece. The inverse
 /// gets random bands, so that none of its rows can hide behind the forward's. Returns the fewer strips.
 pub fn check<T: Element>(
     device: &Device,
@@ -120,7 +120,7 @@ pub(crate) fn strips_equal_one_piece(device: &Device) -> Outcome {
     if counts.iter().any(|&count| count < 3) {
         return Err(format!("too few strips to show anything: {counts:?}").into());
     }
-    // Whole pictures of a batch fit, and the toolbox's boundary needs no more.
+    // Whole images of a batch fit, and the toolbox's boundary needs no more.
     let toolbox = Layout::new(Contourlet::new([2]).with_boundary(Boundary::Toolbox), (9, 64, 48))?;
     check::<f32>(device, &toolbox, 8.0, 1e-5)?;
     let mut bands = Coefficients::zeros(&subband_cpu::Cpu::new().open()?, &toolbox)?;
@@ -161,7 +161,7 @@ fn difference(
     Ok((cut - whole).iter().fold(0.0, |most: f32, error| most.max(error.abs())))
 }
 
-/// The noise grows down the picture, and only one strip has the outlier, so no strip has the whole one's statistics.
+/// The noise grows down the image, and only one strip has the outlier, so no strip has the whole one's statistics.
 pub(crate) fn applications_equal_one_piece(device: &Device) -> Outcome {
     let mut random = fastrand::Rng::with_seed(3);
     let mut picture = |planes: usize| {

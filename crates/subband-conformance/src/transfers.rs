@@ -118,7 +118,7 @@ fn large_copies_are_whole_and_checked(device: &Device) -> Outcome {
         found.into_array::<f32>()
     };
     if run(&picture)? != (&picture * 2.0).into_dyn() {
-        return Err("a large picture came back changed".into());
+        return Err("a large image came back changed".into());
     }
     for (sample, message) in
         [(f32::NAN, "row 1300, column 1998 is NaN"), (f32::MAX, "overflowed f32")]

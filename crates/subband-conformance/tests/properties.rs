@@ -122,7 +122,7 @@ proptest! {
         }
     }
 
-    /// A batch of small pictures has a kernel of its own, and fewer take those that the test above checks.
+    /// A batch of small images has a kernel of its own, and fewer take those that the test above checks.
     #[test]
     fn many_small_pictures_give_what_few_do(layout in small_layouts(), seed: u64) {
         let (device, mut random) = (subband_cpu::Cpu::new().open().unwrap(), fastrand::Rng::with_seed(seed));
@@ -135,7 +135,7 @@ proptest! {
             let expected = run(&device, &one, &Vec::from_iter(many.inputs().zip(&inputs).map(|(value, all)| last(value, all))));
             let peak = expected.iter().flatten().fold(1.0, |peak: f64, x| peak.max(x.abs()));
             for ((value, found), expected) in many.outputs().zip(run(&device, &many, &inputs)).zip(expected) {
-                prop_assert_eq!(compare("the last picture", &last(value, &found), &expected, 1e-12 * peak).map_err(|error| error.to_string()), Ok(()));
+                prop_assert_eq!(compare("the last image", &last(value, &found), &expected, 1e-12 * peak).map_err(|error| error.to_string()), Ok(()));
             }
         }
     }
@@ -147,7 +147,7 @@ proptest! {
         let restored = interpret(&layout.inverse_program(DType::F64).unwrap(), &bands);
         // PyWavelets' tables have about 12 digits, and extrapolation magnifies their error.
         let peak = bands.iter().flatten().fold(1.0, |peak: f64, x| peak.max(x.abs()));
-        prop_assert_eq!(compare("the picture", &restored[0], &picture, 2e-11 * peak).map_err(|error| error.to_string()), Ok(()));
+        prop_assert_eq!(compare("the image", &restored[0], &picture, 2e-11 * peak).map_err(|error| error.to_string()), Ok(()));
     }
 
     /// The least limit that works gives the thinnest strips, which would show too small a halo.

@@ -19,9 +19,9 @@ fn small_adapter() -> Option<Device> {
 #[test]
 fn a_batch_past_the_binding_limit_is_split() {
     let Some(device) = small_adapter() else { return };
-    // Six pictures to a binding, most of which start off its alignment.
+    // Six images to a binding, most of which start off its alignment.
     let contourlet = Contourlet::new([2, 0]).with_directional(DirectionalFilter::Cdf53);
-    // In the second, a block takes several pictures, and each binding ends within a block.
+    // In the second, a block takes several images, and each binding ends within a block.
     let haar = Dwt::new("haar".parse().unwrap(), 1);
     for layout in [Layout::new(contourlet, (60, 11, 25)), Layout::new(haar, (70, 9, 11))] {
         let layout = layout.unwrap();

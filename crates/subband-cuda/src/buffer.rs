@@ -24,7 +24,7 @@ impl CudaBuffer {
             let (free, total) = context.stream.context().mem_get_info().unwrap_or_default();
             Error::OutOfMemory(format!(
                 "{} has too little memory: an array of {} MiB is needed, and {} of {} MiB are free. \
-                 Use a smaller picture or batch, or the CPU",
+                 Use a smaller image or batch, or the CPU",
                 context.info,
                 bytes.div_ceil(1 << 20),
                 free >> 20,

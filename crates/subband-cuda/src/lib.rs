@@ -56,7 +56,7 @@ impl Cuda {
         Self { index, ..self }
     }
 
-    /// Treats every picture as huge, with 64-bit indices and the kernels that a full device gets, so
+    /// Treats every image as huge, with 64-bit indices and the kernels that a full device gets, so
     /// that tests can reach them.
     #[doc(hidden)]
     pub fn with_huge_paths(self) -> Self {

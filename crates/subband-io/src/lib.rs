@@ -1,4 +1,4 @@
-//! Pictures (PNG, JPEG, TIFF, NIfTI, DICOM, BMP, WebP, PNM and `.npy`) and coefficient files (`.npz` and `.mat`).
+//! Images (PNG, JPEG, TIFF, NIfTI, DICOM, BMP, WebP, PNM and `.npy`) and coefficient files (`.npz` and `.mat`).
 //!
 //! Samples keep the units of their file, and a file is written whole or not at all.
 //!

@@ -47,7 +47,7 @@ pub struct FileSink {
     sample_type: Option<SampleType>,
     derivation: Option<String>,
     state: State,
-    /// A picture with four axes is stored as pages, in the order that its origin says.
+    /// An image with four axes is stored as pages, in the order that its origin says.
     volumes: Option<Volumes>,
     commits: bool,
     written: Written,
@@ -69,7 +69,7 @@ enum State {
     Finished(AtomicFile),
 }
 
-/// A file for a picture, as [`write`](fn@crate::write) stores it, or for coefficients, as
+/// A file for an image, as [`write`](fn@crate::write) stores it, or for coefficients, as
 /// [`write_coefficients`](crate::write_coefficients) does.
 pub fn create(path: impl AsRef<Path>) -> Result<FileSink> {
     let path = path.as_ref();
@@ -88,7 +88,7 @@ pub fn create_mosaic(path: impl AsRef<Path>) -> Result<FileSink> {
     Ok(FileSink::new(path.as_ref(), Format::of_picture(path.as_ref())?, Content::Mosaic))
 }
 
-/// The description of `source` under `origin`, with the holes of a picture.
+/// The description of `source` under `origin`, with the holes of an image.
 pub(crate) fn searched(
     source: &dyn Source,
     origin: &Origin,
@@ -97,7 +97,7 @@ pub(crate) fn searched(
     let mut description = source.description()?;
     let (shape, alpha) =
         (description.shape, origin.alpha().map(|alpha| alpha.0.description()).transpose()?);
-    // The origin may be that of a picture which has since been cut or stacked.
+    // The origin may be that of an image which has since been cut or stacked.
     let fits = |alpha: Description| {
         alpha.shape.dims() == [shape.rows(), shape.cols()] && origin.pages(shape.batch()) == 1
     };
@@ -134,7 +134,7 @@ impl FileSink {
         self.format.types().contains(&sample_type)
     }
 
-    /// Chooses the type of a picture's samples. Values are rounded and clipped to it, and labels must fit it.
+    /// Chooses the type of an image's samples. Values are rounded and clipped to it, and labels must fit it.
     pub fn with_type(self, sample_type: SampleType) -> Result<Self> {
         if self.holds(sample_type) {
             return Ok(Self { sample_type: Some(sample_type), ..self });
@@ -197,7 +197,7 @@ impl FileSink {
         file::check_not_empty(&shape.dims())?;
         let takes_bands = self.content == Content::Mosaic || self.format.takes_bands();
         if layout.is_some() != takes_bands {
-            return Err(format!("coefficients need .npz or .mat, and a picture {PICTURES}").into());
+            return Err(format!("coefficients need .npz or .mat, and an image {PICTURES}").into());
         }
         let pages = origin.pages(shape.batch());
         if self.format.is_photo()
@@ -301,7 +301,7 @@ impl FileSink {
         if description.layout.is_none() && description.shape != description.shape.stacked() {
             return Err(Error::file(
                 &path,
-                format!("an array of {} is no picture: stack its volumes", description.shape),
+                format!("an array of {} is no image: stack its volumes", description.shape),
             ));
         }
         self.volumes = None;

@@ -16,9 +16,9 @@ use crate::{
 /// Writes `[rows, cols]` or `[planes, rows, cols]`. The planes are colours if `origin` says so, and
 /// otherwise pages.
 ///
-/// `.npy`, NIfTI and TIFF hold the exact values, but for colours of 8 bits and pictures with alpha. PNG rounds and clips to
+/// `.npy`, NIfTI and TIFF hold the exact values, but for colours of 8 bits and images with alpha. PNG rounds and clips to
 /// the depth of `origin`, and JPEG to 8 bits. Samples that the format has no such depth for are rescaled. What else
-/// `origin` says is kept as far as the format can, so the array must lie where that picture does: see [`Written`].
+/// `origin` says is kept as far as the format can, so the array must lie where that image does: see [`Written`].
 pub fn write<T: Element, D: Dimension>(
     path: impl AsRef<Path>,
     array: &ArrayRef<T, D>,
@@ -56,7 +56,7 @@ pub fn write_coefficients<T: Element>(
         Error::NotFinite(why) => Error::file(
             path,
             format!(
-                "a band overflowed {}, so choose a wider precision or rescale the picture: {why}",
+                "a band overflowed {}, so choose a wider precision or rescale the image: {why}",
                 T::DTYPE
             ),
         ),
@@ -64,7 +64,7 @@ pub fn write_coefficients<T: Element>(
     })
 }
 
-/// Draws the bands side by side as an 8-bit picture: the lowpass at top left, the finest scale at
+/// Draws the bands side by side as an 8-bit image: the lowpass at top left, the finest scale at
 /// right. Details show their magnitude, scaled for each scale. Of a stack, the first page is drawn.
 pub fn write_mosaic<T: Element>(
     path: impl AsRef<Path>,

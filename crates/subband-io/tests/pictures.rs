@@ -1,4 +1,4 @@
-//! One picture saved in many ways by other programs, and pictures written here and read back.
+//! One image saved in many ways by other programs, and images written here and read back.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

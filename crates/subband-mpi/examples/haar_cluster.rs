@@ -1,6 +1,6 @@
 //! Times three Haar levels over the ranks, with one thread on each: `mpirun -n 4 haar_cluster DEVICE SIDE...`.
 //!
-//! Rank 0 prints a JSON line for each side, in seconds. `link` is the time to send the picture to rank 1.
+//! Rank 0 prints a JSON line for each side, in seconds. `link` is the time to send the image to rank 1.
 
 use std::time::Instant;
 

@@ -162,7 +162,7 @@ impl Cluster {
         Ok(coefficients)
     }
 
-    /// Overwrites coefficients with those of a picture.
+    /// Overwrites coefficients with those of an image.
     pub fn forward_into<T: Element, D: Dimension>(
         &mut self,
         device: &Device,
@@ -176,7 +176,7 @@ impl Cluster {
         self.run_in(device, Some(T::DTYPE), layout, ends).map(drop)
     }
 
-    /// The picture of `coefficients`.
+    /// The image of `coefficients`.
     pub fn inverse<T: Element>(
         &mut self,
         device: &Device,
@@ -194,7 +194,7 @@ impl Cluster {
         summary.map(|_| image.into_array()).transpose()
     }
 
-    /// Transforms a picture file into a coefficient file, in `T`.
+    /// Transforms an image file into a coefficient file, in `T`.
     pub fn forward_file<T: Element>(
         &mut self,
         device: &Device,
@@ -216,7 +216,7 @@ impl Cluster {
         .map(drop)
     }
 
-    /// Turns a coefficient file into a picture file, in `T`.
+    /// Turns a coefficient file into an image file, in `T`.
     pub fn inverse_file<T: Element>(
         &mut self,
         device: &Device,

@@ -1,4 +1,4 @@
-//! subband on the ranks of an MPI communicator: one picture in strips, or many jobs as ranks come free.
+//! subband on the ranks of an MPI communicator: one image in strips, or many jobs as ranks come free.
 //!
 //! ```
 //! use subband::ndarray::Array2;

@@ -58,7 +58,7 @@ impl Part {
         &mut all[offset..offset + count]
     }
 
-    /// A part is a picture like any other, so the session may cut it again.
+    /// A part is an image like any other, so the session may cut it again.
     fn compute(&mut self, session: &mut Session) -> Result<()> {
         let (program, work) = self.program.as_ref().expect("all ranks agreed that it was loaded");
         let [inputs, outputs] = &mut self.ports;

@@ -157,7 +157,7 @@ fn a_folder_survives_a_bad_file_and_a_rerun_does_only_what_is_missing() {
     let dir = TestDir::new();
     std::fs::create_dir(dir.path("in")).unwrap();
     (0..7).for_each(|number| dir.draw(&format!("in/{number}.png"), (1, 20 + number, 30)));
-    std::fs::write(dir.path("in/3.png"), "no picture").unwrap();
+    std::fs::write(dir.path("in/3.png"), "no image").unwrap();
     let printed = dir.run(3, 1, "dwt in -o out");
     assert!(
         printed.contains("3.png: its format is unknown")
@@ -178,7 +178,7 @@ fn a_folder_survives_a_bad_file_and_a_rerun_does_only_what_is_missing() {
         ("denoise in -o clean", 0),
         ("denoise ./in/ -o clean --threads 1", 7),
         ("denoise in -o clean --sigma 9", 0),
-        // Its first picture is the same, and the others are older than the outputs.
+        // Its first image is the same, and the others are older than the outputs.
         ("denoise other -o clean --sigma 9", 1),
         ("gabor in -o features --scales 2", 0),
         ("gabor in -o features --scales 2", 7),

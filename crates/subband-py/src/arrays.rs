@@ -17,7 +17,7 @@ use crate::exported::ExportedArray;
 use crate::samples::{self, Samples};
 use crate::transform::Layout;
 
-/// What is known of a picture without its samples: its dimensions, its type, and its channels, of which three are colours.
+/// What is known of an image without its samples: its dimensions, its type, and its channels, of which three are colours.
 #[derive(FromPyObject)]
 pub struct Picture(Vec<usize>, String, usize);
 

@@ -63,7 +63,7 @@ pub fn mosaic(py: Python<'_>, layout: &Layout, bands: Vec<Samples<'_>>) -> Resul
     Ok(mosaic.into_pyarray(py).into_any().unbind())
 }
 
-/// A file's `meta`, the [`page_axes`] of its picture, and how many of its volumes are interleaved there.
+/// A file's `meta`, the [`page_axes`] of its image, and how many of its volumes are interleaved there.
 type Described = (String, Vec<usize>, usize);
 
 fn described(file: &CoefficientFile) -> Result<Described> {

@@ -55,7 +55,7 @@ enum Method<'py> {
 
 #[pymethods]
 impl Job {
-    /// Its program for such a picture, to run where that is, with the planes, rows and columns of its result.
+    /// Its program for such an image, to run where that is, with the planes, rows and columns of its result.
     fn kernel(
         &self,
         picture: Picture,

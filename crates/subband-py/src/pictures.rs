@@ -1,4 +1,4 @@
-//! Picture files.
+//! Image files.
 
 use std::path::{Path, PathBuf};
 
@@ -12,7 +12,7 @@ use crate::error::{Result, invalid};
 use crate::samples::{Samples, with_samples};
 use crate::transform::Layout;
 
-/// What a picture or a coefficient file says about its picture.
+/// What an image or a coefficient file says about its image.
 pub fn description(path: &Path) -> subband::Result<Description> {
     match io::is_picture(path) || path.is_dir() {
         true => io::open(path)?.description(),
@@ -83,7 +83,7 @@ pub fn read(py: Python<'_>, path: PathBuf, gray: bool) -> Result<Read> {
     })
 }
 
-/// What describes a picture that is to be written.
+/// What describes an image that is to be written.
 #[derive(FromPyObject)]
 pub enum Like<'py> {
     Coefficients(PyRef<'py, Layout>),
@@ -160,7 +160,7 @@ pub fn write(
         } else {
             io::check_picture_path(&path)?;
             let mut file = io::create(&path)?;
-            // Integers keep their type, and floats are stored as the format and the picture's origin suggest.
+            // Integers keep their type, and floats are stored as the format and the image's origin suggest.
             if let Some(chosen) =
                 chosen.or(Some(own).filter(|&own| !own.is_float() && file.holds(own)))
             {

@@ -73,7 +73,7 @@ impl Session {
     }
 
     /// A source is an array's other half, or the path of a coefficient file. So is `target`. Any sources after the
-    /// first are those to fuse with it, or the oracle's clean picture.
+    /// first are those to fuse with it, or the oracle's clean image.
     fn run(
         &self,
         job: &Job,
@@ -224,7 +224,7 @@ impl Session {
         let sources = sources.iter().map(open).collect::<Result<Vec<_>>>()?;
         let sources = Vec::from_iter(sources.iter().map(|source| &**source));
         if sources.is_empty() {
-            return Err(invalid("there are no pictures").into());
+            return Err(invalid("there are no images").into());
         }
         let (precision, device) = (dtype.map(kernel::dtype).transpose()?, self.device.get());
         let result = py.detach(|| {
@@ -248,7 +248,7 @@ impl Drop for Session {
     }
 }
 
-/// The precision for a job that squares a float32 picture, from the samples at its probes.
+/// The precision for a job that squares a float32 image, from the samples at its probes.
 #[pyfunction]
 pub fn precision_for_squares(probes: PyReadonlyArray1<'_, f32>) -> Result<&'static str> {
     let picture = probes.as_array().insert_axis(Axis(0));

@@ -32,7 +32,7 @@ impl Layout {
         Ok(Self { layout, origin })
     }
 
-    /// The same with what the picture or the coefficient file at `path` says about itself.
+    /// The same with what the image or the coefficient file at `path` says about itself.
     fn like(&self, py: Python<'_>, path: PathBuf) -> Result<Self> {
         let (shape, other) = (self.layout.shape(), py.detach(|| description(&path))?);
         // Three channels count as colours, unless the file has them as pages.
@@ -155,7 +155,7 @@ impl Layout {
 }
 
 impl Layout {
-    /// The shape of a band of one signal, picture or volume.
+    /// The shape of a band of one signal, image or volume.
     fn sides(&self, band: Band) -> Option<Vec<usize>> {
         self.layout.sizes().get(band)?;
         let mut dims = self.layout.band_shape(band).ok()?.dims();
@@ -167,7 +167,7 @@ impl Layout {
     }
 }
 
-/// The transform of a layout, for pictures of any size.
+/// The transform of a layout, for images of any size.
 #[derive(Debug)]
 pub struct Unsized(pub subband::Layout);
 

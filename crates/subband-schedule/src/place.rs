@@ -26,7 +26,7 @@ struct Slot {
 
 impl Placement {
     pub(crate) fn new(program: &Program, steps: &[Step], overlap: bool) -> Self {
-        // A padded inverse needs two padded pictures, which leaves nothing to spend on overlap.
+        // A padded inverse needs two padded images, which leaves nothing to spend on overlap.
         let overlap = overlap && !program.ops().iter().any(|op| matches!(op, Op::Resize(_)));
         let mut lives: Vec<Option<(usize, usize)>> = vec![None; program.values().len()];
         for (at, step) in steps.iter().enumerate() {

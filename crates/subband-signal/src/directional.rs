@@ -83,12 +83,12 @@ fn ladder(prototype: &[f64]) -> Lifting {
     }
 }
 
-/// How a directional filter bank continues a picture past its borders.
+/// How a directional filter bank continues an image past its borders.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
 #[non_exhaustive]
 pub enum Boundary {
     /// `toolbox`: as the MATLAB Contourlet Toolbox does. The torus is twisted at deeper levels,
-    /// and a picture that is not square has a seam along an anti-diagonal.
+    /// and an image that is not square has a seam along an anti-diagonal.
     Toolbox,
     /// `periodic`: the ordinary torus at every level, with no seam.
     #[default]

@@ -8,7 +8,7 @@
 
 use std::ops::Range;
 
-/// The most samples that a statistic looks at, whatever the picture's size.
+/// The most samples that a statistic looks at, whatever the image's size.
 pub const PROBES: usize = 4096;
 /// The groups that [`bulk`] deals them into.
 pub const GROUPS: usize = 256;
@@ -38,7 +38,7 @@ pub fn rank(len: usize, share: f64) -> usize {
     if len < 8 { 0 } else { ((touched * groups as f64).ceil() as usize).min(3 * groups / 4) }
 }
 
-/// The share on each side that is not part of a picture's bulk.
+/// The share on each side that is not part of an image's bulk.
 pub const TAIL: f64 = 0.002;
 
 /// A low and a high quantile, which a GPU finds in one small launch.
@@ -70,7 +70,7 @@ pub fn quantiles<T: Copy + Into<f64>, const N: usize>(samples: &[T], shares: [f6
     shares.map(|share| sorted.get((share * last).round() as usize).copied().unwrap_or_default())
 }
 
-/// The minimum and the maximum of a picture in row-major order, without its outliers. Of no samples, zeros.
+/// The minimum and the maximum of an image in row-major order, without its outliers. Of no samples, zeros.
 ///
 /// It grows from the [`bulk`] outwards. A lone sample is taken in if it is within a quarter of the range so far, and
 /// one whose neighbour also lies out, as in a star or a small object, from much further.
@@ -92,7 +92,7 @@ fn grown(mut ends: [f64; 2], tails: &[Vec<Tail>; 2]) -> [f64; 2] {
     ends
 }
 
-/// An [`extent`] for where clipping a real peak would lose it, as in a stored picture.
+/// An [`extent`] for where clipping a real peak would lose it, as in a stored image.
 ///
 /// It shrinks from the extremes inwards, and drops a lone value only if the gap before it is wider than all the rest. So
 /// peaks of several heights all stay, even if each is one sample, unless they would leave the rest under a 128th of the range.
@@ -120,7 +120,7 @@ impl Tail {
     }
 }
 
-/// A picture's bulk and the values outside it, gathered a piece at a time.
+/// An image's bulk and the values outside it, gathered a piece at a time.
 #[derive(Debug, Clone)]
 pub struct Tails {
     bulk: [f64; 2],
@@ -129,10 +129,10 @@ pub struct Tails {
 }
 
 impl Tails {
-    /// A side that has grown to this many values is thinned, so that memory does not follow the picture's size.
+    /// A side that has grown to this many values is thinned, so that memory does not follow the image's size.
     const MOST: usize = 1 << 18;
 
-    /// For a picture with these samples, or just with these values at its [`probes`].
+    /// For an image with these samples, or just with these values at its [`probes`].
     pub fn new<T: Copy + Into<f64>>(samples: &[T]) -> Self {
         let found = (!samples.is_empty()).then(|| bulk(samples, rank(samples.len(), TAIL)));
         Self { bulk: found.unwrap_or_default(), sides: Default::default() }
@@ -174,7 +174,7 @@ impl Tails {
         }
     }
 
-    /// Takes in what was gathered from another part of the same picture.
+    /// Takes in what was gathered from another part of the same image.
     pub fn join(&mut self, other: Self) {
         for (side, tails) in other.sides.into_iter().enumerate() {
             tails.into_iter().for_each(|tail| self.push(side, tail));
@@ -216,13 +216,13 @@ impl Tails {
         [values(0).fold(self.bulk[0], f64::min), values(1).fold(self.bulk[1], f64::max)]
     }
 
-    /// The picture's [`extent`].
+    /// The image's [`extent`].
     pub fn extent(self) -> [f64; 2] {
         let Self { bulk, sides } = self.sorted();
         grown(bulk, &sides)
     }
 
-    /// The picture's [`wide_extent`].
+    /// The image's [`wide_extent`].
     pub fn wide_extent(self) -> [f64; 2] {
         let Self { bulk, mut sides } = self.sorted();
         let narrow = grown(bulk, &sides);

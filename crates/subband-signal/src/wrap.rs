@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 /// A position or an offset, as `[row, column]`.
 pub type Point = [i64; 2];
 
-/// An axis of a picture.
+/// An axis of an image.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Axis {
     /// The row index.

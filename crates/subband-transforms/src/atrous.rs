@@ -10,7 +10,7 @@ use crate::padding::Size;
 ///
 /// See their "Characterization of signals from multiscale edges" (1992).
 ///
-/// Directions 0 and 1 are `dx` and `dy`, and every band has the picture's size. `dx` of scale 0 lies
+/// Directions 0 and 1 are `dx` and `dy`, and every band has the image's size. `dx` of scale 0 lies
 /// half a sample to the right, its `dy` half a sample down, and all else half a sample both ways.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Atrous {
@@ -97,7 +97,7 @@ struct Line {
 impl Line {
     /// For the lowpass, for a gradient along this axis, and for one along the other.
     fn stencils(&self, direction: Direction) -> [Stencil; 3] {
-        // The picture mirrors about its end samples. Once shifted by half a sample, it mirrors between two.
+        // The image mirrors about its end samples. Once shifted by half a sample, it mirrors between two.
         let own = if self.scale == 0 { Reflect } else { Symmetric };
         if direction == Split {
             return [&SMOOTH[..], &DIFFERENCE, &[1.0]]

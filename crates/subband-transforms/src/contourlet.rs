@@ -12,7 +12,7 @@ use crate::pyramid::{self, ladder};
 use crate::tree::Tree;
 use crate::{ContourletMethod, gains};
 
-/// Do and Vetterli's contourlet transform: a Laplacian pyramid whose bandpass pictures go through
+/// Do and Vetterli's contourlet transform: a Laplacian pyramid whose bandpass images go through
 /// directional filter banks.
 ///
 /// See "The contourlet transform: an efficient directional multiresolution image representation" (2005).

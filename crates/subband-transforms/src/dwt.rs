@@ -26,7 +26,7 @@ impl Dwt {
         Self { wavelet, levels, mode: Extension::default(), scaling: Scaling::default(), dims: 2 }
     }
 
-    /// Chooses how the picture continues past its borders.
+    /// Chooses how the image continues past its borders.
     pub fn with_mode(self, mode: Extension) -> Self {
         Self { mode, ..self }
     }

@@ -33,7 +33,7 @@ pub(crate) fn check_bands(
     Err(Error::Invalid(format!("{transform:?} of {:?} has the bands {sizes:?}", image.size())))
 }
 
-/// One step between a picture and its bands.
+/// One step between an image and its bands.
 pub(crate) struct Level {
     /// From 0 at the finest.
     pub scale: usize,

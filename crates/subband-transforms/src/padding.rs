@@ -5,7 +5,7 @@ use subband_backend::{Error, Plane, Program, Result};
 
 pub(crate) type Size = (usize, usize);
 
-/// Padding may reach this many samples, or 16 times the picture's if that is more.
+/// Padding may reach this many samples, or 16 times the image's if that is more.
 const FREE_PADDING: usize = 1 << 24;
 
 /// The least size from `size` up whose sides are multiples of `multiple` and congruent modulo
@@ -33,7 +33,7 @@ pub(crate) fn check_growth(size: Size, padded: Size, cause: &str, remedy: &str) 
         return Ok(());
     }
     Err(Error::Invalid(format!(
-        "these {cause} would pad a {}x{} picture to {}x{}: choose {remedy}",
+        "these {cause} would pad a {}x{} image to {}x{}: choose {remedy}",
         size.0, size.1, padded.0, padded.1
     )))
 }

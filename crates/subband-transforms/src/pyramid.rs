@@ -8,7 +8,7 @@ use crate::padding::{self, Size};
 
 /// Burt and Adelson's Laplacian pyramid (1983), with the reconstruction of Do and Vetterli's "Framing pyramids" (2003).
 ///
-/// Each scale has one band, the bandpass picture. Sides are padded to multiples of `2^scales`.
+/// Each scale has one band, the bandpass image. Sides are padded to multiples of `2^scales`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Pyramid {
     scales: usize,
@@ -71,7 +71,7 @@ impl Transform for Pyramid {
     }
 }
 
-/// The picture and its lowpass at each scale, from `image` down to the lowpass of `bands`.
+/// The image and its lowpass at each scale, from `image` down to the lowpass of `bands`.
 pub(crate) fn ladder(program: &mut Program, image: Plane, bands: &Bands<Plane>) -> Vec<[Plane; 2]> {
     let mut planes = vec![image];
     for scale in 1..bands.scales.len() {
@@ -94,7 +94,7 @@ pub(crate) fn split(
 }
 
 /// `fine = detail + up(coarse - down(detail))`. Unlike `detail + up(coarse)`, this discards the
-/// part of an edit that no picture could have produced.
+/// part of an edit that no image could have produced.
 pub(crate) fn merge(
     program: &mut Program,
     filter: PyramidFilter,

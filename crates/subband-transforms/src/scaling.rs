@@ -10,7 +10,7 @@ pub enum Scaling {
     /// The wavelet's taps as they are, so the lowpass doubles with each level. PyWavelets' default.
     #[default]
     Standard,
-    /// Level `j` is divided by `2^j`, so the lowpass stays in the picture's range. Haar then takes half
+    /// Level `j` is divided by `2^j`, so the lowpass stays in the image's range. Haar then takes half
     /// sums and half differences. This is `swt2`'s `norm=True`.
     HalfSum,
 }

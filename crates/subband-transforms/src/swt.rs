@@ -29,7 +29,7 @@ impl Swt {
 
     /// Chooses `periodic` or `symmetric`.
     ///
-    /// `symmetric` mirrors the picture as far as the filters reach there and back, and the bands keep
+    /// `symmetric` mirrors the image as far as the filters reach there and back, and the bands keep
     /// that [margin](Transform::margin). `Coefficients::cropped_band` leaves it out.
     pub fn with_mode(self, mode: Extension) -> Self {
         Self { mode, ..self }
@@ -71,7 +71,7 @@ impl Swt {
             (self.wavelet.filters(), self.wavelet.taps() as i64 / 2);
         let (filters, gain, first) = match direction {
             Split => ([dec_lo, dec_hi], 1.0, (1 - half) << scale),
-            // The last merge writes only the picture, and so crops the margin.
+            // The last merge writes only the image, and so crops the margin.
             Merge if scale == 0 => ([rec_lo, rec_hi], 0.5, self.margin() as i64 - half),
             Merge => ([rec_lo, rec_hi], 0.5, -half << scale),
         };
@@ -192,7 +192,7 @@ impl Transform for Swt {
     fn margin(&self) -> usize {
         let reach = (self.wavelet.taps() - 1)
             * ((1 << Limit::Levels.ceiling().min(self.levels as u64)) - 1);
-        // Rounding keeps the rows of an aligned picture aligned.
+        // Rounding keeps the rows of an aligned image aligned.
         if self.mode == Extension::Symmetric { reach.next_multiple_of(4) } else { 0 }
     }
 }

@@ -26,7 +26,7 @@ impl WgpuBuffer {
         if bytes as u64 > limit {
             return Err(Error::Unsupported(format!(
                 "an array of {bytes} bytes is past the max_buffer_size of {}, {limit} bytes: \
-                 use a smaller picture or batch, or another device",
+                 use a smaller image or batch, or another device",
                 context.info
             )));
         }

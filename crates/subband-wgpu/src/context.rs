@@ -133,7 +133,7 @@ impl Context {
             .fold(None, |first, scope| first.or(pollster::block_on(scope.pop())));
         match raised {
             Some(wgpu::Error::OutOfMemory { .. }) => Err(Error::OutOfMemory(format!(
-                "{} has too little memory: use a smaller picture or batch, or the CPU",
+                "{} has too little memory: use a smaller image or batch, or the CPU",
                 self.info
             ))),
             Some(error) => self.check_alive().and(Err(self.failure(error))),

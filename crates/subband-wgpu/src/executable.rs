@@ -25,7 +25,7 @@ pub(crate) struct Compiled {
     context: Arc<Context>,
 }
 
-/// A launch on as many pictures of the batch as the adapter can bind at once.
+/// A launch on as many images of the batch as the adapter can bind at once.
 struct Dispatch {
     pipeline: wgpu::ComputePipeline,
     pictures: usize,
@@ -81,7 +81,7 @@ impl Dispatch {
         );
         let refuse = |needed: String, name: &str, limit: u64| {
             Error::Unsupported(format!(
-                "one picture needs {needed}, which is past the {name} of {}, {limit}: use a smaller picture or another device",
+                "one image needs {needed}, which is past the {name} of {}, {limit}: use a smaller image or another device",
                 context.info
             ))
         };

@@ -19,7 +19,7 @@
 //!
 //! A [`Session`] runs a whole job, from an array or a file of any size to another. It chooses the device and the precision.
 //!
-//! Convolution, denoising and edge detection are [`Operator`]s: [`Device::prepare`] runs one on pictures, and a
+//! Convolution, denoising and edge detection are [`Operator`]s: [`Device::prepare`] runs one on images, and a
 //! [`Stream`] on video.
 //!
 //! The features `cuda`, `wgpu` and `io` are on by default. None needs a toolkit to build.

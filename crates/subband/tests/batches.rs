@@ -83,7 +83,7 @@ fn as_many_jobs_as_threads_run_at_once_and_each_lane_plans_once() {
 
 #[test]
 fn results_are_the_same_on_any_threads_and_stay_within_the_limit() {
-    // The features take far more memory than a batch first assumes, and the tallest picture needs strips.
+    // The features take far more memory than a batch first assumes, and the tallest image needs strips.
     let (gabor, limit) = (Gabor::new(), 48 << 20);
     let sides = [700, 64, 700, 700, 20_000, 30, 700, 700, 64, 700, 700, 700];
     let run = |threads| {

@@ -20,7 +20,7 @@ fn bad_settings_name_the_cause_and_the_choices() {
         (Layout::new(Contourlet::new([]), (8, 8)), "0 scales are out of range: choose 1 to 16"),
         (Layout::new(DirectionalBank::new(0), (8, 8)), "choose 1 to 6"),
         (Layout::new(Pyramid::new(99), (8, 8)), "choose 1 to 16"),
-        (Layout::new(Pyramid::new(16), (512, 512)), "would pad a 512x512 picture to 65536x65536"),
+        (Layout::new(Pyramid::new(16), (512, 512)), "would pad a 512x512 image to 65536x65536"),
     ] {
         let message = layout.unwrap_err().to_string();
         assert!(message.contains(cause), "{message}");

@@ -16,7 +16,7 @@ from .library import TORCH, is_plain
 
 
 def decomposed(image: torch.Tensor, transform: Transform) -> Coefficients:
-    # Channels come before the rows here, however narrow the picture is.
+    # Channels come before the rows here, however narrow the image is.
     dims = transform._dims
     channel_axis = -1 - dims if image.ndim > dims else None
     return plan_for(transform, tuple(image.shape), channel_axis, None, None).forward(image)

@@ -58,7 +58,7 @@ def _plan(
     axes: Sequence[int],
     levels: int,
 ) -> Plan | None:
-    """The plan that takes a pass for each level, if these are pictures or volumes with one bank."""
+    """The plan that takes a pass for each level, if these are images or volumes with one bank."""
     dims, ndim = len(axes), len(shape)
     if dims not in (2, 3) or axes != tuple(range(ndim - dims, ndim)) or banks.count(banks[0]) < dims:
         return None
@@ -74,7 +74,7 @@ def decompose(
 ) -> tuple[Array, list[Level]]:
     """The approximation of `samples`, and `count` levels from the coarsest.
 
-    Only the `planar` functions give NumPy's pictures to the kernel for both axes. It rounds otherwise than PyWavelets,
+    Only the `planar` functions give NumPy's images to the kernel for both axes. It rounds otherwise than PyWavelets,
     and scikit-image's estimate of the noise depends on which coefficients are exactly 0.
     """
     library, dims = library_of(array), len(axes)

@@ -53,7 +53,7 @@ def _gray(x: Array) -> Array:
     array = _planes(x)
     if has_channels_last(array.shape):
         raise ValueError(
-            f"the toolboxes take gray pictures, and {tuple(array.shape)} looks like colour: move that axis first"
+            f"the toolboxes take gray images, and {tuple(array.shape)} looks like colour: move that axis first"
         )
     return array
 
@@ -404,7 +404,7 @@ def pdfb2vec(y: Sequence[Any]) -> tuple[Array, Array]:
     lowpass, scales = _bands(y)
     layers = [[lowpass], *scales]
     if lowpass.ndim != 2:
-        raise ValueError("pdfb2vec takes the bands of one picture")
+        raise ValueError("pdfb2vec takes the bands of one image")
     sizes = [[n, k, *band.shape] for n, bands in enumerate(layers, 1) for k, band in enumerate(bands, 1)]
     columns = [band.T.reshape(-1) for bands in layers for band in bands]
     return library_of(lowpass).module.concatenate(columns), np.array(sizes)

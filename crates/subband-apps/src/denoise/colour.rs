@@ -1,4 +1,4 @@
-//! A given standard deviation, shared out among the channels of a colour picture.
+//! A given standard deviation, shared out among the channels of a colour image.
 
 use subband_backend::op::Expr;
 use subband_backend::{Plane, Program, Result};

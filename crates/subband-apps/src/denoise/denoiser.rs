@@ -22,7 +22,7 @@ pub enum DenoiseMethod {
     Lfad,
     /// `lfad-blind` is [`Lfad::blind`].
     LfadBlind,
-    /// `lfad-oracle` is [`LfadOracle`], which needs the clean picture.
+    /// `lfad-oracle` is [`LfadOracle`], which needs the clean image.
     LfadOracle,
     /// `atrous` shrinks the details of this transform.
     Atrous(Atrous),
@@ -87,13 +87,13 @@ pub struct Denoiser {
     pub method: DenoiseMethod,
     /// The kind of noise.
     pub noise: Noise,
-    /// The standard deviation of white noise, in the picture's units. By default it is estimated for each plane.
+    /// The standard deviation of white noise, in the image's units. By default it is estimated for each plane.
     pub sigma: Option<f64>,
     /// What the noise is multiplied by, whether it is given or estimated.
     pub strength: Option<f64>,
     /// How much work the collaborative method does.
     pub preset: Option<CollaborativePreset>,
-    /// LFAD's black and white. By default they are the picture's [fixed range](Origin::fixed_range), or else its own.
+    /// LFAD's black and white. By default they are the image's [fixed range](Origin::fixed_range), or else its own.
     pub range: Option<[f64; 2]>,
     /// The roughness that stops LFAD's diffusion.
     pub lambda: Option<f64>,
@@ -103,7 +103,7 @@ pub struct Denoiser {
     pub threshold: Option<Threshold>,
     /// Whether it shrinks softly.
     pub shrink: Option<Shrink>,
-    /// The samples that it mirrors around the picture.
+    /// The samples that it mirrors around the image.
     pub margin: Option<usize>,
     /// 3 filters each [volume](subband_backend::Volumes) as one, by the collaborative method or the à trous transform. The default is 2.
     pub dims: Option<usize>,
@@ -149,15 +149,15 @@ impl Denoiser {
         self.blind(&Origin::default())?.output_size(1, 1).map(drop)
     }
 
-    /// What denoises pictures that are stored as `origin` says. The oracle is no operator: see [`Self::oracle`].
+    /// What denoises images that are stored as `origin` says. The oracle is no operator: see [`Self::oracle`].
     pub fn operator(&self, origin: &Origin) -> Result<DenoiseOperator> {
         if self.method == DenoiseMethod::LfadOracle {
-            return Err(Error::Invalid("lfad-oracle needs the clean picture".into()));
+            return Err(Error::Invalid("lfad-oracle needs the clean image".into()));
         }
         self.blind(origin)
     }
 
-    /// The oracle with these settings, for pictures that are stored as `origin` says.
+    /// The oracle with these settings, for images that are stored as `origin` says.
     pub fn oracle(&self, origin: &Origin) -> LfadOracle {
         let oracle =
             given(LfadOracle::new().with_noise(self.noise), self.lambda, LfadOracle::with_lambda);
@@ -235,7 +235,7 @@ impl Denoiser {
     }
 }
 
-/// A [`Denoiser`] for one kind of picture.
+/// A [`Denoiser`] for one kind of image.
 #[derive(Debug, Clone, PartialEq)]
 pub struct DenoiseOperator {
     kind: Kind,

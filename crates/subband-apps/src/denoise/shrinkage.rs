@@ -24,7 +24,7 @@ const BANDS_AT_ONCE: usize = 4;
 /// Removes white noise by shrinking a transform's details. Nothing leaves the device on the way.
 ///
 /// The thresholds are Donoho and Johnstone's (1994), and Chang, Yu and Vetterli's BayesShrink (2000).
-/// Each plane has its own noise level. Where that is 0, the picture comes back bit for bit.
+/// Each plane has its own noise level. Where that is 0, the image comes back bit for bit.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Denoise {
     domain: Domain,
@@ -72,7 +72,7 @@ impl Denoise {
         Self { domain: Domain::Nsct(nsct), ..Self::atrous() }
     }
 
-    /// Chooses how many samples, up to 1024, a contourlet of either kind has mirrored around the picture. The default is 32.
+    /// Chooses how many samples, up to 1024, a contourlet of either kind has mirrored around the image. The default is 32.
     pub fn with_margin(self, margin: usize) -> Self {
         Self { margin, ..self }
     }
@@ -87,7 +87,7 @@ impl Denoise {
         Self { levels, ..self }
     }
 
-    /// Gives the noise's standard deviation, in the picture's units, in place of [`NoiseLevel`](crate::NoiseLevel)'s.
+    /// Gives the noise's standard deviation, in the image's units, in place of [`NoiseLevel`](crate::NoiseLevel)'s.
     pub fn with_sigma(self, sigma: f64) -> Self {
         Self { sigma: Some(sigma), ..self }
     }
@@ -113,8 +113,8 @@ impl Denoise {
         Self { dims, ..self }
     }
 
-    /// It reconstructs what shrinking removes, and subtracts that from the picture. So the last lowpass
-    /// is never needed, and rounding errors are of the noise's size and not the picture's.
+    /// It reconstructs what shrinking removes, and subtracts that from the image. So the last lowpass
+    /// is never needed, and rounding errors are of the noise's size and not the image's.
     fn white(
         &self,
         program: &mut Program,

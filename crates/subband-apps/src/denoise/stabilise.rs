@@ -56,7 +56,7 @@ impl Stabiliser {
         }
     }
 
-    /// The mean of a logarithm or a root is too low by a factor, which is found from the picture's own mean.
+    /// The mean of a logarithm or a root is too low by a factor, which is found from the image's own mean.
     pub fn inverse(&self, program: &mut Program, denoised: Plane) -> Result<Expr> {
         let counts = match self.noise {
             Noise::Auto | Noise::Camera | Noise::Gaussian => return Ok(denoised.into()),
@@ -94,16 +94,16 @@ fn check_positive(probes: &[f64]) -> Result<()> {
         return Ok(());
     }
     Err(Error::Invalid(
-        "speckle and Poisson noise need intensities or counts, and much of this picture is negative: if it is in \
+        "speckle and Poisson noise need intensities or counts, and much of this image is negative: if it is in \
          decibels, choose gaussian noise or convert it by 10^(x/10); if an offset was subtracted, add it back"
             .into(),
     ))
 }
 
 impl Noise {
-    /// Refuses a picture that cannot have this noise, such as one in decibels.
+    /// Refuses an image that cannot have this noise, such as one in decibels.
     ///
-    /// The denoisers do so themselves for a picture in host memory, but cannot for one that is already on a device.
+    /// The denoisers do so themselves for an image in host memory, but cannot for one that is already on a device.
     pub fn check<T: Real, D: Dimension>(self, picture: &ArrayRef<T, D>) -> Result<()> {
         let Some(check) = self.sample_check() else { return Ok(()) };
         let picture = picture.as_standard_layout();

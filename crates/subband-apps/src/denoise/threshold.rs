@@ -12,7 +12,7 @@ use crate::statistics::valid;
 use crate::steps::{Size, map, planes, reduce};
 use crate::volumes;
 
-/// The side of a local window in a picture, and in a volume.
+/// The side of a local window in an image, and in a volume.
 const WINDOW: usize = 7;
 const CUBE: usize = 5;
 

@@ -22,7 +22,7 @@ const NOISE_MARGIN: f64 = 5.0;
 
 /// Marks the maxima of the à trous gradient's modulus, with hysteresis, in each plane.
 ///
-/// Thresholds are the height of a step, in the picture's units. A mark at `[r, c]` stands for an edge
+/// Thresholds are the height of a step, in the image's units. A mark at `[r, c]` stands for an edge
 /// near `[r + 1/2, c + 1/2]`, so the last row and column have none.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Edges {
@@ -33,10 +33,10 @@ pub struct Edges {
 }
 
 impl Edges {
-    /// Level 2, marks of 1, and thresholds from each picture.
+    /// Level 2, marks of 1, and thresholds from each image.
     ///
     /// The high threshold is twice the modulus's root mean square, or half its peak if that is less, both for
-    /// the picture without its outliers, but at least 5 standard deviations of the estimated noise. Unless both are given, low is half of high.
+    /// the image without its outliers, but at least 5 standard deviations of the estimated noise. Unless both are given, low is half of high.
     pub fn new() -> Self {
         Self { level: 2, low: None, high: None, mark: 1.0 }
     }
@@ -85,9 +85,9 @@ impl Edges {
         map(program, gradient[0].size(), ((&dy * &dy + &dx * &dx).sqrt() * gain).min(ceiling))
     }
 
-    /// The high threshold for a picture with no noise.
+    /// The high threshold for an image with no noise.
     ///
-    /// In the modulus, an outlier looks like a small object, so it is taken out of the picture first.
+    /// In the modulus, an outlier looks like a small object, so it is taken out of the image first.
     fn contrast(&self, program: &mut Program, image: Plane, gain: f64) -> Result<Expr> {
         let width = Bulk::of(program, image, 1)?.width();
         let inliers = map(program, image.size(), outliers::for_statistics(image, &width))?;

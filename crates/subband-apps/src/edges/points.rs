@@ -11,7 +11,7 @@ use super::{Edges, Ridge};
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct EdgePoint {
-    /// Its picture in the batch.
+    /// Its image in the batch.
     pub plane: usize,
     /// The `[row, column]` of the mark.
     pub sample: [usize; 2],
@@ -67,7 +67,7 @@ impl Operator for EdgeLocator {
 /// A sink for an [`EdgeLocator`]'s result, which keeps only the marks.
 #[derive(Debug, Default)]
 pub struct EdgePoints {
-    /// Each sample that is neither 0 nor a hole, after its picture, row, column, and place among the three planes.
+    /// Each sample that is neither 0 nor a hole, after its image, row, column, and place among the three planes.
     samples: Vec<([usize; 4], f64)>,
 }
 

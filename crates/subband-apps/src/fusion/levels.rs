@@ -1,4 +1,4 @@
-//! Pictures on one scale, as brightness and colour.
+//! Images on one scale, as brightness and colour.
 
 use std::ops::Range;
 
@@ -11,12 +11,12 @@ use subband_signal::named;
 use super::members::{Member, Members};
 use super::modality::{Spread, modalities};
 
-/// Whether pictures are brought to the range of the first.
+/// Whether images are brought to the range of the first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
 #[non_exhaustive]
 pub enum FusionScale {
     /// `auto`: those of another modality, which share neither its range, its background, nor its floor and about its
-    /// mean. Which pictures belong together does not depend on their order.
+    /// mean. Which images belong together does not depend on their order.
     #[default]
     Auto,
     /// `keep`: none.
@@ -31,7 +31,7 @@ named!(FusionScale, "scale", {
     Normalise => "normalise" | "normalize",
 });
 
-/// The planes that are fused, on one scale: each picture's brightness, then red less the brightness for each that has
+/// The planes that are fused, on one scale: each image's brightness, then red less the brightness for each that has
 /// colour, and then blue likewise. Each page of the result has such a group.
 pub struct FusionPlanes<'a> {
     /// Each comes with the range that it is mapped from, unless it keeps its values.
@@ -44,11 +44,11 @@ pub struct FusionPlanes<'a> {
     most: f64,
 }
 
-/// Names the picture that is not finite.
+/// Names the image that is not finite.
 fn of_picture(number: usize) -> impl Fn(Error) -> Error {
     move |error| match error {
         Error::NotFinite(why) => {
-            Error::NotFinite(format!("picture {} is not finite: {why}", number + 1))
+            Error::NotFinite(format!("image {} is not finite: {why}", number + 1))
         }
         other => other,
     }
@@ -63,7 +63,7 @@ impl<'a> FusionPlanes<'a> {
     ) -> Result<Self> {
         if !(2..=64).contains(&pictures.len()) {
             return Err(Error::Invalid(format!(
-                "fusion takes 2 to 64 pictures, or as many pages of one file, not {}",
+                "fusion takes 2 to 64 images, or as many pages of one file, not {}",
                 pictures.len()
             )));
         }
@@ -72,7 +72,7 @@ impl<'a> FusionPlanes<'a> {
             let ((rows, cols), first) = (picture.size, pictures[0].size);
             if picture.size != first {
                 return Err(Error::Invalid(format!(
-                    "picture {number} is {rows}x{cols}, but the first is {}x{}: align them to one size",
+                    "image {number} is {rows}x{cols}, but the first is {}x{}: align them to one size",
                     first.0, first.1
                 )));
             }
@@ -81,7 +81,7 @@ impl<'a> FusionPlanes<'a> {
             bytes &= origin.sample_type() == SampleType::Uint8;
         }
         let most = if dtype == DType::F32 { f32::MAX.into() } else { f64::MAX };
-        // Pictures of 8 bits have one scale already.
+        // Images of 8 bits have one scale already.
         if scale == FusionScale::Keep || (scale == FusionScale::Auto && (bytes || one_scale)) {
             return Ok(Self {
                 members: pictures.into_iter().map(|picture| (picture, None)).collect(),
@@ -100,7 +100,7 @@ impl<'a> FusionPlanes<'a> {
             FusionScale::Auto => modalities(&spreads),
             _ => Vec::from_iter(0..pictures.len()),
         };
-        // A modality is mapped as one, so that its pictures stay comparable.
+        // A modality is mapped as one, so that its images stay comparable.
         let ends = |group: usize| {
             let members = spreads.iter().zip(&groups).filter(|member| *member.1 == group);
             members.fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], (spread, _)| {
@@ -130,18 +130,18 @@ impl<'a> FusionPlanes<'a> {
         self.drops_pages
     }
 
-    /// The pixels of each page that any picture lacks.
+    /// The pixels of each page that any image lacks.
     pub fn holes(&self) -> Result<Option<Holes>> {
         let each = self.members.iter().map(|member| member.0.holes());
         Ok(each.collect::<Result<Vec<_>>>()?.into_iter().flatten().reduce(Holes::union))
     }
 
-    /// The numbers of the pictures that have colour.
+    /// The numbers of the images that have colour.
     pub(super) fn coloured(&self) -> Vec<usize> {
         (0..self.members.len()).filter(|&number| self.members[number].0.colour).collect()
     }
 
-    /// Some rows of each plane of one picture's page, end to end and on the common scale.
+    /// Some rows of each plane of one image's page, end to end and on the common scale.
     pub(super) fn scaled(
         &self,
         [number, page]: [usize; 2],

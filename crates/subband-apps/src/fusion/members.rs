@@ -8,7 +8,7 @@ use subband_backend::{
     SamplesMut, Source, read_checked, zeros,
 };
 
-/// One of the pictures that are fused, with a page for each of the result's. A page is one plane, or three in colour.
+/// One of the images that are fused, with a page for each of the result's. A page is one plane, or three in colour.
 #[derive(Clone)]
 pub(super) struct Member<'a> {
     source: &'a dyn Source,
@@ -69,7 +69,7 @@ impl<'a> Members<'a> {
         }
     }
 
-    /// Bands and pages go with those of the same number, and a gray picture with every band.
+    /// Bands and pages go with those of the same number, and a gray image with every band.
     fn paired(mut all: Vec<Member<'a>>, origins: &[Origin]) -> Result<Self> {
         let counts = Vec::from_iter(all.iter().map(|member| member.pages.len()));
         let rank = |&number: &usize| (counts[number], origins[number].metadata().is_placed());
@@ -84,7 +84,7 @@ impl<'a> Members<'a> {
             let own =
                 if all[number].colour { "colours".into() } else { counts[number].to_string() };
             return Err(Error::Invalid(format!(
-                "one picture has {most} bands, and picture {} has {own}: each needs as many, or must be gray",
+                "one image has {most} bands, and image {} has {own}: each needs as many, or must be gray",
                 number + 1
             )));
         }
@@ -113,7 +113,7 @@ impl<'a> Member<'a> {
                 pages: vec![0],
             }),
             _ => Err(Error::Invalid(format!(
-                "a picture to fuse is [rows, cols] or [3, rows, cols], not {:?}",
+                "an image to fuse is [rows, cols] or [3, rows, cols], not {:?}",
                 array.shape()
             ))),
         }

@@ -1,4 +1,4 @@
-//! One picture from several aligned ones, band by band.
+//! One image from several aligned ones, band by band.
 
 mod levels;
 mod members;
@@ -46,7 +46,7 @@ named!(FusionMethod, "method", {
     Swt => "swt",
 });
 
-/// Fuses aligned pictures, such as several focuses or modalities, by keeping the strongest details of each.
+/// Fuses aligned images, such as several focuses or modalities, by keeping the strongest details of each.
 #[derive(Debug, Clone)]
 pub struct Fusion {
     transform: Arc<dyn Transform>,
@@ -113,7 +113,7 @@ impl Fusion {
         Self { details, ..self }
     }
 
-    /// Chooses which pictures are brought to the range of the first.
+    /// Chooses which images are brought to the range of the first.
     pub fn with_scale(self, scale: FusionScale) -> Self {
         Self { scale, ..self }
     }
@@ -123,7 +123,7 @@ impl Fusion {
         FusionOperator { fusion: self.clone(), pictures: count, coloured: 0 }
     }
 
-    /// Fuses 2 to 64 pictures of one size, each `[rows, cols]` or `[3, rows, cols]`, on the device of `strips`.
+    /// Fuses 2 to 64 images of one size, each `[rows, cols]` or `[3, rows, cols]`, on the device of `strips`.
     ///
     /// All give to the brightness, and those in colour also to the colour.
     pub fn run<T: Real>(
@@ -141,7 +141,7 @@ impl Fusion {
 
     /// `pictures` on one scale, for fusing in `dtype`. Finding the scales may read them all.
     ///
-    /// Their bands or pages are fused with those of the same number. The pages of a single picture are fused with each other.
+    /// Their bands or pages are fused with those of the same number. The pages of a single image are fused with each other.
     pub fn planes<'a>(
         &self,
         pictures: &[&'a dyn Source],
@@ -151,7 +151,7 @@ impl Fusion {
         FusionPlanes::new(self.scale, Members::of(pictures)?, dtype, watch)
     }
 
-    /// What makes the fused picture of `planes`: one plane, or three if any picture has colour.
+    /// What makes the fused image of `planes`: one plane, or three if any image has colour.
     pub fn operator(&self, planes: &FusionPlanes<'_>) -> FusionOperator {
         FusionOperator {
             fusion: self.clone(),
@@ -186,7 +186,7 @@ impl Fusion {
         let planes = FusionPlanes::new(self.scale, members, dtype, &|_| Ok(()))?;
         let (fused, holes) = (Member::whole(fused, planes.pages())?, planes.holes()?);
         if (fused.size, fused.pages.len()) != (planes.members[0].0.size, planes.pages()) {
-            return Err(Error::Invalid("the fused picture must be of its sources' size".into()));
+            return Err(Error::Invalid("the fused image must be of its sources' size".into()));
         }
         let pages =
             (0..planes.pages()).map(|page| Self::score_page(&planes, &fused, holes.as_ref(), page));
@@ -226,11 +226,11 @@ impl Fusion {
     }
 }
 
-/// A real peak may be this many times as high as its blurred image in another picture.
+/// A real peak may be this many times as high as its blurred image in another image.
 const BLURRING: f64 = 128.0;
 const RING: [[i32; 2]; 4] = [[-4, 0], [4, 0], [0, -4], [0, 4]];
 
-/// The pictures without the spikes that no picture's surroundings account for. Those would ring across the result.
+/// The images without the spikes that no image's surroundings account for. Those would ring across the result.
 fn without_outliers(program: &mut Program, pictures: &[Plane]) -> Result<Vec<Plane>> {
     let (size, mut bulks, mut support) = (pictures[0].size(), Vec::new(), Expr::from(0.0));
     for &picture in pictures {
@@ -283,7 +283,7 @@ impl Fusion {
     }
 }
 
-/// A [`Fusion`] of so many pictures, as [`FusionPlanes`] has them.
+/// A [`Fusion`] of so many images, as [`FusionPlanes`] has them.
 #[derive(Debug, Clone, PartialEq)]
 pub struct FusionOperator {
     fusion: Fusion,

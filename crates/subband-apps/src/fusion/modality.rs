@@ -1,18 +1,18 @@
-//! Which pictures are on one scale, told from their values alone.
+//! Which images are on one scale, told from their values alone.
 //!
-//! Blur changes a picture's range and standard deviation without limit, as in a focus stack of beads. It changes neither
+//! Blur changes an image's range and standard deviation without limit, as in a focus stack of beads. It changes neither
 //! the mean nor the background, so those are the evidence.
 
 use ndarray::ArrayView1;
 use subband_backend::{DType, Description, Result, Samples, Source, Watch, scan, survey};
 use subband_signal::robust;
 
-/// A picture's values, without its outliers.
+/// An image's values, without its outliers.
 pub(super) struct Spread {
     pub ends: [f64; 2],
     /// The 5th percentile and the median.
     background: [f64; 2],
-    /// The mean with the outliers clipped, and with them whole: they may be beads that another picture has blurred.
+    /// The mean with the outliers clipped, and with them whole: they may be beads that another image has blurred.
     means: [f64; 2],
     deviation: f64,
     /// Whether nine tenths of it are near its floor, as in a field of beads.
@@ -120,7 +120,7 @@ impl Spread {
     }
 }
 
-/// For each picture, the first one that a chain of like pictures joins it to.
+/// For each image, the first one that a chain of like images joins it to.
 pub(super) fn modalities(spreads: &[Spread]) -> Vec<usize> {
     let mut groups = Vec::from_iter(0..spreads.len());
     for later in 0..spreads.len() {

@@ -1,4 +1,4 @@
-//! Which picture each coefficient comes from.
+//! Which image each coefficient comes from.
 //!
 //! The activity rule is that of Li, Manjunath and Mitra, "Multisensor image fusion using the wavelet transform" (1995).
 
@@ -11,11 +11,11 @@ use crate::steps::{filter, map, maps};
 /// The side of the window over the energy, and of the one whose majority decides.
 const WINDOWS: [usize; 2] = [5, 7];
 
-/// How several pictures' coefficients become one.
+/// How several images' coefficients become one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum FusionRule {
-    /// `activity`: from the picture with the most energy nearby, if most of its neighbours agree.
+    /// `activity`: from the image with the most energy nearby, if most of its neighbours agree.
     Activity,
     /// `max`: the one of the largest magnitude.
     Max,

@@ -1,20 +1,20 @@
-//! The usual scores of a fused picture, on 256 levels of brightness.
+//! The usual scores of a fused image, on 256 levels of brightness.
 
 use std::f64::consts::FRAC_PI_2;
 
 use ndarray::{Array1, Array2, Axis, Zip};
 
-/// How much of its sources a fused picture has. More is better in each.
+/// How much of its sources a fused image has. More is better in each.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct FusionScores {
-    /// The entropy of the fused picture's histogram, in bits.
+    /// The entropy of the fused image's histogram, in bits.
     pub entropy: f64,
     /// The mutual information, summed over the sources, in bits.
     pub mutual_information: f64,
     /// Xydeas and Petrović's Q^AB/F, the share of the sources' edges that it keeps. With no edges, 0.
     pub edges: f64,
-    /// The mean over the sources of Wang et al.'s SSIM (2004), with a Gaussian window of 11x11 that stays inside the picture.
+    /// The mean over the sources of Wang et al.'s SSIM (2004), with a Gaussian window of 11x11 that stays inside the image.
     pub ssim: f64,
 }
 
@@ -83,7 +83,7 @@ impl FusionScores {
         }
     }
 
-    /// Scores pictures of whole numbers from 0 to 255, which all have NaN in the same holes.
+    /// Scores images of whole numbers from 0 to 255, which all have NaN in the same holes.
     pub(super) fn of(sources: &[Levels], fused: &Levels) -> Self {
         let (own, found, [mut kept, mut all]) =
             (entropy(fused.iter().copied()), edges(fused), [0.0; 2]);

@@ -90,7 +90,7 @@ impl Floor {
         [tables.median(floors, fine, count) * (Expr::from(1.05) / &rise).min(1.0).squared(), rise]
     }
 
-    /// `is_chroma` is 1 for a colour difference, which has little texture. A picture that `is_colour` holds no heights, and
+    /// `is_chroma` is 1 for a colour difference, which has little texture. An image that `is_colour` holds no heights, and
     /// a camera's colour noise is as steep as those.
     fn judge(self, tables: &mut Tables, is_chroma: &Expr, is_colour: &Expr) -> Verdict {
         let (heard, count) = within(tables, 2.0..);
@@ -101,7 +101,7 @@ impl Floor {
         let rise = tables.median(self.rises, loudest, 24.0);
         let any_rise = tables.median(self.rises, heard, count).max(&rise);
         let slope = self.level(tables, 2.0..3.0) / self.level(tables, 4.5..6.0);
-        // A spectrum that is as steep as a picture's own, or nearly white, must show a flatter floor.
+        // A spectrum that is as steep as an image's own, or nearly white, must show a flatter floor.
         let doubt =
             is_chroma.choose(-0.2, ramp(&slope, 10.0, 15.0).max(ramp(&spread, 4.0, 2.5)) * 0.15);
         let flat = ramp(&rise, 1.14, 1.08).max(ramp(any_rise + doubt, 1.45, 1.27));
@@ -223,7 +223,7 @@ pub(super) fn estimate(
         * ramp(&slope, 1200.0, 600.0)
         * not(size.less(calm_blocks(tables) * 3.0));
     let bounded = |trust: Expr| trust.max(&uneven * ramp(&rise, 2.3, 1.9)) * &plausible;
-    // A floor in the colours alone may be the picture's.
+    // A floor in the colours alone may be the image's.
     let first = Expr::from(tables.map((1, 1), bounded(trust.clone())));
     let trust =
         tables.map((channels, 1), bounded(trust * is_chroma.choose(first * 0.75 + 0.25, 1.0)));
@@ -232,7 +232,7 @@ pub(super) fn estimate(
     let compressed = ramp(slope, 5.0, 3.0) * ramp(&fine_rise / rise.max(1.0), 1.05, 1.15);
     let lift = (fine_rise.clamp(1.0, 1.5).ln() * compressed * 3.0).exp();
     let lifted = (lift * calm).min(loud).max(calm);
-    // In a colour picture, a floor that rises is mostly a camera's noise, which is stronger than in its calmest blocks.
+    // In a colour image, a floor that rises is mostly a camera's noise, which is stronger than in its calmest blocks.
     let rise = rise.clamp(1.0, mixed * 0.2 + 1.0);
     let variances = towards(white, lifted * is_chroma.choose(rise.squared(), rise), trust);
     Bands {

@@ -1,4 +1,4 @@
-//! The channels in which a colour picture's noise is estimated and removed.
+//! The channels in which a colour image's noise is estimated and removed.
 
 use subband_backend::Plane;
 use subband_backend::op::Along::{Columns, Rows};

@@ -26,7 +26,7 @@ fn both_axes(along: impl Fn(usize, usize) -> f64, a: usize, b: usize) -> f64 {
 /// Each channel's variance, and a row with its correlation at the offsets below 8x8.
 pub(super) fn fit(tables: &mut Tables, Bands { variances, shaped }: &Bands) -> (Expr, Table) {
     let (shape, numbers) = ((variances.rows, 64), tables.numbers(64));
-    // Slopes of the picture itself fill the lowest band of each axis.
+    // Slopes of the image itself fill the lowest band of each axis.
     let [second, third] = [2.0, 3.0].map(|times| variances.lookup(Expr::from(numbers) * times));
     let ceiling = ((&second / third).max(1.0).ln() * 0.6).exp() * second;
     let is_lowest = equal(numbers, 1.0) + equal(numbers, 8.0);

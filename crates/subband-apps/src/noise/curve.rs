@@ -222,7 +222,7 @@ pub(super) fn fit(tables: &mut Tables, bins: &Bins) -> (Curve, Table) {
     let Axis { centre, radius, .. } = axis;
     let mut curve = Curve { coefficients, floor, centre, radius };
 
-    // With a mean of 1, the stabilised noise has the standard deviation of the picture's.
+    // With a mean of 1, the stabilised noise has the standard deviation of the image's.
     let weight = bins.sizes.inner() * bins.full.inner();
     let [sum, count] = [curve.at(bins.levels.inner()) * &weight, weight]
         .map(|term| tables.sum((1, 1), BINS, term));

@@ -1,4 +1,4 @@
-//! The noise of a picture from the picture alone: how it depends on the brightness, and then its level and correlation.
+//! The noise of an image from the image alone: how it depends on the brightness, and then its level and correlation.
 
 use std::collections::BTreeMap;
 
@@ -16,14 +16,14 @@ use super::{Noise, bands, bins, correlation, curve, depth, difference, usable};
 use crate::statistics::tables::{Tables, plane_of};
 use crate::steps::map_each;
 
-/// A picture with fewer blocks, which is about 38x38, has only its second differences to go by.
+/// An image with fewer blocks, which is about 38x38, has only its second differences to go by.
 pub(super) const LEAST_BLOCKS: usize = 256;
 /// With fewer usable blocks, it is taken for free of noise.
 pub(super) const LEAST_USABLE: f64 = 48.0;
 /// With less noise than so many of its units, a channel is too. `f32` would resolve no more.
 pub(crate) const LEAST_SIGMA: f64 = 1e-5;
 
-/// A picture of one or three planes, as channels with even noise.
+/// An image of one or three planes, as channels with even noise.
 pub(crate) struct Estimate {
     pub units: Units,
     pub stabiliser: Option<Stabiliser>,
@@ -32,7 +32,7 @@ pub(crate) struct Estimate {
     pub channels: Vec<Plane>,
     /// The standard deviation of each one's noise.
     pub sigmas: Vec<Expr>,
-    /// Whether the noise is cut off at the picture's extremes, and whether it is that of few photons.
+    /// Whether the noise is cut off at the image's extremes, and whether it is that of few photons.
     pub shape: Option<[Expr; 2]>,
     /// A row for each channel, unless the noise is known to be white.
     correlations: Vec<Plane>,
@@ -243,7 +243,7 @@ impl Estimate {
         })
     }
 
-    /// The noise in the sum of the planes under `weights`, in the picture's own units.
+    /// The noise in the sum of the planes under `weights`, in the image's own units.
     pub fn noise_in(&self, weights: &[f64]) -> PlaneNoise {
         let Units { offset, scale, .. } = &self.units;
         let weights = Vec::from_iter(weights.iter().copied().map(Expr::from));

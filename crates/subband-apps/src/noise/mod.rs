@@ -1,4 +1,4 @@
-//! What noise a picture has.
+//! What noise an image has.
 
 mod bands;
 mod bins;
@@ -17,7 +17,7 @@ use subband_signal::named;
 
 /// What is known of the noise. The rest is estimated, and a given sigma is that of white noise.
 ///
-/// With speckle and Poisson noise, samples below 0 count as 0, and the result has the picture's mean. A picture that is
+/// With speckle and Poisson noise, samples below 0 count as 0, and the result has the image's mean. An image that is
 /// largely negative, as decibels are, is refused.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
 #[non_exhaustive]

@@ -1,4 +1,4 @@
-//! What users are told of a picture's noise.
+//! What users are told of an image's noise.
 
 use subband_backend::op::{Expr, Map};
 use subband_backend::{Operator, Plane, Program, Result};
@@ -17,13 +17,13 @@ const POINTS: usize = 33;
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct NoiseModel {
-    /// Its standard deviation, in the picture's units. If that depends on the brightness, it is the root mean square.
+    /// Its standard deviation, in the image's units. If that depends on the brightness, it is the root mean square.
     pub sigma: f64,
     /// Its correlation between samples that are so many rows and columns apart.
     pub correlation: [[f64; 8]; 8],
     /// Its correlation between neighbouring slices, if a volume was denoised by the collaborative method. Otherwise it is 0.
     pub depth_correlation: f64,
-    /// If it depends on the brightness, rising levels across the picture's range, each with the standard deviation there.
+    /// If it depends on the brightness, rising levels across the image's range, each with the standard deviation there.
     pub curve: Vec<[f64; 2]>,
 }
 
@@ -127,7 +127,7 @@ impl NoiseLevel {
         Self { noise, ..self }
     }
 
-    /// Whether each three planes are the red, green and blue of one picture. They are then estimated together, as the
+    /// Whether each three planes are the red, green and blue of one image. They are then estimated together, as the
     /// default denoiser does it.
     pub fn with_colour(self, colour: bool) -> Self {
         Self { colour, ..self }

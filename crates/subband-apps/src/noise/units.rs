@@ -1,4 +1,4 @@
-//! The units in which the noise is estimated, so that `f32` holds any picture's.
+//! The units in which the noise is estimated, so that `f32` holds any image's.
 
 use subband_backend::op::{Expr, Reduce, Statistic};
 use subband_backend::{Plane, Program, Result};
@@ -7,7 +7,7 @@ use subband_signal::robust;
 use crate::statistics::outliers::Bulk;
 use crate::steps::{map_each, maps, reduce};
 
-/// The unit is at most so many of the picture's larger steps between neighbours, which this share of them exceed.
+/// The unit is at most so many of the image's larger steps between neighbours, which this share of them exceed.
 const STEPS: f64 = 256.0;
 const STEEP: f64 = 0.02;
 /// So many units away, zero tells nothing more of the curve.
@@ -15,7 +15,7 @@ const FAR_ZERO: f64 = 16.0;
 /// Samples are cut off so many units away, so that their squares have room.
 const MOST: f64 = 1e4;
 
-/// The unit is the width of the picture's bulk, unless an area of markers has stretched that. Zero stays, for the curve's
+/// The unit is the width of the image's bulk, unless an area of markers has stretched that. Zero stays, for the curve's
 /// sake, unless it is far from the bulk.
 #[derive(Clone)]
 pub(crate) struct Units {

@@ -16,7 +16,7 @@ const ZEROS: f64 = 8.0;
 const PROBES: usize = 256;
 /// The logarithm of a block's fine energy is mostly within this of its mean, if the block has only noise.
 const SCATTER: f64 = 0.4;
-/// A block with less than this share of that energy is of another part of the picture.
+/// A block with less than this share of that energy is of another part of the image.
 const QUIET: f64 = 0.25;
 
 pub(super) struct Usable {

@@ -1,4 +1,4 @@
-//! What the applications estimate from a picture: its outliers, its range and tables of its blocks.
+//! What the applications estimate from an image: its outliers, its range and tables of its blocks.
 
 pub(crate) mod outliers;
 pub(crate) mod range;

@@ -1,4 +1,4 @@
-//! Hot pixels and stray markers. A method works on the picture without them, and its result keeps their values.
+//! Hot pixels and stray markers. A method works on the image without them, and its result keeps their values.
 
 use subband_backend::op::{Expr, Reduce, Statistic};
 use subband_backend::{DType, Plane, Program, Result};
@@ -8,7 +8,7 @@ use crate::Noise;
 use crate::statistics::valid;
 use crate::steps::{map, map_each, maps, reduce};
 
-/// A spike stands out from its neighbours by this many widths of the picture's bulk, or by this many given standard deviations.
+/// A spike stands out from its neighbours by this many widths of the image's bulk, or by this many given standard deviations.
 pub(crate) const WIDTHS: f64 = 2.0;
 const DEVIATIONS: f64 = 32.0;
 /// Speckle and photons reach this many widths by themselves.
@@ -21,7 +21,7 @@ const DEAD_LINE: f64 = 16.0;
 /// Where most samples are holes, the bulk reaches this many mean deviations from the mean.
 const MEAN_DEVIATIONS: f64 = 4.0;
 
-/// The range of a picture without its tails.
+/// The range of an image without its tails.
 pub(crate) struct Bulk {
     pub low: Expr,
     pub high: Expr,
@@ -70,7 +70,7 @@ impl Bulk {
     }
 }
 
-/// Where a picture's rows are in its plane. A slice is one row of its volume's.
+/// Where an image's rows are in its plane. A slice is one row of its volume's.
 #[derive(Clone, Copy)]
 pub(crate) struct Neighbours(Option<usize>);
 
@@ -123,7 +123,7 @@ fn without_lone(plane: Plane, near: Neighbours, height: &Expr, of_lines: &Expr) 
 /// Cuts patches of absurd values, which are too large for [`despiked`], down to where their squares are finite.
 pub(crate) fn bounded(program: &Program, level: Expr, scale: &Expr) -> Expr {
     let (least, most) = if program.dtype() == DType::F64 { (1e140, 1e300) } else { (1e15, 1e38) };
-    // A picture that is huge throughout must overflow and be refused, and not come back flat.
+    // An image that is huge throughout must overflow and be refused, and not come back flat.
     let bound = (scale * 1e6).max(least).min(most);
     level.min(&bound).max(bound * -1.0)
 }
@@ -136,7 +136,7 @@ pub(crate) fn set_aside(
     (noise, sigma): (Noise, Option<f64>),
 ) -> Result<Plane> {
     let height = match (noise, sigma) {
-        // This needs no statistic, which saves a pass over a picture in strips.
+        // This needs no statistic, which saves a pass over an image in strips.
         (_, Some(sigma)) if noise.is_additive() => Expr::from(sigma) * DEVIATIONS,
         (_, None) if noise.is_additive() => Bulk::of(program, first, count)?.width() * WIDTHS,
         _ => {

@@ -12,7 +12,7 @@ const STRETCH: f64 = 2.0;
 /// How far out a patch may be and still set LFAD's gray levels, which should span stars and beads.
 const PEAKS: f64 = 64.0;
 
-/// Black and white, unless they are to be each picture's minimum and maximum without its outliers.
+/// Black and white, unless they are to be each image's minimum and maximum without its outliers.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
 pub(crate) struct Range(pub Option<[f64; 2]>);
 
@@ -28,7 +28,7 @@ impl Range {
         }
     }
 
-    /// For pictures whose `noise` has been made white.
+    /// For images whose `noise` has been made white.
     pub fn under(self, noise: Noise) -> Self {
         Self(self.0.filter(|_| noise.is_additive()))
     }
@@ -65,7 +65,7 @@ impl Range {
             });
         }
         let extremes = extremes.into_iter().reduce(|[a, b], [c, d]| [a.min(c), b.max(d)]);
-        let [least, greatest] = extremes.expect("a picture has a plane");
+        let [least, greatest] = extremes.expect("an image has a plane");
         let outlies = |end: &Expr| width.choose((&width * widths).less(bulk.distance(end)), 0.0);
         Ok([
             outlies(&least).choose(&bulk.low - &width * STRETCH, least),
@@ -73,7 +73,7 @@ impl Range {
         ])
     }
 
-    /// Black, and a 255th of the way to white. Of a flat picture, that is 1.
+    /// Black, and a 255th of the way to white. Of a flat image, that is 1.
     pub fn levels(self, program: &mut Program, first: Plane, count: usize) -> Result<[Expr; 2]> {
         if let Some([black, white]) = self.0 {
             return Ok([black.into(), ((white - black) / 255.0).into()]);

@@ -206,7 +206,7 @@ impl Tables {
         self.push(output, Fold::Sum, inner.into(), formula)
     }
 
-    /// Copies a table to the output. One that grows with the picture comes last.
+    /// Copies a table to the output. One that grows with the image comes last.
     pub fn publish(&mut self, table: Table) -> Table {
         self.publish_sum((table.rows, table.cols), 1, table.along(Rows, Columns))
     }

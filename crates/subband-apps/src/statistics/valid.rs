@@ -1,4 +1,4 @@
-//! Statistics of the samples that are there, for a program whose picture has [holes](Program::validity).
+//! Statistics of the samples that are there, for a program whose image has [holes](Program::validity).
 
 use subband_backend::op::{Expr, Statistic, Stencil};
 use subband_backend::{Plane, Program, Result};
@@ -6,7 +6,7 @@ use subband_signal::Extension;
 
 use crate::steps::{Size, filter, map, reduce};
 
-/// 1 where all the samples are there that a filter reads for a result of `size` inside the picture, and elsewhere 0.
+/// 1 where all the samples are there that a filter reads for a result of `size` inside the image, and elsewhere 0.
 pub(crate) fn windows(program: &mut Program, size: Size) -> Result<Option<Plane>> {
     let Some(valid) = program.validity() else { return Ok(None) };
     let sides = [valid.rows + 1 - size.0, valid.cols + 1 - size.1];
@@ -45,7 +45,7 @@ pub(crate) fn reduce_where(
     per_valid(program, found, valid.filter(|_| statistic != Statistic::Peak))
 }
 
-/// The mean of a plane of the picture's size.
+/// The mean of a plane of the image's size.
 pub(crate) fn mean(program: &mut Program, plane: Plane) -> Result<Expr> {
     reduce_where(program, Statistic::Mean, plane, program.validity())
 }

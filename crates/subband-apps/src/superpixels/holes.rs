@@ -1,4 +1,4 @@
-//! Superpixels of a picture whose holes were filled, without those.
+//! Superpixels of an image whose holes were filled, without those.
 
 use subband_backend::{Holes, Result, Rows};
 

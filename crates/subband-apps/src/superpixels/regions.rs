@@ -9,7 +9,7 @@ pub struct Region {
     pub size: usize,
     /// Their mean row and column.
     pub centre: [f64; 2],
-    /// Their mean in each plane of the picture, in its own units. Samples that are NaN are left out.
+    /// Their mean in each plane of the image, in its own units. Samples that are NaN are left out.
     pub mean: Vec<f64>,
 }
 
@@ -24,7 +24,7 @@ impl Region {
         let shape = Shape::from_dims(picture.shape())?;
         if labels.shape() != [shape.rows(), shape.cols()] {
             return Err(Error::Invalid(format!(
-                "labels of {:?} do not fit a picture of {shape}",
+                "labels of {:?} do not fit an image of {shape}",
                 labels.shape()
             )));
         }

@@ -20,7 +20,7 @@ enum Spacing {
     Count(usize),
 }
 
-/// Cuts a picture into small, connected regions that follow its edges. The labels are the same on every device.
+/// Cuts an image into small, connected regions that follow its edges. The labels are the same on every device.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Slic {
     spacing: Spacing,
@@ -28,14 +28,14 @@ pub struct Slic {
     iterations: usize,
     smooth: bool,
     colour: bool,
-    /// Whether each three planes are the [`Spectra`](crate::Spectra) of one picture.
+    /// Whether each three planes are the [`Spectra`](crate::Spectra) of one image.
     spectra: bool,
     range: Range,
     limit: Option<usize>,
 }
 
 impl Slic {
-    /// One superpixel for each square with this side, from 2 to 256. Each plane is a gray picture.
+    /// One superpixel for each square with this side, from 2 to 256. Each plane is a gray image.
     pub fn step(side: usize) -> Self {
         let spacing = Spacing::Step(side);
         Self {
@@ -70,37 +70,37 @@ impl Slic {
         Self { smooth, ..self }
     }
 
-    /// Whether each three planes are the red, green and blue of one sRGB picture.
+    /// Whether each three planes are the red, green and blue of one sRGB image.
     pub fn with_colour(self, colour: bool) -> Self {
         Self { colour, ..self }
     }
 
-    /// Gives black and white, such as 0 and 255. By default they are each picture's minimum and maximum without its outliers.
+    /// Gives black and white, such as 0 and 255. By default they are each image's minimum and maximum without its outliers.
     pub fn with_range(self, black: f64, white: f64) -> Self {
         Self { range: Range(Some([black, white])), ..self }
     }
 
-    /// Refuses a picture that needs more than this many bytes on the device.
+    /// Refuses an image that needs more than this many bytes on the device.
     pub fn with_limit(self, limit: usize) -> Self {
         Self { limit: Some(limit), ..self }
     }
 
-    /// The same for pictures that are stored as `origin` says: with their colours, and their fixed range unless it has one.
+    /// The same for images that are stored as `origin` says: with their colours, and their fixed range unless it has one.
     pub fn suited_to(&self, origin: &Origin) -> Self {
         let range = Range(self.range.0.or(origin.fixed_range()));
         Self { colour: self.colour || origin.channels().is_colour(), range, ..self.clone() }
     }
 
-    /// The same for three [`Spectra`](crate::Spectra) of each picture, which bring their own range.
+    /// The same for three [`Spectra`](crate::Spectra) of each image, which bring their own range.
     pub fn for_spectra(&self) -> Self {
         Self { colour: true, spectra: true, range: Range::default(), ..self.clone() }
     }
 
-    /// Checks the settings, and returns the step for pictures of `(rows, cols)`.
+    /// Checks the settings, and returns the step for images of `(rows, cols)`.
     pub fn step_for(&self, (rows, cols): (usize, usize)) -> Result<usize> {
         check_range("the compactness", self.compactness, 1.0..=100.0)?;
         check_range("the number of iterations", self.iterations, 1..=1000)?;
-        check_range("a side of the picture", rows.max(cols), 1..=LocalMeans::MAX_SIDE)?;
+        check_range("a side of the image", rows.max(cols), 1..=LocalMeans::MAX_SIDE)?;
         self.range.check()?;
         match self.spacing {
             Spacing::Step(step) => check_range("the step", step, STEPS).map(|()| step),
@@ -112,7 +112,7 @@ impl Slic {
         }
     }
 
-    /// Compiles it for pictures of `shape`, and allocates its scratch.
+    /// Compiles it for images of `shape`, and allocates its scratch.
     pub fn plan<T: Real>(&self, device: &Device, shape: impl Into<Shape>) -> Result<SlicPlan<T>> {
         let shape = shape.into();
         let (program, output) = self.program(T::DTYPE, shape)?;
@@ -121,12 +121,12 @@ impl Slic {
         Analysis::new(device, &program, [shape, output]).map(SlicPlan)
     }
 
-    /// The program from pictures of `shape` to their labels, and the shape of those.
+    /// The program from images of `shape` to their labels, and the shape of those.
     pub fn program(&self, dtype: DType, shape: Shape) -> Result<(Program, Shape)> {
         self.program_with(dtype, shape, false)
     }
 
-    /// [`Self::program`], which takes the pictures [with their validity](subband_backend::WithValidity) if they have `holes`.
+    /// [`Self::program`], which takes the images [with their validity](subband_backend::WithValidity) if they have `holes`.
     pub fn program_with(
         &self,
         dtype: DType,
@@ -139,7 +139,7 @@ impl Slic {
         shape.check_input()?;
         if !shape.batch().is_multiple_of(channels) {
             return Err(Error::Invalid(format!(
-                "{shape} does not have {channels} planes for each picture"
+                "{shape} does not have {channels} planes for each image"
             )));
         }
         let output = match shape.batch() / channels {
@@ -169,7 +169,7 @@ impl Slic {
         };
         let (colours, clusters) = (integers(channels), integers(1)[0]);
         let lab = if self.spectra {
-            // As one tall gray picture, they all get the same linear scale.
+            // As one tall gray image, they all get the same linear scale.
             let first = if self.smooth { smoothed(program, input)? } else { input };
             let tall = |plane: Plane| vec![plane.value.plane(plane.offset, 3 * size.0, size.1)];
             Lab::new(tall(first), ends, false, tall(colours[0]))
@@ -205,7 +205,7 @@ fn smoothed(program: &mut Program, first: Plane) -> Result<Plane> {
 pub struct SlicPlan<T: Real>(Analysis<T>);
 
 impl<T: Real> SlicPlan<T> {
-    /// The shape of its labels: a plane for each picture.
+    /// The shape of its labels: a plane for each image.
     pub fn output_shape(&self) -> Shape {
         self.0.output_shape()
     }

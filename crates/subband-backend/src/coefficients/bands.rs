@@ -9,16 +9,16 @@ use crate::{
     Span,
 };
 
-/// The bands of a transformed picture, in a device's memory.
+/// The bands of a transformed image, in a device's memory.
 ///
-/// They remember their transform and the picture's size, so the inverse needs no arguments. They also remember its
+/// They remember their transform and the image's size, so the inverse needs no arguments. They also remember its
 /// [`Holes`], which a session's inverse restores and a [`Plan`]'s leaves filled.
 pub struct Coefficients<T: Element> {
     pub(crate) device: Device,
     pub(crate) buffers: Vec<Box<dyn Buffer>>,
     planes: Bands<Plane>,
     layout: Layout,
-    /// Those of the picture, which was filled before its transform.
+    /// Those of the image, which was filled before its transform.
     pub(crate) holes: Option<Holes>,
     sample: PhantomData<T>,
 }
@@ -40,7 +40,7 @@ impl<T: Element> Coefficients<T> {
         })
     }
 
-    /// The transform, and the sizes of the picture and the bands.
+    /// The transform, and the sizes of the image and the bands.
     pub fn layout(&self) -> &Layout {
         &self.layout
     }
@@ -57,7 +57,7 @@ impl<T: Element> Coefficients<T> {
     }
 
     /// [`Self::band`] without the transform's [margin](crate::Transform::margin), so that it lines
-    /// up with the picture.
+    /// up with the image.
     pub fn cropped_band(&self, band: Band) -> Result<ArrayD<T>> {
         let (whole, margin) = (self.band(band)?, self.layout.transform().margin());
         if margin == 0 {

@@ -27,7 +27,7 @@ pub(super) fn put_out(program: &mut Program, planes: &[Plane]) -> Result<()> {
     program.push(Gather::copying(planes.iter().copied().zip(outputs)))
 }
 
-/// A program whose inputs are the coefficients of `layout`, with each signal as a picture of its own.
+/// A program whose inputs are the coefficients of `layout`, with each signal as an image of its own.
 pub(super) fn program_on(layout: &Layout, dtype: DType) -> (Program, Bands<Plane>) {
     let layout = layout.itemised();
     let mut program = layout.empty_program(dtype);
@@ -50,7 +50,7 @@ impl<T: Element> Coefficients<T> {
         self.device.synchronize().map(|()| outputs)
     }
 
-    /// A row of numbers for each picture, from one output.
+    /// A row of numbers for each image, from one output.
     pub(super) fn numbers(&self, buffer: &dyn Buffer) -> Result<Array2<f64>> {
         let batch = self.layout().batch();
         let numbers: ArrayD<T> = host::download(

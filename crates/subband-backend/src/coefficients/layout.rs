@@ -23,7 +23,7 @@ struct Parts {
 }
 
 impl Layout {
-    /// Checks that `transform` applies to pictures of `shape`.
+    /// Checks that `transform` applies to images of `shape`.
     pub fn new(transform: impl Transform, shape: impl Into<Shape>) -> Result<Self> {
         let shape = shape.into();
         if !(1..=3).contains(&transform.dims()) {
@@ -36,7 +36,7 @@ impl Layout {
         Self::shared(Arc::new(transform), shape)
     }
 
-    /// The same for a picture. A transform of three dimensions takes its [`Volumes`].
+    /// The same for an image. A transform of three dimensions takes its [`Volumes`].
     pub fn of(transform: impl Transform, picture: &Description) -> Result<Self> {
         picture.shape.check_input_in(1)?;
         let shape =
@@ -91,7 +91,7 @@ impl Layout {
         Ok(plane.map_or(shape, |plane| shape.with_depth(plane.0)))
     }
 
-    /// The number of signals, pictures or volumes, each of which is transformed alone.
+    /// The number of signals, images or volumes, each of which is transformed alone.
     pub fn batch(&self) -> usize {
         self.program_batch() * if self.transform().dims() == 1 { self.shape().rows() } else { 1 }
     }
@@ -140,7 +140,7 @@ impl Layout {
         program.check_complete().map(|()| program)
     }
 
-    /// The program of one wavelet level of pictures, with all four bands in one value and the lowpass first. Those are
+    /// The program of one wavelet level of images, with all four bands in one value and the lowpass first. Those are
     /// a network's channels. It is for subband's own bindings.
     #[doc(hidden)]
     pub fn stacked_program(&self, direction: Direction, dtype: DType) -> Result<Program> {
@@ -151,7 +151,7 @@ impl Layout {
         let image = self.image(|samples| declare(splits, samples));
         let Bands { lowpass, scales } = &self.0.planes;
         let (Some(lowpass), [details], 2) = (lowpass, &scales[..], self.transform().dims()) else {
-            return Err(Error::Invalid("only one level of pictures has its bands stacked".into()));
+            return Err(Error::Invalid("only one level of images has its bands stacked".into()));
         };
         let sizes = [&[*lowpass], &details[..]].concat();
         let planes = declare(!splits, samples(&sizes)).planes(&sizes);
@@ -174,7 +174,7 @@ impl Layout {
 
     /// How far a sample's effect reaches through the transform and back, and the step of the shifts that keep its
     /// lattices. So a block that starts on a multiple of the second, with the first as its overlap, gives what the
-    /// whole picture does. Neither depends on the picture's size.
+    /// whole image does. Neither depends on the image's size.
     pub fn halo(&self) -> Result<(usize, usize)> {
         if self.transform().dims() != 2 {
             return Err(Error::Invalid(

@@ -10,7 +10,7 @@ use crate::{Band, Bands, Coefficients, Error, Plane, Real, Result};
 /// The counts that share a bin. More of them wait less for each other, and stay exact in `f32` for longer.
 const LANES: usize = 64;
 
-/// The statistics of one band of one picture.
+/// The statistics of one band of one image.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 #[allow(missing_docs)]
@@ -24,7 +24,7 @@ pub struct BandStatistics {
 }
 
 impl<T: Real> Coefficients<T> {
-    /// Those of every band, for each picture of the batch. They describe its texture.
+    /// Those of every band, for each image of the batch. They describe its texture.
     pub fn statistics(&self) -> Result<Vec<Bands<BandStatistics>>> {
         let ((mut program, bands), mut numbers) = (program_on(self.layout(), T::DTYPE), Vec::new());
         for (_, &plane) in bands.iter() {
@@ -65,7 +65,7 @@ impl<T: Real> Coefficients<T> {
     }
 
     /// How many of a band's coefficients are in each of 1 to 65,536 equal `bins` of `range`, with a row for each
-    /// picture of the batch. The end bins also take what lies beyond them.
+    /// image of the batch. The end bins also take what lies beyond them.
     pub fn histogram(
         &self,
         band: Band,

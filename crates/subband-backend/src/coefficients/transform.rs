@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use crate::{Plane, Program, Result};
 
-/// An invertible decomposition of a picture into bands, written once for all devices.
+/// An invertible decomposition of an image into bands, written once for all devices.
 ///
 /// Its `Debug` form must show every parameter that changes the coefficients: that is how a plan knows its own coefficients.
 pub trait Transform: Any + Debug + Send + Sync {
-    /// The `(rows, cols)` of each band of a picture of that size, or why there are none.
+    /// The `(rows, cols)` of each band of an image of that size, or why there are none.
     fn band_sizes(&self, rows: usize, cols: usize) -> Result<Bands<(usize, usize)>>;
 
     /// Appends the ops that make `bands` from `image`. The bands of a scale share one value.
@@ -19,12 +19,12 @@ pub trait Transform: Any + Debug + Send + Sync {
 
     /// The axes that it works along: 2, or 1 for each row alone, or 3 for volumes.
     ///
-    /// A volume's plane has a row for each [slice](Program::slice), and its depth changes as a picture's height would.
+    /// A volume's plane has a row for each [slice](Program::slice), and its depth changes as an image's height would.
     fn dims(&self) -> usize {
         2
     }
 
-    /// How many samples each band has on every side of the picture's own, if it pads all round.
+    /// How many samples each band has on every side of the image's own, if it pads all round.
     fn margin(&self) -> usize {
         0
     }

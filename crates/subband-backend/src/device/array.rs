@@ -6,7 +6,7 @@ use ndarray::{ArrayBase, ArrayD, ArrayRef, ArrayViewD, ArrayViewMutD, Data, Dime
 use crate::device::host;
 use crate::{Buffer, Device, Element, Error, Result, Shape, Span};
 
-/// A picture, or a batch of them, in a device's memory.
+/// An image, or a batch of them, in a device's memory.
 pub struct DeviceArray<T: Element> {
     pub(crate) device: Device,
     pub(crate) buffer: Box<dyn Buffer>,
@@ -48,7 +48,7 @@ impl<T: Element> DeviceArray<T> {
 
     /// Overwrites it with a host array of the same shape. NaN and infinity are refused.
     pub fn assign<D: Dimension>(&mut self, array: &ArrayRef<T, D>) -> Result<()> {
-        host::check_shape("the picture", Shape::from_dims(array.shape())?, self.shape)?;
+        host::check_shape("the image", Shape::from_dims(array.shape())?, self.shape)?;
         self.write(&host::checked_samples(array, &self.device)?)
     }
 

@@ -18,7 +18,7 @@ impl Device {
         self.0.info()
     }
 
-    /// Plans `transform` for pictures of `shape`.
+    /// Plans `transform` for images of `shape`.
     pub fn plan<T: Element>(
         &self,
         transform: impl Transform,

@@ -36,7 +36,7 @@ fn in_row_order<T: Element, D: Dimension>(
     device: &Device,
 ) -> Result<Vec<T>> {
     let across = Axis(array.ndim() - 1);
-    // Of a transposed picture, the next row finds a narrow block's lines still in the cache.
+    // Of a transposed image, the next row finds a narrow block's lines still in the cache.
     let transposed = array.stride_of(across).unsigned_abs() * size_of::<T>() >= 64;
     let width = if transposed { 64 } else { array.len_of(across) };
     let ordered = filled(device, Shape::from_dims(array.shape())?, |samples| {
@@ -146,13 +146,13 @@ fn too_little(bytes: usize) -> Error {
     Error::OutOfMemory(format!("the host has too little memory for {more} MiB more"))
 }
 
-/// A picture of zeros, or an error in place of an abort.
+/// An image of zeros, or an error in place of an abort.
 pub fn array<T: Element>(shape: Shape) -> Result<ArrayD<T>> {
     ArrayD::from_shape_vec(shape.dims(), zeros(shape.samples())?)
         .map_err(|error| Error::Invalid(error.to_string()))
 }
 
-/// `mapv` of a picture into row-major order, or an error in place of an abort.
+/// `mapv` of an image into row-major order, or an error in place of an abort.
 pub fn mapped<A: Copy, T: Element>(
     picture: &ArrayRef<A, IxDyn>,
     map: impl Fn(A) -> T,

@@ -175,7 +175,7 @@ pub enum Output<'a> {
     Host(&'a mut [u8]),
 }
 
-/// Evenly spaced runs of bytes in a buffer, such as one band of every picture of a batch.
+/// Evenly spaced runs of bytes in a buffer, such as one band of every image of a batch.
 /// On the host the runs lie end to end.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Span {

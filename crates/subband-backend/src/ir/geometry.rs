@@ -25,7 +25,7 @@ pub(crate) struct Geometry {
 }
 
 impl Geometry {
-    /// The error says why the program needs the whole picture at once.
+    /// The error says why the program needs the whole image at once.
     pub fn of(program: &Program) -> Result<Self, &'static str> {
         let ties = program.ops().iter().map(ties).collect::<Result<Vec<_>, _>>()?;
         let pitches = pitches(ties.iter().flatten().collect()).ok_or(MISALIGNED)?;
@@ -62,14 +62,14 @@ impl Geometry {
         Ok(Self { planes, rows, halo, period })
     }
 
-    /// The most by which the last row of a plane lies from the end of the picture.
+    /// The most by which the last row of a plane lies from the end of the image.
     pub fn overhang(&self) -> usize {
         let ends = self.planes.iter().map(|(plane, pitch)| plane.rows * pitch);
         ends.map(|end| end.abs_diff(self.rows)).max().unwrap_or(0)
     }
 
-    /// `program` for a picture of `height`, which is shorter by a multiple of the period, and what stands there for
-    /// each of [`Self::planes`]. Its constants stay those of the whole picture.
+    /// `program` for an image of `height`, which is shorter by a multiple of the period, and what stands there for
+    /// each of [`Self::planes`]. Its constants stay those of the whole image.
     pub fn shrink(&self, program: &Program, height: usize) -> Result<(Program, Vec<Plane>)> {
         let missing = self.rows - height;
         let mut strip = Program::new(program.dtype(), program.batch());
@@ -106,7 +106,7 @@ fn ties(op: &Op) -> Result<Vec<Tie>, &'static str> {
         Reach::Local(ties) => ties,
         Reach::Global(why) => return Err(why),
         Reach::Reduction if op.reads().into_iter().all(is_number) => return Ok(Vec::new()),
-        Reach::Reduction => return Err("it takes statistics of the whole picture"),
+        Reach::Reduction => return Err("it takes statistics of the whole image"),
     };
     if op.writes().into_iter().any(is_number) && !op.reads().into_iter().all(is_number) {
         return Err(TOO_FAR);

@@ -29,7 +29,7 @@ impl Half {
     pub const BYTES: usize = 2;
 }
 
-/// A flat array of a program: `samples` for each picture of the batch, one picture after another.
+/// A flat array of a program: `samples` for each image of the batch, one image after another.
 ///
 /// It holds one or more [`Plane`]s, and one op writes all of it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -37,13 +37,13 @@ impl Half {
 pub struct Value {
     /// Its place in [`Program::values`].
     pub index: usize,
-    /// Its length, for one picture.
+    /// Its length, for one image.
     pub samples: usize,
     /// The type of its samples.
     pub dtype: DType,
     /// Who provides it.
     pub role: Role,
-    /// Whether it describes the whole picture, and so is the same for every strip of it.
+    /// Whether it describes the whole image, and so is the same for every strip of it.
     pub is_table: bool,
 }
 
@@ -65,13 +65,13 @@ impl Value {
     }
 }
 
-/// A row-major 2-D array within a [`Value`], at the same place for each picture of the batch.
+/// A row-major 2-D array within a [`Value`], at the same place for each image of the batch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Plane {
     /// The array that holds it.
     pub value: Value,
-    /// Its first sample within one picture's share of the value.
+    /// Its first sample within one image's share of the value.
     pub offset: usize,
     /// Its height.
     pub rows: usize,
@@ -105,13 +105,13 @@ impl Plane {
         Self { rows: planes[0].rows * planes.len(), ..planes[0] }
     }
 
-    /// Where it starts in its value, for picture `item` of the batch.
+    /// Where it starts in its value, for image `item` of the batch.
     pub fn start(self, item: usize) -> usize {
         item * self.value.samples + self.offset
     }
 }
 
-/// A straight line of ops, run on each picture of a batch.
+/// A straight line of ops, run on each image of a batch.
 ///
 /// [`Program::push`] checks every op, so a backend can rely on this: planes lie within their
 /// values and have the sizes that the op implies, and each value is written once and whole before
@@ -191,7 +191,7 @@ impl Program {
         }
     }
 
-    /// A plane of the picture's size that is 0 at its filled holes and 1 elsewhere, if it has any. Statistics leave those out.
+    /// A plane of the image's size that is 0 at its filled holes and 1 elsewhere, if it has any. Statistics leave those out.
     pub fn validity(&self) -> Option<Plane> {
         self.validity
     }
@@ -201,7 +201,7 @@ impl Program {
         self.validity = validity;
     }
 
-    /// The rows and columns of a slice, if its picture is a volume. The plane of a volume has a row for each slice.
+    /// The rows and columns of a slice, if its image is a volume. The plane of a volume has a row for each slice.
     pub fn slice(&self) -> Option<(usize, usize)> {
         self.slice
     }
@@ -348,7 +348,7 @@ impl Program {
         self.dtype
     }
 
-    /// The number of pictures.
+    /// The number of images.
     pub fn batch(&self) -> usize {
         self.batch
     }

@@ -1,6 +1,6 @@
 //! Cuts a program at its reductions, so that each piece is local and can go through in strips.
 //!
-//! No picture is stored between the stages: each starts again from the inputs, with the results of the reductions so far.
+//! No image is stored between the stages: each starts again from the inputs, with the results of the reductions so far.
 
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
@@ -19,13 +19,13 @@ pub(crate) enum Feed {
     Input(usize),
     /// The result of the op with this number.
     Reduction(usize),
-    /// Each row's number in the whole picture, which a strip cannot tell.
+    /// Each row's number in the whole image, which a strip cannot tell.
     RowNumbers,
     /// Each sample's [`Term::Coin`], likewise.
     Coins,
 }
 
-/// What one pass over the picture makes.
+/// What one pass over the image makes.
 pub(crate) struct Stage {
     /// The numbers of the ops that the host works out from it. A stage with none makes outputs.
     pub reductions: Vec<usize>,
@@ -42,7 +42,7 @@ fn is_reduction(op: &Op) -> bool {
     matches!(op.definition().reach(), Reach::Reduction) && !op.reads().into_iter().all(is_number)
 }
 
-/// The stages of a program for one picture, in order.
+/// The stages of a program for one image, in order.
 pub(crate) fn stages(whole: &Program) -> Result<Vec<Stage>> {
     // A value's depth is the number of passes that must come before it.
     let mut depths = vec![0; whole.values().len()];
@@ -154,7 +154,7 @@ impl Stage {
         Ok(())
     }
 
-    /// Has a formula read what depends on its place in the whole picture.
+    /// Has a formula read what depends on its place in the whole image.
     fn feed_places(&mut self, op: &mut Op, known: &mut HashMap<(Feed, usize, usize), Plane>) {
         let Op::Map(map) = op else { return };
         let written = map.outputs[0].0;

@@ -1,4 +1,4 @@
-//! A source under another origin, and an origin under another picture's description.
+//! A source under another origin, and an origin under another image's description.
 
 use std::ops::Deref;
 
@@ -50,7 +50,7 @@ impl Origin {
     pub fn like(&self, shape: Shape, other: &Description) -> Result<Self> {
         if (shape.rows(), shape.cols()) != (other.shape.rows(), other.shape.cols()) {
             return Err(Error::Invalid(format!(
-                "a picture of {shape} does not lie where one of {} does: they need the same rows and columns",
+                "an image of {shape} does not lie where one of {} does: they need the same rows and columns",
                 other.shape
             )));
         }

@@ -135,7 +135,7 @@ impl InMemory {
         self.begun.as_ref().ok_or_else(|| Error::Invalid("no job has written a result".into()))
     }
 
-    /// A copy of a picture, which `threads` read. Its samples must be finite.
+    /// A copy of an image, which `threads` read. Its samples must be finite.
     pub fn holding(picture: &dyn Source, threads: &HostThreads, watch: Watch<'_>) -> Result<Self> {
         let (description, mut copy) = (picture.description()?, Self::default());
         let dtype = description.origin.sample_type().precision();
@@ -155,10 +155,10 @@ impl InMemory {
         Ok(copy)
     }
 
-    /// The picture that it holds. It is copied only if its samples are of another type.
+    /// The image that it holds. It is copied only if its samples are of another type.
     pub fn into_array<T: Element>(mut self) -> Result<ArrayD<T>> {
         let Description { shape, layout: None, .. } = self.begun()?.0 else {
-            return Err(Error::Invalid("the result is coefficients, and not a picture".into()));
+            return Err(Error::Invalid("the result is coefficients, and not an image".into()));
         };
         let samples: Box<dyn Any> = match self.ports.remove(0) {
             port if port.samples().dtype() != T::DTYPE => {

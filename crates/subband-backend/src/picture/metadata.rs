@@ -1,4 +1,4 @@
-//! What a file says about its picture, in terms that no one format owns. Coefficient files hold it as JSON.
+//! What a file says about its image, in terms that no one format owns. Coefficient files hold it as JSON.
 
 use std::any::Any;
 use std::collections::BTreeMap;
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::place::{Geo, Spacing, VoxelTransform};
 
-/// The kind of file that a picture came from.
+/// The kind of file that an image came from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -104,7 +104,7 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-/// What describes a picture beside its samples. Its numbers are finite.
+/// What describes an image beside its samples. Its numbers are finite.
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -124,7 +124,7 @@ pub struct Metadata {
     /// A label for each page, or none.
     #[serde(skip_serializing_if = "is_default")]
     pub labels: Vec<String>,
-    /// What is said about each picture of an OME file that has several. Its own spacing and bands are then those that they share.
+    /// What is said about each image of an OME file that has several. Its own spacing and bands are then those that they share.
     #[serde(skip_serializing_if = "is_default")]
     pub series: Vec<Metadata>,
     /// Where it is on the map.
@@ -151,7 +151,7 @@ pub struct Metadata {
     /// What only its own kind of file understands: GDAL's items, ImageJ's settings or NIfTI's fields.
     #[serde(skip_serializing_if = "is_default")]
     pub items: BTreeMap<String, String>,
-    /// Whether the samples measure the picture, as edges and labels do, and are not on its scale.
+    /// Whether the samples measure the image, as edges and labels do, and are not on its scale.
     #[serde(skip_serializing_if = "is_default")]
     pub measured: bool,
     /// What the reader has to tell the user, such as pages that it left out.
@@ -230,13 +230,13 @@ impl Metadata {
         Self { labels: Vec::new(), ..self }
     }
 
-    /// Adds a last axis of `count` bands, which share a page if the picture is on the map.
+    /// Adds a last axis of `count` bands, which share a page if the image is on the map.
     pub fn push_bands(&mut self, count: usize) {
         let kind = if self.geo.is_some() { AxisKind::Sample } else { AxisKind::Channel };
         self.axes.extend((count > 1).then_some((kind, count)));
     }
 
-    /// The same for a picture whose first sample lies at this row and column of its own.
+    /// The same for an image whose first sample lies at this row and column of its own.
     pub fn shifted(mut self, first: [f64; 2]) -> Self {
         self.geo.iter_mut().for_each(|geo| geo.shift(first));
         self.qform.iter_mut().chain(&mut self.sform).for_each(|affine| affine.shift(first));

@@ -1,4 +1,4 @@
-//! Pictures: their shapes, how they were stored, and where their rows come from and go to.
+//! Images: their shapes, how they were stored, and where their rows come from and go to.
 
 pub(crate) mod alpha;
 pub(crate) mod described;

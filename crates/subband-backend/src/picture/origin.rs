@@ -1,4 +1,4 @@
-//! How a picture was stored.
+//! How an image was stored.
 
 use std::sync::Arc;
 
@@ -90,7 +90,7 @@ impl SampleType {
     }
 }
 
-/// What the leading axis of a picture's array means. Coefficient files have these names.
+/// What the leading axis of an image's array means. Coefficient files have these names.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -138,7 +138,7 @@ impl Channels {
     }
 }
 
-/// How a picture was stored, so that what is made from it can be stored alike.
+/// How an image was stored, so that what is made from it can be stored alike.
 ///
 /// The default is 8-bit gray.
 #[derive(Debug, Clone)]
@@ -147,7 +147,7 @@ pub struct Origin {
     channels: Channels,
     /// The minimum and the maximum.
     extent: Option<[f64; 2]>,
-    /// The same without outliers, if the picture was searched for them.
+    /// The same without outliers, if the image was searched for them.
     inliers: Option<[f64; 2]>,
     /// Black and white, if someone chose them.
     range: Option<[f64; 2]>,
@@ -166,7 +166,7 @@ pub struct ArrayAxes {
 }
 
 impl Origin {
-    /// A picture with such samples and channels.
+    /// An image with such samples and channels.
     pub fn new(sample_type: SampleType, channels: Channels) -> Self {
         Self {
             dtype: sample_type,
@@ -187,7 +187,7 @@ impl Origin {
         Self::new(sample_type, channels).with_metadata(self.metadata.of_measurements())
     }
 
-    /// The same for another picture on its scale, whose own values and holes are yet to be found.
+    /// The same for another image on its scale, whose own values and holes are yet to be found.
     pub fn alike(&self, channels: Channels) -> Self {
         Self { channels, extent: None, inliers: None, holes: None, ..self.clone() }
     }
@@ -285,7 +285,7 @@ impl Origin {
     }
 
     /// Black and white: as chosen, or 0 and 255 for 8 bits, or else the minimum and the maximum of
-    /// the picture that was read, without its outliers.
+    /// the image that was read, without its outliers.
     pub fn range(&self) -> Option<[f64; 2]> {
         self.fixed_range().or(self.inliers())
     }
@@ -295,7 +295,7 @@ impl Origin {
         self.range.or((self.dtype == SampleType::Uint8).then_some([0.0, 255.0]))
     }
 
-    /// The minimum and the maximum of the picture that was read.
+    /// The minimum and the maximum of the image that was read.
     pub fn extent(&self) -> Option<[f64; 2]> {
         self.extent
     }

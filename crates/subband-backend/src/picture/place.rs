@@ -1,4 +1,4 @@
-//! Where a picture's samples are: on the map, in a scanner, or just apart from each other.
+//! Where an image's samples are: on the map, in a scanner, or just apart from each other.
 
 use serde::{Deserialize, Serialize};
 

@@ -212,7 +212,7 @@ fn check_result(band: Option<Band>, samples: Samples<'_>) -> Result<()> {
     }
     let what = band.map_or("the result".into(), |band| format!("band {band}"));
     Err(Error::NotFinite(format!(
-        "{what} overflowed {}: choose a wider precision, or rescale the picture",
+        "{what} overflowed {}: choose a wider precision, or rescale the image",
         samples.dtype()
     )))
 }

@@ -1,10 +1,10 @@
-//! What a job took from a picture.
+//! What a job took from an image.
 
 use crate::{
     Description, Error, HostThreads, Result, Rows, SampleType, Samples, SamplesMut, Sink, Source,
 };
 
-/// Takes a job's result, and gives another sink the picture less that result. After a denoiser, that is the noise it removed.
+/// Takes a job's result, and gives another sink the image less that result. After a denoiser, that is the noise it removed.
 pub struct Residual<'a> {
     picture: &'a dyn Source,
     sink: &'a mut dyn Sink,
@@ -18,7 +18,7 @@ impl<'a> Residual<'a> {
         Self { picture, sink, differences: Vec::new(), words: Vec::new() }
     }
 
-    /// How the residual of such a picture is stored: as floats, since it has both signs.
+    /// How the residual of such an image is stored: as floats, since it has both signs.
     pub fn stored_as(picture: &crate::Origin) -> crate::Origin {
         picture.measured(SampleType::Float32, picture.channels()).with_axes(picture.axes().cloned())
     }
@@ -33,7 +33,7 @@ impl Sink for Residual<'_> {
         let shape = self.picture.description()?.shape;
         if result.shape != shape || result.layout.is_some() {
             return Err(Error::Invalid(format!(
-                "a residual needs a result of {shape}, like its picture"
+                "a residual needs a result of {shape}, like its image"
             )));
         }
         let holes = result.origin.holes().map(|holes| (**holes).clone());

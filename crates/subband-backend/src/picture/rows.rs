@@ -11,23 +11,23 @@ use crate::{
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Description {
-    /// The shape of the picture, even if the samples are its coefficients.
+    /// The shape of the image, even if the samples are its coefficients.
     pub shape: Shape,
     /// The type that holds the samples exactly.
     pub dtype: DType,
-    /// How the picture was stored.
+    /// How the image was stored.
     pub origin: Origin,
     /// The transform and its bands, if the samples are coefficients.
     pub layout: Option<Layout>,
 }
 
 impl Description {
-    /// A picture whose samples are as `origin` says.
+    /// An image whose samples are as `origin` says.
     pub fn picture(shape: Shape, origin: Origin) -> Self {
         Self { shape, dtype: origin.sample_type().precision(), origin, layout: None }
     }
 
-    /// Coefficients of a picture that was stored as `origin` says.
+    /// Coefficients of an image that was stored as `origin` says.
     pub fn coefficients(layout: Layout, dtype: DType, origin: Origin) -> Self {
         Self { shape: layout.shape(), dtype, origin, layout: Some(layout) }
     }
@@ -43,7 +43,7 @@ impl Description {
         Self { dtype, ..self }
     }
 
-    /// Each of its arrays, with its shape: the picture, or every band.
+    /// Each of its arrays, with its shape: the image, or every band.
     pub fn arrays(&self) -> Vec<(Option<Band>, Shape)> {
         let Some(layout) = &self.layout else { return vec![(None, self.shape)] };
         layout
@@ -79,7 +79,7 @@ pub(super) const PIECE: usize = 1 << 18;
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Rows {
-    /// The band that they are in, or none for a picture.
+    /// The band that they are in, or none for an image.
     pub band: Option<Band>,
     /// The plane's place in the batch.
     pub plane: usize,
@@ -94,23 +94,23 @@ impl Rows {
     }
 }
 
-/// A picture or its coefficients, which are read a few rows at a time, in any order and any number of times.
+/// An image or its coefficients, which are read a few rows at a time, in any order and any number of times.
 pub trait Source: Sync {
     /// What it holds.
     fn description(&self) -> Result<Description>;
 
     /// Fills `samples`, which are as many as `rows` have, with the nearest values of their type.
     ///
-    /// A picture's missing samples are NaN, or its origin's [nodata](Origin::nodata).
+    /// An image's missing samples are NaN, or its origin's [nodata](Origin::nodata).
     fn read(&self, rows: &Rows, samples: SamplesMut<'_>) -> Result<()>;
 
-    /// All its bytes, if they are in host memory as `dtype` and as a program takes them: a picture's planes end to
+    /// All its bytes, if they are in host memory as `dtype` and as a program takes them: an image's planes end to
     /// end, or as in [`Coefficients::memory`](crate::Coefficients::memory). They are then not copied.
     fn memory(&self, _dtype: DType) -> Option<Vec<&[u8]>> {
         None
     }
 
-    /// A picture's planes end to end, if they are in host memory with 8 or 16 bits. They then cross a GPU's bus as they are.
+    /// An image's planes end to end, if they are in host memory with 8 or 16 bits. They then cross a GPU's bus as they are.
     fn packed(&self) -> Option<Packed<'_>> {
         None
     }

@@ -2,14 +2,14 @@ use std::fmt::{self, Display};
 
 use crate::{Error, Limit, Result};
 
-/// The size of one picture, `(rows, cols)`, or of a batch, `(batch, rows, cols)`.
+/// The size of one image, `(rows, cols)`, or of a batch, `(batch, rows, cols)`.
 ///
 /// Colour planes, pages and frames all go in the batch. Work in three dimensions takes the batch for the depth of one volume, or
 /// takes `(volumes, depth, rows, cols)`. Work in one dimension takes each row for a signal, or takes a single length.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Shape {
     batch: Option<usize>,
-    /// With four axes, so many pictures of the batch are one volume.
+    /// With four axes, so many images of the batch are one volume.
     depth: Option<usize>,
     /// Whether its one row has no axis.
     is_signal: bool,
@@ -36,7 +36,7 @@ impl Shape {
         }
     }
 
-    /// The number of pictures, or of slices in all its volumes.
+    /// The number of images, or of slices in all its volumes.
     pub fn batch(self) -> usize {
         self.batch.unwrap_or(1)
     }
@@ -56,7 +56,7 @@ impl Shape {
         self.cols
     }
 
-    /// The axes as an array has them: two for one picture, three for a batch.
+    /// The axes as an array has them: two for one image, three for a batch.
     pub fn dims(self) -> Vec<usize> {
         self.axes().collect()
     }
@@ -97,7 +97,7 @@ impl Shape {
         self.batch().saturating_mul(self.rows).saturating_mul(self.cols)
     }
 
-    /// Whether it can be the input of work on pictures.
+    /// Whether it can be the input of work on images.
     pub fn check_input(self) -> Result<()> {
         self.check_input_in(2)
     }
@@ -107,7 +107,7 @@ impl Shape {
         Limit::Pixels.check(self.samples() as u64, self)?;
         match (dims, self.axes().count()) {
             (2, 1) => Err(Error::Invalid(format!(
-                "an array of shape [{self}] is no picture: dwt and swt take a signal with dims 1"
+                "an array of shape [{self}] is no image: dwt and swt take a signal with dims 1"
             ))),
             (2, 4) => Err(no_picture(&self.dims())),
             (3, 1 | 2) => Err(Error::Invalid(format!(
@@ -117,11 +117,11 @@ impl Shape {
         }
     }
 
-    /// Only a signal may be longer than a picture's side.
+    /// Only a signal may be longer than an image's side.
     pub(crate) fn check_in(self, dims: usize) -> Result<()> {
         if self.samples() == 0 {
             return Err(Error::Invalid(format!(
-                "the picture is empty ({self}): every axis needs at least one sample"
+                "the image is empty ({self}): every axis needs at least one sample"
             )));
         }
         let longest =
@@ -137,7 +137,7 @@ impl Shape {
 
 fn no_picture(dims: &[usize]) -> Error {
     Error::Invalid(format!(
-        "an array of shape {dims:?} is no picture: give [rows, cols] or [batch, rows, cols]"
+        "an array of shape {dims:?} is no image: give [rows, cols] or [batch, rows, cols]"
     ))
 }
 

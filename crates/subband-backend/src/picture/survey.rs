@@ -1,4 +1,4 @@
-//! What must be known of a whole picture before a job can start, from its rows.
+//! What must be known of a whole image before a job can start, from its rows.
 
 use subband_signal::robust::{self, Tails};
 
@@ -10,7 +10,7 @@ use crate::{
     Source, Watch, read_checked, scan, with_samples,
 };
 
-/// A picture's origin with its holes, which are searched for unless it has them.
+/// An image's origin with its holes, which are searched for unless it has them.
 pub fn with_holes(source: &dyn Source, threads: &HostThreads, watch: Watch<'_>) -> Result<Origin> {
     let Description { shape, dtype, origin, .. } = source.description()?;
     if origin.holes().is_some_and(|holes| holes.fit(shape)) {
@@ -30,7 +30,7 @@ pub fn with_holes(source: &dyn Source, threads: &HostThreads, watch: Watch<'_>) 
     Ok(origin.with_holes(Some(holes)))
 }
 
-/// The samples at a picture's [`robust::probes`]. The statistics of `robust` give the same for them as for the picture.
+/// The samples at an image's [`robust::probes`]. The statistics of `robust` give the same for them as for the image.
 ///
 /// They are dealt among the samples that are there, if its origin has holes. If all are holes, there is one 0.
 pub fn probes(source: &dyn Source, watch: Watch<'_>) -> Result<Vec<f64>> {
@@ -83,7 +83,7 @@ fn samples_at(source: &dyn Source, places: Vec<usize>, watch: Watch<'_>) -> Resu
     Ok(values)
 }
 
-/// The values of a picture that lie outside its bulk, from which its ranges follow.
+/// The values of an image that lie outside its bulk, from which its ranges follow.
 ///
 /// The holes that its origin has are left out. Any other NaN is refused, and so is infinity.
 pub fn tails(source: &dyn Source, watch: Watch<'_>) -> Result<Tails> {
@@ -114,7 +114,7 @@ pub fn ranges<T: Copy + Into<f64> + Sync>(samples: &[T], threads: &HostThreads) 
     [tails.extremes(), tails.wide_extent()]
 }
 
-/// A picture's origin with its extent and its inliers, which are found unless it has them.
+/// An image's origin with its extent and its inliers, which are found unless it has them.
 pub fn measure(source: &dyn Source, watch: Watch<'_>) -> Result<Origin> {
     let origin = source.description()?.origin;
     if origin.extent().is_some() {

@@ -1,13 +1,13 @@
-//! Which pages of a picture make up its volumes.
+//! Which pages of an image make up its volumes.
 
 use crate::{
     AxisKind, DType, Description, HostThreads, Origin, Packed, Result, Rows, Samples, SamplesMut,
     Shape, Sink, Source,
 };
 
-/// A picture's planes as volumes, one after another. Each colour or channel has a volume of its own.
+/// An image's planes as volumes, one after another. Each colour or channel has a volume of its own.
 ///
-/// The depth is the axis that the picture's file names so. If it names none, that is its pages, its times or its bands.
+/// The depth is the axis that the image's file names so. If it names none, that is its pages, its times or its bands.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Volumes {
     shape: Shape,
@@ -16,7 +16,7 @@ pub struct Volumes {
 }
 
 impl Volumes {
-    /// Those of a picture. If its shape has four axes, that says how deep they are.
+    /// Those of an image. If its shape has four axes, that says how deep they are.
     pub fn of(Description { shape, origin, .. }: &Description) -> Self {
         use AxisKind::{Channel, Depth, Other, Sample, Time};
         let (pages, metadata) = (origin.pages(shape.batch()), origin.metadata());
@@ -46,7 +46,7 @@ impl Volumes {
         }
     }
 
-    /// `(volumes, depth, rows, cols)`, or the picture's own shape if it is one volume.
+    /// `(volumes, depth, rows, cols)`, or the image's own shape if it is one volume.
     pub fn shape(&self) -> Shape {
         self.shape
     }
@@ -77,7 +77,7 @@ impl Volumes {
         }
     }
 
-    /// The volumes of a picture that has these `pages`.
+    /// The volumes of an image that has these `pages`.
     pub fn gather<'a>(&self, pages: Box<dyn Source + 'a>) -> Result<impl Source + use<'a>> {
         let own = pages.description()?;
         let description =
@@ -91,7 +91,7 @@ impl Volumes {
     }
 }
 
-/// The origin of a picture that has these `planes` of another.
+/// The origin of an image that has these `planes` of another.
 fn reordered(origin: &Origin, planes: &[usize]) -> Origin {
     let groups = Vec::from_iter(planes.iter().map(|&plane| vec![plane]));
     origin.clone().with_holes(origin.holes().and_then(|holes| holes.merged(&groups, false)))

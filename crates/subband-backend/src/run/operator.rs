@@ -6,7 +6,7 @@ use crate::{
     Analysis, DType, Device, DeviceArray, Element, Error, Image, Plane, Program, Result, Shape,
 };
 
-/// A computation from one picture to another, such as denoising, written once for all devices.
+/// A computation from one image to another, such as denoising, written once for all devices.
 pub trait Operator: Debug + Send + Sync {
     /// Appends the ops that make `output` from `input`. One op must write all of `output`.
     fn apply(&self, program: &mut Program, input: Plane, output: Plane) -> Result<()>;
@@ -30,13 +30,13 @@ pub trait Operator: Debug + Send + Sync {
 
     /// What refuses samples that it has no meaningful result for. By default, there are none.
     ///
-    /// Like the search for NaN, it is run only on pictures in host memory.
+    /// Like the search for NaN, it is run only on images in host memory.
     fn sample_check(&self) -> Option<SampleCheck> {
         None
     }
 }
 
-/// Judges a picture by its [probes](subband_signal::robust::probes).
+/// Judges an image by its [probes](subband_signal::robust::probes).
 pub type SampleCheck = fn(&[f64]) -> Result<()>;
 
 pub(crate) fn check_samples<T: Element>(check: Option<SampleCheck>, samples: &[T]) -> Result<()> {
@@ -66,13 +66,13 @@ impl<O: Operator + ?Sized> Operator for &O {
     }
 }
 
-/// An [`Operator`] compiled for one device, shape and precision. Each picture of a batch is treated alone.
+/// An [`Operator`] compiled for one device, shape and precision. Each image of a batch is treated alone.
 ///
 /// On a GPU, calls return once the work is queued.
 pub struct Prepared<T: Element>(Analysis<T>);
 
 impl Device {
-    /// Compiles `operator` for pictures of `shape`, and allocates its scratch.
+    /// Compiles `operator` for images of `shape`, and allocates its scratch.
     pub fn prepare<T: Element>(
         &self,
         operator: impl Operator,
@@ -85,7 +85,7 @@ impl Device {
     }
 }
 
-/// The shape of what `operator` makes of pictures of `shape`.
+/// The shape of what `operator` makes of images of `shape`.
 pub fn output_shape(operator: &dyn Operator, shape: Shape) -> Result<Shape> {
     let dims = if operator.dims() == 3 { 3 } else { 2 };
     shape.check_input_in(dims)?;

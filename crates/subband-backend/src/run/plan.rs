@@ -38,7 +38,7 @@ impl<T: Element> Plan<T> {
         }
     }
 
-    /// The transform, and the sizes of the picture and the bands.
+    /// The transform, and the sizes of the image and the bands.
     pub fn layout(&self) -> &Layout {
         &self.layout
     }
@@ -104,14 +104,14 @@ impl<T: Element> Plan<T> {
         self.runner.run(&mut **executable, image, &mut outputs.collect::<Operands<_>>())
     }
 
-    /// Reconstructs a new picture, of the original shape.
+    /// Reconstructs a new image, of the original shape.
     pub fn inverse(&mut self, coefficients: &Coefficients<T>) -> Result<DeviceArray<T>> {
         let mut image = self.runner.device.zeros(self.layout.shape())?;
         self.inverse_into(coefficients, &mut image)?;
         Ok(image)
     }
 
-    /// Reconstructs the picture, overwriting `image`.
+    /// Reconstructs the image, overwriting `image`.
     pub fn inverse_into(
         &mut self,
         coefficients: &Coefficients<T>,
@@ -143,7 +143,7 @@ impl<T: Element> Plan<T> {
     ) -> Result<()> {
         self.check(coefficients)?;
         self.runner.device.check_same(&image.device)?;
-        host::check_shape("the picture", image.shape(), self.layout.shape())?;
+        host::check_shape("the image", image.shape(), self.layout.shape())?;
         let executable = get_or_try(&mut self.syntheses[usize::from(adjoint)], || {
             let program = if adjoint {
                 self.layout.adjoint_program(Split, T::DTYPE)

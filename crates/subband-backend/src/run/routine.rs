@@ -1,4 +1,4 @@
-//! Compiled programs, for applications that loop on the host or whose results are not pictures.
+//! Compiled programs, for applications that loop on the host or whose results are not images.
 
 use smallvec::SmallVec;
 
@@ -66,7 +66,7 @@ impl Routine {
     }
 }
 
-/// A compiled program from a picture to one array of any type.
+/// A compiled program from an image to one array of any type.
 pub struct Analysis<T: Element> {
     runner: Runner<T>,
     executable: Box<dyn Executable>,

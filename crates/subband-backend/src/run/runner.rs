@@ -38,7 +38,7 @@ impl Scratch {
     }
 }
 
-/// Feeds pictures of one shape to executables.
+/// Feeds images of one shape to executables.
 pub(crate) struct Runner<T: Element> {
     pub device: Device,
     pub scratch: Scratch,
@@ -66,7 +66,7 @@ impl<T: Element> Runner<T> {
         outputs: &mut [Output<'_>],
     ) -> Result<()> {
         let shape = image.picture_shape()?;
-        host::check_shape("the picture", shape, self.shape)?;
+        host::check_shape("the image", shape, self.shape)?;
         let image = image.locate(&self.device)?;
         let backend = self.device.backend();
         let dims = &SmallVec::<[usize; 4]>::from_iter(shape.axes());

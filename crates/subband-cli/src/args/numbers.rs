@@ -28,7 +28,7 @@ pub fn rows(path: &str) -> Result<Vec<Vec<f64>>, Fault> {
     Ok(typed::parse(&text)?)
 }
 
-/// A gray picture, or the [`rows`] of any other file.
+/// A gray image, or the [`rows`] of any other file.
 pub fn matrix(path: &str) -> Result<Array2<f64>, Fault> {
     if (files::PICTURES.admits)(Path::new(path)) {
         let array = subband::io::read(path)?.into_array::<f64>()?;

@@ -15,7 +15,7 @@ pub struct Pictures {
     /// The coefficient file (.npz, or .mat for MATLAB), or a folder for a batch
     #[arg(short, long, value_name = "PATH", required_unless_present = "preview")]
     pub output: Option<PathBuf>,
-    /// Also draw the bands as one picture; a folder for a batch
+    /// Also draw the bands as one image; a folder for a batch
     #[arg(long, value_name = "PNG")]
     pub preview: Option<PathBuf>,
     #[command(flatten)]
@@ -24,7 +24,7 @@ pub struct Pictures {
 
 #[derive(Args)]
 pub struct Inputs {
-    /// Pictures (PNG, JPEG, TIFF, NIfTI, DICOM, BMP, WebP, PGM, PPM or .npy), folders of them, or a DICOM series
+    /// Images (PNG, JPEG, TIFF, NIfTI, DICOM, BMP, WebP, PGM, PPM or .npy), folders of them, or a DICOM series
     #[arg(value_name = "IN", required = true)]
     pub paths: Vec<PathBuf>,
     /// Turn colour into gray (BT.601), instead of treating each plane
@@ -45,10 +45,10 @@ pub struct Shared {
     /// Black and white, for superpixels, LFAD, PSNR, and PNG and JPEG output
     #[arg(long, value_name = "LO,HI", value_parser = range, allow_hyphen_values = true)]
     pub range: Option<[f64; 2]>,
-    /// The samples of a picture that is written, such as uint16 or float32, or input for the input's
+    /// The samples of an image that is written, such as uint16 or float32, or input for the input's
     #[arg(long = "type", value_name = "TYPE", value_parser = output_type)]
     pub output_type: Option<OutputType>,
-    /// The most memory to work in, such as 512MiB. A larger picture goes through in strips [default: what is free]
+    /// The most memory to work in, such as 512MiB. A larger image goes through in strips [default: what is free]
     #[arg(long, value_name = "SIZE", value_parser = bytes)]
     pub memory_limit: Option<usize>,
     /// Let a batch replace files that subband did not write
@@ -112,7 +112,7 @@ impl Pictures {
 }
 
 impl Inputs {
-    /// A picture, with `--nodata`, `--gray` and `--range`.
+    /// An image, with `--nodata`, `--gray` and `--range`.
     pub fn open(&self, path: &Path) -> subband::Result<PictureFile> {
         let picture = given(io::open(path)?, self.nodata, PictureFile::with_nodata);
         let picture = if self.gray { picture.into_gray() } else { picture };
@@ -124,7 +124,7 @@ impl Inputs {
 }
 
 impl Shared {
-    /// The type that `--type` chooses for the results of such a picture.
+    /// The type that `--type` chooses for the results of such an image.
     pub fn sample_type(&self, input: &Origin) -> Option<SampleType> {
         self.output_type.map(|chosen| match chosen {
             OutputType::Input => input.sample_type(),

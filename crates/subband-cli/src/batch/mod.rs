@@ -85,7 +85,7 @@ impl<'a> Batch<'a> {
         self
     }
 
-    /// As one job on all its files, which are returned too. Among several `arguments`, a DICOM series is one picture.
+    /// As one job on all its files, which are returned too. Among several `arguments`, a DICOM series is one image.
     pub fn joined(mut self, arguments: &[PathBuf]) -> (Self, Vec<PathBuf>) {
         let series = Vec::from_iter(
             arguments.iter().filter(|own| arguments.len() > 1 && io::has_dicom(own)),
@@ -126,7 +126,7 @@ impl<'a> Batch<'a> {
         check: fn(&Path) -> subband::Result<()>,
     ) -> Result<(), Failure> {
         let Some(output) = output else { return Ok(()) };
-        // A folder that is to give one file is one picture.
+        // A folder that is to give one file is one image.
         if let Some(series) = self
             .folder
             .take()

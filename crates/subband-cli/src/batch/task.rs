@@ -93,7 +93,7 @@ impl<'a> Task<'a> {
         self.say(line);
     }
 
-    /// Opens a picture, with a note if it may be misread.
+    /// Opens an image, with a note if it may be misread.
     pub fn open(&mut self, path: &Path, inputs: &Inputs) -> Result<PictureFile> {
         let picture = inputs.open(path)?;
         if let [pages, rows, cols @ (1 | 2 | 4)] = picture.shape().dims()[..]
@@ -263,7 +263,7 @@ impl<'a> Task<'a> {
         }
     }
 
-    /// Writes a picture that is in memory to `file`, which is for `path`.
+    /// Writes an image that is in memory to `file`, which is for `path`.
     pub fn store(
         &mut self,
         path: &Path,

@@ -14,7 +14,7 @@ use crate::report::Failure;
 
 #[derive(Args)]
 pub struct ConvolveArgs {
-    /// The taps: .npy, a gray picture, or text with a row on each line
+    /// The taps: .npy, a gray image, or text with a row on each line
     #[arg(long, value_name = "FILE", value_parser = |path: &str| numbers::matrix(path).map(|taps| (PathBuf::from(path), taps)))]
     pub kernel: (PathBuf, Array2<f64>),
     /// same, full or valid
@@ -26,7 +26,7 @@ pub struct ConvolveArgs {
     /// direct, fft, or auto for the faster of the two
     #[arg(long, value_name = "METHOD", default_value_t)]
     method: ConvolutionMethod,
-    /// The picture (.png, .jpg, .tif, .nii, .nii.gz, .dcm or .npy), or a folder for a batch
+    /// The image (.png, .jpg, .tif, .nii, .nii.gz, .dcm or .npy), or a folder for a batch
     #[arg(short, long, value_name = "PATH")]
     pub output: PathBuf,
     #[command(flatten)]

@@ -15,7 +15,7 @@ use crate::report::Failure;
 pub struct EdgesArgs {
     #[command(flatten)]
     pub options: EdgeOptions,
-    /// The picture, 255 on edges and 0 elsewhere (.png, .tif, .nii, .nii.gz or .npy), or a folder for a batch
+    /// The image, 255 on edges and 0 elsewhere (.png, .tif, .nii, .nii.gz or .npy), or a folder for a batch
     #[arg(short, long, value_name = "PATH", required_unless_present = "points")]
     pub output: Option<PathBuf>,
     /// Also list each mark's place to a fraction of a pixel; a folder for a batch

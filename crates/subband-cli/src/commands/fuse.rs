@@ -1,4 +1,4 @@
-//! The command that fuses pictures.
+//! The command that fuses images.
 
 use std::path::PathBuf;
 use std::sync::LazyLock;
@@ -19,7 +19,7 @@ static DEPTHS: LazyLock<String> =
 
 #[derive(Args)]
 pub struct FuseArgs {
-    /// The picture (.png, .jpg, .tif, .nii, .nii.gz, .dcm or .npy)
+    /// The image (.png, .jpg, .tif, .nii, .nii.gz, .dcm or .npy)
     #[arg(short, long, value_name = "PATH")]
     pub output: PathBuf,
     /// nsct, contourlet (the fastest, but it rings at edges) or swt
@@ -34,7 +34,7 @@ pub struct FuseArgs {
     /// The same choices, for the lowpass
     #[arg(long, value_name = "RULE", default_value_t = Fusion::LOWPASS)]
     lowpass: FusionRule,
-    /// Bring pictures to the first one's range: auto (if of another modality), keep or normalise
+    /// Bring images to the first one's range: auto (if of another modality), keep or normalise
     #[arg(long, value_name = "WHEN", default_value_t)]
     scale: FusionScale,
     /// Print entropy, mutual information, Q^AB/F and SSIM
@@ -59,10 +59,8 @@ pub fn run(context: &Context<'_>, args: &FuseArgs) -> Result<(), Failure> {
             let picture = task.open(path, &args.inputs)?;
             if let Some(first) = pictures.first().map(size).filter(|first| *first != size(&picture))
             {
-                let why = format!(
-                    "its size is {:?}, but the first picture's is {first:?}",
-                    size(&picture)
-                );
+                let why =
+                    format!("its size is {:?}, but the first image's is {first:?}", size(&picture));
                 return Err(Error::file(path, why));
             }
             pictures.push(picture);
@@ -79,7 +77,7 @@ pub fn run(context: &Context<'_>, args: &FuseArgs) -> Result<(), Failure> {
         )?;
         let inputs = match &paths[..] {
             [stack] => format!("{} ({})", stack.display(), pictures[0].shape()),
-            _ => format!("{} pictures", pictures.len()),
+            _ => format!("{} images", pictures.len()),
         };
         let shape = summary.shape.map(|shape| shape.to_string()).unwrap_or_default();
         task.say(format!("{inputs} -> {} ({shape}) {}", output.display(), task.place));

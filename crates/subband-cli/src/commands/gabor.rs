@@ -21,10 +21,10 @@ pub struct GaborArgs {
     /// The features, as planes of means and standard deviations (.npy, .tif, .nii or .nii.gz), or a folder for a batch
     #[arg(short, long, value_name = "PATH")]
     pub output: Option<PathBuf>,
-    /// Also list the means and standard deviations over the whole picture; a folder for a batch
+    /// Also list the means and standard deviations over the whole image; a folder for a batch
     #[arg(long, value_name = "CSV")]
     pub descriptor: Option<PathBuf>,
-    /// Describe each region of this gray picture of labels. Negative ones are left out
+    /// Describe each region of this gray image of labels. Negative ones are left out
     #[arg(long, value_name = "FILE", requires = "descriptor")]
     pub labels: Option<PathBuf>,
     #[command(flatten)]
@@ -144,7 +144,7 @@ fn read_labels(path: &Path) -> Result<Labels> {
     let labels = picture.into_integers().map_err(|error| fault(error.to_string()))?;
     let mut places: Array2<i32> = labels
         .into_dimensionality()
-        .map_err(|_| fault("labels must be one gray picture, with no colours or palette".into()))?;
+        .map_err(|_| fault("labels must be one gray image, with no colours or palette".into()))?;
     places.mapv_inplace(|label| if is_hole(label.into()) { -1 } else { label });
     let mut names = BTreeSet::new();
     names.extend(places.iter().copied().filter(|&label| label >= 0));

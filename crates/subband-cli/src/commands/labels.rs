@@ -20,17 +20,17 @@ pub struct Labels {
     /// The labels, from 0 (.png, .tif, .nii, .nii.gz or .npy), or a folder for a batch
     #[arg(short, long, value_name = "PATH", required_unless_present = "preview")]
     pub output: Option<PathBuf>,
-    /// Also draw them on the picture; a folder for a batch
+    /// Also draw them on the image; a folder for a batch
     #[arg(long, value_name = "PNG")]
     pub preview: Option<PathBuf>,
     #[command(flatten)]
     pub inputs: Inputs,
 }
 
-/// The colour of a preview's pixel, from the picture's colour there, in 0 to 255.
+/// The colour of a preview's pixel, from the image's colour there, in 0 to 255.
 pub type Painter = fn([f32; 3], &ArrayView2<'_, i32>, [usize; 2]) -> [f32; 3];
 
-/// Runs `job` on each picture. `note` may have something to say about its shape.
+/// Runs `job` on each image. `note` may have something to say about its shape.
 pub fn run(
     context: &Context<'_>,
     args: &Labels,

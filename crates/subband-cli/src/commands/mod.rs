@@ -82,7 +82,7 @@ pub enum Command {
         after_help = "Example:\n  subband contourlet photo.png --depths 4,3,2 -o photo.npz --preview bands.png"
     )]
     Contourlet(ContourletArgs),
-    /// The nonsubsampled contourlet transform, whose bands all have the picture's size
+    /// The nonsubsampled contourlet transform, whose bands all have the image's size
     #[command(after_help = "Example:\n  subband nsct photo.png --depths 4,3,2 -o photo.npz")]
     Nsct(NsctArgs),
     /// The Laplacian pyramid alone
@@ -106,7 +106,7 @@ pub enum Command {
         after_help = "Example:\n  subband atrous photo.png --levels 4 --preview gradients.png"
     )]
     Atrous(AtrousArgs),
-    /// Turn a coefficient file back into a picture
+    /// Turn a coefficient file back into an image
     #[command(
         after_help = "Example:\n  subband reconstruct photo.npz --keep 10000 -o approximation.png"
     )]
@@ -119,13 +119,13 @@ pub enum Command {
     /// Mark edges: the maxima of the à trous gradient, with hysteresis
     #[command(after_help = "Example:\n  subband edges photo.png --gray --level 3 -o edges.png")]
     Edges(EdgesArgs),
-    /// Fuse aligned pictures, such as several focuses or modalities, or the pages of one stack
+    /// Fuse aligned images, such as several focuses or modalities, or the pages of one stack
     #[command(after_help = "Example:\n  subband fuse near.png far.png -o sharp.png --scores")]
     Fuse(FuseArgs),
     /// Remove noise
     #[command(after_help = "Example:\n  subband denoise noisy.png -o clean.png")]
     Denoise(DenoiseArgs),
-    /// Cut a picture into small regions that follow its edges (SLIC)
+    /// Cut an image into small regions that follow its edges (SLIC)
     #[command(
         after_help = "Example:\n  subband superpixels photo.png --count 500 -o labels.png --preview outlines.png"
     )]
@@ -135,7 +135,7 @@ pub enum Command {
         after_help = "Example:\n  subband gabor photo.png --gray -o features.npy --descriptor photo.csv"
     )]
     Gabor(GaborArgs),
-    /// Split a picture into regions of like texture
+    /// Split an image into regions of like texture
     #[command(
         after_help = "Example:\n  subband segment photo.png --regions 4 -o labels.png --preview regions.png"
     )]

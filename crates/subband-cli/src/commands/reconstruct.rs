@@ -1,4 +1,4 @@
-//! The command that turns coefficients into pictures.
+//! The command that turns coefficients into images.
 
 use std::path::PathBuf;
 
@@ -17,7 +17,7 @@ pub struct ReconstructArgs {
     /// Coefficient files (.npz or .mat), or folders of them
     #[arg(value_name = "COEFFICIENTS", required = true)]
     pub inputs: Vec<PathBuf>,
-    /// The picture (.png, .jpg, .tif, .nii, .nii.gz or .npy), or a folder for a batch
+    /// The image (.png, .jpg, .tif, .nii, .nii.gz or .npy), or a folder for a batch
     #[arg(short, long, value_name = "PATH")]
     pub output: PathBuf,
     /// Keep only the N largest coefficients of each plane or volume

@@ -1,4 +1,4 @@
-//! The command that cuts pictures into superpixels.
+//! The command that cuts images into superpixels.
 
 use clap::Args;
 use subband::Slic;

@@ -16,7 +16,7 @@ fn any_number_of_threads_gives_the_same_bytes_and_the_same_lines() {
         let part = camera.slice(s![..40 + 67 * (n % 8), 9 * n..9 * n + 300]);
         io::write(dir.path(&name), &part, &Origin::default()).unwrap();
     }
-    fs::write(dir.path("in/05.npy"), b"no picture").unwrap();
+    fs::write(dir.path("in/05.npy"), b"no image").unwrap();
     for job in ["contourlet", "denoise --method atrous", "nsct --memory-limit 40MiB", "superpixels"]
     {
         let run = |threads: usize| {

@@ -62,7 +62,7 @@ fn two_half_blurred_copies_fuse_to_the_original() {
         dir.run(1, "fuse left.png coffee.png -o x.png")
             .contains("coffee.png: its size is [400, 600]")
     );
-    assert!(dir.run(1, "fuse left.png -o x.png").contains("2 to 64 pictures"));
+    assert!(dir.run(1, "fuse left.png -o x.png").contains("2 to 64 images"));
     assert!(dir.run(1, "fuse left.png right.png -o right.png").contains("will not be overwritten"));
 }
 

@@ -1,4 +1,4 @@
-//! What a viewer shows of a picture that has an outlier.
+//! What a viewer shows of an image that has an outlier.
 
 use subband::io::{self, Channels, Origin, SampleType};
 use subband::ndarray::{Array2, s};

@@ -8,7 +8,7 @@ use subband::{Boundary, Contourlet, DirectionalBank, Layout, Nsct, NsctTree};
 
 use crate::dir::TestDir;
 
-/// A dir whose folder `album` holds a small picture under each of `names`.
+/// A dir whose folder `album` holds a small image under each of `names`.
 fn album(names: &[&str]) -> TestDir {
     let dir = TestDir::new();
     fs::create_dir(dir.path("album")).unwrap();

@@ -55,7 +55,7 @@ fn a_preview_that_does_not_fit_is_an_error() {
     assert!(printed.contains("memory") && !dir.path("bands.png").exists(), "{printed}");
 }
 
-/// The picture fits once, as it is read, but not a second time.
+/// The image fits once, as it is read, but not a second time.
 #[test]
 fn a_conversion_that_does_not_fit_goes_by_rows_or_is_an_error() {
     let dir = with_black(7000, 7000);
@@ -74,7 +74,7 @@ fn a_conversion_that_does_not_fit_goes_by_rows_or_is_an_error() {
     assert!(printed.contains("memory") && printed.matches("turned.jpg").count() == 1, "{printed}");
 }
 
-/// The picture is 256 MiB as floats, and the limit also covers the program and its threads.
+/// The image is 256 MiB as floats, and the limit also covers the program and its threads.
 #[test]
 fn files_larger_than_the_memory_go_through_unasked() {
     let (dir, dims) = (TestDir::new(), (65536, 1024));

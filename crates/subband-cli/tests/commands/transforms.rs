@@ -32,7 +32,7 @@ fn options_reach_the_file() {
         (&Layout::new(Contourlet::new([3, 2, 0]), (400, 600)).unwrap(), DType::F64)
     );
 
-    // An f64 picture stays in f64 unasked.
+    // An f64 image stays in f64 unasked.
     dir.run(0, "reconstruct c.npz -o gray.npy");
     assert!(dir.run(0, "dfb gray.npy -o d.npz").contains("in f64"));
     assert!(
@@ -78,7 +78,7 @@ fn the_preview_has_the_lowpass_at_top_left() {
 #[test]
 fn a_batch_goes_on_after_a_bad_file() {
     let dir = TestDir::new();
-    std::fs::write(dir.path("broken.png"), "not a picture").unwrap();
+    std::fs::write(dir.path("broken.png"), "not an image").unwrap();
     let printed = dir.run(1, "pyramid . -o bands");
     assert!(
         printed.contains("broken.png: its format is unknown")

@@ -59,7 +59,7 @@ pub fn interpret(program: &Program, inputs: &[Vec<f64>]) -> Vec<Vec<f64>> {
     outputs
 }
 
-/// One picture's share of every value.
+/// One image's share of every value.
 struct Values(Vec<Vec<f64>>);
 
 impl Values {

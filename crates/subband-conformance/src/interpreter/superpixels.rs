@@ -142,6 +142,6 @@ pub(super) fn connect(op: &Connect, values: &mut Values) {
         joining = orphans.filter_map(choice).collect();
     }
     for (to, region) in values.of(op.output).iter_mut().zip(regions) {
-        *to = region.expect("a picture is connected") as f64;
+        *to = region.expect("an image is connected") as f64;
     }
 }

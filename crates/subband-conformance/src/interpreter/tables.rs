@@ -1,4 +1,4 @@
-//! Statistics of a picture's blocks.
+//! Statistics of an image's blocks.
 
 use ndarray::{Array2, ArrayView2};
 use subband_backend::op::{Along, Calmest, Fold, Formula, Table, TableStep, Tabulate, Term, View};

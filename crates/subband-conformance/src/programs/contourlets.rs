@@ -15,7 +15,7 @@ fn toolbox_bank(depth: usize, filter: DirectionalFilter) -> DirectionalBank {
 impl Cases {
     pub(super) fn contourlets(&mut self) -> Result<()> {
         use DirectionalFilter::{Cdf53, Cdf97, Haar, Pkva, Pkva6, Pkva8};
-        // Filters longer than the picture, widths that are not multiples of 4, and several strips.
+        // Filters longer than the image, widths that are not multiples of 4, and several strips.
         for &filter in PyramidFilter::ALL {
             for shape in [(1, 1, 1), (2, 6, 10), (1, 36, 536)] {
                 self.add(Pyramid::new(2).with_filter(filter), shape)?;

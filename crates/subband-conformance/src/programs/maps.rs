@@ -1,4 +1,4 @@
-//! Many small pictures, which one kernel takes through a whole transform.
+//! Many small images, which one kernel takes through a whole transform.
 
 use subband_backend::op::Direction;
 use subband_backend::{Layout, Result};
@@ -14,7 +14,7 @@ impl Cases {
             .with_pyramid(PyramidFilter::Cdf53)
             .with_directional(DirectionalFilter::Cdf97)
             .with_boundary(Boundary::Toolbox);
-        // Only the batch of 64 fills its last group of pictures.
+        // Only the batch of 64 fills its last group of images.
         let smooth = Dwt::new("db2".parse()?, 2).with_mode(Extension::Smooth);
         for layout in [Layout::new(smooth, (67, 7, 10))?, Layout::new(Atrous::new(1), (65, 6, 5))?]
         {

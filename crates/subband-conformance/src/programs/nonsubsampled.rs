@@ -15,7 +15,7 @@ impl Cases {
         self.add(Nsct::new([2]), (9, 31))?;
         self.add(Nsct::new([2]), (9, 32))?;
         self.add(Nsct::new([4, 0, 0, 0, 0]), (13, 41))?;
-        // It takes four scales at a time, and cuts wide pictures into strips.
+        // It takes four scales at a time, and cuts wide images into strips.
         self.add(Nsct::new([1; 5]), (2, 17, 35))?;
         self.add(Nsct::new([2]), (15, 709))?;
         self.add(Nsct::new([3]).with_directional(NsctDirectional::Pkva), (25, 263))?;
@@ -81,7 +81,7 @@ impl Cases {
             Polynomial::new(direction, quadrant, [vec![0.5, -1.0, 0.3], vec![0.2, 0.7]], branches)
                 .extended(extension),
         )?;
-        self.all.push((format!("polynomial {direction:?} of a large picture"), program));
+        self.all.push((format!("polynomial {direction:?} of a large image"), program));
         Ok(())
     }
 }

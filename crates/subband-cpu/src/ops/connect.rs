@@ -1,4 +1,4 @@
-//! Makes each label one region. It works on the runs of one label along the rows, so a picture is one job.
+//! Makes each label one region. It works on the runs of one label along the rows, so an image is one job.
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
@@ -37,7 +37,7 @@ impl<T: Element> Kernel for ConnectKernel<T> {
         let Connect { labels, count, ref colours, output, .. } = self.op;
         let (samples, channels) = (labels.samples(), colours.len());
         let colours = colours[0].value.plane(colours[0].offset, channels, samples);
-        // SAFETY: the kernel reads the first two, and this is the only job for this picture.
+        // SAFETY: the kernel reads the first two, and this is the only job for this image.
         let (labels, colours, work) = unsafe {
             (
                 job.input::<i32>(labels),
@@ -75,7 +75,7 @@ impl<T: Element> Kernel for ConnectKernel<T> {
         });
         runs.keep_largest(labels, kept);
         runs.adopt(queue, next);
-        // SAFETY: this is the only job for this picture.
+        // SAFETY: this is the only job for this image.
         unsafe {
             match output.value.dtype {
                 DType::I32 => runs.write::<i32>(job.output(output, 0..samples)),
@@ -92,7 +92,7 @@ struct Runs<'a> {
     channels: usize,
     /// The number of each pixel's run.
     run_of: &'a mut [i32],
-    /// For each run, its first pixel. Then the picture's end.
+    /// For each run, its first pixel. Then the image's end.
     starts: &'a mut [i32],
     /// For each run: its parent, which ends as its piece.
     pieces: &'a mut [i32],
@@ -226,7 +226,7 @@ impl Runs<'_> {
         }
     }
 
-    /// The pieces of a round lie all over the picture. This fetches the words of `far`, and the rows around `near`,
+    /// The pieces of a round lie all over the image. This fetches the words of `far`, and the rows around `near`,
     /// whose place has arrived by now.
     #[inline(always)]
     fn prefetch(&self, near: usize, far: usize, next: &[i32]) {

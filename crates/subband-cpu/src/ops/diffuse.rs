@@ -116,7 +116,7 @@ impl<T: Sample> DiffuseKernel<T> {
         let data = &mut bytemuck::cast_slice_mut(
             std::mem::take(&mut job.workspace).split_at_mut(self.workspace_bytes()).0,
         )[..];
-        // Links that leave the picture stay 0, and no stale denormal slows the margins down.
+        // Links that leave the image stay 0, and no stale denormal slows the margins down.
         data.fill(T::default());
         let mut lines = Lines { simd, data, pitch, cols };
         // SAFETY: the kernel reads both.

@@ -1,4 +1,4 @@
-//! Floods from each strong sample. A picture is one job: few of its samples are ever visited.
+//! Floods from each strong sample. An image is one job: few of its samples are ever visited.
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
@@ -34,7 +34,7 @@ impl<T: Sample> Kernel for HysteresisKernel<T> {
     unsafe fn run(&self, job: WorkItem<'_>) {
         let Hysteresis { input, output, .. } = self.op;
         let all = 0..input.samples();
-        // SAFETY: the kernel reads the first, and this is the only job for this picture.
+        // SAFETY: the kernel reads the first, and this is the only job for this image.
         let (grades, marks, stack) = unsafe {
             (job.input::<T>(input), job.output(output, all.clone()), job.output(self.stack, all))
         };
@@ -58,7 +58,7 @@ fn flood<T: Sample>(
             continue;
         }
         for seed in start..start + chunk.len() {
-            // A sample is marked as it is pushed, so the stack never holds more than the picture.
+            // A sample is marked as it is pushed, so the stack never holds more than the image.
             let mut depth = usize::from(grades[seed] > one && marks[seed] == zero);
             if depth > 0 {
                 (marks[seed], stack[0]) = (one, seed as i32);

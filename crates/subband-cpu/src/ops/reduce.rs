@@ -31,7 +31,7 @@ pub(crate) fn kernels<T: Sample>(op: &Reduce, shared: Value) -> Result<Vec<Box<d
     Ok(passes.map(|pass| Box::new(select(pass)) as _).collect())
 }
 
-/// It reads so few samples that a picture is one job.
+/// It reads so few samples that an image is one job.
 pub(crate) struct Bulk<T> {
     op: Reduce,
     rank: usize,
@@ -166,7 +166,7 @@ impl<T: Sample> Kernel for Select<T> {
             (rank, byte) = (rank - totals[byte], byte + 1);
         }
         let key = found | (byte as u64) << shift;
-        // SAFETY: this is the only job for this picture.
+        // SAFETY: this is the only job for this image.
         unsafe {
             job.output(state, 0..3).copy_from_slice(&[key as i32, (key >> 32) as i32, rank]);
             job.output(self.op.output, 0..1)[0] = T::from_key(key);

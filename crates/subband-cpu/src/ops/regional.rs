@@ -1,4 +1,4 @@
-//! A total or the minimum for each label. A picture is one job.
+//! A total or the minimum for each label. An image is one job.
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
@@ -30,7 +30,7 @@ impl<T: Sample> Kernel for RegionalKernel<T> {
 
     unsafe fn run(&self, job: WorkItem<'_>) {
         let Regional { summary, input, labels, output, .. } = self.op;
-        // SAFETY: the kernel reads the first two, and this is the only job for this picture.
+        // SAFETY: the kernel reads the first two, and this is the only job for this image.
         let (samples, labels, keys, results) = unsafe {
             (
                 job.input::<T>(input),

@@ -1,4 +1,4 @@
-//! A whole linear program on small pictures, with a picture in each lane of a vector.
+//! A whole linear program on small images, with an image in each lane of a vector.
 #![allow(unsafe_code)]
 
 use fearless_simd::Simd;
@@ -10,7 +10,7 @@ use crate::runtime::kernel::{Kernel, WorkItem, carve};
 use crate::simd::dispatch;
 use crate::simd::loops::{ALIGN, Sample};
 
-/// The pictures of one job.
+/// The images of one job.
 const LANES: usize = ALIGN;
 
 pub(crate) struct SparseKernel<T> {
@@ -30,7 +30,7 @@ impl<T: Sample> SparseKernel<T> {
         Some(Self { matrices: matrices.collect(), sparse, batch: program.batch() })
     }
 
-    /// It has one job for each of these, which takes the place of a picture.
+    /// It has one job for each of these, which takes the place of an image.
     pub fn groups(&self) -> usize {
         self.batch.div_ceil(LANES)
     }
@@ -40,7 +40,7 @@ impl<T: Sample> SparseKernel<T> {
     }
 }
 
-/// Calls `each` with the slot and the index of every sample of a picture.
+/// Calls `each` with the slot and the index of every sample of an image.
 #[inline(always)]
 fn each_slot(array: Array, mut each: impl FnMut(usize, usize)) {
     for first in (0..array.value.samples).step_by(array.run) {
@@ -98,7 +98,7 @@ impl<T: Sample> Kernel for SparseKernel<T> {
                     let (value, len) = (array.value, array.value.samples);
                     // SAFETY: it is an input of the program.
                     let all = unsafe { job.memory.read::<T>(value, first * len, count * len) };
-                    // Spare lanes repeat the last picture, since what the workspace held might be slow to multiply.
+                    // Spare lanes repeat the last image, since what the workspace held might be slow to multiply.
                     let pictures: [&[T]; LANES] = std::array::from_fn(|n| &all[n.min(count - 1) * len..][..len]);
                     each_slot(array, #[inline(always)] |slot, index| {
                         slots[slot] = std::array::from_fn(|lane| pictures[lane][index]);
@@ -106,7 +106,7 @@ impl<T: Sample> Kernel for SparseKernel<T> {
                 },
                 Stage::Store(arrays) => for &array in arrays {
                     let (value, len) = (array.value, array.value.samples);
-                    // SAFETY: it is an output of the program, and these pictures are this job's alone.
+                    // SAFETY: it is an output of the program, and these images are this job's alone.
                     let all = unsafe { job.memory.write::<T>(value, first * len, count * len) };
                     for (lane, picture) in all.chunks_exact_mut(len).enumerate().take(LANES) {
                         each_slot(array, #[inline(always)] |slot, index| picture[index] = slots[slot][lane]);

@@ -1,4 +1,4 @@
-//! Statistics of a picture's blocks. Strips need them on the host too, so the op has the code. A picture is one job.
+//! Statistics of an image's blocks. Strips need them on the host too, so the op has the code. An image is one job.
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
@@ -27,7 +27,7 @@ impl<T: Real> Kernel for TabulateKernel<T> {
 
     unsafe fn run(&self, job: WorkItem<'_>) {
         let op = &self.0;
-        // SAFETY: the kernel reads the first two, and this is the only job for this picture.
+        // SAFETY: the kernel reads the first two, and this is the only job for this image.
         let (planes, given, output) = unsafe {
             (
                 job.input::<T>(Plane::stacked(&op.input)),

@@ -121,7 +121,7 @@ impl Compiled {
     }
 }
 
-/// `pieces` is how many threads each picture should keep busy.
+/// `pieces` is how many threads each image should keep busy.
 fn kernels_of<T: Sample + FftSample>(step: &Step, pieces: usize) -> Result<Vec<Box<dyn Kernel>>> {
     let kernel: Box<dyn Kernel> = match step {
         Step::March(march) => Box::new(PipelineKernel::<T>::new(&[lower::march(march)], pieces)),

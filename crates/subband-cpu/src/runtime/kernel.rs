@@ -9,9 +9,9 @@ use subband_signal::Extension;
 use crate::runtime::memory::Memory;
 use crate::simd::loops::Sample;
 
-/// One pass over a picture, cut into jobs that write disjoint samples.
+/// One pass over an image, cut into jobs that write disjoint samples.
 pub(crate) trait Kernel: Send + Sync {
-    /// The number of work items for each picture.
+    /// The number of work items for each image.
     fn jobs(&self) -> usize;
 
     /// What a job needs for itself.
@@ -34,7 +34,7 @@ pub(crate) struct WorkItem<'a> {
     pub memory: &'a Memory<'a>,
     /// It starts on a cache line, and holds anything.
     pub workspace: &'a mut [u8],
-    /// The picture of the batch.
+    /// The image of the batch.
     pub item: usize,
     pub number: usize,
 }

@@ -72,7 +72,7 @@ pub(crate) fn write(
     mat::write(writer, &variables)
 }
 
-/// The cells' name. It is `y` unless a toolbox would take them, and silently invert them to a wrong picture.
+/// The cells' name. It is `y` unless a toolbox would take them, and silently invert them to a wrong image.
 fn variable(layout: &Layout) -> &'static str {
     let (any, shape): (&dyn Any, _) = (layout.transform(), layout.shape());
     let of_bank = |depth: usize, filter: DirectionalFilter, boundary| {
@@ -153,7 +153,7 @@ impl Cells {
                 .header
                 .raw(&matrix.data, true)
                 .unpack(samples.as_slice_mut().unwrap_or_default().into())?;
-            // Alpha has the picture's type, though the file has doubles.
+            // Alpha has the image's type, though the file has doubles.
             let samples = Described::new(
                 Box::new(samples),
                 Origin::new(origin.sample_type(), Channels::Gray),

@@ -79,12 +79,12 @@ impl CoefficientFile {
         })
     }
 
-    /// The transform, and the shape of the picture.
+    /// The transform, and the shape of the image.
     pub fn layout(&self) -> &Layout {
         &self.layout
     }
 
-    /// How the picture was stored.
+    /// How the image was stored.
     pub fn origin(&self) -> Origin {
         self.origin.clone()
     }
@@ -124,7 +124,7 @@ impl Source for CoefficientFile {
     fn read(&self, rows: &Rows, samples: SamplesMut<'_>) -> Result<()> {
         let band = rows
             .band
-            .ok_or_else(|| Error::file(&self.path, "it holds coefficients, and no picture"))?;
+            .ok_or_else(|| Error::file(&self.path, "it holds coefficients, and no image"))?;
         file::about(&self.path, || match &self.store {
             Store::Numpy(archive) => archive
                 .read(&band.to_string(), rows, samples)

@@ -1,4 +1,4 @@
-//! The arrays of a coefficient file that are no bands, and have the picture's own size.
+//! The arrays of a coefficient file that are no bands, and have the image's own size.
 
 use std::sync::Arc;
 
@@ -19,7 +19,7 @@ pub(crate) enum Layer {
 }
 
 impl Layer {
-    /// Those that a picture has.
+    /// Those that an image has.
     pub fn of(origin: &Origin) -> Vec<(Self, Shared)> {
         let mask = origin.holes().map(|holes| (Self::Mask, holes.clone() as Shared));
         mask.into_iter().chain(origin.alpha().map(|alpha| (Self::Alpha, alpha.0.clone()))).collect()
@@ -29,7 +29,7 @@ impl Layer {
         ["mask", "alpha"][self as usize]
     }
 
-    /// Its shape, for a picture of `shape`.
+    /// Its shape, for an image of `shape`.
     pub fn shape(self, shape: Shape) -> Shape {
         if self == Self::Mask { shape } else { (shape.rows(), shape.cols()).into() }
     }

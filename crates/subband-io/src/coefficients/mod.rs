@@ -1,4 +1,4 @@
-//! Coefficient files, and pictures of coefficients.
+//! Coefficient files, and images of coefficients.
 
 pub(crate) mod cells;
 pub(crate) mod file;

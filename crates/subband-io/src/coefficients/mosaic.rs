@@ -1,4 +1,4 @@
-//! All bands in one picture.
+//! All bands in one image.
 
 use ndarray::{ArrayD, Axis, Slice};
 use subband_backend::{Band, Error, Layout, Result, Rows, Source, mapped, zeros};
@@ -21,7 +21,7 @@ pub fn mosaic(coefficients: &dyn Source, origin: &Origin) -> Result<ArrayD<f32>>
     let layout = &coefficients
         .description()?
         .layout
-        .ok_or_else(|| Error::Invalid("a picture has no bands to draw".into()))?;
+        .ok_or_else(|| Error::Invalid("an image has no bands to draw".into()))?;
     let colour =
         origin.channels().colours(layout.shape().batch()) && layout.batch().is_multiple_of(3);
     let fetch = |band: Band| tile(coefficients, layout, band, if colour { 3 } else { 1 });
@@ -115,7 +115,7 @@ fn level(share: f32) -> f32 {
     if share.is_nan() { 0.0 } else { 255.0 * share.clamp(0.0, 1.0) }
 }
 
-/// A directional bank's bands fill a rectangle of their picture's size: the wide ones stacked at
+/// A directional bank's bands fill a rectangle of their image's size: the wide ones stacked at
 /// left, and the tall ones in two rows at right.
 fn directions(bands: &[Tile]) -> Result<Tile> {
     if bands.len() < 4 {

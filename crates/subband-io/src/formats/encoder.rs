@@ -30,7 +30,7 @@ impl Encoder {
             .all(|&end| (self.limits[0]..=self.limits[1]).contains(&self.stored(end).round()))
     }
 
-    /// Takes the picture's nodata as its marker if that can be stored, and otherwise another if there are holes.
+    /// Takes the image's nodata as its marker if that can be stored, and otherwise another if there are holes.
     pub fn marking(self, origin: &Origin) -> Self {
         let (float, [least, greatest]) = (self.sample_type.is_float(), self.limits);
         let own = origin.nodata().map(|nodata| self.stored(nodata)).and_then(|stored| {

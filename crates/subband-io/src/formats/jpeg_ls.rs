@@ -8,7 +8,7 @@ const RUN_BITS: [u32; 32] = [
     14, 15,
 ];
 
-/// The planes of a picture with these samples to a pixel, rows and columns.
+/// The planes of an image with these samples to a pixel, rows and columns.
 pub(crate) fn decode(stream: &[u8], [samples, rows, cols]: [usize; 3]) -> Result<Vec<u16>, Fault> {
     let cut = || damaged("a JPEG-LS frame ends early, or is malformed");
     let unsupported = |what: &str| format!("JPEG-LS with {what} is not supported").into();
@@ -28,7 +28,7 @@ pub(crate) fn decode(stream: &[u8], [samples, rows, cols]: [usize; 3]) -> Result
             (0xF7, &[bits @ 2..=16, a, b, c, d, count, ref components @ ..]) => {
                 let size = [[0, count], [a, b], [c, d]].map(|x| usize::from(u16::from_be_bytes(x)));
                 if size != [samples, rows, cols] || components.len() != 3 * samples {
-                    return Err(damaged("a frame does not have the picture's size"));
+                    return Err(damaged("a frame does not have the image's size"));
                 }
                 (precision, awaited) =
                     (bits, components.iter().copied().step_by(3).enumerate().collect());

@@ -1,4 +1,4 @@
-//! NumPy's array format (NEP 1), for pictures and inside coefficient files.
+//! NumPy's array format (NEP 1), for images and inside coefficient files.
 
 use std::io::{Read, Write};
 
@@ -57,7 +57,7 @@ impl Header {
         })
     }
 
-    /// What the array is as a picture.
+    /// What the array is as an image.
     pub fn channels(&self) -> Result<Channels, Fault> {
         Ok(match self.dims[..] {
             [_] | [_, _] => Channels::Gray,
@@ -67,7 +67,7 @@ impl Header {
             _ => {
                 let choices = "[samples], [rows, cols], [rows, cols, 3], [pages, rows, cols], [pages, rows, cols, 3] or [volumes, depth, rows, cols]";
                 return Err(format!(
-                    "an array of shape {:?} is no picture: it must be {choices}",
+                    "an array of shape {:?} is no image: it must be {choices}",
                     self.dims
                 )
                 .into());

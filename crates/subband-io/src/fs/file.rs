@@ -39,7 +39,7 @@ pub(crate) fn open(path: &Path) -> Result<(BufReader<File>, u64), Fault> {
 
 pub(crate) fn check_not_empty(dims: &[usize]) -> Result<(), Fault> {
     if dims.contains(&0) {
-        return Err(format!("the picture is empty: its shape is {dims:?}").into());
+        return Err(format!("the image is empty: its shape is {dims:?}").into());
     }
     Ok(())
 }
@@ -52,7 +52,7 @@ pub(crate) fn storable_samples(dims: &[usize]) -> Result<usize, Fault> {
     Ok(samples.ok_or_else(|| format!("a shape of {dims:?} is too large for any machine"))?)
 }
 
-/// The same for a picture, which must be within the limit.
+/// The same for an image, which must be within the limit.
 pub(crate) fn claimed_samples(dims: &[usize]) -> Result<usize, Fault> {
     let samples = storable_samples(dims)?;
     Limit::Pixels.check(samples as u64, format_args!("a shape of {dims:?}"))?;
@@ -63,9 +63,9 @@ pub(crate) fn damaged(why: impl Display) -> Fault {
     format!("the file is truncated or damaged: {}", why.to_string().trim()).into()
 }
 
-/// A progressive JPEG's decoder fills memory for the whole picture before it finds that the data is missing.
+/// A progressive JPEG's decoder fills memory for the whole image before it finds that the data is missing.
 pub(crate) fn check_jpeg_length([rows, cols]: [usize; 2], bytes: u64) -> Result<(), Fault> {
-    // Each block of 8x8 takes at least a bit, and subsampling leaves at least half as many blocks as the picture has.
+    // Each block of 8x8 takes at least a bit, and subsampling leaves at least half as many blocks as the image has.
     if (rows / 8) as u64 * (cols / 8) as u64 > 16 * bytes {
         return Err(damaged(format_args!("{bytes} bytes cannot hold a JPEG of {rows}x{cols}")));
     }
@@ -87,7 +87,7 @@ pub(crate) fn room_for<T>(len: usize) -> Result<Vec<T>, Fault> {
 
 /// Decoders abort if memory runs out, so the room for their work is tried first.
 pub(crate) fn check_room_to_decode(samples: usize) -> Result<(), Fault> {
-    // The picture will need this much anyway.
+    // The image will need this much anyway.
     check_room(samples.saturating_mul(size_of::<f32>())).map_err(|_| too_large(samples))
 }
 

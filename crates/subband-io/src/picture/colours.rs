@@ -1,4 +1,4 @@
-//! Which planes a viewer shows as one picture, and their gray.
+//! Which planes a viewer shows as one image, and their gray.
 
 use subband_backend::AxisKind;
 
@@ -12,7 +12,7 @@ pub(crate) fn bands_with_alpha(origin: &Origin) -> Option<usize> {
     (one_page && matches!(samples.extra[..], [1 | 2])).then_some(count)
 }
 
-/// The origin of a picture's gray, if it has colours.
+/// The origin of an image's gray, if it has colours.
 pub(crate) fn gray(origin: &Origin) -> Option<Origin> {
     if bands_with_alpha(origin) != Some(4) {
         return origin.channels().is_colour().then(|| origin.clone().gray());

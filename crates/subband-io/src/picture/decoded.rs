@@ -1,4 +1,4 @@
-//! A picture as its decoder leaves it. Samples of 8 and 16 bits stay that small, which a job then has less of to move.
+//! An image as its decoder leaves it. Samples of 8 and 16 bits stay that small, which a job then has less of to move.
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use image::metadata::Orientation;
@@ -17,7 +17,7 @@ pub(crate) enum Decoded {
     Wide(Picture),
 }
 
-/// Fills the bytes of a picture's samples, as [`Raw::store`] does.
+/// Fills the bytes of an image's samples, as [`Raw::store`] does.
 pub(crate) type Fill<'a> = &'a dyn Fn(&mut [u8]) -> Result<(), Fault>;
 
 /// The size of a sample of this type in memory.

@@ -1,4 +1,4 @@
-//! A picture file that is read only as far as its rows are wanted.
+//! An image file that is read only as far as its rows are wanted.
 
 use std::fmt::{self, Debug};
 use std::path::{Path, PathBuf};
@@ -14,7 +14,7 @@ use super::row_reader::described;
 use crate::Origin;
 use crate::fs::file;
 
-/// An open picture, for a session to read.
+/// An open image, for a session to read.
 pub struct PictureFile {
     path: PathBuf,
     description: Description,
@@ -23,7 +23,7 @@ pub struct PictureFile {
     store: Store,
 }
 
-/// Opens any picture that [`read`](crate::read) takes, and gives the same samples.
+/// Opens any image that [`read`](crate::read) takes, and gives the same samples.
 ///
 /// Of `.npy`, `.nii`, TIFF and a DICOM series, only the headers are read now. Other formats, and a TIFF that is to be
 /// turned, are decoded whole.
@@ -32,7 +32,7 @@ pub fn open(path: impl AsRef<Path>) -> Result<PictureFile> {
     Ok(PictureFile { path, description: store.description()?, gray: false, store })
 }
 
-/// About how many bytes the samples of a picture or a coefficient file take in a job's precision. Nothing is decoded.
+/// About how many bytes the samples of an image or a coefficient file take in a job's precision. Nothing is decoded.
 ///
 /// Where no header tells quickly, it is a generous multiple of the file's size. Of a file that cannot be opened, it is 0.
 pub fn working_bytes(path: impl AsRef<Path>) -> usize {
@@ -79,7 +79,7 @@ impl PictureFile {
         self
     }
 
-    /// The decoded picture, if that is what it gives.
+    /// The decoded image, if that is what it gives.
     fn as_it_is(&self) -> Option<&Decoded> {
         match &self.store {
             Store::Whole(picture) if !self.gray => Some(picture),

@@ -1,4 +1,4 @@
-//! Picture files.
+//! Image files.
 
 pub(crate) mod checks;
 pub(crate) mod colours;

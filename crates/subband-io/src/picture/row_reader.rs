@@ -1,4 +1,4 @@
-//! Reads a picture by rows: a few at a time, or all of them on several threads.
+//! Reads an image by rows: a few at a time, or all of them on several threads.
 
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
@@ -67,7 +67,7 @@ pub(super) fn described(dims: [usize; 3], origin: Origin) -> subband_backend::Re
 }
 
 impl RowReader {
-    /// A picture with these planes, rows and columns. `another` opens a decoder for each thread that has none.
+    /// An image with these planes, rows and columns. `another` opens a decoder for each thread that has none.
     pub fn new(
         dims: [usize; 3],
         origin: Origin,
@@ -105,7 +105,7 @@ impl RowReader {
         let [planes, rows, cols] = self.dims;
         let line = cols * stored_bytes(self.origin.sample_type());
         let step = GRAIN.div_ceil(together * cols).next_multiple_of(block_rows).min(rows);
-        // Each thread parses the file's directories again, which a small picture does not repay.
+        // Each thread parses the file's directories again, which a small image does not repay.
         let alone = &HostThreads::default();
         let readers = if planes * rows * cols > 2 * GRAIN { threads } else { alone };
         Decoded::filled(self.origin.clone(), self.dims, threads, &|room| {

@@ -1,4 +1,4 @@
-//! A whole picture in memory, in the precision that holds it.
+//! A whole image in memory, in the precision that holds it.
 
 use std::any::Any;
 use std::convert::identity;
@@ -17,7 +17,7 @@ use crate::picture::checks::{exactly, is_finite};
 use crate::picture::colours;
 use crate::picture::decoded::Fill;
 
-/// A picture as read from a file, with nothing rounded or rescaled. Its holes keep their [marker](Origin::nodata).
+/// An image as read from a file, with nothing rounded or rescaled. Its holes keep their [marker](Origin::nodata).
 #[derive(Debug, Clone)]
 pub struct Picture {
     samples: Samples,

@@ -51,7 +51,7 @@ impl Cascade {
 
 /// Where planes lie in memory.
 pub(crate) trait Alignment {
-    /// Whether every row of every picture starts on a multiple of `samples`.
+    /// Whether every row of every image starts on a multiple of `samples`.
     fn lies_on(self, samples: usize) -> bool;
 }
 

@@ -12,7 +12,7 @@ use crate::{Cascade, Policy, Step, VolumeLevel};
 
 /// A pyramid step, and up to two levels of four-point lifting on its bandpass, on the plain torus.
 ///
-/// It runs down the picture two rows at a time: an odd row `2i - 1` and the even row `2i`.
+/// It runs down the image two rows at a time: an odd row `2i - 1` and the even row `2i`.
 #[derive(Debug, Clone)]
 pub struct March {
     pub direction: Direction,
@@ -40,7 +40,7 @@ pub struct March {
 /// too, and level 2 is then done again on those parts alone.
 #[derive(Debug, Clone)]
 pub struct Seam {
-    /// Where level 1 goes, in the value that `lift` reads. Its pitch is the picture's width.
+    /// Where level 1 goes, in the value that `lift` reads. Its pitch is the image's width.
     pub phases: [Phase; 4],
     pub lift: Lift,
 }
@@ -225,7 +225,7 @@ fn with_levels(mut march: March, group: &[Op]) -> Option<March> {
 /// A split of two levels whose second would fuse if it were on the plain torus.
 fn with_seam(pyramid: &March, group: &[Op]) -> Option<March> {
     let [_, _, _, Op::Lift(lift)] = group else { return None };
-    // Most of a thinner picture is near a cut.
+    // Most of a thinner image is near a cut.
     if pyramid.fine.rows.min(pyramid.fine.cols) < 128 {
         return None;
     }

@@ -1,6 +1,6 @@
-//! Trees of polynomials on small pictures, as a gain for each frequency and leaf.
+//! Trees of polynomials on small images, as a gain for each frequency and leaf.
 //!
-//! A fan filter reaches across most of such a picture, so a marching kernel would spend its time on halos. But every
+//! A fan filter reaches across most of such an image, so a marching kernel would spend its time on halos. But every
 //! stencil is even. On the torus it is then diagonal in Hartley's basis, and between mirrors in that of the DCT-II.
 
 use std::f64::consts::{PI, TAU};

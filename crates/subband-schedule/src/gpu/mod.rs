@@ -2,7 +2,7 @@
 //! since it needs more shared memory than WGSL has.
 //!
 //! A backend writes a launch's constants, buffers and records as a preamble in its own language, so
-//! a kernel sees the names that are given here. Each block works on one picture of the batch, except in `sparse`
+//! a kernel sees the names that are given here. Each block works on one image of the batch, except in `sparse`
 //! and `spectral`.
 
 mod axial;
@@ -77,7 +77,7 @@ pub struct Hardware {
     pub fft: FftCosts,
     /// Whether the backend runs a [`LibraryFft`], in place of the kernel `fft_butterflies`.
     pub fft_library: bool,
-    /// Whether kernels are chosen by the picture's size and alignment. If not, one set of them serves every size.
+    /// Whether kernels are chosen by the image's size and alignment. If not, one set of them serves every size.
     pub tuned: bool,
 }
 
@@ -85,7 +85,7 @@ pub struct Hardware {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct LibraryFft {
     pub sides: [usize; 2],
-    /// It is the number for each picture.
+    /// It is the number for each image.
     pub count: usize,
     pub inverse: bool,
 }
@@ -111,7 +111,7 @@ impl Binding {
         Self { name, value, writes, width: 1, aligned: true, atomic: false, half: None }
     }
 
-    /// The size of one picture's share.
+    /// The size of one image's share.
     pub fn bytes(&self) -> usize {
         self.value.samples * self.half.map_or(self.value.dtype.bytes(), |_| Half::BYTES)
     }
@@ -137,9 +137,9 @@ pub struct Launch {
     /// Whether the kernel itself waits for the launch before, so that it may start while that still runs.
     pub starts_early: bool,
     pub threads: usize,
-    /// It is the number for each picture.
+    /// It is the number for each image.
     pub blocks: usize,
-    /// The pictures of each block, if it takes several. A buffer's stride is then that of such a group.
+    /// The images of each block, if it takes several. A buffer's stride is then that of such a group.
     pub pictures: Option<usize>,
     pub shared_samples: usize,
     pub bindings: Vec<Binding>,
@@ -289,7 +289,7 @@ impl Target<'_> {
         !self.hardware.tuned || self.is_busy(blocks)
     }
 
-    /// Whether this many blocks for each picture fill the device.
+    /// Whether this many blocks for each image fill the device.
     fn is_busy(&self, blocks: usize) -> bool {
         blocks * self.batch >= 8 * self.hardware.processors
     }

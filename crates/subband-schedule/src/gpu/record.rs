@@ -16,7 +16,7 @@ pub enum Constant {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Field {
     Int(i64),
-    /// An index within one picture's share of a value, which may need 64 bits.
+    /// An index within one image's share of a value, which may need 64 bits.
     Offset(i64),
     Real(f64),
 }

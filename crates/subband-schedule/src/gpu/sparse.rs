@@ -1,4 +1,4 @@
-//! A block takes several small pictures through a whole program. Each matrix becomes lines of the kernel's source.
+//! A block takes several small images through a whole program. Each matrix becomes lines of the kernel's source.
 
 use subband_backend::op::Op;
 use subband_backend::{Program, Value};
@@ -21,19 +21,19 @@ const MOST_PRODUCTS: usize = 16_000;
 /// WebGPU binds eight buffers, of which the table is one. The header `sources` has six.
 const MOST_BUFFERS: usize = 7;
 
-/// How a block lays out its pictures.
+/// How a block lays out its images.
 struct Block {
     pictures: usize,
-    /// The slots from one picture to the next.
+    /// The slots from one image to the next.
     pitch: usize,
     threads: usize,
 }
 
 impl Block {
-    /// `None` if one picture does not fit, or if the ops' own kernels are faster.
+    /// `None` if one image does not fit, or if the ops' own kernels are faster.
     fn of(sparse: &Sparse, target: &Target<'_>) -> Option<Self> {
         let hardware = target.hardware;
-        // Neighbouring threads do one task on several pictures, whose starts are spread evenly over the banks.
+        // Neighbouring threads do one task on several images, whose starts are spread evenly over the banks.
         let pitch = |pictures: usize| {
             let skew = BANKS / pictures % BANKS;
             sparse.slots.saturating_sub(skew).next_multiple_of(BANKS) + skew

@@ -112,7 +112,7 @@ pub(super) fn launch(op: &Stationary, target: &Target<'_>) -> Result<Launch> {
     let halo = (group * (across.taps - 1)).next_multiple_of(32);
     let line = width.div_ceil(across.step) * group;
     let widest = if hardware.tuned { line.next_multiple_of(32) } else { THREADS };
-    // A small picture is bound by latency, so it takes narrow strips and few turns.
+    // A small image is bound by latency, so it takes narrow strips and few turns.
     let small = hardware.tuned && hardware.caps_registers && !target.is_busy(height * width / 512);
     let strip = (THREADS >> u32::from(small)).min(hardware.threads - halo).min(widest);
     let threads = strip + halo;

@@ -4,7 +4,7 @@ use subband_backend::{Plane, Value};
 
 use super::Matrix;
 
-/// The tasks of one picture may name this many samples. Beyond that their table would not stay in cache.
+/// The tasks of one image may name this many samples. Beyond that their table would not stay in cache.
 const MOST_ENTRIES: usize = 1 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

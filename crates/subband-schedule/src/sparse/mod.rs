@@ -1,7 +1,7 @@
-//! A linear program on small pictures, as products with small sparse matrices.
+//! A linear program on small images, as products with small sparse matrices.
 //!
-//! The other kernels spread one picture over their lanes, and most of those idle on a network's feature maps.
-//! Here the lanes are pictures. Each picture stays in fast memory from the first op to the last, and the host
+//! The other kernels spread one image over their lanes, and most of those idle on a network's feature maps.
+//! Here the lanes are images. Each image stays in fast memory from the first op to the last, and the host
 //! works out every border and lattice beforehand.
 
 mod builder;
@@ -16,7 +16,7 @@ use subband_backend::{DType, Program, Value};
 use self::builder::Builder;
 use crate::{Step, fuse};
 
-/// With fewer pictures, there is not enough work to repay a kernel that serves one size.
+/// With fewer images, there is not enough work to repay a kernel that serves one size.
 pub(crate) const LEAST_BATCH: usize = 64;
 
 /// Beyond this the op's own kernel is as fast.
@@ -26,7 +26,7 @@ fn longest_side(op: &Op, program: &Program) -> usize {
         Op::Map(_) => usize::MAX,
         Op::Polynomial(_) => 48,
         Op::Stationary(_) if program.ops().len() == 1 => 48,
-        // A picture of 64x64 has this side once its borders are extended.
+        // An image of 64x64 has this side once its borders are extended.
         _ => 88,
     }
 }
@@ -36,7 +36,7 @@ fn longest_side(op: &Op, program: &Program) -> usize {
 pub struct Sparse {
     pub stages: Vec<Stage>,
     pub matrices: Vec<Matrix>,
-    /// The samples of fast memory that a picture needs.
+    /// The samples of fast memory that an image needs.
     pub slots: usize,
 }
 
@@ -100,7 +100,7 @@ impl Matrix {
 }
 
 impl Sparse {
-    /// `None` unless `program` is linear, and has many small pictures.
+    /// `None` unless `program` is linear, and has many small images.
     pub fn of(program: &Program) -> Option<Self> {
         let fits = |op: &Op| {
             let planes = [op.reads(), op.writes()].concat();
@@ -140,7 +140,7 @@ impl Sparse {
         })
     }
 
-    /// The multiplications for one picture.
+    /// The multiplications for one image.
     pub fn products(&self) -> usize {
         let of = |pass: &Pass| {
             let matrix = &self.matrices[pass.matrix];

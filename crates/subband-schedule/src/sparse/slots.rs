@@ -34,7 +34,7 @@ struct Life {
     written: usize,
 }
 
-/// `None` if a picture needs more than [`MOST_SLOTS`].
+/// `None` if an image needs more than [`MOST_SLOTS`].
 pub(super) fn assign(Builder { arrays, matrices, stages, .. }: Builder) -> Option<Sparse> {
     let mut lives = vec![None::<Life>; arrays.len()];
     for (stage, drafts) in stages.iter().enumerate() {

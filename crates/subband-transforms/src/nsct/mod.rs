@@ -29,7 +29,7 @@ named!(NsctTree, "tree", {
     Wedge => "wedge",
 });
 
-/// Da Cunha, Zhou and Do's nonsubsampled contourlet transform. Every band has the picture's size, which may be any.
+/// Da Cunha, Zhou and Do's nonsubsampled contourlet transform. Every band has the image's size, which may be any.
 ///
 /// See "The nonsubsampled contourlet transform: theory, design, and applications" (2006).
 ///

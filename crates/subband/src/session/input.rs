@@ -1,4 +1,4 @@
-//! A job's picture: whether it is held in memory, what is known of its values, and the precision that they need.
+//! A job's image: whether it is held in memory, what is known of its values, and the precision that they need.
 
 use subband_backend::{
     Bridged, BridgedSlices, Described, Filled, Holes, Volumes, available_memory, survey,
@@ -10,7 +10,7 @@ use crate::{
     DType, Description, Error, InMemory, Origin, Packed, Result, Rows, SamplesMut, Source,
 };
 
-/// A picture this small is read whole without asking how much memory there is.
+/// An image this small is read whole without asking how much memory there is.
 const SMALL_BYTES: usize = 16 << 20;
 
 /// Which samples a job squares. Their sums must stay within the precision's range.
@@ -32,7 +32,7 @@ pub(super) enum Fill {
     AlongRows,
 }
 
-/// A picture whose holes are filled.
+/// An image whose holes are filled.
 pub(super) struct Input<'a> {
     source: Box<dyn Source + 'a>,
     pub description: Description,
@@ -121,7 +121,7 @@ impl Run<'_> {
         let description = source.description()?;
         if description.layout.is_some() {
             return Err(Error::Invalid(
-                "this job takes a picture, and was given coefficients".into(),
+                "this job takes an image, and was given coefficients".into(),
             ));
         }
         description.shape.check_input_in(1)?;
@@ -142,12 +142,12 @@ impl Run<'_> {
         Ok(Input { source, description })
     }
 
-    /// NaN alone is not searched for until a run has met it, so that a picture without holes costs no pass.
+    /// NaN alone is not searched for until a run has met it, so that an image without holes costs no pass.
     fn may_have_holes(&self, origin: &Origin) -> bool {
         origin.may_span_nodata() || origin.holes().is_some() || self.not_finite.is_some()
     }
 
-    /// The fill is made once if the picture `fits` in memory, and otherwise for each read.
+    /// The fill is made once if the image `fits` in memory, and otherwise for each read.
     fn filled<'a>(
         &mut self,
         source: Box<dyn Source + 'a>,
@@ -171,7 +171,7 @@ impl Run<'_> {
         Ok(Box::new(InMemory::holding(&*filled, threads, watch)?))
     }
 
-    /// Gives the picture's origin its extent and its inliers.
+    /// Gives the image's origin its extent and its inliers.
     pub(super) fn measure(&mut self, input: &mut Input<'_>) -> Result<()> {
         input.description.origin =
             survey::measure(input, &self.session.monitor.watch(Phase::Measuring))?;

@@ -62,7 +62,7 @@ pub trait Job: Sync {
     /// Makes the result of `source` in `sink`.
     fn run(&self, run: &mut Run<'_>, source: &dyn Source, sink: &mut dyn Sink) -> Result<()>;
 
-    /// How the result of such a picture is best stored. By default, it is stored like the picture.
+    /// How the result of such an image is best stored. By default, it is stored like the image.
     fn stored_as(&self, picture: &Origin) -> Origin {
         picture.clone()
     }
@@ -74,17 +74,17 @@ pub trait Job: Sync {
 pub struct Summary {
     /// The device and the precision.
     pub place: Option<(DeviceInfo, DType)>,
-    /// The shape of its result, or of the picture that those coefficients are of.
+    /// The shape of its result, or of the image that those coefficients are of.
     pub shape: Option<Shape>,
-    /// The most strips into which a picture was cut.
+    /// The most strips into which an image was cut.
     pub strips: usize,
-    /// The strips of all its pictures together.
+    /// The strips of all its images together.
     pub parts: usize,
-    /// Why workers got whole pictures, if these could not be cut.
+    /// Why workers got whole images, if these could not be cut.
     pub uncut: Option<&'static str>,
     /// Whether it made a plan, and did not find one from an earlier job.
     pub planned: bool,
-    /// The picture's minimum and maximum, if the job needed them.
+    /// The image's minimum and maximum, if the job needed them.
     pub extent: Option<[f64; 2]>,
     /// What a denoiser or [`NoiseLevel`](crate::NoiseLevel) found in each plane, if the noise is additive and its sigma was not given.
     pub noise_models: Vec<NoiseModel>,
@@ -92,14 +92,14 @@ pub struct Summary {
     pub noise_levels: Vec<f64>,
     /// The number of marks that [`Edges`](crate::Edges) made.
     pub marks: usize,
-    /// The number of missing samples in its pictures.
+    /// The number of missing samples in its images.
     pub holes: usize,
     /// What its user should know of it.
     pub remarks: Vec<String>,
 }
 
 impl Session {
-    /// It takes the device `auto`, the precision that each picture needs, and the memory that is really there.
+    /// It takes the device `auto`, the precision that each image needs, and the memory that is really there.
     pub fn new() -> Self {
         Self::default()
     }
@@ -205,7 +205,7 @@ impl Session {
         Ok(HostThreads::of(&self.devices.host()?))
     }
 
-    /// A picture's origin with its extent and its inliers, which may take a pass over it. Its holes are left out.
+    /// An image's origin with its extent and its inliers, which may take a pass over it. Its holes are left out.
     pub fn measure(&self, picture: &dyn Source) -> Result<Origin> {
         let watch = &self.monitor.watch(Phase::Measuring);
         let origin = survey::with_holes(picture, &HostThreads::default(), watch)?;

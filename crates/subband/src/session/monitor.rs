@@ -19,7 +19,7 @@ pub struct Progress {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Phase {
-    /// It reads a picture to find its range. Most jobs on small pictures skip this.
+    /// It reads an image to find its range. Most jobs on small images skip this.
     Measuring,
     /// It makes the result.
     Computing,

@@ -33,7 +33,7 @@ pub struct Run<'a> {
 pub(super) struct Needs {
     pub squares: Squares,
     pub cost: Cost,
-    /// For a filter that takes no statistic, the row and the column of the picture at which its result starts.
+    /// For a filter that takes no statistic, the row and the column of the image at which its result starts.
     pub first: Option<[i64; 2]>,
 }
 
@@ -178,7 +178,7 @@ impl<'a> Run<'a> {
         Ok((0..numbers).map(|at| extra.get(at)).collect())
     }
 
-    /// Runs `operator` on a picture, in the precision that it `needs`. The result is stored as `stored_as` says.
+    /// Runs `operator` on an image, in the precision that it `needs`. The result is stored as `stored_as` says.
     pub(super) fn operate<O: Operator + PartialEq + Clone + 'static>(
         &mut self,
         (operator, needs): (&O, Needs),

@@ -29,7 +29,7 @@ const CUBE: usize = 9;
 /// Removes noise by rebuilding each patch as a blend of similar ones. It has no trained weights.
 ///
 /// Unless sigma is given, it estimates the noise's level, its correlation, and how it depends on the brightness. Nothing leaves
-/// the device on the way. A flat picture, or one with no noise, comes back bit for bit.
+/// the device on the way. A flat image, or one with no noise, comes back bit for bit.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Collaborative {
     preset: CollaborativePreset,
@@ -48,7 +48,7 @@ impl Default for Collaborative {
 }
 
 impl Collaborative {
-    /// The default preset, for gray pictures with noise that it estimates.
+    /// The default preset, for gray images with noise that it estimates.
     pub fn new() -> Self {
         Self::default()
     }
@@ -63,7 +63,7 @@ impl Collaborative {
         Self { noise, ..self }
     }
 
-    /// Gives the standard deviation of white noise, in the picture's units.
+    /// Gives the standard deviation of white noise, in the image's units.
     pub fn with_sigma(self, sigma: f64) -> Self {
         Self { sigma: Some(sigma), ..self }
     }
@@ -73,7 +73,7 @@ impl Collaborative {
         Self { strength, ..self }
     }
 
-    /// Whether each three planes are the red, green and blue of one picture. It then matches patches on their
+    /// Whether each three planes are the red, green and blue of one image. It then matches patches on their
     /// brightness, and filters that and two differences, which is better by about 2 dB.
     pub fn with_colour(self, colour: bool) -> Self {
         Self { colour, ..self }
@@ -84,7 +84,7 @@ impl Collaborative {
         Self { dims, ..self }
     }
 
-    /// The picture as channels, with their noise.
+    /// The image as channels, with their noise.
     fn estimate(
         &self,
         program: &mut Program,
@@ -152,7 +152,7 @@ impl Collaborative {
             |channel: usize| (Expr::from(last[channel]) - noisy[channel]) * sigmas[channel];
         let changes = Vec::from_iter((0..count).map(change));
         let mixed = (0..count).map(|plane| estimate.mixing.plane(plane, &changes));
-        // A formula crops a picture by itself.
+        // A formula crops an image by itself.
         if self.dims == 2 || padded == sides {
             return map_each(program, size, mixed);
         }
@@ -224,14 +224,14 @@ impl Collaborative {
     }
 }
 
-/// A picture or a volume with its far ends mirrored out to the sides `to`.
+/// An image or a volume with its far ends mirrored out to the sides `to`.
 fn mirrored(program: &mut Program, array: (Plane, &[usize]), to: &[usize]) -> Result<Plane> {
     let [rows, cols] = *to else { return volumes::resized(program, array, to) };
     let larger = program.temporary_plane(rows, cols);
     program.push(Resize::new(array.0, larger)).map(|()| larger)
 }
 
-/// `change`, without its local mean if the picture is of `counted` photons. Patches with none weigh more than those with one,
+/// `change`, without its local mean if the image is of `counted` photons. Patches with none weigh more than those with one,
 /// which would darken it.
 fn without_drift(program: &mut Program, change: Plane, counted: &Expr) -> Result<Plane> {
     let mean =

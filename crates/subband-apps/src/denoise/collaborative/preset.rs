@@ -1,4 +1,4 @@
-//! The passes of each preset. Their constants were tuned on five pictures of Set12.
+//! The passes of each preset. Their constants were tuned on five images of Set12.
 
 use subband_backend::op::{Search, Tuning};
 use subband_signal::named;
@@ -32,7 +32,7 @@ const fn later([gain, mean, cap, calm, sharpen]: [f64; 5]) -> Tuning {
 }
 
 impl CollaborativePreset {
-    /// Its passes in so many dimensions. Those of volumes have the constants of pictures for correlated noise.
+    /// Its passes in so many dimensions. Those of volumes have the constants of images for correlated noise.
     #[rustfmt::skip]
     pub(super) fn passes(self, dims: usize) -> Vec<(Search, [Tuning; 2])> {
         let of_volumes: &[_] = match self {

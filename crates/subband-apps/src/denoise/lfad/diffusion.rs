@@ -1,4 +1,4 @@
-//! The diffusion of *CUDA LFAD*, which the inverse difference moment of the noisy picture slows down.
+//! The diffusion of *CUDA LFAD*, which the inverse difference moment of the noisy image slows down.
 
 use subband_backend::op::{Expr, Statistic, Stencil};
 use subband_backend::{Plane, Program, Result};
@@ -28,7 +28,7 @@ impl Settings {
     }
 }
 
-/// The inverse difference moment, and what stretches it over the whole picture.
+/// The inverse difference moment, and what stretches it over the whole image.
 pub(super) struct Feature {
     moment: Plane,
     most: Expr,

@@ -10,7 +10,7 @@ use crate::steps::{maps, reduce};
 /// What a region with no neighbour has as its ratio.
 pub(super) const NONE: f64 = Regional::CEILING;
 
-/// A picture of labels below `count`.
+/// An image of labels below `count`.
 #[derive(Clone, Copy)]
 pub(super) struct Regions {
     pub labels: Plane,

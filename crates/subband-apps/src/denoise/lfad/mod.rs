@@ -20,7 +20,7 @@ use crate::statistics::range::Range;
 use crate::steps::{maps, planes};
 use crate::{Noise, NoiseLevel};
 
-/// With less noise than this, in gray levels, a picture is left as it is.
+/// With less noise than this, in gray levels, an image is left as it is.
 const LEAST_SIGMA: f64 = 1e-3;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -31,7 +31,7 @@ enum Mode {
 
 /// Removes white noise by diffusion, which each neighbourhood stops by its own estimate of the error.
 ///
-/// Nothing leaves the device on the way. A flat picture, or one with no noise, comes back bit for bit.
+/// Nothing leaves the device on the way. A flat image, or one with no noise, comes back bit for bit.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Lfad {
     mode: Mode,
@@ -58,12 +58,12 @@ impl Lfad {
         }
     }
 
-    /// The diffusion of [`LfadOracle`], in 64 steps with a lambda of 0.6, but with no need of the clean picture.
+    /// The diffusion of [`LfadOracle`], in 64 steps with a lambda of 0.6, but with no need of the clean image.
     pub fn blind() -> Self {
         Self { mode: Mode::Blind, settings: Settings::PUBLISHED, ..Self::plus() }
     }
 
-    /// Gives the noise's standard deviation, in the picture's units, in place of [`Self::noise_level`]'s.
+    /// Gives the noise's standard deviation, in the image's units, in place of [`Self::noise_level`]'s.
     pub fn with_sigma(self, sigma: f64) -> Self {
         Self { sigma: Some(sigma), ..self }
     }
@@ -88,13 +88,13 @@ impl Lfad {
         Self { settings: Settings { steps, ..self.settings }, ..self }
     }
 
-    /// Whether each three planes are the red, green and blue of one picture. They then share a range, and
+    /// Whether each three planes are the red, green and blue of one image. They then share a range, and
     /// [`Self::plus`] works on their brightness and two differences, which is better by 1 to 2 dB.
     pub fn with_colour(self, colour: bool) -> Self {
         Self { colour, ..self }
     }
 
-    /// Gives black and white, such as 0 and 255. By default they are each picture's minimum and maximum without its outliers.
+    /// Gives black and white, such as 0 and 255. By default they are each image's minimum and maximum without its outliers.
     pub fn with_range(self, black: f64, white: f64) -> Self {
         Self { range: Range(Some([black, white])), ..self }
     }

@@ -25,10 +25,10 @@ const STALL: f64 = 0.998;
 /// The planes that a plan holds beside its scratch.
 const PICTURES: usize = 7;
 
-/// Locally- and feature-adaptive diffusion as published. **It needs the clean picture**, so it is for experiments.
+/// Locally- and feature-adaptive diffusion as published. **It needs the clean image**, so it is for experiments.
 ///
-/// Each superpixel takes the number of steps that brings it nearest to the clean picture. Regions of like variance
-/// then merge, and it goes on from there until that gains no more. [`Lfad`](crate::Lfad) needs no clean picture.
+/// Each superpixel takes the number of steps that brings it nearest to the clean image. Regions of like variance
+/// then merge, and it goes on from there until that gains no more. [`Lfad`](crate::Lfad) needs no clean image.
 #[derive(Debug, Clone, PartialEq)]
 pub struct LfadOracle {
     settings: Settings,
@@ -76,17 +76,17 @@ impl LfadOracle {
         Self { merges, ..self }
     }
 
-    /// Gives black and white, such as 0 and 255. By default they are the noisy picture's minimum and maximum without its outliers.
+    /// Gives black and white, such as 0 and 255. By default they are the noisy image's minimum and maximum without its outliers.
     pub fn with_range(self, black: f64, white: f64) -> Self {
         Self { range: Range(Some([black, white])), ..self }
     }
 
-    /// Refuses a picture that needs more than this many bytes on the device.
+    /// Refuses an image that needs more than this many bytes on the device.
     pub fn with_limit(self, limit: usize) -> Self {
         Self { limit: Some(limit), ..self }
     }
 
-    /// What makes the feature that slows diffusion down: 0 where the picture is smoothest, and 1 where it is busiest.
+    /// What makes the feature that slows diffusion down: 0 where the image is smoothest, and 1 where it is busiest.
     pub fn feature(&self) -> impl Operator + use<> {
         Roughness(self.range)
     }
@@ -97,7 +97,7 @@ impl LfadOracle {
         self.settings.check().and(self.range.check())
     }
 
-    /// Compiles it for gray pictures of `(rows, cols)`, and allocates all that it needs.
+    /// Compiles it for gray images of `(rows, cols)`, and allocates all that it needs.
     pub fn plan<T: Real>(&self, device: &Device, size: (usize, usize)) -> Result<OraclePlan<T>> {
         self.check()?;
         Slic::step(STEP).step_for(size)?;
@@ -108,7 +108,7 @@ impl LfadOracle {
         self.pass(&mut pass, size, count)?;
         Self::merge(&mut merge, size, count)?;
         self.finish(&mut finish, size)?;
-        // The caller has three pictures there too.
+        // The caller has three images there too.
         let arrays = (PICTURES + 3) * size.0 * size.1 * size_of::<T>();
         check_limit(device, &[&start, &pass, &merge, &finish], arrays, self.limit)?;
         let (routine, array) = (|program| Routine::new(device, program), || device.zeros(size));
@@ -123,8 +123,8 @@ impl LfadOracle {
         })
     }
 
-    /// The program from the noisy and the clean picture, to the noisy one in gray levels, its labels, and what every pass
-    /// reads: the links and the clean picture. Returns the most labels that there can be.
+    /// The program from the noisy and the clean image, to the noisy one in gray levels, its labels, and what every pass
+    /// reads: the links and the clean image. Returns the most labels that there can be.
     fn start(&self, program: &mut Program, size: Size) -> Result<usize> {
         let [noisy, clean] = [(); 2].map(|()| input(program, size));
         let [picture, labels] = [(); 2].map(|()| output(program, size));
@@ -146,7 +146,7 @@ impl LfadOracle {
         Slic::step(STEP).with_smoothing(true).with_range(0.0, 255.0).push(program, picture, labels)
     }
 
-    /// The program from a picture, its labels and what is fixed, to each region's best snapshot and a measure of the error.
+    /// The program from an image, its labels and what is fixed, to each region's best snapshot and a measure of the error.
     fn pass(&self, program: &mut Program, size: Size, count: usize) -> Result<()> {
         let [mut picture, labels] = [(); 2].map(|()| input(program, size));
         let fixed = program.input(3 * picture.samples()).planes(&[size; 3]);
@@ -170,7 +170,7 @@ impl LfadOracle {
         program.push(Map::new([(error, mean)]))
     }
 
-    /// The program from a picture, its labels and the last round's numbers, to new labels and this round's.
+    /// The program from an image, its labels and the last round's numbers, to new labels and this round's.
     fn merge(program: &mut Program, size: Size, count: usize) -> Result<()> {
         let [picture, labels, tenths] = [size, size, (1, 1)].map(|size| input(program, size));
         let round = Regions { labels, count }.merge(program, picture, tenths.into())?;
@@ -179,7 +179,7 @@ impl LfadOracle {
         program.push(Map::new(numbers.into_iter().zip([round.tenths, round.ratio])))
     }
 
-    /// The program from the noisy picture and the result in gray levels, to the result in the picture's units.
+    /// The program from the noisy image and the result in gray levels, to the result in the image's units.
     fn finish(&self, program: &mut Program, size: Size) -> Result<()> {
         let [original, diffused] = [(); 2].map(|()| input(program, size));
         let inliers = outliers::set_aside(program, original, 1, (self.noise, None))?;
@@ -239,7 +239,7 @@ impl<T: Real> OraclePlan<T> {
             + PICTURES * shape.rows() * shape.cols() * size_of::<T>()
     }
 
-    /// The denoised picture, in a new array.
+    /// The denoised image, in a new array.
     pub fn run(
         &mut self,
         noisy: &DeviceArray<T>,
@@ -249,7 +249,7 @@ impl<T: Real> OraclePlan<T> {
         self.run_into(noisy, clean, &mut output).map(|()| output)
     }
 
-    /// Overwrites `output` with the denoised picture.
+    /// Overwrites `output` with the denoised image.
     pub fn run_into(
         &mut self,
         noisy: &DeviceArray<T>,
@@ -257,9 +257,7 @@ impl<T: Real> OraclePlan<T> {
         output: &mut DeviceArray<T>,
     ) -> Result<()> {
         let shape = self.pictures[0].shape();
-        for (name, array) in
-            [("noisy picture", noisy), ("clean picture", clean), ("output", output)]
-        {
+        for (name, array) in [("noisy image", noisy), ("clean image", clean), ("output", output)] {
             if array.shape() != shape {
                 return Err(Error::Invalid(format!(
                     "the {name} is {}, but must be {shape}",

@@ -1,7 +1,7 @@
-//! Stopping without the clean picture, by Stein's unbiased estimate of the risk (1981).
+//! Stopping without the clean image, by Stein's unbiased estimate of the risk (1981).
 //!
 //! It is the Monte Carlo form of Ramani, Blu and Unser (2008).
-//! A twin of the picture, with a little more noise, goes through the same steps. How much of that noise is left
+//! A twin of the image, with a little more noise, goes through the same steps. How much of that noise is left
 //! tells how closely each sample still follows its own.
 
 use subband_backend::op::{Expr, Stencil};
@@ -21,7 +21,7 @@ const NEGLIGIBLE: f64 = -40.0;
 
 /// The change from `noisy` to the mean of its snapshots, each weighted by its local risk. None of them is kept.
 ///
-/// `step` makes the picture and its twin after the step with that number.
+/// `step` makes the image and its twin after the step with that number.
 pub(super) fn blend(
     program: &mut Program,
     noisy: Plane,

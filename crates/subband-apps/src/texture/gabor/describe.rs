@@ -1,4 +1,4 @@
-//! One feature vector for a picture or a region.
+//! One feature vector for an image or a region.
 
 use ndarray::{Array1, Array2, Array3, ArrayRef2, ArrayView2, Axis};
 use subband_backend::{
@@ -9,9 +9,9 @@ use super::Gabor;
 use crate::superpixels::regions::label_count;
 
 impl Gabor {
-    /// The mean and the standard deviation of each filter's magnitudes over a whole picture, in the order of the planes.
+    /// The mean and the standard deviation of each filter's magnitudes over a whole image, in the order of the planes.
     ///
-    /// `strips` says where the filters run, and keeps its plan for the next picture of this size.
+    /// `strips` says where the filters run, and keeps its plan for the next image of this size.
     pub fn describe<T: Real>(
         &self,
         strips: &mut Strips,
@@ -101,7 +101,7 @@ impl Sink for Moments<'_> {
             let size = (shape.rows(), shape.cols());
             if labels.dim() != size {
                 return Err(Error::Invalid(format!(
-                    "the labels are {:?}, but the picture is {size:?}",
+                    "the labels are {:?}, but the image is {size:?}",
                     labels.dim()
                 )));
             }

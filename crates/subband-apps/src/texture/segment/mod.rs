@@ -20,15 +20,15 @@ use crate::Gabor;
 use crate::checks::check_range;
 use crate::steps::{Size, fixed};
 
-/// What a picture that is too large for its device may use there, if nothing else is said.
+/// What an image that is too large for its device may use there, if nothing else is said.
 const FALLBACK_LIMIT: usize = 256 << 20;
-/// How often that doubles for a picture so wide that no strip fits it.
+/// How often that doubles for an image so wide that no strip fits it.
 const DOUBLINGS: usize = 6;
 /// The most features that are on the device at once under a limit, which every adapter can bind.
 const LARGEST_BAND: usize = 96 << 20;
 const ORDERED: &str = "it is in row-major order";
 
-/// Splits a gray picture into regions of like texture. The result repeats from its seed.
+/// Splits a gray image into regions of like texture. The result repeats from its seed.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Segmentation {
     regions: usize,
@@ -58,19 +58,19 @@ impl Segmentation {
         Self { limit: Some(limit), ..self }
     }
 
-    /// Checks the settings, for pictures of `(rows, cols)`.
+    /// Checks the settings, for images of `(rows, cols)`.
     pub fn check(&self, (rows, cols): (usize, usize)) -> Result<()> {
         check_range("the number of regions", self.regions, 1..=1024)?;
         if self.regions > rows.saturating_mul(cols) {
             return Err(Error::Invalid(format!(
-                "a {rows}x{cols} picture has too few pixels for {} regions",
+                "a {rows}x{cols} image has too few pixels for {} regions",
                 self.regions
             )));
         }
         self.features.output_size(rows, cols).map(drop)
     }
 
-    /// Prepares it for pictures of `(rows, cols)`.
+    /// Prepares it for images of `(rows, cols)`.
     pub fn plan<T: Real>(
         &self,
         device: &Device,
@@ -89,7 +89,7 @@ impl Segmentation {
         self.features.planes().1
     }
 
-    /// The centres, with their places in the picture's own rows and columns.
+    /// The centres, with their places in the image's own rows and columns.
     fn fit<T: Real>(
         &self,
         kmeans: &mut KMeans<T>,
@@ -101,7 +101,7 @@ impl Segmentation {
             || !scales.iter().all(|scale| scale.is_normal())
         {
             return Err(Error::NotFinite(format!(
-                "the features overflowed {}: rescale the picture",
+                "the features overflowed {}: rescale the image",
                 T::DTYPE
             )));
         }
@@ -283,7 +283,7 @@ impl<T: Real> SegmentationPlan<T> {
     pub fn run(&mut self, picture: &ArrayRef2<T>) -> Result<Array2<i32>> {
         if picture.dim() != self.size {
             return Err(Error::Invalid(format!(
-                "the picture is {:?}, but must be {:?}",
+                "the image is {:?}, but must be {:?}",
                 picture.dim(),
                 self.size
             )));

@@ -52,7 +52,7 @@ impl<T: Real> FeatureStats<T> {
         let wide = sample.mapv(Into::<f64>::into);
         let deviations = Vec::from_iter(wide.outer_iter().map(|plane| plane.std(0.0)));
         let peak = wide.slice(s![..planes, .., ..]).fold(0.0, |peak: f64, &own| peak.max(own));
-        // Places are weighed by the data's own spread, as if it filled a picture of this size.
+        // Places are weighed by the data's own spread, as if it filled an image of this size.
         let side = |axis: usize| (deviations[planes + axis] * 12f64.sqrt()).round() as usize;
         Self::new(sample, &deviations[..planes], peak, (side(0).max(1), side(1).max(1)))
     }

@@ -14,7 +14,7 @@ const PART: usize = 1 << 18;
 const PROBES: usize = 1 << 14;
 
 /// [`Coefficients::keep_largest`](crate::Coefficients::keep_largest) in place, for `groups` that each hold their share
-/// of `batch` pictures end to end. NaN counts as the largest.
+/// of `batch` images end to end. NaN counts as the largest.
 pub fn keep_largest_in<T: Element>(
     groups: &mut [&mut [T]],
     batch: usize,
@@ -29,7 +29,7 @@ pub fn keep_largest_in<T: Element>(
             .zip(shares)
             .for_each(|(parts, share)| parts.extend(share.chunks_mut(PART)));
     }
-    // The threads take either a picture each, or the parts of one.
+    // The threads take either an image each, or the parts of one.
     let alone = &HostThreads::default();
     let (outer, inner) = if batch >= threads.count() { (threads, alone) } else { (alone, threads) };
     outer.each(pictures, |parts| match T::DTYPE {

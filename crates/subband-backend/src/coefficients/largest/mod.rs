@@ -11,7 +11,7 @@ use crate::{Coefficients, DType, Element, HostThreads, Result, Span};
 
 impl<T: Element> Coefficients<T> {
     /// Zeroes all but the `count` coefficients of largest magnitude, the lowpass included, in each
-    /// picture of the batch. Of equal ones the first are kept. It runs on their device.
+    /// image of the batch. Of equal ones the first are kept. It runs on their device.
     pub fn keep_largest(&mut self, count: usize) -> Result<()> {
         let (batch, threads) = (self.layout().batch(), HostThreads::of(&self.device));
         if count >= self.layout().coefficients() / batch {

@@ -10,7 +10,7 @@ use crate::{DType, Error, Layout, Plane, Program, Result, Value};
 const LINE: usize = 4096;
 /// The rows whose coefficients number 2²³, which is as many as `f32` has values with one exponent.
 const OCTAVE: usize = (1 << 23) / LINE;
-/// The most coefficients of one picture that [`keep_largest_program`] takes.
+/// The most coefficients of one image that [`keep_largest_program`] takes.
 pub const MOST_SELECTED: usize = 1 << 29;
 
 /// A number above 0 that rises with a sample's place in row-major order, and that `f32` holds exactly.
@@ -33,7 +33,7 @@ fn rising_place(rows: usize) -> Expr {
 
 /// The program of [`Coefficients::keep_largest`](crate::Coefficients::keep_largest), from coefficients to new ones.
 ///
-/// `count` must be less than the coefficients of one picture.
+/// `count` must be less than the coefficients of one image.
 pub fn keep_largest_program(layout: &Layout, dtype: DType, count: usize) -> Result<Program> {
     let (mut program, _) = program_on(layout, dtype);
     let samples = layout.coefficients() / program.batch();

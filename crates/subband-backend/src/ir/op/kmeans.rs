@@ -104,7 +104,7 @@ impl Definition for Nearest {
     }
 
     fn reach(&self) -> Reach {
-        Reach::Global("its points have their places in the whole picture")
+        Reach::Global("its points have their places in the whole image")
     }
 }
 
@@ -140,6 +140,6 @@ impl Definition for Centroids {
     }
 
     fn reach(&self) -> Reach {
-        Reach::Global("a cluster may span the whole picture")
+        Reach::Global("a cluster may span the whole image")
     }
 }

@@ -208,7 +208,7 @@ impl Definition for Map {
             .iter()
             .any(|term| matches!(term, Term::At(plane, ..) if !plane.value.is_table))
         {
-            return Reach::Global("it looks samples up anywhere in the picture");
+            return Reach::Global("it looks samples up anywhere in the image");
         }
         let mut ties = vec![Tie::level(self.writes(), 0)];
         for &(written, result) in &self.outputs {

@@ -149,7 +149,7 @@ ops! {
     Polynomial,
     /// The transpose of extending an array.
     Refold,
-    /// Statistics of a picture's blocks.
+    /// Statistics of an image's blocks.
     Tabulate,
     /// A pass of collaborative filtering.
     Collaborate,

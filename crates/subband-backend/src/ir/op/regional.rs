@@ -70,6 +70,6 @@ impl Definition for Regional {
     }
 
     fn reach(&self) -> Reach {
-        Reach::Global("a region may span the whole picture")
+        Reach::Global("a region may span the whole image")
     }
 }

@@ -92,7 +92,7 @@ impl Level {
     }
 }
 
-/// A picture whose holes are filled smoothly from the samples around them. Any rows of it come out the same.
+/// An image whose holes are filled smoothly from the samples around them. Any rows of it come out the same.
 pub struct Filled<S> {
     picture: S,
     description: Description,
@@ -121,7 +121,7 @@ impl<'a> Filled<Described<&'a dyn Source>> {
 }
 
 impl<S: Source> Filled<S> {
-    /// The picture's origin has its holes. This takes a pass over the planes that have any.
+    /// The image's origin has its holes. This takes a pass over the planes that have any.
     pub fn new(
         picture: S,
         holes: Arc<Holes>,
@@ -167,7 +167,7 @@ impl<S: Source> Filled<S> {
         [shape.rows(), shape.cols()].map(|side| side.div_ceil(1 << level))
     }
 
-    /// The levels up to these `rows` of the `last`, and the picture's samples in the rows of the first.
+    /// The levels up to these `rows` of the `last`, and the image's samples in the rows of the first.
     fn levels(
         &self,
         plane: usize,

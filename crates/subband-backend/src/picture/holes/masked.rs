@@ -34,7 +34,7 @@ impl<O: Operator> Operator for AroundHoles<O> {
     }
 }
 
-/// A filled picture with one more plane after each group of its own, which is 0 at that group's holes and 1 elsewhere.
+/// A filled image with one more plane after each group of its own, which is 0 at that group's holes and 1 elsewhere.
 pub struct WithValidity<'a> {
     picture: &'a dyn Source,
     /// It has a plane for each group.
@@ -45,7 +45,7 @@ pub struct WithValidity<'a> {
 }
 
 impl<'a> WithValidity<'a> {
-    /// `holes` has a plane for each group of the picture's planes, or with `dims` of 3 a volume for each group of its volumes.
+    /// `holes` has a plane for each group of the image's planes, or with `dims` of 3 a volume for each group of its volumes.
     pub fn new(picture: &'a dyn Source, holes: &'a Holes, dims: usize) -> Result<Self> {
         let shape = picture.description()?.shape;
         let depth = if dims == 3 { shape.depth() } else { 1 };
@@ -88,7 +88,7 @@ impl Source for WithValidity<'_> {
     }
 }
 
-/// Puts NaN into the holes of a picture on its way to a sink. Integers become `f64` for that.
+/// Puts NaN into the holes of an image on its way to a sink. Integers become `f64` for that.
 pub struct Restoring<'a> {
     sink: &'a mut dyn Sink,
     holes: &'a Holes,

@@ -1,4 +1,4 @@
-//! Missing samples. No kernel sees one: a job runs on the [`Filled`] picture, and its result gets the holes back.
+//! Missing samples. No kernel sees one: a job runs on the [`Filled`] image, and its result gets the holes back.
 
 mod bridge;
 mod fill;
@@ -19,7 +19,7 @@ use crate::{
     with_samples,
 };
 
-/// Which samples of a picture are missing, in a bit for each. As a source, it is 1 at those and 0 elsewhere.
+/// Which samples of an image are missing, in a bit for each. As a source, it is 1 at those and 0 elsewhere.
 #[derive(Clone, PartialEq)]
 pub struct Holes {
     shape: Shape,
@@ -33,7 +33,7 @@ pub(super) fn is_shareable(source: &dyn Source, dtype: DType) -> bool {
 }
 
 impl Holes {
-    /// The samples of a picture that are NaN, or its origin's nodata, if there are any.
+    /// The samples of an image that are NaN, or its origin's nodata, if there are any.
     pub fn find(
         picture: &dyn Source,
         threads: &HostThreads,
@@ -53,7 +53,7 @@ impl Holes {
         Self::wherever(validity, |sample| sample == 0.0, &HostThreads::default(), &|_| Ok(()))
     }
 
-    /// Whether they are those of a picture of `shape`.
+    /// Whether they are those of an image of `shape`.
     pub fn fit(&self, shape: Shape) -> bool {
         let sides = |shape: Shape| [shape.batch(), shape.rows(), shape.cols()];
         sides(self.shape) == sides(shape)
@@ -99,7 +99,7 @@ impl Holes {
         self.planes.iter().any(Option::is_some).then_some(self)
     }
 
-    /// The picture's shape.
+    /// The image's shape.
     pub fn shape(&self) -> Shape {
         self.shape
     }
@@ -156,7 +156,7 @@ impl Holes {
         with_samples!(mut samples, |all| self.each(rows, |at| all[at] = Element::from_f64(value)));
     }
 
-    /// The places in the picture of the samples with these rising `numbers` among those that are there.
+    /// The places in the image of the samples with these rising `numbers` among those that are there.
     pub fn valid_places(&self, numbers: impl Iterator<Item = usize>) -> Vec<usize> {
         let (rows, cols) = (self.shape.rows(), self.shape.cols());
         let (mut numbers, mut places, mut before) = (numbers.peekable(), Vec::new(), 0);
@@ -248,7 +248,7 @@ impl Debug for Holes {
     }
 }
 
-/// A picture with one value in all its holes.
+/// An image with one value in all its holes.
 pub struct Patched<'a>(pub &'a dyn Source, pub &'a Holes, pub f64);
 
 impl Source for Patched<'_> {

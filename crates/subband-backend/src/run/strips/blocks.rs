@@ -1,4 +1,4 @@
-//! The blocks of a [`Tabulate`], collected from a picture's rows as they come.
+//! The blocks of a [`Tabulate`], collected from an image's rows as they come.
 
 use std::ops::Range;
 

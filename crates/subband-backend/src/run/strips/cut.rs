@@ -1,6 +1,6 @@
-//! Cuts a picture into strips that are all pictures of one height, for one program to run.
+//! Cuts an image into strips that are all images of one height, for one program to run.
 //!
-//! One strip is the picture with its middle left out. It has both true ends, so padding and every
+//! One strip is the image with its middle left out. It has both true ends, so padding and every
 //! border rule work on it unchanged. The others lie inside, and rows near their ends are dropped.
 
 use std::ops::Range;
@@ -8,7 +8,7 @@ use std::ops::Range;
 use crate::ir::geometry::{Geometry, TOO_FAR};
 use crate::{Plane, Program, Result, Role, Value};
 
-/// The heights that a picture's strips may have.
+/// The heights that an image's strips may have.
 pub(super) struct Heights {
     geometry: Geometry,
     /// It needs a strip of its own for each end.
@@ -40,14 +40,14 @@ impl Heights {
         self.least + most.min(self.rows() - 1).saturating_sub(self.least) / period * period
     }
 
-    /// The least that makes at most `count` strips. None if only the whole picture does.
+    /// The least that makes at most `count` strips. None if only the whole image does.
     pub fn for_count(&self, count: usize) -> Option<usize> {
         let Geometry { halo, period, rows, .. } = self.geometry;
         let covered = |height| height - 2 * halo + (count - 1) * (self.inner(height) - halo);
         (self.roomy..rows).step_by(period).find(|&height| covered(height) >= rows)
     }
 
-    /// Where the good rows of a strip that lies inside the picture end.
+    /// Where the good rows of a strip that lies inside the image end.
     fn inner(&self, height: usize) -> usize {
         let Geometry { halo, period, .. } = self.geometry;
         (height - self.geometry.overhang()) / period * period - halo
@@ -107,14 +107,14 @@ impl Heights {
     }
 }
 
-/// A program, and the runs of it that make one group of pictures.
+/// A program, and the runs of it that make one group of images.
 pub(super) struct Cut {
     pub program: Program,
     pub strips: Vec<Strip>,
 }
 
 impl Cut {
-    /// The program's pictures in one piece.
+    /// The program's images in one piece.
     pub fn whole(program: Program) -> Self {
         let all = |value| Move::whole(value, program.batch());
         let (reads, writes) =
@@ -123,19 +123,19 @@ impl Cut {
     }
 }
 
-/// What one run takes from the picture's inputs, and gives to its outputs.
+/// What one run takes from the image's inputs, and gives to its outputs.
 pub(super) struct Strip {
     pub reads: Vec<Move>,
     pub writes: Vec<Move>,
 }
 
-/// Bytes that the picture and a strip have in common.
+/// Bytes that the image and a strip have in common.
 #[derive(Debug, Clone)]
 pub(super) struct Move {
     /// The number of the input or the output.
     pub port: usize,
     picture: Range<usize>,
-    /// The bytes from one group of pictures to the next.
+    /// The bytes from one group of images to the next.
     stride: usize,
     pub strip: Range<usize>,
 }
@@ -162,7 +162,7 @@ impl Move {
         Self { port, picture: 0..bytes, stride: bytes, strip: 0..bytes }
     }
 
-    /// Where they are for the group of pictures with this number.
+    /// Where they are for the group of images with this number.
     pub fn in_picture(&self, group: usize) -> Range<usize> {
         self.picture.start + group * self.stride..self.picture.end + group * self.stride
     }

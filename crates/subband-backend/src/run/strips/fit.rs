@@ -1,4 +1,4 @@
-//! Chooses how many pictures go through at once, or how tall their strips are.
+//! Chooses how many images go through at once, or how tall their strips are.
 
 use super::cut::{Cut, Heights};
 use super::pipeline::{Residency, StripPipeline, port_bytes};
@@ -7,7 +7,7 @@ use crate::{Device, Error, Program, Result};
 
 /// One strip's inputs and outputs need not be larger. More would only delay the overlap, and pin more host memory.
 pub(super) const AMPLE_BYTES: usize = 128 << 20;
-/// Small pictures of a batch go through together, until their inputs and outputs are this large.
+/// Small images of a batch go through together, until their inputs and outputs are this large.
 const GROUP_BYTES: usize = 16 << 20;
 
 /// The bytes that a plan may hold. On the CPU, both bound the same memory.
@@ -45,7 +45,7 @@ impl Fit<'_> {
         !self.device.backend().uses_host_memory()
     }
 
-    /// The pipeline for whole pictures, whether or not it fits.
+    /// The pipeline for whole images, whether or not it fits.
     pub fn whole(&self) -> Result<StripPipeline> {
         let of = |pictures| {
             let cut = Cut::whole(self.program.with_batch(pictures));
@@ -64,7 +64,7 @@ impl Fit<'_> {
         self.budget.share(pipeline) >= 1.0
     }
 
-    /// The pipeline for strips of one picture. If none fits, it is the thinnest.
+    /// The pipeline for strips of one image. If none fits, it is the thinnest.
     pub fn in_strips(&self, heights: &Heights) -> Result<StripPipeline> {
         let row_bytes = port_bytes(self.program).div_ceil(heights.rows());
         let limit = self.budget.device.min(self.budget.host);

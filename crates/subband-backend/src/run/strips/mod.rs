@@ -1,4 +1,4 @@
-//! Programs on pictures of any size, with bounded memory.
+//! Programs on images of any size, with bounded memory.
 
 mod blocks;
 mod cut;
@@ -29,11 +29,11 @@ use crate::{
     Result, Shape, Sink, Source, Transfer, program_of,
 };
 
-/// Works on pictures in host memory, with a bounded amount of a device's memory.
+/// Works on images in host memory, with a bounded amount of a device's memory.
 ///
-/// A large picture goes through in horizontal strips, whose copies overlap the work, and a batch goes
-/// a few pictures at a time. Results equal a [`Plan`](crate::Plan)'s to rounding. Coefficients are on a CPU
-/// device, or [pinned](Device::pinned), which is faster for pictures too.
+/// A large image goes through in horizontal strips, whose copies overlap the work, and a batch goes
+/// a few images at a time. Results equal a [`Plan`](crate::Plan)'s to rounding. Coefficients are on a CPU
+/// device, or [pinned](Device::pinned), which is faster for images too.
 /// What it prepared for the last job is used again for an equal one.
 pub struct Strips {
     device: Device,
@@ -57,7 +57,7 @@ impl Strips {
         self.last.as_ref().map_or(0, StripPlan::device_bytes)
     }
 
-    /// The number of strips of each picture in the last job.
+    /// The number of strips of each image in the last job.
     pub fn count(&self) -> usize {
         self.last.as_ref().map_or(0, StripPlan::strips)
     }
@@ -69,33 +69,33 @@ impl Strips {
         coefficients: &mut Coefficients<T>,
     ) -> Result<()> {
         let layout = coefficients.layout().clone();
-        host::check_shape("the picture", Shape::from_dims(image.shape())?, layout.shape())?;
+        host::check_shape("the image", Shape::from_dims(image.shape())?, layout.shape())?;
         let samples = host::checked_samples(image, &self.device)?;
         coefficients.holes = None;
         let outputs = coefficients.memory_mut().ok_or_else(not_on_the_host)?;
         self.run_in_memory(&layout.forward_program(T::DTYPE)?, vec![cast_slice(&samples)], outputs)
     }
 
-    /// Reconstructs the picture.
+    /// Reconstructs the image.
     pub fn inverse<T: Element>(&mut self, coefficients: &Coefficients<T>) -> Result<ArrayD<T>> {
         host::filled(&self.device.clone(), coefficients.layout().shape(), |samples| {
             self.reconstruct(coefficients, samples)
         })
     }
 
-    /// Reconstructs the picture, overwriting `image`, which is in row-major order.
+    /// Reconstructs the image, overwriting `image`, which is in row-major order.
     pub fn inverse_into<T: Element, D: Dimension>(
         &mut self,
         coefficients: &Coefficients<T>,
         image: &mut ArrayRef<T, D>,
     ) -> Result<()> {
         host::check_shape(
-            "the picture",
+            "the image",
             Shape::from_dims(image.shape())?,
             coefficients.layout().shape(),
         )?;
         let strided =
-            || Error::Invalid("strips write a picture in row-major order, with no gaps".into());
+            || Error::Invalid("strips write an image in row-major order, with no gaps".into());
         self.reconstruct(coefficients, image.as_slice_mut().ok_or_else(strided)?)
     }
 

@@ -147,7 +147,7 @@ impl StripPipeline {
         self.scratch = Scratch::default();
     }
 
-    /// The ports hold so many `groups` of the program's pictures. It takes `checks` only if it [copies them whole](Self::copies_whole).
+    /// The ports hold so many `groups` of the program's images. It takes `checks` only if it [copies them whole](Self::copies_whole).
     pub fn run(
         &mut self,
         groups: usize,

@@ -26,7 +26,7 @@ enum Route {
     Staged(Vec<(Stage, Option<Pass>)>),
 }
 
-/// One way through a picture.
+/// One way through an image.
 pub(super) enum Pass {
     Local(Box<StripPipeline>),
     Shared(Cut),
@@ -76,7 +76,7 @@ fn residency(inputs: &[InputPort<'_>], outputs: &[OutputPort<'_>]) -> Residency 
     ])
 }
 
-/// The stages of one picture, each with its heights unless it is too small to cut.
+/// The stages of one image, each with its heights unless it is too small to cut.
 type Cuttable = Vec<(Stage, Option<Heights>)>;
 
 fn cuttable(program: &Program) -> Result<Cuttable, &'static str> {
@@ -226,7 +226,7 @@ impl StripPlan {
         if !stages.iter().any(is_cut) {
             return whole(None);
         }
-        // With several stages, the pictures of a batch go one after another.
+        // With several stages, the images of a batch go one after another.
         let pictures = if stages.len() == 1 { program.batch() } else { 1 };
         let passes = stages.into_iter().map(|(stage, heights)| {
             let height =
@@ -282,22 +282,22 @@ impl StripPlan {
             + if staged { reduction::held_bytes(&self.program) } else { 0 }
     }
 
-    /// Whether each picture goes through in one piece.
+    /// Whether each image goes through in one piece.
     pub fn is_whole(&self) -> bool {
         matches!(self.route, Route::Whole(_))
     }
 
-    /// The most strips into which a pass cuts each picture.
+    /// The most strips into which a pass cuts each image.
     pub fn strips(&self) -> usize {
         self.passes().iter().map(|pass| pass.cut().strips.len()).max().unwrap_or(1)
     }
 
-    /// The strips of all the pictures of its batch.
+    /// The strips of all the images of its batch.
     pub fn parts(&self) -> usize {
         self.strips() * self.program.batch()
     }
 
-    /// Why workers get whole pictures, if these cannot be cut.
+    /// Why workers get whole images, if these cannot be cut.
     pub fn uncut(&self) -> Option<&'static str> {
         self.uncut
     }

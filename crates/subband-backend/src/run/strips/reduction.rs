@@ -1,4 +1,4 @@
-//! The reductions of a whole picture, from its rows in any order and with little memory.
+//! The reductions of a whole image, from its rows in any order and with little memory.
 
 use std::ops::Range;
 
@@ -28,7 +28,7 @@ enum State {
     Found(Vec<f64>),
 }
 
-/// The host memory that the reductions of one picture hold, apart from small tables.
+/// The host memory that the reductions of one image hold, apart from small tables.
 pub(super) fn held_bytes(program: &Program) -> usize {
     let bytes = |op: &Op| match op {
         Op::Hysteresis(op) => Marks::bytes(op.input),

@@ -15,11 +15,11 @@ pub(super) struct Slot {
     pub staging: Staging,
 }
 
-/// The number of a group of pictures, and one of its strips.
+/// The number of a group of images, and one of its strips.
 pub(super) type Part<'a> = (usize, &'a Strip);
 
 impl Slot {
-    /// With a `check`, the strip is a whole picture.
+    /// With a `check`, the strip is a whole image.
     pub fn send(
         &mut self,
         (group, strip): Part<'_>,
@@ -71,7 +71,7 @@ impl Slot {
         executable.run(&[from], &mut [to], &mut scratch.0)
     }
 
-    /// [`Self::receive`] for a whole picture. What goes to memory comes in one pass, which keeps the most threads busy.
+    /// [`Self::receive`] for a whole image. What goes to memory comes in one pass, which keeps the most threads busy.
     pub fn download(
         &mut self,
         (group, strip): Part<'_>,

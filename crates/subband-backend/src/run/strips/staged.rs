@@ -30,7 +30,7 @@ pub(super) fn run(
     workers: &mut Option<&mut dyn Workers>,
     watch: Watch<'_>,
 ) -> Result<()> {
-    // With nothing between them, the strips of one picture overlap those of the next.
+    // With nothing between them, the strips of one image overlap those of the next.
     let plain = |stage: &Stage| stage.feeds.iter().all(|feed| matches!(feed, Feed::Input(_)));
     let together = matches!(stages, [(stage, _)] if plain(stage) && stage.ready.is_empty());
     let pictures = if together { whole.batch() } else { 1 };
@@ -76,7 +76,7 @@ pub(super) fn run(
     Ok(())
 }
 
-/// What the stages of one picture are fed with.
+/// What the stages of one image are fed with.
 struct Feeds<'a> {
     whole: &'a Program,
     inputs: Vec<InputPort<'a>>,

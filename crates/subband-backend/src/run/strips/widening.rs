@@ -6,7 +6,7 @@ use super::port::Staging;
 use crate::op::{Direction, Expr, Map, Pixels};
 use crate::{DType, Device, Executable, Packed, Program, Result, SampleType, Shuttle};
 
-/// The samples are taken as rows of this length, whatever the picture's own is.
+/// The samples are taken as rows of this length, whatever the image's own is.
 const LINE: usize = 1024;
 
 pub(super) struct Widening {
@@ -52,7 +52,7 @@ impl Widening {
     }
 }
 
-/// Each run is an offset in an input of `dtype`, and a range of the picture in that type, both in bytes.
+/// Each run is an offset in an input of `dtype`, and a range of the image in that type, both in bytes.
 pub(super) fn send(
     (packed, dtype): (Packed<'_>, DType),
     runs: impl Iterator<Item = (usize, Range<usize>)>,

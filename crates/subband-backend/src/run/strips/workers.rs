@@ -25,7 +25,7 @@ pub trait Workers {
     fn gather(&mut self, worker: usize, output: usize, offset: usize, data: &mut [u8]);
 }
 
-/// The ports hold so many `groups` of the cut's pictures.
+/// The ports hold so many `groups` of the cut's images.
 pub(super) fn run(
     workers: &mut dyn Workers,
     (Cut { program, strips }, groups): (&Cut, usize),

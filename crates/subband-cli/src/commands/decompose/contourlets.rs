@@ -50,7 +50,7 @@ pub struct NsctArgs {
 
 #[derive(Args)]
 pub struct PyramidArgs {
-    /// The number of bandpass pictures [1 to 16]
+    /// The number of bandpass images [1 to 16]
     #[arg(long, value_name = "N", default_value_t = 3)]
     scales: usize,
     #[command(flatten)]

@@ -1,4 +1,4 @@
-//! The commands that turn pictures into coefficients.
+//! The commands that turn images into coefficients.
 
 pub mod contourlets;
 pub mod wavelets;
@@ -21,7 +21,7 @@ pub fn run(
 ) -> Result<(), Failure> {
     if args.inputs.shared.output_type.is_some() {
         return Err(Failure::Usage(
-            "--type is for pictures: the type of coefficients follows --precision".into(),
+            "--type is for images: the type of coefficients follows --precision".into(),
         ));
     }
     // Every valid transform admits this size, so what fails here is an option.
@@ -73,6 +73,6 @@ fn check_coefficient_path(path: &Path) -> Result<()> {
     }
     Err(Error::file(
         path,
-        "a coefficient file's name must end in .npz or .mat; --preview draws a picture",
+        "a coefficient file's name must end in .npz or .mat; --preview draws an image",
     ))
 }

@@ -58,10 +58,10 @@ struct Filters {
     /// Your own wavelet, a filter on each line: dec_lo; or dec_lo and rec_lo; or dec_lo, dec_hi, rec_lo and rec_hi
     #[arg(long, value_name = "FILE", value_parser = taps, conflicts_with = "wavelet")]
     taps: Option<Wavelet>,
-    /// standard, or half-sum to keep the lowpass in the picture's range
+    /// standard, or half-sum to keep the lowpass in the image's range
     #[arg(long, value_name = "RULE", default_value_t)]
     scaling: Scaling,
-    /// 1 takes each row as a signal, 2 each page as a picture, and 3 the pages as a volume
+    /// 1 takes each row as a signal, 2 each page as an image, and 3 the pages as a volume
     #[arg(long, value_name = "N", default_value_t = 2)]
     dims: usize,
 }
@@ -89,8 +89,7 @@ fn taps(path: &str) -> Result<Wavelet, numbers::Fault> {
 impl Filters {
     fn wavelet(&self, context: &Context<'_>) -> Wavelet {
         if self.taps.as_ref().is_some_and(|own| !own.reconstructs()) {
-            context
-                .note("these taps do not invert, so `reconstruct` will not give the picture back");
+            context.note("these taps do not invert, so `reconstruct` will not give the image back");
         }
         self.taps.as_ref().unwrap_or(&self.wavelet).clone()
     }

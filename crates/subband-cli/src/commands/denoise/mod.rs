@@ -25,13 +25,13 @@ pub struct DenoiseArgs {
     /// 2 takes each page alone, and 3 filters a volume as one, by the method collaborative or atrous
     #[arg(long, value_name = "N", default_value_t = 2)]
     pub dims: usize,
-    /// The picture (.png, .jpg, .tif, .nii, .nii.gz, .dcm or .npy), or a folder for a batch
+    /// The image (.png, .jpg, .tif, .nii, .nii.gz, .dcm or .npy), or a folder for a batch
     #[arg(short, long, value_name = "PATH")]
     pub output: PathBuf,
     /// Also write what was removed, to check that no structure went with the noise; a folder for a batch
     #[arg(long, value_name = "PATH")]
     pub residual: Option<PathBuf>,
-    /// Print the PSNR against this picture
+    /// Print the PSNR against this image
     #[arg(long, value_name = "FILE")]
     pub clean: Option<PathBuf>,
     #[command(flatten)]

@@ -39,7 +39,7 @@ pub struct DenoiseOptions {
     /// How to denoise [default: the one whose options are given, or else collaborative; in a stream, atrous]
     #[arg(long, value_name = "METHOD")]
     method: Option<Method>,
-    /// The standard deviation of white noise, in the picture's units [default: estimated for each plane]
+    /// The standard deviation of white noise, in the image's units [default: estimated for each plane]
     #[arg(long, value_name = "SIGMA", allow_negative_numbers = true)]
     pub sigma: Option<f64>,
     /// auto (level, correlation and dependence on brightness are estimated), camera (the same, but bolder: for photographs),
@@ -73,7 +73,7 @@ pub struct DenoiseOptions {
     /// contourlet, nsct: the depth of each scale, finest first [default: 4,3,2]
     #[arg(long, value_name = "N,...", value_delimiter = ',', action = clap::ArgAction::Set)]
     depths: Option<Vec<usize>>,
-    /// contourlet, nsct: the samples mirrored around the picture [default: 32]
+    /// contourlet, nsct: the samples mirrored around the image [default: 32]
     #[arg(long, value_name = "N")]
     margin: Option<usize>,
     /// contourlet, nsct: the pyramid's filter, as in that command
@@ -118,7 +118,7 @@ impl DenoiseOptions {
         groups.into_iter().filter(|group| group.0).map(|(_, options, methods)| (options, methods))
     }
 
-    /// The denoiser, once its settings are checked. Only the oracle needs the picture to be known `clean`.
+    /// The denoiser, once its settings are checked. Only the oracle needs the image to be known `clean`.
     pub fn denoiser(&self, usual: Method, clean: bool) -> Result<Denoiser, Failure> {
         let mut denoiser = Denoiser::new(self.method(usual).map_err(Failure::usage)?);
         denoiser.noise = self.noise;
@@ -132,7 +132,8 @@ impl DenoiseOptions {
         denoiser.margin = self.margin;
         denoiser.check().map_err(Failure::usage)?;
         if denoiser.method == DenoiseMethod::LfadOracle && !clean {
-            let why = "--lfad-mode oracle needs the picture without noise, which denoise takes as --clean";
+            let why =
+                "--lfad-mode oracle needs the image without noise, which denoise takes as --clean";
             return Err(Failure::Usage(why.into()));
         }
         Ok(denoiser)

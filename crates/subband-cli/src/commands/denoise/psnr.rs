@@ -1,4 +1,4 @@
-//! The peak signal-to-noise ratio against the picture without noise, a few rows at a time.
+//! The peak signal-to-noise ratio against the image without noise, a few rows at a time.
 
 use std::path::Path;
 
@@ -19,14 +19,14 @@ impl Reference {
             Error::NotFinite(why) => Error::file(path, why),
             other => other,
         })?;
-        let flat = || Error::file(path, "a flat picture has no peak for the PSNR: give --range");
+        let flat = || Error::file(path, "a flat image has no peak for the PSNR: give --range");
         Ok(Self {
             picture,
             range: origin.range().filter(|[black, white]| black < white).ok_or_else(flat)?,
         })
     }
 
-    /// A sink that clips both pictures to the range first, as a viewer would.
+    /// A sink that clips both images to the range first, as a viewer would.
     pub fn clipping(&self) -> Psnr<'_> {
         Psnr { reference: self, limits: self.range, squares: 0.0, count: 0.0 }
     }
@@ -51,7 +51,7 @@ fn values(picture: &PictureFile, rows: &Rows, count: usize) -> Result<Vec<f64>> 
 pub struct Psnr<'a> {
     reference: &'a Reference,
     limits: [f64; 2],
-    /// The sum of the squared errors, in peaks, over so many samples that neither picture lacks.
+    /// The sum of the squared errors, in peaks, over so many samples that neither image lacks.
     squares: f64,
     count: f64,
 }

@@ -1,5 +1,5 @@
 //! A pass of collaborative filtering. A job takes a tile of references, works on a copy of their surroundings that
-//! stays in L2, and then adds its sums to the picture's.
+//! stays in L2, and then adds its sums to the image's.
 #![allow(unsafe_code)]
 
 mod filter;

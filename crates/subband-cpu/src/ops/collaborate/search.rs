@@ -12,7 +12,7 @@ const PITCH: usize = Room::of(8).pitch;
 const SIDE: usize = 32;
 /// So many rows of candidates share their loads.
 const ROWS: usize = 8;
-/// The key of a candidate outside the picture.
+/// The key of a candidate outside the image.
 const OUTSIDE: i32 = i32::MAX;
 
 /// What is added to the distance of each candidate. A volume's are in the order of their numbers.
@@ -38,7 +38,7 @@ pub(super) fn penalties<T: Copy + Into<f64>>(
     std::array::from_fn(|row| std::array::from_fn(|col| penalty(row, col) as f32))
 }
 
-/// Writes the places in `guide` of the patches that are nearest to the `reference`. Along each axis, the picture has `room`
+/// Writes the places in `guide` of the patches that are nearest to the `reference`. Along each axis, the image has `room`
 /// for so many before it and after it.
 #[inline(always)]
 pub(super) fn find<S: Simd, const P: usize, const K: usize>(

@@ -1,4 +1,4 @@
-//! The references of a job, and the copy of their surroundings. A picture is a volume of one slice here.
+//! The references of a job, and the copy of their surroundings. An image is a volume of one slice here.
 
 use std::ops::Range;
 
@@ -36,7 +36,7 @@ pub(super) struct Tile {
     sides: [usize; 3],
     /// The corners of its references along each axis.
     corners: [Vec<usize>; 3],
-    /// The place in the picture of the copy's first sample.
+    /// The place in the image of the copy's first sample.
     origin: [isize; 3],
     inside: [Range<usize>; 3],
 }
@@ -67,14 +67,14 @@ impl Tile {
         lines.flat_map(|(slice, row)| cols.iter().map(move |&col| [slice, row, col])).collect()
     }
 
-    /// Where a sample of the picture is in the copy.
+    /// Where a sample of the image is in the copy.
     pub fn place(&self, point: [usize; 3]) -> usize {
         let [slice, row, col] =
             [0, 1, 2].map(|axis| (point[axis] as isize - self.origin[axis]) as usize);
         slice * self.room.sheet + row * self.room.pitch + col
     }
 
-    /// Each row of the part inside the picture, there and in the copy.
+    /// Each row of the part inside the image, there and in the copy.
     pub fn lines(&self) -> impl Iterator<Item = [Range<usize>; 2]> {
         let ([slices, rows, Range { start, end }], [_, height, width]) =
             (self.inside.clone(), self.sides);

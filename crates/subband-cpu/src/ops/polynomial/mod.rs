@@ -33,7 +33,7 @@ enum Stencil<T> {
 
 impl<T: Sample> Stencil<T> {
     fn new(power: &Power, branch: &Branch) -> Self {
-        // Only pairs wrap the taps of a stencil that is larger than the picture.
+        // Only pairs wrap the taps of a stencil that is larger than the image.
         let (rows, cols) = branch.parent.size();
         let folded = RowStencil::of(&power.quadrant, branch).map(|stencil| Folded::new(&stencil));
         match folded.filter(|folded| folded.reach[0] <= rows && folded.reach[1] <= cols) {

@@ -108,7 +108,7 @@ impl<T: Sample> SeparableKernel<T> {
             let across = channel.across[0].1;
             let (extension, len) =
                 (unsigned(across.extension, op.squared), channel.down[0].0.cols - across.ignored);
-            // A deep level reaches much further than the picture is wide.
+            // A deep level reaches much further than the image is wide.
             let sink = |&(plane, stencil): &(Plane, &Stencil)| {
                 let near =
                     |(offset, tap)| (Fold::new(extension, len).shorten(offset, plane.cols), tap);

@@ -23,7 +23,7 @@ pub(crate) struct Dataset {
     pub compression: Compression,
     /// Those before the pixel data.
     pub elements: Item,
-    /// One, or the fragments of a compressed picture.
+    /// One, or the fragments of a compressed image.
     pub pixels: Vec<Vec<u8>>,
     pub has_floats: bool,
     /// Whether the pixel data is a run of 16-bit words, whatever the size of a sample.

@@ -26,7 +26,7 @@ pub(crate) fn nodata(fields: &Fields) -> Option<f64> {
     fields.text(NODATA).trim().replace(',', ".").parse().ok()
 }
 
-/// Fills in the place of a picture that has so many `bands`, and what is said about those.
+/// Fills in the place of an image that has so many `bands`, and what is said about those.
 pub(crate) fn read(fields: &Fields, bands: usize, metadata: &mut Metadata) -> Result<(), String> {
     let mut geo = Geo::default();
     geo.keys = fields.numbers(KEYS).iter().map(|&key| key as u16).collect();

@@ -15,7 +15,7 @@ pub(crate) const AXES: [(AxisKind, &str); 3] =
     [(Time, "frames"), (Depth, "slices"), (Channel, "channels")];
 /// The settings that are only carried.
 const CARRIED: [&str; 7] = ["mode", "loop", "fps", "vunit", "xorigin", "yorigin", "zorigin"];
-/// The item of a picture that is shown with black and white exchanged.
+/// The item of an image that is shown with black and white exchanged.
 pub(crate) const INVERTED: &str = "inverted";
 const UNITS: [&str; 3] = ["unit", "yunit", "zunit"];
 const MAGIC: u32 = u32::from_be_bytes(*b"IJIJ");
@@ -145,7 +145,7 @@ fn block(fields: &Fields) -> Option<(Vec<String>, Vec<Vec<u8>>)> {
     Some((labels, tables))
 }
 
-/// The first page's tags, for a picture with these `lengths` of [`AXES`].
+/// The first page's tags, for an image with these `lengths` of [`AXES`].
 pub(crate) fn write(metadata: &Metadata, lengths: [usize; 3], gray: bool, fields: &mut Fields) {
     let (pages, spacing): (usize, _) = (lengths.iter().product(), &metadata.spacing);
     let mut lines = vec![("ImageJ", "1.11a".to_string()), ("images", pages.to_string())];

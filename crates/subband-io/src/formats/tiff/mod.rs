@@ -1,4 +1,4 @@
-//! What GDAL, ImageJ, OME and tifffile say about a picture in a TIFF's tags. Each module reads and writes one of them.
+//! What GDAL, ImageJ, OME and tifffile say about an image in a TIFF's tags. Each module reads and writes one of them.
 
 pub(crate) mod geo;
 pub(crate) mod imagej;

@@ -40,7 +40,7 @@ fn count(node: Node<'_, '_>, name: &str) -> Option<usize> {
     node.attribute(name)?.trim().parse().ok()
 }
 
-/// The axes of a picture's pages, from the slowest.
+/// The axes of an image's pages, from the slowest.
 fn axes(pixels: Node<'_, '_>) -> Vec<(AxisKind, char, usize)> {
     let samples = children(pixels, "Channel").next().and_then(|one| count(one, "SamplesPerPixel"));
     let order = pixels.attribute("DimensionOrder").unwrap_or("XYCZT").chars().rev();
@@ -51,7 +51,7 @@ fn axes(pixels: Node<'_, '_>) -> Vec<(AxisKind, char, usize)> {
     }))
 }
 
-/// A picture's name, spacing and channels.
+/// An image's name, spacing and channels.
 fn described(pixels: Node<'_, '_>) -> Metadata {
     let mut metadata = Metadata::default();
     metadata.kind = Some(FileKind::Ome);
@@ -87,13 +87,12 @@ pub(crate) fn read(
     let document = xml(description)?;
     let images = children(document.root_element(), "Image");
     let mut all = Vec::from_iter(images.filter_map(|image| children(image, "Pixels").next()));
-    let pixels =
-        *all.first().ok_or("it describes no picture, perhaps because another file does")?;
+    let pixels = *all.first().ok_or("it describes no image, perhaps because another file does")?;
     let (own, axes) = (described(pixels), axes(pixels));
     (metadata.kind, metadata.spacing) = (own.kind, own.spacing);
     metadata.items.extend(own.items);
     metadata.axes = axes.iter().map(|axis| (axis.0, axis.2)).collect();
-    // Pictures of one size, such as a plate's positions, follow each other.
+    // Images of one size, such as a plate's positions, follow each other.
     let size = |pixels| (["SizeX", "SizeY"].map(|name| count(pixels, name)), self::axes(pixels));
     all.retain(|&other| size(other) == size(pixels));
     if !metadata.fits(pages) && all.len() > 1 {
@@ -134,7 +133,7 @@ pub(crate) struct Page {
     pub interleaved: bool,
 }
 
-/// The attributes that give the distances between a picture's samples.
+/// The attributes that give the distances between an image's samples.
 fn distances(metadata: &Metadata) -> String {
     let (mut attributes, spacing) = (String::new(), &metadata.spacing);
     let mut distance = |name: &str, distance: Option<f64>, table, unit: &str, unknown: &str| {

@@ -25,7 +25,7 @@ struct Array {
     origin: Origin,
 }
 
-/// `block`, under the picture's slope and intercept if it has any.
+/// `block`, under the image's slope and intercept if it has any.
 fn valued(block: Block, origin: &Origin) -> Result<Block, Fault> {
     match origin.metadata().rescale {
         Some(line) => block.rescaled(line, origin.sample_type()),

@@ -1,4 +1,4 @@
-//! Reads a picture by its content, whatever its name.
+//! Reads an image by its content, whatever its name.
 
 mod arrays;
 pub(crate) mod dicom;
@@ -20,7 +20,7 @@ use crate::picture::decoded::Decoded;
 use crate::picture::row_reader::RowReader;
 use crate::{Origin, Picture};
 
-/// A picture that has been decoded, or whose rows can be.
+/// An image that has been decoded, or whose rows can be.
 pub(super) enum Store {
     Whole(Decoded),
     Rows(RowReader),
@@ -95,7 +95,7 @@ pub(super) fn decode_whole(path: &Path, origin: Origin) -> Result<Decoded, Fault
     arrays::read_npy(reader, length, origin)
 }
 
-/// The bytes of a picture's samples in a job's precision, if its header tells quickly.
+/// The bytes of an image's samples in a job's precision, if its header tells quickly.
 pub(super) fn claimed_bytes(path: &Path) -> Result<Option<usize>, Fault> {
     let mut reader = shared(path)?.0;
     let narrow = |samples: usize| samples.saturating_mul(size_of::<f32>());
@@ -116,7 +116,7 @@ pub(super) fn claimed_bytes(path: &Path) -> Result<Option<usize>, Fault> {
     })
 }
 
-/// Whether the file starts as a picture does.
+/// Whether the file starts as an image does.
 pub fn is_picture(path: &Path) -> bool {
     let check = |(mut reader, _): (BufReader<_>, _)| match kind(reader.fill_buf()?)? {
         Kind::Gzip => arrays::zipped_header(&mut MultiGzDecoder::new(reader)).map(drop),
@@ -147,11 +147,11 @@ fn kind(start: &[u8]) -> Result<Kind, Fault> {
         _ if nifti::starts(start) => Kind::Nifti,
         [0x1F, 0x8B, ..] => Kind::Gzip,
         [b'P', b'K', ..] | [b'M', b'A', b'T', b'L', b'A', b'B', ..] => {
-            return Err("it is an archive, such as a coefficient file, and not a picture".into());
+            return Err("it is an archive, such as a coefficient file, and not an image".into());
         }
         _ => {
             let known = "PNG, JPEG, TIFF, NIfTI, DICOM, BMP, WebP, PBM, PGM, PPM or .npy";
-            return Err(format!("its format is unknown: pictures can be {known}").into());
+            return Err(format!("its format is unknown: images can be {known}").into());
         }
     })
 }
@@ -169,11 +169,11 @@ fn widened(sample: u32, top: u32) -> u8 {
     ((510 * sample + top) / (2 * top)) as u8
 }
 
-/// Reads one picture, and turns colour into gray with the BT.601 weights.
+/// Reads one image, and turns colour into gray with the BT.601 weights.
 pub fn read_gray<T: Real>(path: impl AsRef<Path>) -> Result<Array2<T>> {
     let array = read(&path)?.into_gray().into_array()?;
     let pages = array.shape()[0];
     array.into_dimensionality().map_err(|_| {
-        Error::file(path.as_ref(), format!("it is a stack of {pages} pages, not one picture"))
+        Error::file(path.as_ref(), format!("it is a stack of {pages} pages, not one image"))
     })
 }

@@ -23,7 +23,7 @@ use crate::fs::file::{
 use crate::picture::decoded::Decoded;
 use crate::{Channels, Origin, SampleType};
 
-const ANIMATED: &str = "an animated picture is not supported: save its frames as a TIFF stack";
+const ANIMATED: &str = "an animated image is not supported: save its frames as a TIFF stack";
 
 pub(super) fn png(mut reader: BufReader<impl Read + Seek>) -> Result<Decoded, Fault> {
     let mut extras = Extras::default();

@@ -57,7 +57,7 @@ impl Format {
 
     pub fn of_picture(path: &Path) -> Result<Self> {
         let format = Self::of(path).filter(|format| !format.takes_bands());
-        format.ok_or_else(|| Error::file(path, format!("a picture's name must end in {PICTURES}")))
+        format.ok_or_else(|| Error::file(path, format!("an image's name must end in {PICTURES}")))
     }
 
     pub fn takes_bands(self) -> bool {
@@ -87,7 +87,7 @@ impl Format {
         }
     }
 
-    /// What it would lose of a picture, whose samples are written as `sample_type` if that is known.
+    /// What it would lose of an image, whose samples are written as `sample_type` if that is known.
     pub fn loses(self, origin: &Origin, sample_type: Option<SampleType>) -> Vec<Trait> {
         let (metadata, holes) = (origin.metadata(), origin.holes().is_some());
         let (tiff, nifti, dicom) = (self.is_tiff(), self.is_nifti(), self == Self::Dicom);

@@ -1,4 +1,4 @@
-//! Writes pictures, with what their origins say about them.
+//! Writes images, with what their origins say about them.
 
 pub(crate) mod dicom;
 pub(crate) mod format;

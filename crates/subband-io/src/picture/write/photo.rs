@@ -19,7 +19,7 @@ const JPEG_QUALITY: u8 = 95;
 /// A thread takes about so many pixels at a time, which stay in its cache.
 const BAND_PIXELS: usize = 1 << 17;
 
-/// The original picture's range, or else this one's.
+/// The original image's range, or else this one's.
 fn default_range(picture: &dyn Source, origin: &Origin) -> Result<[f64; 2], Fault> {
     if let Some(inliers) = origin.inliers().filter(|_| origin.knows_inliers()) {
         return Ok(inliers);
@@ -27,14 +27,14 @@ fn default_range(picture: &dyn Source, origin: &Origin) -> Result<[f64; 2], Faul
     let tails = survey::tails(picture, &|_| Ok(()))?;
     let (extent, own) = (tails.extremes(), tails.wide_extent());
     let Some(original) = origin.extent() else { return Ok(own) };
-    // A coefficient file may have only the picture's extremes, which may be the very outliers that this one has.
+    // A coefficient file may have only the image's extremes, which may be the very outliers that this one has.
     Ok([0, 1].map(|side| {
         let outlies = (original[side] - extent[side]).abs() < (original[side] - own[side]).abs();
         if outlies { own[side] } else { original[side] }
     }))
 }
 
-/// The picture's ICC profile, if that is one for such pixels.
+/// The image's ICC profile, if that is one for such pixels.
 pub(super) fn profile(metadata: &Metadata, colour: bool) -> Option<&[u8]> {
     Some(&metadata.icc[..]).filter(|icc| {
         icc.get(16..20).is_some_and(|space| {
@@ -129,7 +129,7 @@ struct Channel<'a> {
     scale: f64,
 }
 
-/// A picture as whole numbers of 8 bits or, if it is `deep`, of 16.
+/// An image as whole numbers of 8 bits or, if it is `deep`, of 16.
 struct Levels<'a> {
     channels: Vec<Channel<'a>>,
     cols: usize,

@@ -275,7 +275,7 @@ fn write_mask<K: TiffKind>(
     Ok(tags.finish()?)
 }
 
-/// How many pictures follow each other, and the three axes of each. Those of an OME file keep their order.
+/// How many images follow each other, and the three axes of each. Those of an OME file keep their order.
 fn ome_axes(
     metadata: &Metadata,
     axes: &[(AxisKind, usize)],

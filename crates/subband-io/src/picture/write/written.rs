@@ -1,8 +1,8 @@
-//! What a format did to a picture, for its user to be told.
+//! What a format did to an image, for its user to be told.
 
 use std::path::Path;
 
-/// Something about a picture that not every format holds.
+/// Something about an image that not every format holds.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Trait {
     Map,
@@ -34,7 +34,7 @@ const NAMES: [&str; 12] = [
     "DICOM header",
 ];
 
-/// What writing a picture did to it.
+/// What writing an image did to it.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
 #[non_exhaustive]
 pub struct Written {
@@ -54,7 +54,7 @@ impl Written {
         }
     }
 
-    /// The names of what the picture had and the format cannot hold.
+    /// The names of what the image had and the format cannot hold.
     pub fn lost(&self) -> Vec<&'static str> {
         NAMES
             .into_iter()
@@ -69,7 +69,7 @@ impl Written {
         let (path, lost) = (path.display(), self.lost().join("; "));
         let clipped = (self.clipped > 0)
             .then(|| format!("{path} has {} sample(s) clipped to fit its type", self.clipped));
-        let lost = (self.lost > 0).then(|| format!("{path} cannot hold the picture's {lost}"));
+        let lost = (self.lost > 0).then(|| format!("{path} cannot hold the image's {lost}"));
         clipped.into_iter().chain(lost).collect()
     }
 }

@@ -19,7 +19,7 @@ const BUFFERS: [&str; 3 * MOST_ALIKE] = [
     "buffer0", "buffer1", "buffer2", "buffer3", "buffer4", "buffer5", "buffer6", "buffer7",
     "buffer8", "buffer9", "buffer10", "buffer11",
 ];
-/// Without tuning, pictures of so many samples take this kernel.
+/// Without tuning, images of so many samples take this kernel.
 const LARGE: usize = 1 << 20;
 
 /// Whether the kernel can run `branch`.

@@ -17,7 +17,7 @@ pub(super) struct Strips {
     /// The size of each tree's root.
     pub size: (usize, usize),
     pub trees: usize,
-    /// The strips of one picture, in all its trees.
+    /// The strips of one image, in all its trees.
     pub count: usize,
     pub warm_up: usize,
 }

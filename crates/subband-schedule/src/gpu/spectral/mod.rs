@@ -1,4 +1,4 @@
-//! A block takes several small pictures through a [`Spectral`] tree. A thread has a column and a row of one of them.
+//! A block takes several small images through a [`Spectral`] tree. A thread has a column and a row of one of them.
 
 mod stages;
 

@@ -1,4 +1,4 @@
-//! Writes formulas in the few words that CUDA and WGSL have in common. The picture's size is only in the argument `count`.
+//! Writes formulas in the few words that CUDA and WGSL have in common. The image's size is only in the argument `count`.
 
 use subband_backend::Result;
 use subband_backend::op::{Along, Count, Fold, Formula, Store, Term, View};
@@ -44,7 +44,7 @@ fn name(store: Store) -> &'static str {
     }
 }
 
-/// How far a view reaches past its start, with `count` entries at each place, unless that grows with the picture.
+/// How far a view reaches past its start, with `count` entries at each place, unless that grows with the image.
 fn extent(view: View, lengths: [Count; 3], count: Count) -> Option<usize> {
     let fixed = |count: Count| (count.per_block == 0).then_some(count.fixed);
     let moving = (0..3).filter(|&axis| view.strides[axis] != 0.into());

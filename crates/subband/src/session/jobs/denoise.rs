@@ -44,7 +44,7 @@ impl Job for Denoiser {
             (true, Some(_)) => {
                 denoise(self, run, input.into_volumes(&volumes)?, &mut volumes.scatter(sink))
             }
-            // Such a picture has its volumes in order, and its result keeps their shape.
+            // Such an image has its volumes in order, and its result keeps their shape.
             (false, _) => denoise(self, run, input, sink),
         }
     }
@@ -104,7 +104,7 @@ fn summarise(run: &mut Run<'_>, report: &[f64]) {
 pub struct Oracle<'a> {
     /// Its settings.
     pub denoiser: &'a Denoiser,
-    /// The picture without noise.
+    /// The image without noise.
     pub clean: &'a dyn Source,
 }
 
@@ -114,7 +114,7 @@ impl Job for Oracle<'_> {
         let mut input = run.open(source, 2)?;
         let (shape, clean) = (input.description.shape, self.clean.description()?.shape);
         if shape != clean {
-            return Err(Error::Invalid(format!("it is {shape}, but the clean picture is {clean}")));
+            return Err(Error::Invalid(format!("it is {shape}, but the clean image is {clean}")));
         }
         run.measure(&mut input)?;
         self.denoiser.noise.check(&ndarray::Array1::from(run.probes(&input)?))?;
@@ -160,7 +160,7 @@ fn consult<T: Real>(
         let samples = crate::Samples::from(denoised.as_slice().expect("it is in row-major order"));
         if !samples.all_finite() {
             return Err(Error::NotFinite(format!(
-                "the result overflowed {}: rescale the picture",
+                "the result overflowed {}: rescale the image",
                 T::DTYPE
             )));
         }

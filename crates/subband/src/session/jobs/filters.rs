@@ -1,4 +1,4 @@
-//! Operators that turn one picture into another.
+//! Operators that turn one image into another.
 
 use subband_backend::survey;
 
@@ -11,7 +11,7 @@ use crate::{
     Sink, Source,
 };
 
-/// The job of any operator, in the precision that holds the picture. Equal operators share a plan.
+/// The job of any operator, in the precision that holds the image. Equal operators share a plan.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Apply<O>(pub O);
 
@@ -33,7 +33,7 @@ impl<O: Operator + PartialEq + Clone + 'static> Job for Apply<O> {
     }
 }
 
-/// The origin of so many measurements of each plane, which are bands if the picture says where it lies.
+/// The origin of so many measurements of each plane, which are bands if the image says where it lies.
 pub(super) fn features(picture: &Origin, mut count: usize) -> Origin {
     if !picture.metadata().is_placed() {
         return Origin::new(SampleType::Float32, Channels::Stack);
@@ -49,7 +49,7 @@ pub(super) fn features(picture: &Origin, mut count: usize) -> Origin {
     origin.with_metadata(metadata)
 }
 
-/// Makes jobs of operators whose results are planes of measurements, and no picture.
+/// Makes jobs of operators whose results are planes of measurements, and no image.
 macro_rules! measurements {
     ($($operator:ty: $squares:ident $cost:ident,)+) => {$(
         impl Job for $operator {
@@ -119,7 +119,7 @@ impl Job for Convolution {
         }
         let watch = run.session.monitor.watch(Phase::Measuring);
         let mut origin = self.stored_as(input.origin());
-        // The kernel spreads an outlier over many samples, so a picture's own range comes from a run without it.
+        // The kernel spreads an outlier over many samples, so an image's own range comes from a run without it.
         if let Some(ends) =
             input.origin().inliers().filter(|&ends| Some(ends) != input.origin().extent())
             && origin.range().is_none()
@@ -138,7 +138,7 @@ impl Job for Convolution {
         run.operate((&convolution, needs), input, (&|_| origin.clone(), 0), sink).map(drop)
     }
 
-    /// The picture's depth and range would clip a derivative or a sum, so those are floats unless a range was chosen.
+    /// The image's depth and range would clip a derivative or a sum, so those are floats unless a range was chosen.
     fn stored_as(&self, picture: &Origin) -> Origin {
         let origin = match self.keeps_scale() || picture.chosen_range().is_some() {
             true => picture.clone(),

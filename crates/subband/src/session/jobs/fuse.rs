@@ -8,14 +8,14 @@ use crate::{
     Channels, DType, Description, Fusion, Job, Operator, Phase, Result, Run, Shape, Sink, Source,
 };
 
-/// The job that fuses its source with other pictures. With no others, it fuses the source's pages.
+/// The job that fuses its source with other images. With no others, it fuses the source's pages.
 ///
-/// Bands and pages go with those of the same number. A pixel that any picture lacks is a hole in the result.
+/// Bands and pages go with those of the same number. A pixel that any image lacks is a hole in the result.
 #[derive(Clone, Copy)]
 pub struct Fuse<'a> {
     /// Its settings.
     pub fusion: &'a Fusion,
-    /// The pictures after the first.
+    /// The images after the first.
     pub others: &'a [&'a dyn Source],
 }
 
@@ -39,14 +39,14 @@ impl Job for Fuse<'_> {
         let mut metadata = planes.metadata().clone();
         let all = Vec::from_iter(inputs.iter().map(|input| input.origin().metadata()));
         if all.iter().any(|own| own.lies_apart_from(all[0])) {
-            let remark = "the pictures say that they lie in different places, and are fused as if they were aligned";
+            let remark = "the images say that they lie in different places, and are fused as if they were aligned";
             run.summary.remarks.push(remark.into());
         }
         let patients = all.iter().filter_map(|own| Some(&own.dicom.as_ref()?.patient));
         if BTreeSet::from_iter(patients).len() > 1 {
-            // One patient's picture must not go under another's name.
+            // One patient's image must not go under another's name.
             metadata.dicom = None;
-            run.summary.remarks.push("the pictures are of different patients".into());
+            run.summary.remarks.push("the images are of different patients".into());
         }
         let (operator, shape) = (self.fusion.operator(&planes), planes.description()?.shape);
         let (pages, channels, holes) = (planes.pages(), operator.planes().1, planes.holes()?);

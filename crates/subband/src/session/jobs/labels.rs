@@ -13,7 +13,7 @@ use crate::{
     SampleType, Segmentation, SegmentationPlan, Shape, Sink, Slic, Source, zeros,
 };
 
-/// Whether the bands of such a picture are labelled together.
+/// Whether the bands of such an image are labelled together.
 fn has_bands(picture: &Origin) -> bool {
     let axes = &picture.metadata().axes;
     !picture.channels().is_colour() && axes.iter().any(|axis| axis.0.is_band() && axis.1 > 1)
@@ -43,7 +43,7 @@ fn pages(input: &Input<'_>, colour: bool) -> (Vec<Vec<usize>>, Description) {
     (groups, Description::picture(made, origin).with_dtype(DType::I32))
 }
 
-/// It takes the colours or the bands and, unless it has its own, the fixed range from the picture.
+/// It takes the colours or the bands and, unless it has its own, the fixed range from the image.
 impl Job for Slic {
     fn run(&self, run: &mut Run<'_>, source: &dyn Source, sink: &mut dyn Sink) -> Result<()> {
         let mut input = run.open(source, 1)?;

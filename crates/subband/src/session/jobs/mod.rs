@@ -14,7 +14,7 @@ pub use transforms::{Forward, Inverse};
 
 use crate::{Real, Result, Rows, Source, read_checked, zeros};
 
-/// One plane of a picture, for an application that needs it whole.
+/// One plane of an image, for an application that needs it whole.
 fn plane<T: Real>(picture: &dyn Source, number: usize) -> Result<Array2<T>> {
     let shape = picture.description()?.shape;
     let mut plane = zeros::<T>((shape.rows(), shape.cols()).into())?;

@@ -1,4 +1,4 @@
-//! From pictures to coefficients, and back.
+//! From images to coefficients, and back.
 
 use std::any::Any;
 
@@ -10,7 +10,7 @@ use crate::{
     ReversibleDwt, Run, Sink, Source, Transform, Volumes,
 };
 
-/// The job that makes the coefficients of a picture of any size. For one size, a [`Layout`] is that job too.
+/// The job that makes the coefficients of an image of any size. For one size, a [`Layout`] is that job too.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Forward<T>(pub T);
 
@@ -48,7 +48,7 @@ impl Job for Layout {
         let shape = input.description.shape;
         if shape != self.shape() {
             return Err(Error::Invalid(format!(
-                "the picture is {shape}, but must be {}",
+                "the image is {shape}, but must be {}",
                 self.shape()
             )));
         }
@@ -67,7 +67,7 @@ impl Job for Layout {
     }
 }
 
-/// The job that makes the picture of some coefficients.
+/// The job that makes the image of some coefficients.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Inverse {
     keep: Option<usize>,
@@ -103,7 +103,7 @@ impl Job for Inverse {
             source.description()?
         else {
             return Err(Error::Invalid(
-                "the inverse takes coefficients, and was given a picture".into(),
+                "the inverse takes coefficients, and was given an image".into(),
             ));
         };
         let dtype =

@@ -105,7 +105,7 @@ impl Search {
         self.patch.pow(self.dims())
     }
 
-    /// A picture with shorter sides has too few candidates.
+    /// An image with shorter sides has too few candidates.
     pub fn least_side(self) -> usize {
         if self.dims() == 3 { 8 } else { 16 }
     }
@@ -148,7 +148,7 @@ impl Collaborate {
     /// The integer that stands for a weight of 1.
     pub const UNIT: f64 = 65536.0;
 
-    /// The depth, which is 1 for a picture, the rows and the columns.
+    /// The depth, which is 1 for an image, the rows and the columns.
     pub fn sides(&self) -> [usize; 3] {
         let Plane { rows, cols, .. } = self.noisy[0];
         self.slice.map_or([1, rows, cols], |slice| [rows, slice.0, slice.1])

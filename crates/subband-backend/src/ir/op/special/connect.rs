@@ -62,6 +62,6 @@ impl Definition for Connect {
     }
 
     fn reach(&self) -> Reach {
-        Reach::Global("a region may span the whole picture")
+        Reach::Global("a region may span the whole image")
     }
 }

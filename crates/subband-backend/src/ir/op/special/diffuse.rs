@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 use crate::Plane;
 use crate::ir::definition::{Definition, Reach};
 
-/// A step of diffusion along links whose strength is the homogeneity of the picture in their direction.
+/// A step of diffusion along links whose strength is the homogeneity of the image in their direction.
 ///
 /// `smooth` filters both axes with taps that are scaled to sum to 1, and every plane's border is repeated.
 /// For each offset `o` of `(0, 1)`, `(1, 0)`, `(1, 1)` and `(1, −1)`:

@@ -48,7 +48,7 @@ impl Lab {
 
 pub(super) fn check_colours(planes: &[Plane], size: (usize, usize)) -> Result<(), String> {
     if !matches!(planes.len(), 1 | 3) || !crate::op::lie_in_turn(planes, size) {
-        return Err("it needs one or three planes of the picture's size, end to end".into());
+        return Err("it needs one or three planes of the image's size, end to end".into());
     }
     crate::op::check_countable(planes[0])
 }

@@ -31,7 +31,7 @@ pub struct LocalMeans {
 }
 
 impl LocalMeans {
-    /// The longest side of the picture.
+    /// The longest side of the image.
     pub const MAX_SIDE: usize = 65535;
 
     /// Writes `labels`.
@@ -93,6 +93,6 @@ impl Definition for LocalMeans {
     }
 
     fn reach(&self) -> Reach {
-        Reach::Global("its grid of cells follows from the whole picture's size")
+        Reach::Global("its grid of cells follows from the whole image's size")
     }
 }

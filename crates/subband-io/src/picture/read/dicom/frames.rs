@@ -200,7 +200,7 @@ impl Frames {
         let info = decoder
             .info()
             .filter(|info| [info.height, info.width].map(usize::from) == [rows, cols]);
-        let info = info.ok_or_else(|| damaged("a frame does not have the picture's size"))?;
+        let info = info.ok_or_else(|| damaged("a frame does not have the image's size"))?;
         if info.coding_process != CodingProcess::Lossless && stream.get(6..10) == Some(b"JFIF") {
             self.has_chroma = Some(true);
         }
@@ -209,7 +209,7 @@ impl Frames {
         let decoded = decoder.decode()?;
         let width = decoded.len() / words;
         if !matches!(width, 1 | 2) || decoded.len() != width * words {
-            return Err(damaged("a frame does not have the picture's channels"));
+            return Err(damaged("a frame does not have the image's channels"));
         }
         self.append(decoded.chunks(width).map(|word| match *word {
             [first, second] => u16::from_ne_bytes([first, second]).into(),
@@ -234,7 +234,7 @@ impl Frames {
         let long = |n: usize| u32::from_be_bytes(sizes.as_chunks().0[n]) as usize;
         let size = [long(1).wrapping_sub(long(3)), long(0).wrapping_sub(long(2))];
         if size != [rows, cols] || sizes[32..34] != [0, samples as u8] {
-            return Err(damaged("a frame does not have the picture's size"));
+            return Err(damaged("a frame does not have the image's size"));
         }
         // Each tile has a header of 14 bytes.
         if rows.div_ceil(long(5).max(1)) * cols.div_ceil(long(4).max(1)) > stream.len() / 14 {

@@ -1,4 +1,4 @@
-//! From stored numbers to the picture's values, as in sections C.7.6.3 and C.11.1 of PS3.3.
+//! From stored numbers to the image's values, as in sections C.7.6.3 and C.11.1 of PS3.3.
 
 use dicom_dictionary_std::tags;
 
@@ -131,7 +131,7 @@ impl Meaning {
         }
     }
 
-    /// The sum of a value of an inverted picture as it is read, and as the modality has it.
+    /// The sum of a value of an inverted image as it is read, and as the modality has it.
     pub fn mirror(&self, frame: usize) -> f64 {
         let ([slope, intercept], [least, greatest]) =
             (self.lines[frame.min(self.lines.len() - 1)], self.numbers.span());

@@ -24,9 +24,9 @@ use crate::picture::decoded::Decoded;
 use crate::{Channels, Origin, SampleType};
 
 const NO_PIXELS: &str =
-    "it has no pixel data: it is truncated, or a DICOM file that holds no picture";
+    "it has no pixel data: it is truncated, or a DICOM file that holds no image";
 
-/// One file without its pixel data. An origin has those of its picture as its [`Confidential`] part.
+/// One file without its pixel data. An origin has those of its image as its [`Confidential`] part.
 pub(crate) struct Header {
     pub path: PathBuf,
     pub elements: Item,

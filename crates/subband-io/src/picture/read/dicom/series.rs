@@ -44,7 +44,7 @@ fn size(meaning: &Meaning) -> [usize; 3] {
     [meaning.planes(), meaning.geometry.rows, meaning.geometry.cols]
 }
 
-/// The headers of its DICOM pictures, and the number of other files.
+/// The headers of its DICOM images, and the number of other files.
 fn headers(folder: &Path) -> Result<(Vec<Header>, usize), Fault> {
     let entries = folder.read_dir()?.map(|entry| entry.map(|entry| entry.path()));
     let (mut paths, mut headers) = (entries.collect::<Result<Vec<_>, _>>()?, Vec::new());
@@ -129,7 +129,7 @@ pub(crate) fn open_series(folder: &Path) -> Result<RowReader, Fault> {
         .map_err(|why| format!("it is no volume, since {why}: take its files one by one"))?;
     metadata.remarks.extend(
         (others > 0)
-            .then(|| format!("{others} of its files are no DICOM pictures, and are left out")),
+            .then(|| format!("{others} of its files are no DICOM images, and are left out")),
     );
 
     let storages = Vec::from_iter(headers.iter().map(|header| header.meaning.storage()));

@@ -1,4 +1,4 @@
-//! What the tags of a file's main page say about its whole picture.
+//! What the tags of a file's main page say about its whole image.
 
 use subband_backend::{AxisKind, FileKind, Metadata};
 use tiff::decoder::ifd::Value;
@@ -146,7 +146,7 @@ impl Description {
         metadata.remarks.extend(faults);
         metadata.remarks.extend((left_out > 0).then(|| {
             format!(
-                "{left_out} page(s) differ in size or type from its main picture, and are left out"
+                "{left_out} page(s) differ in size or type from its main image, and are left out"
             )
         }));
 

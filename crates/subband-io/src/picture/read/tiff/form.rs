@@ -32,7 +32,7 @@ pub(super) struct Form {
     pub cols: usize,
     /// The rows that are decoded.
     pub height: usize,
-    /// The samples of a pixel in the file, and those that are planes of the picture.
+    /// The samples of a pixel in the file, and those that are planes of the image.
     pub stored: usize,
     pub kept: Range<usize>,
     pub layout: SampleLayout,
@@ -177,7 +177,7 @@ impl Form {
         !self.layout.interleaved
     }
 
-    /// What the pages of one picture have in common.
+    /// What the pages of one image have in common.
     pub fn kind(&self) -> impl PartialEq + use<> {
         (self.is_colour(), self.kept.len(), self.result_type())
     }
@@ -190,7 +190,7 @@ impl Form {
         if narrow { SampleType::Uint8 } else { SampleType::Uint16 }
     }
 
-    /// Its last sample as a page of its own, if that is alpha and no plane of the picture.
+    /// Its last sample as a page of its own, if that is alpha and no plane of the image.
     pub fn alpha(&self) -> Option<Self> {
         let own = if let Meaning::Palette(_) = self.meaning { 1 } else { self.kept.len() };
         (own + 1 == self.stored).then(|| Self {

@@ -65,13 +65,13 @@ fn explained(fault: Fault) -> Fault {
 }
 
 fn decoder(file: &Retagged) -> Result<Reader, Fault> {
-    // One strip may be a whole large picture. The size of the picture itself is checked apart.
+    // One strip may be a whole large image. The size of the image itself is checked apart.
     let mut limits = Limits::default();
     limits.intermediate_buffer_size = usize::MAX;
     Ok(Decoder::new(file.another())?.with_limits(limits))
 }
 
-/// A picture that is to be turned is decoded whole.
+/// An image that is to be turned is decoded whole.
 pub(super) fn open(path: &Path, file: SharedFile) -> Result<Store, Fault> {
     Ok(match by_rows(file)? {
         (reader, Orientation::NoTransforms) => Store::Rows(reader),
@@ -87,7 +87,7 @@ fn is_minor(subfile_type: Option<u32>) -> bool {
     subfile_type.unwrap_or(0) & 0b101 != 0
 }
 
-/// The directory of the picture, where the file's first is its thumbnail and has it among its own.
+/// The directory of the image, where the file's first is its thumbnail and has it among its own.
 fn under_thumbnail(tags: &mut Reader) -> Result<Option<IfdPointer>, Fault> {
     if !is_minor(tags.find_tag_unsigned(Tag::NewSubfileType)?) {
         return Ok(None);
@@ -190,7 +190,7 @@ fn parse(file: SharedFile) -> Result<(RowReader, Orientation), Fault> {
         origin = origin
             .with_holes(holes.and_then(|own| own.merged(&vec![vec![0]; form.kept.len()], false)));
     }
-    // GDAL turns nothing, so a picture on the map lies as it is stored.
+    // GDAL turns nothing, so an image on the map lies as it is stored.
     let orientation = orientation.filter(|_| !description.is_mapped());
     let line = description.line(&form);
     Ok((

@@ -74,7 +74,7 @@ pub(super) fn choose(
             if roomy { full(true, line) } else { encoder(signed, [bits, allocated], line) },
             full(signed, line),
         ]);
-        // Pictures of 8 bits are shown as they are stored, so they are clipped as a photograph is.
+        // Images of 8 bits are shown as they are stored, so they are clipped as a photograph is.
         if (own == 8 && chosen.is_none()) || (is_dose && high / slope <= choices[1].limits[1]) {
             return choices[1];
         }

@@ -1,9 +1,9 @@
 use serde::{Deserialize, Serialize};
 
-/// The pictures within a plane. A volume's plane has a row for each slice, and comes with the width of a slice.
+/// The images within a plane. A volume's plane has a row for each slice, and comes with the width of a slice.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Sections {
-    /// The plane is one picture.
+    /// The plane is one image.
     Whole,
     /// They are a volume's slices.
     Slices(usize),

@@ -12,7 +12,7 @@ use crate::op::map::MAX_TERMS;
 use crate::op::{Expr, Term};
 use crate::picture::shape::MAX_LINE;
 
-/// Statistics of a picture's blocks, as steps that each make a table from earlier ones.
+/// Statistics of an image's blocks, as steps that each make a table from earlier ones.
 ///
 /// The work starts as the [table of blocks](Self::blocks). The arithmetic has at least the precision of `f32`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -20,7 +20,7 @@ use crate::picture::shape::MAX_LINE;
 pub struct Tabulate {
     /// Planes of one size, end to end, with sides of at least 8.
     pub input: Vec<Plane>,
-    /// The pictures in each plane that its blocks are taken from.
+    /// The images in each plane that its blocks are taken from.
     pub sections: Sections,
     /// The output of an earlier op of this kind.
     pub given: Option<Plane>,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::op::Expr;
 
-/// A number of entries that may grow with the picture, so that one kernel serves pictures of every size.
+/// A number of entries that may grow with the image, so that one kernel serves images of every size.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
 pub struct Count {
     /// It has so many in any case.
