@@ -659,7 +659,7 @@ def load(
     True
     """
     (text, pages, interleaved), bands, (mask, alpha), assumption = interruptible(
-        lambda: _native.load(path, pyramid, directional)
+        lambda: _native.load(path, pyramid, directional), uses_arrays=False
     )
     if assumption:
         warnings.warn(f"{path}: {assumption}", stacklevel=2)

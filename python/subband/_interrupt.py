@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from typing import TypeVar
 
 from . import _native
@@ -14,9 +14,16 @@ LONG = 1 << 23
 
 
 def interruptible(
-    call: Callable[[], _R], work: int = LONG, cancellation: _native.Cancellation | None = None
+    call: Callable[[], _R],
+    work: int = LONG,
+    cancellation: _native.Cancellation | None = None,
+    *,
+    uses_arrays: bool = True,
 ) -> _R:
-    """Makes a long call on a thread of its own, and waits for it in a way that Ctrl-C can end."""
+    """Makes a long call on a thread of its own, and waits for it in a way that Ctrl-C can end.
+
+    The interpreter frees its arrays as it exits, so it must first wait for a call that `uses_arrays`.
+    """
     if work < LONG or threading.current_thread() is not threading.main_thread():
         return call()
     future: Future[_R] = Future()
@@ -27,15 +34,16 @@ def interruptible(
         except BaseException as error:  # noqa: BLE001
             future.set_exception(error)
 
-    thread = threading.Thread(target=run, name="subband", daemon=True)
+    thread = threading.Thread(target=run, name="subband", daemon=not uses_arrays)
     thread.start()
     try:
-        # On Windows, only a wait that ends lets a signal through.
-        while thread.is_alive():
-            thread.join(0.1)
+        # On Windows, only a wait that ends lets a signal through. An interrupted `join` takes its thread for finished.
+        while not future.done():
+            wait([future], 0.1)
     except BaseException:
         if cancellation is not None:
             cancellation.cancel()
-            thread.join(0.5)
+            wait([future], 0.5)
         raise
+    thread.join()
     return future.result()

@@ -54,7 +54,7 @@ def read(path: str | PathLike[str], *, gray: bool = False) -> Array:
     >>> subband.read("orange.png", gray=True).shape
     (48, 64)
     """
-    found = interruptible(lambda: _native.read(path, gray))
+    found = interruptible(lambda: _native.read(path, gray), uses_arrays=False)
     for remark in found.remarks:
         warnings.warn(f"{path}: {remark}", stacklevel=2)
 
@@ -95,7 +95,7 @@ def metadata(path: str | PathLike[str]) -> dict[str, Any]:
     >>> subband.metadata("heights.tif")["nodata"]
     -9999.0
     """
-    text, nodata = interruptible(lambda: _native.metadata(path))
+    text, nodata = interruptible(lambda: _native.metadata(path), uses_arrays=False)
     return {**json.loads(text), **({} if nodata is None else {"nodata": nodata})}
 
 

@@ -117,7 +117,9 @@ def test_noise_gains_are_those_of_white_noise(transform):
 )
 def test_ctrl_c_stops_a_call_and_leaves_the_package_usable(call):
     script = f"""
-import signal, numpy as np, subband
+import atexit, signal, sys, numpy as np, subband
+# A call that outlived the interpreter would read arrays that it has freed.
+atexit.register(lambda: print("threads", len(sys._current_frames())))
 # A shell's background jobs start with SIGINT ignored.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 picture = np.random.default_rng(0).random((3000, 3000), np.float32)
@@ -131,7 +133,7 @@ except KeyboardInterrupt:
         child.stdout.readline()
         time.sleep(0.5)
         child.send_signal(signal.SIGINT)
-        assert (child.stdout.read(), child.wait()) == ("stopped (9, 9)\n", 0)
+        assert (child.stdout.read(), child.wait()) == ("stopped (9, 9)\nthreads 1\n", 0)
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i1", "u2", "i2"])
