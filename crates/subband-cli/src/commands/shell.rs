@@ -6,7 +6,7 @@ use std::path::Path;
 use clap::builder::PossibleValuesParser;
 use clap::{Arg, Command};
 use clap_complete::Shell;
-use subband::{DType, DeviceId, Extension, Wavelet, io};
+use subband::{DType, DeviceId, Extension, Threshold, Wavelet, io};
 
 use crate::args::OutputType;
 use crate::report::{self, Failure};
@@ -49,6 +49,10 @@ fn choices(option: &Arg) -> Option<Vec<String>> {
     let others = [
         (TypeId::of::<Extension>(), rules),
         (TypeId::of::<Wavelet>(), Wavelet::names()),
+        (
+            TypeId::of::<Threshold>(),
+            names(&[Threshold::Local, Threshold::Bayes, Threshold::Universal]),
+        ),
         (TypeId::of::<DType>(), names(&[DType::F32, DType::F64])),
         (TypeId::of::<DeviceId>(), names(&["auto", "cpu", "cuda", "wgpu"])),
         (TypeId::of::<OutputType>(), [names(&io::WRITTEN_TYPES), names(&["input"])].concat()),
